@@ -1,0 +1,1 @@
+"""Pure decisions: no I/O, clock or global randomness. Embed these in any host."""

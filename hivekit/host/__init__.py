@@ -1,0 +1,1 @@
+"""One episode at a time: everything that waits or stores."""

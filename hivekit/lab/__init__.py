@@ -1,0 +1,1 @@
+"""Many episodes: rooms, arms, ladders, sweeps, statistics, readers and data sets."""

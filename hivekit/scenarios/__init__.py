@@ -1,0 +1,1 @@
+"""Notebooks as tests: claims, the runner, reports, suites and the pytest plugin."""

@@ -1,0 +1,1 @@
+"""What a person sees: static HTML, plots and widgets."""
