@@ -1,0 +1,131 @@
+"""The base of every widget view."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import ipywidgets as widgets
+from markupsafe import Markup
+
+from hivekit.core.errors import HivekitError
+from hivekit.host.frontend import in_live_notebook
+from hivekit.views.common import html
+from hivekit.views.dispatch import static_html
+
+Result = TypeVar("Result")
+
+
+class View(widgets.VBox):  # type: ignore[misc]
+    """A titled frame that shows its callbacks' errors and runs slow work off the kernel's thread."""
+
+    def __init__(self, subject: object, title: str, subtitle: str = "") -> None:
+        self.subject = subject
+        self.error: Exception | None = None
+        """What the latest action raised, as shown in the view."""
+        self._title = (title, subtitle)
+        self._header, self._problem = widgets.HTML(), widgets.HTML()
+        self._live = in_live_notebook()
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="hivekit-view")
+        self._asked: dict[object, object] = {}
+        self._showing = threading.RLock()
+        super().__init__()
+        for name in (*html.ROOT_CLASSES, "hk-view"):
+            self.add_class(name)
+        self._show_header(working=False)
+
+    def lay_out(self, *children: widgets.Widget) -> None:
+        """Put ``children`` under the title, top to bottom."""
+        self.children = (self._header, self._problem, *children)
+
+    def on_click(self, button: widgets.Button, action: Callable[[], object]) -> None:
+        button.on_click(lambda _: self._act(action))
+
+    def on_change(self, control: widgets.Widget, action: Callable[[], object]) -> None:
+        control.observe(lambda _: self._act(action), names="value")
+
+    def button(self, label: str, action: Callable[[], object], **options: Any) -> widgets.Button:
+        """A button that runs ``action``."""
+        made = widgets.Button(description=label, **options)
+        self.on_click(made, action)
+        return made
+
+    def later(
+        self, work: Callable[[], Result], show: Callable[[Result], object], *, lane: object = "main"
+    ) -> None:
+        """Run ``work`` off the kernel's thread, then ``show`` its result.
+
+        A newer request in the same ``lane`` replaces this one: if it has not started it never
+        runs, and if it has, its result is not shown. Pass ``lane=None`` for an action that must
+        not be dropped. Where nobody is watching, both run at once.
+        """
+        request = object()
+        lane = request if lane is None else lane
+
+        def run() -> None:
+            with self._catching(lambda: self._asked.get(lane) is request):
+                if self._asked.get(lane) is request:
+                    result = work()
+                    with self._showing:
+                        if self._asked.get(lane) is request:
+                            show(result)
+            with self._showing:
+                if self._asked.get(lane) is request:
+                    del self._asked[lane]
+                self._show_header(working=bool(self._asked))
+
+        with self._showing:
+            self._asked[lane] = request
+            self._show_header(working=True)
+        if self._live:
+            self._worker.submit(run)
+        else:
+            run()
+
+    def wait(self) -> None:
+        """Block until the view has caught up with its controls."""
+        while self._asked:
+            self._worker.submit(lambda: None).result()
+
+    def snapshot(self) -> Markup:
+        """What stands for this view where there is no kernel."""
+        return static_html(self.subject)
+
+    def _act(self, action: Callable[[], object]) -> None:
+        self._show_error(None)
+        with self._catching(lambda: True):
+            action()
+
+    @contextmanager
+    def _catching(self, still_wanted: Callable[[], bool]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if still_wanted():
+                self._show_error(error)
+
+    def _show_error(self, error: Exception | None) -> None:
+        self.error = error
+        kind = "" if isinstance(error, HivekitError) else f"{type(error).__name__}: "
+        self._problem.value = html.note(f"{kind}{error}", "bad") if error else ""
+
+    def _show_header(self, *, working: bool) -> None:
+        name, subtitle = self._title
+        status = html.join(subtitle, " ", html.badge("working…", "info") if working else None)
+        self._header.value = html.join(html.stylesheet(), html.title(name, status))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        bundle = {"text/plain": repr(self), "text/html": str(self.snapshot())}
+        return {**super()._repr_mimebundle_(**options), **bundle} if self._live else bundle
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.subject!r}>"
+
+
+class StaticView(View):
+    """The view of an object that has nothing to operate."""
+
+    def __init__(self, subject: object) -> None:
+        super().__init__(subject, type(subject).__name__)
+        self.children = (widgets.HTML(self.snapshot()),)
