@@ -1,0 +1,6 @@
+"""Readers for the files that researchers already hold."""
+
+from hivekit.lab.readers.files import read_json, read_json_lines, read_text, read_zipped_json
+from hivekit.lab.readers.tables import Table, read_table
+
+__all__ = ["Table", "read_json", "read_json_lines", "read_table", "read_text", "read_zipped_json"]

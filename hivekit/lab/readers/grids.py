@@ -1,0 +1,183 @@
+"""Each table format as a grid of trimmed text, indexed by the row numbers that a person sees."""
+
+import csv
+import io
+import json
+import re
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.sizes import check_size
+from hivekit.lab.readers.files import check_unzipped_size, open_zip
+from hivekit.lab.readers.headers import HEAD_ROWS, Headings
+
+MAX_CELLS = 200_000_000
+TEXT = pd.StringDtype("pyarrow")
+
+_SEPARATORS = ",;\t|"
+_HEAD_CHARS = 100_000
+
+
+def check_cells(name: str, rows: int, columns: int) -> None:
+    remedy = "Leave out unused rows and columns, or split it."
+    check_size(f"The number of cells in {name}", rows * columns, MAX_CELLS, remedy)
+
+
+def cell_text(value: Any) -> str:
+    """A value as a CSV file would hold it. Missing is empty, 1.0 is ``1``, and a list is JSON."""
+    if isinstance(value, str):
+        return value.strip().encode(errors="replace").decode()  # JSON allows lone surrogates.
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, default=str)
+    if pd.isna(value):
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def frame_grid(frame: pd.DataFrame) -> pd.DataFrame:
+    """A typed frame as text. A named index becomes columns."""
+    if levels := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(levels)
+    columns = {place: _column_text(column) for place, (_, column) in enumerate(frame.items())}
+    grid = pd.DataFrame(columns, index=pd.RangeIndex(1, len(frame) + 1))
+    return grid.set_axis([cell_text(heading) for heading in frame.columns], axis=1)
+
+
+def _column_text(column: pd.Series) -> Any:
+    if column.dtype == object:
+        return pd.array([cell_text(value) for value in column], dtype=TEXT)
+    codes, values = pd.factorize(column)
+    return pd.array([*map(cell_text, values), ""], dtype=TEXT).take(codes)
+
+
+def records_grid(records: Iterable[tuple[int, Any]], name: str) -> pd.DataFrame:
+    """Numbered JSON objects, with a column for each key."""
+    rows = dict(records)
+    for number, record in rows.items():
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, row {number}: expected a JSON object, one key a column.")
+    keys = dict.fromkeys(key for record in rows.values() for key in record)
+    check_cells(name, len(rows), len(keys))
+    columns = {key: [cell_text(record.get(key)) for record in rows.values()] for key in keys}
+    grid = pd.DataFrame(columns, index=list(rows), dtype=TEXT)
+    return grid.set_axis([cell_text(key) for key in keys], axis=1)
+
+
+def parquet_grid(data: bytes, name: str) -> pd.DataFrame:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(io.BytesIO(data))
+        about = file.metadata
+        check_cells(name, about.num_rows, about.num_columns)
+        groups = map(about.row_group, range(about.num_row_groups))
+        check_unzipped_size(name, sum(group.total_byte_size for group in groups))
+        return frame_grid(file.read().to_pandas(integer_object_nulls=True))
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{name} is a damaged Parquet file ({error}). Export it again.") from None
+
+
+def delimited_grid(text: str, name: str, headings: Headings) -> pd.DataFrame:
+    """Separated text, header and all. The separator is the one that reveals the best header."""
+    heads = {separator: _head(text, separator) for separator in _SEPARATORS}
+
+    def fitness(separator: str) -> tuple[int, int]:
+        head = heads[separator]
+        return max(map(headings.score, head)), len(head[headings.find(head)])
+
+    separator = max(heads, key=fitness)
+    width = max(map(len, heads[separator]))
+    check_cells(name, text.count("\n") or text.count("\r"), width)
+    try:
+        grid = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=separator,
+            names=range(max(width, 1)),
+            dtype=TEXT,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        raise _explain(str(error), name) from None
+    grid.index += 1
+    return pd.DataFrame({place: column.str.strip() for place, column in grid.items()})
+
+
+def _head(text: str, separator: str) -> list[list[str]]:
+    start = io.StringIO(text[:_HEAD_CHARS], newline="")
+    return list(islice(csv.reader(start, delimiter=separator, skipinitialspace=True), HEAD_ROWS))
+
+
+def too_many_cells(name: str, row: object) -> InputError:
+    return InputError(
+        f"{name}, row {row}: there are more cells than the header has names. Put quotes around "
+        "text and decimal commas that hold the separator, or name the column."
+    )
+
+
+def _explain(complaint: str, name: str) -> InputError:
+    if found := re.search(r"fields in line (\d+)", complaint):
+        return too_many_cells(name, found[1])
+    if found := re.search(r"inside string starting at row (\d+)", complaint):
+        row = int(found[1]) + 1
+        return InputError(f"{name}, row {row}: a quote opens and never closes. Close or remove it.")
+    return InputError(f"{name} is not a table ({complaint.strip()}). Export it again as CSV.")
+
+
+def excel_grid(data: bytes, name: str, headings: Headings, sheet: str | None) -> pd.DataFrame:
+    """A sheet, header and all. Unless it is named, it is the one sheet with the best header."""
+    sheets = _read_sheets(data, name)
+    if sheet is None:
+        scores = {
+            title: max(map(headings.score, rows[:HEAD_ROWS]))
+            for title, rows in sheets.items()
+            if any(map(any, rows))
+        }
+        best = [title for title, score in scores.items() if score == max(scores.values())]
+        if len(best) > 1:
+            raise InputError(f"{name} has tables on the sheets {best}. Choose one with sheet=.")
+        if not best:
+            return pd.DataFrame()
+        sheet = best[0]
+    if sheet not in sheets:
+        raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, sheets)}")
+    rows = sheets[sheet]
+    check_cells(name, len(rows), max(map(len, rows), default=0))
+    return pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1), dtype=TEXT).fillna("")
+
+
+def _read_sheets(data: bytes, name: str) -> dict[str, list[list[str]]]:
+    import openpyxl
+
+    with open_zip(data, name) as archive:
+        if "[Content_Types].xml" not in archive.namelist():
+            raise InputError(f"{name} is a zip archive but no .xlsx workbook. Unzip or convert it.")
+    sheets = {}
+    try:
+        # openpyxl warns of styles and extensions that it skips, which hold no values.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs state them wrongly.
+                sheets[sheet.title] = [list(map(_excel_text, row)) for row in sheet.iter_rows()]
+    except Exception as error:  # openpyxl has no error type of its own for a damaged part.
+        raise InputError(f"{name} is a damaged workbook ({error}). Save it again.") from None
+    return sheets
+
+
+def _excel_text(cell: Any) -> str:
+    text = cell_text(cell.value)
+    # An id shown as 007 is stored as 7 with the format 000.
+    if text.isdecimal() and not cell.number_format.strip("0"):
+        return text.zfill(len(cell.number_format))
+    return text
