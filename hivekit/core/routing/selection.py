@@ -1,0 +1,59 @@
+"""What a selector is shown at an auto desk, and how its answer is judged."""
+
+from collections.abc import Iterable
+
+from hivekit.core.routing.base import Explicit, ascii_lower
+from hivekit.core.routing.probability import CandidateProbability, Probability, distribution_flaw
+from hivekit.core.values import Value
+
+
+class SelectorCandidate(Explicit):
+    """An agent as a selector sees it."""
+
+    id: str
+    label: str
+    role: str
+    description: str | None = None
+
+
+class SelectionRequest(Value):
+    """All that a selector may see."""
+
+    message: str
+    desk_id: str
+    candidates: tuple[SelectorCandidate, ...]
+    minimum_confidence: Probability = 0
+
+
+class SelectionEvaluation(Value):
+    """A selector's answer as a distribution."""
+
+    choice: str
+    probabilities: tuple[CandidateProbability, ...]
+    confidence: Probability
+    """How peaked the distribution is, which is not how often it is right."""
+
+
+def accept_selection(text: str, candidates: Iterable[SelectorCandidate]) -> str | None:
+    """The candidate id that ``text`` spells, or None for anything else, prose included.
+
+    ASCII case, outer whitespace, one final full stop and one pair of quotes are forgiven.
+    """
+    answer = text.strip().removesuffix(".").strip()
+    if len(answer) >= 2 and answer[0] == answer[-1] and answer[0] in "'\"`":
+        answer = answer[1:-1].strip()
+    answer = ascii_lower(answer)
+    matches = [candidate.id for candidate in candidates if ascii_lower(candidate.id) == answer]
+    return matches[0] if len(matches) == 1 else None
+
+
+def accept_evaluation(
+    evaluation: SelectionEvaluation, candidates: Iterable[SelectorCandidate], minimum: int
+) -> str | None:
+    """The evaluation's choice, if it is confident enough and tops a whole distribution.
+
+    Confidence equal to ``minimum`` is enough, and the choice may share the top with others.
+    """
+    ids = (candidate.id for candidate in candidates)
+    flaw = distribution_flaw(evaluation.probabilities, ids, evaluation.choice)
+    return evaluation.choice if flaw is None and evaluation.confidence >= minimum else None
