@@ -1,0 +1,304 @@
+"""A set of rooms: what simulated, recorded and live rooms have in common."""
+
+import copy
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.sizes import MAX_MEMBERS, check_size
+from hivekit.lab.rooms import draws
+from hivekit.lab.rooms.chunk import Chunk, ChunkRoom, Ints
+from hivekit.lab.rooms.room import Kind, Room
+
+if TYPE_CHECKING:
+    from hivekit.host.store import StoreLike
+
+PerRoom = Sequence[Any] | NDArray[Any]
+
+SCORES_PER_CHUNK = 1_000_000
+SCORES_KEPT = 32_000_000
+"""Rooms with up to this many scores keep their arrays, so that the next run starts at once."""
+
+
+class Rooms(ABC):
+    """Questions with a known right answer, and the members who read them. Immutable."""
+
+    kind: ClassVar[Kind]
+    has_arrays: ClassVar[bool] = True
+    """Whether every reading is known beforehand, so that :meth:`chunk` works."""
+    room_type: ClassVar[type[ChunkRoom]] = ChunkRoom
+    _per_room: ClassVar[tuple[str, ...]] = ("ids", "keys", "_questions", "_subject_codes")
+
+    concurrency = 1
+    """How many rooms are worth deciding at once."""
+
+    def __init__(
+        self,
+        *,
+        ids: PerRoom,
+        members: Iterable[str],
+        keys: draws.Keys,
+        questions: PerRoom | None = None,
+        subjects: PerRoom | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        self.ids = as_column(ids)
+        """Each room's id: the ``room`` column of results."""
+        self.members = tuple(members)
+        self.keys = keys
+        """A key for each room's question, by which a fitted arm knows what it has seen."""
+        self.notes = tuple(notes)
+        """What a reader of any result on these rooms should know."""
+        check_size("The number of members", len(self.members), MAX_MEMBERS, "Use fewer.")
+        self._questions = None if questions is None else as_column(questions)
+        self._subject_codes: Ints | None = None
+        self._subject_names: tuple[str, ...] = ()
+        if subjects is not None:
+            self._subject_codes, names = pd.factorize(as_column(subjects), sort=True)
+            self._subject_names = tuple(str(name) for name in names)
+        self._cache: dict[Any, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        subjects = f", {len(self.subjects)} subjects" if self.subjects else ""
+        return f"<Rooms: {len(self):,} {self.kind}, {len(self.members)} members{subjects}>"
+
+    def __iter__(self) -> Iterator[Room]:
+        if not self.has_arrays:
+            return (self.room(position) for position in range(len(self)))
+        return (self.room_type(chunk, row) for chunk in self.chunks() for row in range(len(chunk)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_cache": {}}
+
+    @property
+    @abstractmethod
+    def agents(self) -> str:
+        """A sentence that says what the members are."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What :meth:`replace` can change, and so a sweep can vary."""
+        return {}
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The subjects of these rooms, in alphabetical order."""
+        codes = () if self._subject_codes is None else np.unique(self._subject_codes)
+        return tuple(self._subject_names[code] for code in codes if code >= 0)
+
+    @property
+    def room_subjects(self) -> NDArray[Any]:
+        """Each room's subject, or None."""
+        names = np.array([*self._subject_names, None], dtype=object)
+        return names[np.full(len(self), -1) if self._subject_codes is None else self._subject_codes]
+
+    @property
+    def questions(self) -> NDArray[Any]:
+        """Each room's question id. Repeats of one question share it."""
+        return self.ids if self._questions is None else self._questions
+
+    @property
+    def clusters(self) -> Ints | None:
+        """A number for each room's question, or None if no question is repeated."""
+        if self._questions is None:
+            return None
+        codes, distinct = pd.factorize(self._questions)
+        return codes if len(distinct) < len(self) else None
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that can change a result on these rooms."""
+        if "fingerprint" not in self._cache:
+            digest = hashlib.sha256()
+            parts = [self.kind, self.members, self.settings, draws.name_keys(self.ids), self.keys]
+            for part in (*parts, self._subject_names, self._subject_codes, *self._content()):
+                digest.update(hashlib.sha256(_as_bytes(part)).digest())
+            self._cache["fingerprint"] = digest.hexdigest()[:32]
+        return str(self._cache["fingerprint"])
+
+    def select(
+        self,
+        *,
+        members: Iterable[str] | None = None,
+        subjects: Iterable[str] | None = None,
+        questions: Iterable[Any] | None = None,
+    ) -> Self:
+        """These rooms with only some members, subjects or question ids."""
+        keep = np.ones(len(self), dtype=bool)
+        if subjects is not None:
+            keep &= _among(self.room_subjects, _chosen("subject", subjects, self.subjects))
+        if questions is not None:
+            keep &= _among(self.questions, _chosen("question", questions, self.questions.tolist()))
+        if not keep.any():
+            raise InputError("No room has both one of those subjects and one of those questions.")
+        rooms = self.take(np.flatnonzero(keep))
+        if members is not None:
+            rooms.members = tuple(_chosen("member", members, self.members))
+            rooms._keep_members([self.members.index(name) for name in rooms.members])
+        return rooms
+
+    def split(self, test: float = 0.5, seed: int = 0) -> tuple[Self, Self]:
+        """Training and test rooms, with the share ``test`` of each subject's questions in the second.
+
+        Repeats of a question stay together. The split depends on the seed and the question ids,
+        and not on their order.
+        """
+        if not 0 < test < 1:
+            raise InputError(f"test is {test!r}. Give a share between 0 and 1, such as 0.5.")
+        keys = draws.salted(draws.name_keys(self.questions), f"split {seed}")
+        _, first, question_of = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.arange(len(first))
+        if self._subject_codes is not None:
+            order = np.argsort(self._subject_codes[first], kind="stable")
+        # Dealing down one list, subject after subject, keeps each share and the total even.
+        held_out = np.empty(len(first), dtype=bool)
+        held_out[order] = np.diff(np.floor(np.arange(len(first) + 1) * test + 0.5)) > 0
+        if held_out.all() or not held_out.any():
+            raise InputError(
+                f"A split of {len(first)} question(s) at test={test} leaves one side empty. "
+                "Use more questions, or a share nearer 0.5."
+            )
+        in_test = held_out[question_of]
+        return self.take(np.flatnonzero(~in_test)), self.take(np.flatnonzero(in_test))
+
+    def take(self, positions: slice | Sequence[int] | Ints) -> Self:
+        """The rooms at some positions, counted from 0."""
+        rooms = copy.copy(self)
+        for name in self._per_room:
+            if (column := getattr(self, name)) is not None:
+                setattr(rooms, name, column[positions])
+        return rooms
+
+    def replace(self, **changes: Any) -> Self:
+        """The same questions under other :attr:`settings`, such as ``gap`` on recorded rooms."""
+        for name in changes:
+            if name not in self.settings:
+                raise InputError(
+                    f"{self.kind.capitalize()} rooms have no setting {name!r}. "
+                    + suggest(name, self.settings)
+                )
+        return self._with_settings(self.settings | changes) if changes else self
+
+    def position(self, room: Any) -> int:
+        """Where the room with this id is. Where ids are text, a number is taken as the position."""
+        matches = np.flatnonzero(self.ids == room)
+        if not len(matches) and self.ids.dtype == object:
+            matches = np.flatnonzero(self.ids == str(room))
+            if not len(matches) and isinstance(room, int | np.integer) and 0 <= room < len(self):
+                return int(room)
+        if not len(matches):
+            some = ", ".join(repr(id) for id in self.ids[:5].tolist())
+            raise InputError(f"There is no room {room!r} among these. Their ids begin {some}.")
+        return int(matches[0])
+
+    def room(self, position: int) -> Room:
+        """A fresh room, with nothing asked yet."""
+        return self.room_type(self.take([position]).chunk(), 0)
+
+    def chunk(self) -> Chunk:
+        """All of these rooms as arrays."""
+        raise InputError(
+            f"{self.kind.capitalize()} rooms have no readings until their members are asked. "
+            "Record them once with hk.record_answers, and use the recorded rooms here."
+        )
+
+    def spans(self, size: int | None = None) -> list[slice]:
+        """Consecutive runs of at most ``size`` rooms, each small enough to hold as arrays."""
+        most = max(1, SCORES_PER_CHUNK // self._scores_per_room())
+        step = min(size or most, most)
+        return [slice(at, min(at + step, len(self))) for at in range(0, len(self), step)]
+
+    def chunk_at(self, span: slice) -> Chunk:
+        """One of :meth:`spans` as arrays."""
+        key = (span.start, span.stop)
+        chunk: Chunk | None = self._cache.get(key)
+        if chunk is None:
+            chunk = self.take(span).chunk()
+            held = self._cache.get("scores", 0) + chunk.scores.size
+            if held <= SCORES_KEPT:
+                self._cache |= {key: chunk, "scores": held}
+        return chunk
+
+    def chunks(self) -> Iterator[Chunk]:
+        """These rooms as arrays, a bounded number at a time."""
+        return (self.chunk_at(span) for span in self.spans())
+
+    def using(self, store: "StoreLike") -> Self:
+        """These rooms as one run should use them, given that run's store."""
+        return self
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each room and member: room, member, truth, favourite, a score per option."""
+        return pd.concat([_reading_rows(chunk) for chunk in self.chunks()], ignore_index=True)
+
+    @abstractmethod
+    def _keep_members(self, indices: list[int]) -> None:
+        """Narrow a fresh copy to the members that had these places."""
+
+    @abstractmethod
+    def _content(self) -> Iterable[Any]:
+        """Whatever else the fingerprint should cover, as arrays or JSON values."""
+
+    def _with_settings(self, settings: dict[str, Any]) -> Self:
+        raise NotImplementedError
+
+    def _scores_per_room(self) -> int:
+        if not self.has_arrays or not len(self):
+            return 1
+        if "width" not in self._cache:
+            self._cache["width"] = self.take(slice(1)).chunk().scores.size
+        return int(self._cache["width"])
+
+
+def as_column(values: PerRoom) -> NDArray[Any]:
+    """Values as a flat array: of integers if they are such, else of Python objects."""
+    column = np.asarray(values) if hasattr(values, "dtype") else pd.Series(values).to_numpy()
+    return column if column.dtype.kind in "iu" else column.astype(object, copy=False)
+
+
+def _as_bytes(part: Any) -> bytes:
+    if isinstance(part, np.ndarray) and part.dtype != object:
+        return part.tobytes()
+    plain = part.tolist() if isinstance(part, np.ndarray) else part
+    return json.dumps(plain, sort_keys=True, default=str).encode()
+
+
+def _among(column: NDArray[Any], wanted: list[Any]) -> NDArray[np.bool_]:
+    return pd.Index(column).isin(wanted)
+
+
+def _chosen(what: str, given: Iterable[Any], known: Sequence[Any]) -> list[Any]:
+    names = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    if not names:
+        raise InputError(f"{what}s is empty. Name at least one, or leave it out to keep all.")
+    available = set(known)
+    for name in names:
+        if name not in available:
+            hint = suggest(name, map(str, known[:1000]))
+            raise InputError(f"These rooms have no {what} {name!r}. {hint}")
+    return names
+
+
+def _reading_rows(chunk: Chunk) -> pd.DataFrame:
+    size = len(chunk.members)
+    labels = np.array([*chunk.labels, None], dtype=object)
+    scores = chunk.scores.reshape(-1, chunk.n_slots)
+    return pd.DataFrame(
+        {
+            "room": np.repeat(chunk.ids, size),
+            "member": np.tile(chunk.members, len(chunk)),
+            "truth": np.repeat(labels[chunk.truth], size),
+            "favourite": labels[chunk.favourites.ravel()],
+            **{label: scores[:, slot] for slot, label in enumerate(chunk.labels)},
+        }
+    )
