@@ -115,10 +115,18 @@ class CursorAfterOldest(PageError):
 class Walk:
     """A log's rows, newest first. Each page is checked whole before any of it is used."""
 
-    def __init__(self, log: SessionLog, before: int | None, budget: int = SCAN_LIMIT) -> None:
+    def __init__(
+        self,
+        log: SessionLog,
+        before: int | None,
+        budget: int = SCAN_LIMIT,
+        *,
+        page_size: int = PAGE_SIZE,
+    ) -> None:
         self._log = log
         self._before = before
         self._budget = budget
+        self._page_size = page_size
         self._met: set[int] = set()
         self.log_ended = False
 
@@ -134,7 +142,7 @@ class Walk:
 
     def __iter__(self) -> Iterator[LogMessage]:
         while not (self.log_ended or self.budget_spent):
-            page = self._read(min(PAGE_SIZE, self._budget - self.scanned))
+            page = self._read(min(self._page_size, self._budget - self.scanned))
             self._before = page.next_before
             self.log_ended = page.next_before is None
             yield from page.messages
