@@ -1,0 +1,256 @@
+"""The one bridge between blocking calls and async work.
+
+Drivers are plain blocking code. Whatever must run beside the caller goes to a daemon thread, and
+an awaitable goes to an event loop that is free to run it: the loop of whoever awaits the driver,
+or else one that hivekit keeps in the background. So a kernel's loop is never patched or re-entered.
+
+A thread cannot be killed. Work that is no longer wanted is *abandoned* instead: its awaitable is
+cancelled, and its next wait or model call raises :class:`Abandoned`.
+"""
+
+import asyncio
+import inspect
+import math
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar, cast, overload
+
+T = TypeVar("T")
+
+# How long a wait may go without noticing that it is abandoned or, on Windows, interrupted.
+_POLL_SECONDS = 0.05
+_IDLE_SECONDS = 30.0
+
+_Ending = tuple[Any, BaseException | None]
+
+
+class Abandoned(BaseException):
+    """Nobody waits for this work any more. Like a cancellation, ``except Exception`` misses it."""
+
+
+_enclosing_jobs: ContextVar[tuple["_Job", ...]] = ContextVar("enclosing_jobs", default=())
+
+
+class _Job:
+    """One call on a worker thread, in a copy of its caller's context."""
+
+    def __init__(
+        self, work: Callable[[], Any], report: Callable[[_Ending], object], *, awaited: bool = False
+    ) -> None:
+        self.abandoned = False
+        self.loop = _running_loop()
+        self.awaited = awaited
+        """Whether the caller's loop, if it has one, keeps running while it waits."""
+        _workers.submit(partial(copy_context().run, self._run, work, report))
+
+    def _run(self, work: Callable[[], Any], report: Callable[[_Ending], object]) -> None:
+        _enclosing_jobs.set((*_enclosing_jobs.get(), self))
+        try:
+            ending: _Ending = _resolve(work()), None
+        except BaseException as error:
+            ending = None, error
+        report(ending)
+
+
+class _Workers:
+    """As many daemon threads as there is work, so that a hung seat holds up nothing, even exit."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._queue: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._idle = 0
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def submit(self, work: Callable[[], None]) -> None:
+        with self._lock:
+            if self._idle:
+                self._queue.put(work)
+                self._idle -= 1
+                return
+        self._queue.put(work)
+        threading.Thread(target=self._serve, name="hivekit-worker", daemon=True).start()
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                self._queue.get(timeout=_IDLE_SECONDS)()
+            except Empty:
+                with self._lock:
+                    if self._idle and self._queue.empty():
+                        self._idle -= 1
+                        return
+            else:
+                with self._lock:
+                    self._idle += 1
+
+    def background_loop(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                loop = asyncio.new_event_loop()
+                threading.Thread(target=loop.run_forever, name="hivekit-loop", daemon=True).start()
+                self._loop = loop
+            return self._loop
+
+
+_workers = _Workers()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_workers.reset)
+
+
+def check_abandoned() -> None:
+    """Raise :class:`Abandoned` if whoever started this work has stopped waiting for it."""
+    if any(job.abandoned for job in _enclosing_jobs.get()):
+        raise Abandoned
+
+
+def acquire(lock: "threading.Lock | threading.RLock | threading.Semaphore") -> None:
+    """Take a lock, unless this work is abandoned first."""
+    while not lock.acquire(timeout=_POLL_SECONDS):
+        check_abandoned()
+
+
+@overload
+def call(function: Callable[..., Awaitable[T]], *args: Any, timeout: float | None = None) -> T: ...
+@overload
+def call(function: Callable[..., T], *args: Any, timeout: float | None = None) -> T: ...
+def call(function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
+    """Call a sync or async function and block until it ends, or raise ``TimeoutError``."""
+    if timeout is None and _running_loop() is None:
+        return _resolve(function(*args))
+    ((_, value, error),) = gather([partial(function, *args)], timeout=timeout)
+    if error is not None:
+        raise error
+    return value
+
+
+@overload
+async def acall(
+    function: Callable[..., Awaitable[T]], *args: Any, timeout: float | None = None
+) -> T: ...
+@overload
+async def acall(function: Callable[..., T], *args: Any, timeout: float | None = None) -> T: ...
+async def acall(function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
+    """Await a sync or async function. Async work that it starts runs on the caller's loop."""
+    loop = asyncio.get_running_loop()
+    endings: asyncio.Queue[_Ending] = asyncio.Queue()
+
+    def report(ending: _Ending) -> None:
+        with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+            loop.call_soon_threadsafe(endings.put_nowait, ending)
+
+    job = _Job(partial(function, *args), report, awaited=True)
+    try:
+        async with asyncio.timeout(timeout):
+            value, error = await endings.get()
+    except BaseException:
+        job.abandoned = True
+        raise
+    if error is not None:
+        raise error
+    return value
+
+
+def run_blocking(awaitable: Awaitable[T]) -> T:
+    """Block until an awaitable ends, whether or not this thread already runs an event loop."""
+    return call(lambda: awaitable)
+
+
+def gather(
+    thunks: Sequence[Callable[[], Any]], *, timeout: float | None = None, limit: int | None = None
+) -> Iterator[tuple[int, Any, BaseException | None]]:
+    """Run up to ``limit`` functions at once, and yield ``(index, value, error)`` as each ends.
+
+    One that runs past ``timeout`` yields a ``TimeoutError``. Closing the generator, or
+    interrupting its wait, abandons those that have not ended.
+    """
+    endings: SimpleQueue[tuple[int, _Ending]] = SimpleQueue()
+    waiting = deque(enumerate(thunks))
+    running: dict[int, tuple[_Job, float]] = {}
+
+    def report(index: int, ending: _Ending) -> None:
+        endings.put((index, ending))
+
+    try:
+        while waiting or running:
+            while waiting and (limit is None or len(running) < limit):
+                index, thunk = waiting.popleft()
+                deadline = math.inf if timeout is None else time.monotonic() + timeout
+                running[index] = _Job(thunk, partial(report, index)), deadline
+            oldest, (job, deadline) = next(iter(running.items()))
+            try:
+                index, (value, error) = _take(endings, deadline)
+            except Empty:
+                job.abandoned = True
+                index, value, error = oldest, None, TimeoutError(f"No reply in {timeout:g} s.")
+            if running.pop(index, None):
+                yield index, value, error
+    finally:
+        for job, _ in running.values():
+            job.abandoned = True
+
+
+def _take(queue: SimpleQueue[T], deadline: float = math.inf) -> T:
+    while True:
+        check_abandoned()
+        left = deadline - time.monotonic()
+        try:
+            return queue.get(timeout=max(0.0, min(left, _POLL_SECONDS)))
+        except Empty:
+            if left <= 0:
+                raise
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+def _free_loop() -> asyncio.AbstractEventLoop | None:
+    """The loop of the nearest caller that awaits us, else the background one, unless blocked."""
+    jobs = _enclosing_jobs.get()
+    blocked = {job.loop for job in jobs if not job.awaited}
+    for job in reversed(jobs):
+        if job.loop and job.loop not in blocked and job.loop.is_running():
+            return job.loop
+    background = _workers.background_loop()
+    return None if background in blocked else background
+
+
+def _resolve(result: Awaitable[T] | T) -> T:
+    """Wait for ``result`` if it is awaitable. This thread runs no loop."""
+    if not inspect.isawaitable(result):
+        return result
+    endings: SimpleQueue[_Ending] = SimpleQueue()
+
+    async def settle() -> None:
+        # A KeyboardInterrupt or SystemExit left to a task would stop the whole loop.
+        try:
+            endings.put((await result, None))
+        except BaseException as error:
+            endings.put((None, error))
+
+    if loop := _free_loop():
+        task = asyncio.run_coroutine_threadsafe(settle(), loop)
+        try:
+            value, error = _take(endings)
+        except BaseException:
+            task.cancel()
+            raise
+    else:
+        asyncio.run(settle())
+        value, error = endings.get()
+    if error is not None:
+        raise error
+    return cast(T, value)

@@ -1,0 +1,147 @@
+"""A model on any OpenAI-compatible server."""
+
+import json
+import os
+import re
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
+
+from hivekit.core.errors import InputError
+from hivekit.host.extras import import_extra
+from hivekit.host.models.model import Model
+from hivekit.host.models.reply import FailureKind, ModelError, Reply, Request, ToolCall
+from hivekit.host.store.log import storable
+
+_OPENAI = "https://api.openai.com/v1"
+_NO_KEY = "no-key-given"
+_OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+_REMEDIES: dict[FailureKind, str] = {
+    "rate_limit": "Lower Limits(concurrency=...), or wait, and run again.",
+    "server": "Run again when the server is well.",
+    "timeout": "Raise the model's timeout, or run again.",
+    "connection": "Check base_url, and that the server is running.",
+    "bad_response": "Check that base_url is an OpenAI-compatible address; most end in /v1.",
+    "context_overflow": "Use a model with a longer context, or shorter prompts.",
+    "rejected": "Check the model's name, api_key, base_url and parameters.",
+}
+
+
+class ChatModel(Model):
+    """A model on an OpenAI-compatible server: a hosted one, vLLM, Ollama or llama.cpp.
+
+    With no ``base_url``, the address and key come from ``OPENAI_BASE_URL`` and ``OPENAI_API_KEY``.
+    With one, only ``api_key`` is sent, so that OpenAI's key never reaches another server.
+
+    A 429, a 5xx, a dropped connection or a wait of over ``timeout`` seconds is tried again
+    ``retries`` times, after the delay that the server asks for. Then it raises ``ModelError``.
+    ``price`` is (input, output) for a million tokens. Other keywords, such as ``temperature``,
+    ``max_tokens``, ``seed`` or a server's own, go in every request.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 120,
+        retries: int = 4,
+        price: tuple[float, float] | None = None,
+        **params: Any,
+    ) -> None:
+        if base_url is None:
+            base_url = os.environ.get("OPENAI_BASE_URL") or _OPENAI
+            api_key = api_key or os.environ.get("OPENAI_API_KEY")
+        address = urlsplit(str(base_url))
+        if address.scheme not in ("http", "https") or not address.hostname:
+            raise InputError("base_url needs a scheme and a host, as in http://127.0.0.1:8080/v1.")
+        if not timeout > 0 or retries < 0:
+            raise InputError(f"timeout is {timeout} and retries {retries}. Give positive numbers.")
+        # A password or query in the address is a secret, and is no part of the server's identity.
+        server = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"
+        params = {**params.pop("extra_body", {}), **params}
+        self._headers = params.pop("extra_headers", None) or {}
+        given = {key: value for key, value in params.items() if value is not None}
+        super().__init__(name, server=server, price=price, params=given)
+        self.timeout = timeout
+        self.retries = retries
+        self._base_url = str(base_url)
+        self._api_key = api_key or _NO_KEY
+        self._secrets = [self._api_key, address.password, address.query, *self._headers.values()]
+        import_extra("openai", "llm")
+
+    @cached_property
+    def _client(self) -> Any:
+        return import_extra("openai", "llm").OpenAI(
+            base_url=self._base_url,
+            api_key=self._api_key,
+            timeout=self.timeout,
+            max_retries=self.retries,
+            default_headers=self._headers,
+        )
+
+    def send(self, request: Request) -> Reply:
+        openai = import_extra("openai", "llm")
+        try:
+            response = self._client.chat.completions.with_raw_response.create(
+                model=self.name, messages=[], extra_body=request
+            )
+        except openai.APIStatusError as error:
+            kind = _kind_of(error.status_code, error.message)
+            raise self._failure(kind, f"HTTP {error.status_code}: {error.body}") from None
+        except openai.APITimeoutError:
+            raise self._failure("timeout", f"No reply in {self.timeout:g} s") from None
+        except openai.APIError as error:
+            raise self._failure("connection", f"{self.server}: {error.__cause__}") from None
+        try:
+            return _read_reply(json.loads(response.text))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            detail = f"The server's answer holds no reply: {response.text}"
+            raise self._failure("bad_response", detail) from None
+
+    def _failure(self, kind: FailureKind, detail: str) -> ModelError:
+        for secret in filter(None, self._secrets):
+            detail = detail.replace(secret, "***")
+        detail = f"{detail[:400].rstrip('. ')}. {_REMEDIES[kind]}"
+        return ModelError(model=self.name, kind=kind, detail=detail)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_client"}
+
+    def __repr__(self) -> str:
+        return f"ChatModel({self.name!r}, base_url={self.server!r})"
+
+
+def _kind_of(status: int, message: str) -> FailureKind:
+    if status == 429:
+        return "rate_limit"
+    if _OVERFLOW.search(message):
+        return "context_overflow"
+    return "server" if status >= 500 else "rejected"
+
+
+def _read_reply(body: Any) -> Reply:
+    choice = body["choices"][0]
+    message, usage = choice["message"], body.get("usage") or {}
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type") == "text")
+    filtered = "Stopped by a content filter." * (choice.get("finish_reason") == "content_filter")
+    return Reply(
+        text=storable(content),
+        tool_calls=tuple(_read_call(*call) for call in enumerate(message.get("tool_calls") or ())),
+        finish_reason=choice.get("finish_reason"),
+        refusal=storable(message.get("refusal") or filtered) or None,
+        input_tokens=usage.get("prompt_tokens"),
+        output_tokens=usage.get("completion_tokens"),
+    )
+
+
+def _read_call(position: int, call: Any) -> ToolCall:
+    arguments = call["function"].get("arguments") or "{}"
+    return ToolCall(
+        id=call.get("id") or f"call_{position}",
+        name=call["function"].get("name") or "",
+        arguments=storable(arguments) if isinstance(arguments, str) else json.dumps(arguments),
+    )

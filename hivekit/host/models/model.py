@@ -1,0 +1,166 @@
+"""What all models share, and how a plain function becomes one."""
+
+import dis
+import hashlib
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from hivekit.core.errors import InputError
+from hivekit.host.bridge import acall, call
+from hivekit.host.models.meter import metered
+from hivekit.host.models.reply import Message, Reply, Request
+from hivekit.host.replies import clean_reply
+from hivekit.host.store.log import storable
+
+Prompt = str | Sequence[Message]
+
+
+class Model(ABC):
+    """A chat model. A subclass gives :meth:`send`; callers use :meth:`complete`."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        server: str,
+        price: tuple[float, float] | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"The model's name is {name!r}. Give the name that its server uses.")
+        if price is not None and not _is_price(price):
+            raise InputError(
+                f"price is {price!r}. Give (input, output), each for a million tokens."
+            )
+        self.name = name
+        self.server = server
+        """Tells this model's cached replies from those of another with the same name."""
+        self.price = price
+        self.params = dict(params or {})
+        """Sent with every request."""
+
+    @abstractmethod
+    def send(self, request: Request) -> Reply:
+        """Make one call, with no cache, limit or record."""
+
+    def complete(
+        self, prompt: Prompt, *, schema: Mapping[str, Any] | None = None, **params: Any
+    ) -> Reply:
+        """Answer a text or a list of chat messages.
+
+        ``schema`` is a JSON schema for the reply. Other keywords, such as ``tools`` and
+        ``temperature``, go in the request unless they are None. Inside an episode, workspace,
+        completion or live experiment, the call is cached, limited and recorded.
+        """
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        given = {name: value for name, value in params.items() if value is not None}
+        request = {**self.params, **given, "messages": list(messages)}
+        if schema is not None:
+            shape = {"name": "reply", "strict": True, "schema": schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": shape}
+        return metered(self, request)
+
+    async def acomplete(self, prompt: Prompt, **params: Any) -> Reply:
+        """:meth:`complete`, without blocking the event loop."""
+        return await acall(partial(self.complete, prompt, **params))
+
+    def __call__(self, prompt: Prompt, **params: Any) -> str:
+        """The text of the reply, without any reasoning."""
+        return clean_reply(self.complete(prompt, **params).text)
+
+    def cost_of(self, reply: Reply) -> float | None:
+        """What a reply costs, or None if the price or the usage is unknown."""
+        if self.price is None or reply.input_tokens is None or reply.output_tokens is None:
+            return None
+        return (reply.input_tokens * self.price[0] + reply.output_tokens * self.price[1]) / 1e6
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+
+def _is_price(price: Any) -> bool:
+    match price:
+        case [int() | float() as paid_in, int() | float() as paid_out]:
+            return bool(paid_in >= 0 and paid_out >= 0)
+    return False
+
+
+class FunctionModel(Model):
+    """A sync or async function from chat messages to a text or a :class:`Reply`."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        name = getattr(function, "__name__", type(function).__name__)
+        super().__init__(name, server=f"function:{fingerprint(function)}")
+        self._function = function
+
+    def send(self, request: Request) -> Reply:
+        return as_reply(call(self._function, request["messages"]))
+
+
+ModelLike = Model | Callable[..., Any]
+
+
+def as_model(model: ModelLike) -> Model:
+    """``model`` itself, or a model that calls it with the list of chat messages."""
+    if isinstance(model, Model):
+        return model
+    if not callable(model):
+        raise InputError(
+            f"The model is {model!r}. Give an hk.ChatModel(name, base_url=...), "
+            "or a function from chat messages to text."
+        )
+    return FunctionModel(model)
+
+
+def as_reply(answer: object) -> Reply:
+    """What a function gave, as a reply. None is an empty one."""
+    if isinstance(answer, Reply):
+        return answer
+    if answer is None or isinstance(answer, str):
+        return Reply(text=storable(answer or ""))
+    raise TypeError(f"A model must give a str, a Reply or None, not {type(answer).__name__}.")
+
+
+def fingerprint(thing: object) -> str:
+    """A digest of a function's code and bound constants, the same in every process.
+
+    So editing a function in a notebook does not bring back the old one's cached replies. Mutable
+    state is left out, or a function that counts its calls would never meet its own cache.
+    """
+    return hashlib.sha256(repr(_describe(thing, depth=6)).encode(errors="replace")).hexdigest()[:16]
+
+
+def _describe(thing: Any, depth: int) -> object:
+    if isinstance(thing, str | bytes | int | float | None):
+        return thing
+    if isinstance(thing, Model):
+        return thing.server, thing.name, thing.params
+    parts: Sequence[object] = ()
+    if isinstance(thing, tuple):
+        parts = thing
+    elif isinstance(thing, partial):
+        parts = (thing.func, *thing.args, *sorted(thing.keywords.items()))
+    elif inspect.ismethod(thing):
+        parts = (thing.__func__, thing.__self__)
+    elif inspect.isfunction(thing):
+        parts = (thing.__qualname__, thing.__code__, thing.__defaults__, *_captured(thing))
+    elif inspect.iscode(thing):
+        parts = (thing.co_code, *thing.co_names, *thing.co_consts)
+    elif hasattr(thing, "__dict__") and not isinstance(thing, type):
+        # An object's whole numbers are as likely to be counters as settings.
+        settings = [
+            value for value in vars(thing).values() if isinstance(value, str | float | Model)
+        ]
+        parts = (inspect.getattr_static(thing, "__call__", None), *settings)
+    inner = [_describe(part, depth - 1) for part in parts] if depth else []
+    return type(thing).__qualname__, inner
+
+
+def _captured(function: Any) -> list[object]:
+    """The values that a function closes over and never assigns."""
+    assigned = {i.argval for i in dis.get_instructions(function) if i.opname == "STORE_DEREF"}
+    closure = inspect.getclosurevars(function).nonlocals
+    return [value for name, value in closure.items() if name not in assigned]

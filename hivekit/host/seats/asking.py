@@ -1,0 +1,75 @@
+"""Calling one seat for one turn."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from hivekit.core.errors import HivekitError, InputError
+from hivekit.host.bridge import call
+from hivekit.host.extras import MissingExtra
+from hivekit.host.limits import LimitReached
+from hivekit.host.models import Model
+from hivekit.host.models.meter import UnpricedModel
+from hivekit.host.progress import Aborted
+from hivekit.host.replies import clean_reply, tidy_moves
+from hivekit.host.seats.chat import ChatSeat
+from hivekit.host.seats.turn import Spoken, Turn
+from hivekit.host.store import StoreError
+
+Seat = Callable[[Turn], str | None | Awaitable[str | None]]
+
+NOT_THE_SEATS_FAULT = (LimitReached, Aborted, StoreError, UnpricedModel, MissingExtra)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Answer:
+    """How a turn ended."""
+
+    status: Literal["replied", "empty", "error"]
+    raw: str | None = None
+    text: str = ""
+    """What may be appended to the log."""
+    error: str | None = None
+    """What failed or, for an empty reply, any reason that is known."""
+    exception: Exception | None = None
+    seconds: float = 0.0
+
+
+def as_seat(seat: Seat | Model, name: str = "A seat") -> Seat:
+    """``seat`` itself or, for a bare model, a :class:`ChatSeat` on it."""
+    if isinstance(seat, Model):
+        return ChatSeat(seat)
+    if not callable(seat):
+        raise InputError(
+            f"{name} is {seat!r}. Give a function from a turn to text, or an hk.ChatSeat(model)."
+        )
+    return seat
+
+
+def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:
+    """Call a sync or async seat, and clean its reply. Its exception or time-out is data."""
+    started = time.perf_counter()
+    try:
+        said: object = call(seat, turn, timeout=timeout)
+        if not isinstance(said, str | None):
+            raise TypeError(f"A seat must give a str or None, not {type(said).__name__}.")
+    except NOT_THE_SEATS_FAULT:
+        raise
+    except Exception as error:
+        seconds = time.perf_counter() - started
+        return Answer(status="error", error=describe(error), exception=error, seconds=seconds)
+    text = tidy_moves(clean_reply(said), turn.options)
+    raw, problem = (said.raw, said.problem) if isinstance(said, Spoken) else (said, None)
+    return Answer(
+        status="replied" if text else "empty",
+        raw=raw,
+        text=text,
+        error=problem,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def describe(error: BaseException) -> str:
+    """A failure in one line."""
+    return str(error) if isinstance(error, HivekitError) else f"{type(error).__name__}: {error}"

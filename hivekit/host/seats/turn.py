@@ -1,0 +1,57 @@
+"""What a seat is given when it is asked to speak."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from hivekit.core.deliberation.quorum import TopicStanding
+from hivekit.core.transcript import SessionMessage, render_messages
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Turn:
+    """One seat's view of the room, and what it is asked to do.
+
+    Everything here shows in :attr:`prompt`, and nothing tells the threshold, the budget or why
+    this seat won the floor. So a reply stays valid under any policy that gives the same prompt.
+    """
+
+    seat: str
+    messages: Sequence[SessionMessage] = ()
+    """The rows that this seat may see, oldest first."""
+    instructions: str = ""
+    """Standing text: who is here and how to take part."""
+    request: str = ""
+    """What to do now."""
+    phase: str = "chat"
+    """In an episode, "deliberate" or "commit"."""
+    visibility: str = "full"
+    """In an episode, "blind" while the rows of the other seats are hidden."""
+    task: str = ""
+    options: tuple[str, ...] = ()
+    """The ids of the options, if the task declares them."""
+    moves: tuple[str, ...] = ()
+    """The kinds of marker line that count now."""
+    standings: Sequence[TopicStanding] = ()
+    """Who backs what, going by ``messages`` alone."""
+
+    @cached_property
+    def prompt(self) -> str:
+        """The instructions, the messages and the request, as one text."""
+        return paragraphs(self.instructions, render_messages(self.messages), self.request)
+
+    def __repr__(self) -> str:
+        return f"<Turn of {self.seat!r}: {self.phase}, sees {len(self.messages)} rows>"
+
+
+class Spoken(str):
+    """A seat's reply that remembers what the model wrote, where the two differ."""
+
+    raw: str | None = None
+    problem: str | None = None
+    """Why nothing was said, if the model gave a reason or broke its format."""
+
+
+def paragraphs(*texts: str) -> str:
+    """The texts that are not empty, with a blank line between them."""
+    return "\n\n".join(filter(None, texts))

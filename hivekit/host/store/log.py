@@ -1,0 +1,135 @@
+"""One append-only log in a store."""
+
+import json
+import time
+from functools import lru_cache
+from typing import Any
+
+from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
+from hivekit.core.transcript import (
+    DESK,
+    OPERATOR,
+    AgentAuthor,
+    AsideAudience,
+    Audience,
+    LogMessage,
+    PersonAuthor,
+    SessionAuthor,
+    SessionPage,
+    SystemAuthor,
+)
+from hivekit.host.store.database import Database
+
+_SELECT = (
+    "SELECT sequence, chat_id, parent, author_type, author_id, author_label, aside, content"
+    " FROM messages WHERE log = ?"
+)
+_LARGEST_INTEGER = 2**63 - 1
+
+
+def storable(text: str) -> str:
+    """``text`` with "?" for each lone surrogate, which UTF-8 cannot hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+class StoredLog:
+    """A ``SessionLog`` whose rows are numbered from 1, whatever else the store holds."""
+
+    def __init__(self, database: Database, name: str) -> None:
+        self._database = database
+        self.name = name
+
+    def append(
+        self,
+        author: SessionAuthor,
+        content: str,
+        *,
+        chat_id: str | None = None,
+        parent: int | None = None,
+        audience: Audience = DESK,
+        key: str | None = None,
+        run: str | None = None,
+    ) -> LogMessage:
+        """Add a row. If ``key`` was used before, add nothing and give the row that has it."""
+        check_size("A message's length", len(content), MAX_MESSAGE_CHARS, "Split or shorten it.")
+        with self._database.transaction() as db:
+            if key is not None and (original := self.find(key)):
+                return original
+            row = LogMessage(
+                sequence=self.head() + 1,
+                chat_id=chat_id,
+                parent=parent,
+                author=author,
+                content=storable(content),
+                audience=audience,
+            )
+            place = (self.name, row.sequence, run, key, row.chat_id, row.parent)
+            aside = json.dumps(row.audience.members) if row.audience.kind == "aside" else None
+            db.execute(
+                "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (*place, *_author_columns(row.author), aside, row.content, time.time()),
+            )
+        return row
+
+    def read_before(self, before: int | None, limit: int) -> SessionPage:
+        """At most ``limit`` rows below ``before`` (None: from the end), newest first."""
+        bound = _LARGEST_INTEGER if before is None else min(before, _LARGEST_INTEGER)
+        rows = self._select("sequence < ? ORDER BY sequence DESC LIMIT ?", bound, max(limit, 0))
+        # Sequences have no gaps here, so older rows exist unless the page reached the first.
+        more = bool(rows) and rows[-1].sequence > 1
+        return SessionPage(messages=tuple(rows), next_before=rows[-1].sequence if more else None)
+
+    def read_after(self, sequence: int = 0) -> list[LogMessage]:
+        """Every row above ``sequence``, oldest first."""
+        return self._select("sequence > ? ORDER BY sequence", sequence)
+
+    def get(self, sequence: int) -> LogMessage | None:
+        """The row with this sequence, if there is one."""
+        return next(iter(self._select("sequence = ?", min(sequence, _LARGEST_INTEGER))), None)
+
+    def find(self, key: str) -> LogMessage | None:
+        """The row that was appended under ``key``, if there is one."""
+        found = self._database.query(
+            "SELECT sequence FROM messages WHERE log = ? AND key = ?", (self.name, key)
+        )
+        return self.get(found[0][0]) if found else None
+
+    def head(self) -> int:
+        """The newest row's sequence, or 0 for an empty log."""
+        sql = "SELECT max(sequence) FROM messages WHERE log = ?"
+        return self._database.query(sql, (self.name,))[0][0] or 0
+
+    def _select(self, condition: str, *parameters: Any) -> list[LogMessage]:
+        found = self._database.query(f"{_SELECT} AND {condition}", (self.name, *parameters))
+        return [
+            LogMessage(
+                sequence=sequence,
+                chat_id=chat_id,
+                parent=parent,
+                author=_author(*author),
+                content=content,
+                audience=DESK if aside is None else AsideAudience(members=json.loads(aside)),
+            )
+            for sequence, chat_id, parent, *author, aside, content in found
+        ]
+
+    def __repr__(self) -> str:
+        return f"<StoredLog {self.name!r} in {self._database!r}>"
+
+
+def _author_columns(author: SessionAuthor) -> tuple[str, str | None, str | None]:
+    if author.type == "operator":
+        return author.type, None, None
+    return author.type, author.kind if author.type == "system" else author.id, author.label
+
+
+@lru_cache(maxsize=4096)
+def _author(author_type: str, author_id: str, label: str) -> SessionAuthor:
+    match author_type:
+        case "agent":
+            return AgentAuthor(id=author_id, label=label)
+        case "person":
+            return PersonAuthor(id=author_id, label=label)
+        case "system":
+            return SystemAuthor(kind=author_id, label=label)
+    return OPERATOR

@@ -1,0 +1,190 @@
+"""One run in a store: how it was set up, its checkpoint, and its turns."""
+
+import json
+import reprlib
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hivekit.core.errors import HivekitError, InputError
+from hivekit.host.store.database import Database
+from hivekit.host.store.log import StoredLog, storable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class RunMismatch(InputError):
+    """An id was opened again with another set-up."""
+
+
+class Conflict(HivekitError):
+    """Another object or process saved this run first."""
+
+
+class Checkpoint(NamedTuple):
+    """Where a run stands."""
+
+    state: Any
+    outcome: str | None
+    decision: str | None
+    revision: int
+    """How many times the run has been saved."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TurnRecord:
+    """What one seat was asked, why, and what came back."""
+
+    number: int
+    """From 1 within the run."""
+    round: int
+    seat: str
+    phase: str = ""
+    visibility: str | None = None
+    reason: str | None = None
+    status: str = "replied"
+    error: str | None = None
+    sequence: int | None = None
+    """The row that the reply became, if any."""
+    seconds: float | None = None
+    text: str = ""
+    """The reply after cleaning."""
+    raw: str | None = None
+    prompt: str = ""
+    detail: Any = None
+    """Whatever else the driver keeps, as JSON."""
+
+
+_PLAIN_COLUMNS = [field.name for field in fields(TurnRecord) if field.name != "detail"]
+_plain_values = attrgetter(*_PLAIN_COLUMNS)
+_COLUMN_LIST = ", ".join(_PLAIN_COLUMNS)
+_RECORD_TURN = (
+    f"INSERT OR REPLACE INTO turns (run, detail, {_COLUMN_LIST})"
+    f" VALUES (?, ?{', ?' * len(_PLAIN_COLUMNS)})"
+)
+
+
+class Run:
+    """An episode, workspace or completion as the store holds it."""
+
+    def __init__(
+        self, database: Database, id: str, kind: str, log: str, setup: str, labels: str
+    ) -> None:
+        self._database = database
+        self.id = id
+        self.kind = kind
+        self.log = StoredLog(database, log)
+        self.setup: dict[str, Any] = json.loads(setup)
+        self.labels: dict[str, Any] = json.loads(labels)
+
+    def load(self) -> Checkpoint:
+        """The latest checkpoint. Its state is None until the first :meth:`save`."""
+        sql = "SELECT state, outcome, decision, revision FROM runs WHERE id = ?"
+        ((state, *rest),) = self._database.query(sql, (self.id,))
+        return Checkpoint(_from_json(state), *rest)
+
+    def save(
+        self,
+        state: Any,
+        *,
+        outcome: str | None = None,
+        decision: str | None = None,
+        after: int | None = None,
+    ) -> int:
+        """Replace the checkpoint, and give its revision.
+
+        With ``after``, raise :class:`Conflict` unless that is still the latest revision.
+        """
+        with self._database.transaction() as db:
+            ((revision,),) = db.execute("SELECT revision FROM runs WHERE id = ?", (self.id,))
+            if after is not None and revision != after:
+                raise Conflict(
+                    f"Another object or process has moved the {self.kind} {self.id!r} on. "
+                    "Run again to continue from where it now stands."
+                )
+            db.execute(
+                "UPDATE runs SET state = ?, outcome = ?, decision = ?, revision = revision + 1,"
+                " updated_at = ? WHERE id = ?",
+                (_to_json(state), outcome, decision, time.time(), self.id),
+            )
+        return int(revision) + 1
+
+    def record_turn(self, turn: TurnRecord) -> None:
+        """Keep a turn, in place of any earlier record with its number."""
+        values = (storable(v) if isinstance(v, str) else v for v in _plain_values(turn))
+        with self._database.transaction() as db:
+            db.execute(_RECORD_TURN, (self.id, _to_json(turn.detail), *values))
+
+    def turns(self, after: int = 0) -> list[TurnRecord]:
+        """The turns numbered above ``after``, in order."""
+        found = self._database.query(
+            f"SELECT detail, {_COLUMN_LIST} FROM turns WHERE run = ? AND number > ?"
+            " ORDER BY number",
+            (self.id, after),
+        )
+        return [
+            TurnRecord(detail=_from_json(detail), **dict(zip(_PLAIN_COLUMNS, plain, strict=True)))
+            for detail, *plain in found
+        ]
+
+    def last_turn(self) -> int:
+        """The highest turn number, or 0."""
+        sql = "SELECT max(number) FROM turns WHERE run = ?"
+        return self._database.query(sql, (self.id,))[0][0] or 0
+
+    def turns_frame(self) -> "pd.DataFrame":
+        """One row a turn, with the fields of :class:`TurnRecord`; ``number`` is called ``turn``."""
+        sql = f"SELECT {_COLUMN_LIST} FROM turns WHERE run = ? ORDER BY number"
+        frame = self._database.frame(sql, (self.id,)).rename(columns={"number": "turn"})
+        return frame.astype(
+            {"turn": "int64", "round": "int64", "sequence": "Int64", "seconds": "float64"}
+        )
+
+    def calls_frame(self) -> "pd.DataFrame":
+        """One row a model call. Usage or a price that is not known is missing, not zero."""
+        frame = self._database.frame(
+            "SELECT turn, seat, role, model, cached, status, error, input_tokens, output_tokens,"
+            " cost, seconds FROM calls WHERE run = ? ORDER BY turn, id",
+            (self.id,),
+        )
+        counts = dict.fromkeys(("turn", "input_tokens", "output_tokens"), "Int64")
+        return frame.astype({**counts, "cached": "bool", "cost": "float64", "seconds": "float64"})
+
+    def check_same(self, kind: str, setup: Mapping[str, Any]) -> None:
+        """Raise :class:`RunMismatch`, naming each difference, unless this is the same run."""
+        if kind != self.kind:
+            differences = [f"it is of kind {self.kind!r}, not {kind!r}"]
+        else:
+            differences = list(_differences(self.setup, json.loads(json.dumps(setup))))
+        if differences:
+            raise RunMismatch(
+                f"{self._database!r} already holds {self.id!r}, and {'; '.join(differences[:5])}. "
+                "Give the same values to resume it, or another id to start afresh."
+            )
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id!r} ({self.kind}) in {self._database!r}>"
+
+
+def _to_json(value: Any) -> str | None:
+    return None if value is None else json.dumps(value)
+
+
+def _from_json(text: str | None) -> Any:
+    return None if text is None else json.loads(text)
+
+
+_brief = reprlib.Repr()
+_brief.maxstring = 160
+_brief.maxlist = 12
+
+
+def _differences(stored: Any, given: Any, path: str = "") -> Iterator[str]:
+    if isinstance(stored, dict) and isinstance(given, dict):
+        for name in stored | given:
+            yield from _differences(stored.get(name), given.get(name), f"{path}.{name}")
+    elif stored != given:
+        yield f"its {path[1:]} is {_brief.repr(stored)}, not {_brief.repr(given)}"

@@ -1,0 +1,96 @@
+"""The store as drivers and users see it."""
+
+import json
+import os
+import secrets
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.host.store.database import Database
+from hivekit.host.store.log import StoredLog
+from hivekit.host.store.runs import Run
+
+_SELECT_RUNS = "SELECT id, kind, log, setup, labels FROM runs"
+
+
+class Store(Database):
+    """One SQLite file that holds logs, checkpoints, turns, model calls and cached replies.
+
+    With no path it lives in memory. Threads may share one ``Store``, and several processes may
+    open one file. A file that is not a store, or is of a newer version, is refused untouched.
+
+    ``synchronous="normal"`` loses nothing when a process is killed, and at most the last few
+    commits in a power cut. ``"full"`` waits for the disk at every commit.
+    """
+
+    def log(self, name: str) -> StoredLog:
+        """The log of this name, which is empty until something is appended."""
+        return StoredLog(self, name)
+
+    def open_run(
+        self,
+        id: str | None,
+        *,
+        kind: str,
+        setup: Mapping[str, Any],
+        log: str | None = None,
+        labels: Mapping[str, Any] | None = None,
+    ) -> Run:
+        """Create a run, or open the one with this id if its kind and set-up are the same."""
+        if id is None:
+            id = f"{kind}-{secrets.token_hex(6)}"
+        elif not isinstance(id, str) or not id.strip():
+            raise InputError(f"id is {id!r}. Give some text, or None for a fresh id.")
+        try:
+            columns = (id, kind, log or id, json.dumps(setup), json.dumps(dict(labels or {})))
+        except TypeError as error:
+            raise InputError(f"Labels and settings must have a JSON form: {error}.") from None
+        if not (run := self.find_run(id)):
+            with self.transaction() as db:
+                created = db.execute(
+                    "INSERT OR IGNORE INTO runs (id, kind, log, setup, labels, created_at,"
+                    " updated_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (*columns, now := time.time(), now),
+                )
+                if created.rowcount:
+                    return Run(self, *columns)
+            run = self.run(id)
+        run.check_same(kind, setup)
+        return run
+
+    def find_run(self, id: str) -> Run | None:
+        """The run with this id, if there is one."""
+        found = self.query(f"{_SELECT_RUNS} WHERE id = ?", (id,))
+        return Run(self, *found[0]) if found else None
+
+    def run(self, id: str) -> Run:
+        """The run with this id."""
+        if run := self.find_run(id):
+            return run
+        known = (name for (name,) in self.query("SELECT id FROM runs"))
+        raise InputError(f"{self!r} holds no run with the id {id!r}. {suggest(id, known)}")
+
+    def runs(self, kind: str | None = None) -> list[Run]:
+        """Every run, or those of one kind, oldest first."""
+        sql = f"{_SELECT_RUNS} WHERE kind = coalesce(?, kind) ORDER BY rowid"
+        return [Run(self, *row) for row in self.query(sql, (kind,))]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.path is None:
+            raise InputError("A store in memory cannot go to another process. Give it a path.")
+        return partial(Store, self.path, readonly=self.readonly, synchronous=self.synchronous), ()
+
+
+StoreLike = Store | str | os.PathLike[str] | None
+
+
+def open_store(store: StoreLike) -> Store:
+    """What a ``store=`` argument stands for: None is a new store in memory."""
+    if isinstance(store, Store):
+        return store
+    if store is not None and not isinstance(store, str | os.PathLike):
+        raise InputError(f"store is {store!r}. Give a path, an hk.Store, or None for memory.")
+    return Store(store)
