@@ -1,0 +1,22 @@
+"""Routers and selectors, and the walk down the responder ladder that consults them."""
+
+from hivekit.core.routing import JevRouter
+from hivekit.host.routers.chat import ChatRouter, ChatSelector
+from hivekit.host.routers.evaluations import evaluation_from
+from hivekit.host.routers.response import Response
+from hivekit.host.routers.transport import HttpTransport, TransportError
+from hivekit.host.routers.walk import Selector, as_router, as_selector, walk_ladder
+
+__all__ = [
+    "ChatRouter",
+    "ChatSelector",
+    "HttpTransport",
+    "JevRouter",
+    "Response",
+    "Selector",
+    "TransportError",
+    "as_router",
+    "as_selector",
+    "evaluation_from",
+    "walk_ladder",
+]
