@@ -15,8 +15,8 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -113,10 +113,15 @@ def check_abandoned() -> None:
         raise Abandoned
 
 
-def acquire(lock: "threading.Lock | threading.RLock | threading.Semaphore") -> None:
-    """Take a lock, unless this work is abandoned first."""
+@contextmanager
+def holding(lock: "threading.Lock | threading.RLock | threading.Semaphore") -> Iterator[None]:
+    """Hold a lock, unless this work is abandoned while it waits for it."""
     while not lock.acquire(timeout=_POLL_SECONDS):
         check_abandoned()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @overload
@@ -167,7 +172,7 @@ def run_blocking(awaitable: Awaitable[T]) -> T:
 
 def gather(
     thunks: Sequence[Callable[[], Any]], *, timeout: float | None = None, limit: int | None = None
-) -> Iterator[tuple[int, Any, BaseException | None]]:
+) -> Generator[tuple[int, Any, BaseException | None], None, None]:
     """Run up to ``limit`` functions at once, and yield ``(index, value, error)`` as each ends.
 
     One that runs past ``timeout`` yields a ``TimeoutError``. Closing the generator, or

@@ -73,7 +73,7 @@ def hangs():
 
 
 class MockOpenAI:
-    """Answers with ``steps`` in order, then with ``default``. A step may be a function of the body."""
+    """Answers with ``steps`` in order, then with ``default``. A step may be ``f(body)``."""
 
     def __init__(self, *steps, default=None):
         self.steps = deque(steps)

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from hivekit.core.errors import InputError
-from hivekit.host.bridge import acquire, check_abandoned
+from hivekit.host.bridge import check_abandoned, holding
 from hivekit.host.limits import Limits, Spending
 from hivekit.host.models.reply import Reply, Request
 from hivekit.host.store import Store
@@ -83,7 +83,6 @@ class Meter:
         self.limits = limits or _NO_LIMITS
         self.account = account
         self._slots = threading.Semaphore(self.limits.concurrency)
-        self._lock = threading.Lock()
         self._unrecorded = 0
         self._spent = Spending()
         self._last_counted = 0
@@ -99,7 +98,7 @@ class Meter:
     @property
     def spent(self) -> Spending:
         """What the account has paid for, in this process and in any other."""
-        with self._lock:
+        with self.store.lock:
             return self._count_new_calls()
 
     def check(self) -> None:
@@ -127,12 +126,12 @@ class Meter:
             flight = _in_flight.setdefault(
                 (self.store.path or id(self.store), key), threading.Semaphore()
             )
-        with _holding(flight):
+        with holding(flight):
             if found := self.store.query("SELECT reply FROM responses WHERE key = ?", (key,)):
                 reply = Reply.model_validate_json(found[0][0])
                 self._record(model, key, charge, reply, cached=True)
                 return reply
-            with _holding(self._slots):
+            with holding(self._slots):
                 return self._pay(model, request, body, key, charge)
 
     def _pay(self, model: "Model", request: Request, body: str, key: str, charge: _Charge) -> Reply:
@@ -144,12 +143,12 @@ class Meter:
             with _under(None):
                 reply = model.send(request)
         except BaseException as error:
-            with self._lock:
+            with self.store.lock:
                 self._unrecorded -= 1
             if isinstance(error, Exception):
                 self._record(model, key, charge, error, seconds=time.perf_counter() - started)
             raise
-        with self._lock, self.store.transaction() as db:
+        with self.store.transaction() as db:
             self._unrecorded -= 1
             db.execute(
                 "INSERT OR IGNORE INTO responses VALUES (?, ?, ?)",
@@ -164,7 +163,7 @@ class Meter:
                 f"Limits(cost={self.limits.cost}) cannot be kept, because {model!r} has no price. "
                 "Give it price=(input, output), each for a million tokens."
             )
-        with self._lock:
+        with self.store.lock:
             spent = self._count_new_calls()
             self.limits.check(replace(spent, calls=spent.calls + self._unrecorded))
             self._unrecorded += 1
@@ -198,15 +197,6 @@ class UnpricedModel(InputError):
 
 
 _NO_LIMITS = Limits()
-
-
-@contextmanager
-def _holding(semaphore: threading.Semaphore) -> Iterator[None]:
-    acquire(semaphore)
-    try:
-        yield
-    finally:
-        semaphore.release()
 
 
 def _digest(*parts: object) -> str:

@@ -17,7 +17,7 @@ from hivekit.host.seats.chat import ChatSeat
 from hivekit.host.seats.turn import Spoken, Turn
 from hivekit.host.store import StoreError
 
-Seat = Callable[[Turn], str | None | Awaitable[str | None]]
+Seat = Callable[[Turn], str | Awaitable[str | None] | None]
 
 NOT_THE_SEATS_FAULT = (LimitReached, Aborted, StoreError, UnpricedModel, MissingExtra)
 

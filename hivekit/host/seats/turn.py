@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hivekit.core.deliberation.quorum import TopicStanding
+from hivekit.core.deliberation import SeatView, TopicStanding, Trace
 from hivekit.core.transcript import SessionMessage, render_messages
 
 
@@ -12,8 +12,8 @@ from hivekit.core.transcript import SessionMessage, render_messages
 class Turn:
     """One seat's view of the room, and what it is asked to do.
 
-    Everything here shows in :attr:`prompt`, and nothing tells the threshold, the budget or why
-    this seat won the floor. So a reply stays valid under any policy that gives the same prompt.
+    Nothing here tells the threshold, the budget or why this seat won the floor. So a reply stays
+    valid under any policy that gives the same :attr:`prompt`.
     """
 
     seat: str
@@ -34,6 +34,15 @@ class Turn:
     """The kinds of marker line that count now."""
     standings: Sequence[TopicStanding] = ()
     """Who backs what, going by ``messages`` alone."""
+    traces: Sequence[Trace] = ()
+    """The marker lines behind those standings."""
+    carried: str | None = None
+    """On a commit turn, the option that has reached quorum in this seat's view."""
+
+    @property
+    def view(self) -> SeatView:
+        """The messages, traces and standings together, as the core gives them."""
+        return SeatView(self.messages, self.traces, self.standings)
 
     @cached_property
     def prompt(self) -> str:

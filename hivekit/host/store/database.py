@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -27,7 +27,7 @@ _REMEDIES = {
     sqlite3.SQLITE_IOERR: "The disk refused a read or write; it may be full. Check, and run again.",
     sqlite3.SQLITE_READONLY: "It is read-only. Make it writable, or work on a copy.",
     sqlite3.SQLITE_CANTOPEN: "Check that the path names a file in a folder that you can write to.",
-    sqlite3.SQLITE_BUSY: "Another process has held it locked for too long. End that, and run again.",
+    sqlite3.SQLITE_BUSY: "Another process has held it locked too long. End that, and run again.",
     sqlite3.SQLITE_CORRUPT: "The file is damaged. Restore a copy, or try sqlite3's .recover.",
 }
 
@@ -56,6 +56,7 @@ class Database:
         path: str | os.PathLike[str] | None = None,
         *,
         readonly: bool = False,
+        create: bool = True,
         synchronous: Literal["normal", "full"] = "normal",
     ) -> None:
         if synchronous not in ("normal", "full"):
@@ -63,8 +64,10 @@ class Database:
         self.path = None if path in (None, ":memory:") else Path(path or "").expanduser().resolve()
         self.readonly = readonly
         self.synchronous = synchronous
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        """Held for every read and for the whole of a transaction."""
         self._closed = False
+        self._may_create = create and not readonly
         with self._connected():
             self._db = self._connect()
             weakref.finalize(self, self._db.close)
@@ -76,9 +79,9 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         address = ":memory:"
+        if not self._may_create and not (self.path and self.path.is_file()):
+            raise InputError(f"There is no store at {self.path}. Check the path.")
         if self.path and self.readonly:
-            if not self.path.is_file():
-                raise InputError(f"There is no store at {self.path}. Check the path.")
             address = f"{self.path.as_uri()}?mode=ro"
         elif self.path:
             try:
@@ -92,7 +95,7 @@ class Database:
 
     def _prepare(self) -> None:
         is_empty = self._check_identity()
-        if is_empty and self.readonly:
+        if is_empty and not self._may_create:
             raise NotAStore.at(self.path)
         self._db.execute(f"PRAGMA synchronous = {self.synchronous}")
         if is_empty:
@@ -133,7 +136,7 @@ class Database:
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
-        with self._lock:
+        with self.lock:
             if self._closed:
                 raise StoreError(f"{self!r} is closed. Open it again.")
             try:
@@ -145,15 +148,22 @@ class Database:
                     raise StoreError(f"Cannot use {self!r} ({error}). {remedy}") from error
                 raise
 
-    @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """Write all or nothing. A transaction opened inside another on this thread joins it."""
+        return self._begun("BEGIN IMMEDIATE")
+
+    def snapshot(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Make several reads see the store at one moment, while others go on writing."""
+        return self._begun("BEGIN")
+
+    @contextmanager
+    def _begun(self, begin: str) -> Iterator[sqlite3.Connection]:
         with self._connected():
             if self._db.in_transaction:
                 yield self._db
                 return
             try:
-                self._db.execute("BEGIN IMMEDIATE")
+                self._db.execute(begin)
                 yield self._db
                 self._db.execute("COMMIT")
             finally:
@@ -176,7 +186,7 @@ class Database:
 
     def close(self) -> None:
         """Release the file. Everything is already saved."""
-        with self._lock:
+        with self.lock:
             self._closed = True
             self._db.close()
 

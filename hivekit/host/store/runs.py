@@ -99,18 +99,23 @@ class Run:
         With ``after``, raise :class:`Conflict` unless that is still the latest revision.
         """
         with self._database.transaction() as db:
-            ((revision,),) = db.execute("SELECT revision FROM runs WHERE id = ?", (self.id,))
-            if after is not None and revision != after:
-                raise Conflict(
-                    f"Another object or process has moved the {self.kind} {self.id!r} on. "
-                    "Run again to continue from where it now stands."
-                )
+            revision = self.check_revision(after)
             db.execute(
                 "UPDATE runs SET state = ?, outcome = ?, decision = ?, revision = revision + 1,"
                 " updated_at = ? WHERE id = ?",
                 (_to_json(state), outcome, decision, time.time(), self.id),
             )
-        return int(revision) + 1
+        return revision + 1
+
+    def check_revision(self, expected: int | None) -> int:
+        """The latest revision. Raises :class:`Conflict` if another one was expected."""
+        ((revision,),) = self._database.query("SELECT revision FROM runs WHERE id = ?", (self.id,))
+        if expected is not None and revision != expected:
+            raise Conflict(
+                f"Another object or process has moved the {self.kind} {self.id!r} on. "
+                "Run again to continue from where it now stands."
+            )
+        return int(revision)
 
     def record_turn(self, turn: TurnRecord) -> None:
         """Keep a turn, in place of any earlier record with its number."""

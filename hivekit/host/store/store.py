@@ -66,12 +66,13 @@ class Store(Database):
         found = self.query(f"{_SELECT_RUNS} WHERE id = ?", (id,))
         return Run(self, *found[0]) if found else None
 
-    def run(self, id: str) -> Run:
-        """The run with this id."""
-        if run := self.find_run(id):
+    def run(self, id: str, kind: str | None = None) -> Run:
+        """The run with this id, which must be of ``kind`` if that is given."""
+        if (run := self.find_run(id)) and kind in (None, run.kind):
             return run
-        known = (name for (name,) in self.query("SELECT id FROM runs"))
-        raise InputError(f"{self!r} holds no run with the id {id!r}. {suggest(id, known)}")
+        known = self.query("SELECT id FROM runs WHERE kind = coalesce(?, kind)", (kind,))
+        advice = suggest(id, (name for (name,) in known))
+        raise InputError(f"{self!r} holds no {kind or 'run'} with the id {id!r}. {advice}")
 
     def runs(self, kind: str | None = None) -> list[Run]:
         """Every run, or those of one kind, oldest first."""

@@ -1,0 +1,265 @@
+"""Moving a stored episode on by one round.
+
+Each reply is saved as it arrives. The round's rows, its turns and the next state then land in one
+transaction, so a crash at any point leaves either the round before or the round after.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from hivekit.core.deliberation import Deliberation, EpisodeState, HiveStep, HiveTurn, Speak
+from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionAuthor, SessionMessage
+from hivekit.host.bridge import gather
+from hivekit.host.episode.prompt import write_turn
+from hivekit.host.episode.record import Outcome, Position, Record, Stopped, answers
+from hivekit.host.events import Lifecycle, render_context
+from hivekit.host.limits import LimitReached
+from hivekit.host.models import Meter
+from hivekit.host.seats import Answer, Seat, Turn, ask_seat
+from hivekit.host.store import Conflict, TurnRecord
+
+
+class Driver:
+    """Holds the parsed rows between rounds, and reads them again only if the store has moved."""
+
+    def __init__(
+        self,
+        record: Record,
+        meter: Meter,
+        life: Lifecycle,
+        seats: Mapping[str, Seat],
+        *,
+        timeout: float | None,
+        names: Mapping[str, str],
+    ) -> None:
+        self._record, self._run, self._setup = record, record.run, record.setup
+        self._meter, self._store = meter, meter.store
+        self._life = life
+        self._seats = seats
+        self._timeout = timeout
+        self._authors = {
+            seat: AgentAuthor(id=seat, label=names.get(seat, seat)) for seat in self._setup.seats
+        }
+        self._revision: int | None = None
+        """Of the checkpoint that the fields below match. None: they must be read again."""
+        self.position: Position
+        self._room: Deliberation
+        self._next: HiveStep
+        self._turns_had: Counter[str]
+        self._saved: dict[int, TurnRecord]
+        """Replies that are in the store and are not yet rows."""
+        self.exception: Exception | None = None
+
+    def begin(self, author: SessionAuthor) -> None:
+        """Append the task of a run that has just been created."""
+        task = self._append(author, self._setup.task, "task")
+        state = EpisodeState.opened(self._setup.conversation, task.sequence)
+        self._room = Deliberation(self._setup.seats, self._setup.policy, task.sequence, [task])
+        self._turns_had, self._saved = Counter(), {}
+        self._revision = self._save(state, opening=task.sequence, turns=0, rounds=0, after=0)
+
+    def inherit(self, turns: list[TurnRecord]) -> None:
+        """Play another episode's turns as this one's, for as long as they answer its prompts."""
+        self._saved = {turn.number: replace(turn, sequence=None) for turn in turns}
+        while isinstance(self._advance(live=False), Speak):
+            pass
+        self._saved = {}
+        self._revision = None
+
+    def reopen(self, text: str) -> None:
+        """Go on after an operator's row, with a fresh budget and fresh standings."""
+        self.catch_up()
+        revision, self._revision = self._revision, None
+        at = self.position
+        row = self._append(OPERATOR, text, f"wake:{revision}")
+        state = EpisodeState.opened(self._setup.conversation, row.sequence)
+        rows = self._record.rows_after(at.opening - 1)
+        self._room = Deliberation(self._setup.seats, self._setup.policy, row.sequence, rows)
+        self._save(state, opening=at.opening, turns=at.turns, rounds=at.rounds, after=revision)
+
+    def catch_up(self) -> None:
+        """Read what another object, another process or an interrupted round left in the store."""
+        with self._store.snapshot():
+            checkpoint = self._run.load()
+            if checkpoint.revision == self._revision:
+                return
+            self.position = Position.model_validate(checkpoint.state)
+            rows, turns = self._record.rows(self.position), self._run.turns()
+        state = self.position.state
+        self._room = Deliberation(self._setup.seats, self._setup.policy, state.watermark, rows)
+        self._next = self._room.step(state)
+        self._turns_had = Counter(turn.seat for turn in turns if turn.sequence is not None)
+        self._saved = {turn.number: turn for turn in turns if turn.sequence is None}
+        self._revision = checkpoint.revision
+
+    def advance(self) -> Speak | Outcome:
+        """Play the next round and give it, or give the reason why there is none."""
+        while True:
+            try:
+                step = self._advance(live=True)
+                assert step is not None
+                return step
+            except Conflict:
+                self._revision = None
+                self.catch_up()
+
+    def stop(self, stopped: Stopped) -> Stopped:
+        """Note in the store why the episode is not going on for now."""
+        self.position = self.position.model_copy(update={"outcome": stopped})
+        checkpoint = self.position.model_dump(mode="json")
+        self._revision = self._run.save(checkpoint, outcome=stopped.step, after=self._revision)
+        return stopped
+
+    def _advance(self, *, live: bool) -> Speak | Outcome | None:
+        """Unless ``live``, give None at a round for which a seat would have to be called."""
+        if self.position.has_ended:
+            return self.position.outcome
+        if self._setup.desk and self._read_the_desk():
+            self._next = self._room.step(self.position.state)
+        step = self._next
+        if not isinstance(step, Speak):
+            self._land(self.position.state, [])
+            return self.position.outcome
+        finished: dict[int, TurnRecord] = {}
+        unanswered: list[tuple[int, HiveTurn, Turn]] = []
+        for number, given in enumerate(step.turns, self.position.turns + 1):
+            turn = write_turn(self._setup, self._setup.policy, given, self._room.view(given))
+            saved = self._saved.get(number)
+            if saved and answers(saved, turn.seat, turn.prompt):
+                context = saved.detail.get("context", "")
+                finished[number] = replace(saved, **self._place(number, given, context))
+            else:
+                unanswered.append((number, given, turn))
+        if unanswered and not live:
+            for record in finished.values():
+                self._keep(record)
+            return None
+        if stopped := self._ask(unanswered, finished):
+            return self.stop(stopped)
+        self._land(step.next_state, [finished[number] for number in sorted(finished)])
+        return step
+
+    def _read_the_desk(self) -> bool:
+        rows = self._record.rows_after(self._room.rows[-1].sequence)
+        for row in rows:
+            self._room.append(row)
+        return bool(rows)
+
+    def _place(self, number: int, given: HiveTurn, context: str) -> dict[str, Any]:
+        """The fields of a turn's record that tell where in the episode it stands."""
+        detail: dict[str, Any] = {"seen": self._room.rows[-1].sequence}
+        if context:
+            detail["context"] = context
+        if number == self.position.turns + 1:
+            detail["state"] = self.position.state.model_dump(mode="json")
+        return {"round": self.position.rounds + 1, "reason": given.reason, "detail": detail}
+
+    def _ask(
+        self, unanswered: list[tuple[int, HiveTurn, Turn]], finished: dict[int, TurnRecord]
+    ) -> Stopped | None:
+        """Call the seats together. A failure stops the episode only after the others have replied."""
+        calls = [self._prepare(*pending) for pending in unanswered]
+        stops: dict[int, Stopped] = {}
+        with closing(gather(calls)) as endings:
+            for left, (index, ending, error) in zip(range(len(calls))[::-1], endings, strict=False):
+                number = unanswered[index][0]
+                if isinstance(error, LimitReached):
+                    stops[number] = Stopped(step="limit", reason=str(error))
+                    continue
+                if error is not None:
+                    raise error
+                turn, answer = ending
+                if answer.status == "error":
+                    self.exception = answer.exception
+                    reason = f"{turn.seat} failed on turn {number}: {turn.error}"
+                    stops[number] = Stopped(step="error", reason=reason)
+                # The last reply lands with its round, unless a hook would run in between.
+                if left or stops or self._life.hooks.listeners:
+                    self._keep(turn)
+                finished[number] = turn
+                self._life.emit("after_model", role_id=turn.seat, turn=number)
+        return stops[min(stops)] if stops else None
+
+    def _prepare(self, number: int, given: HiveTurn, turn: Turn) -> partial[Any]:
+        context = render_context(self._life.emit("before_model", role_id=turn.seat, turn=number))
+        if context:
+            turn = replace(turn, request=turn.request + context)
+        return partial(self._take_turn, number, turn, self._place(number, given, context))
+
+    def _take_turn(
+        self, number: int, turn: Turn, place: dict[str, Any]
+    ) -> tuple[TurnRecord, Answer]:
+        with self._meter.charging(
+            run=self._run.id,
+            turn=number,
+            seat=turn.seat,
+            repeat=self._setup.repeat,
+            sample=self._turns_had[turn.seat],
+        ):
+            answer = ask_seat(self._seats[turn.seat], turn, self._timeout)
+        record = TurnRecord(
+            number=number,
+            seat=turn.seat,
+            phase=turn.phase,
+            visibility=turn.visibility,
+            prompt=turn.prompt,
+            raw=answer.raw,
+            text=answer.text,
+            status=answer.status,
+            error=answer.error,
+            seconds=answer.seconds,
+            **place,
+        )
+        return record, answer
+
+    def _keep(self, turn: TurnRecord) -> None:
+        with self._store.transaction():
+            self._run.check_revision(self._revision)
+            self._run.record_turn(turn)
+        self._saved[turn.number] = turn
+
+    def _land(self, state: EpisodeState, turns: list[TurnRecord]) -> None:
+        at = self.position
+        revision, self._revision = self._revision, None
+        with self._store.transaction():
+            self._run.check_revision(revision)
+            if self._setup.desk:
+                self._read_the_desk()
+            for turn in turns:
+                # An empty reply is a blank row: the seat has been heard, and nobody is shown it.
+                row = self._append(self._authors[turn.seat], turn.text, f"turn:{turn.number}")
+                self._run.record_turn(replace(turn, sequence=row.sequence))
+                self._room.append(row)
+                self._turns_had[turn.seat] += 1
+                self._saved.pop(turn.number, None)
+            counts = {"turns": at.turns + len(turns), "rounds": at.rounds + bool(turns)}
+            revision = self._save(state, opening=at.opening, after=None, **counts)
+        self._revision = revision
+
+    def _save(self, state: EpisodeState, *, after: int | None, **counts: int) -> int:
+        """Decide the next step and save the checkpoint, with the outcome if there is one."""
+        step = self._next = self._room.step(state)
+        outcome = None if isinstance(step, Speak) else step
+        through = self._room.rows[-1].sequence
+        self.position = Position(state=state, through=through, outcome=outcome, **counts)
+        return self._run.save(
+            self.position.model_dump(mode="json"),
+            outcome=outcome.step if outcome else None,
+            decision=step.topic,
+            after=after,
+        )
+
+    def _append(self, author: SessionAuthor, text: str, key: str) -> SessionMessage:
+        desk = self._setup.desk
+        return self._run.log.append(
+            author,
+            text,
+            chat_id=desk.desk_id if desk else None,
+            parent=desk.thread_root if desk else None,
+            key=f"{self._run.id}:{key}",
+            run=self._run.id,
+        ).as_message()

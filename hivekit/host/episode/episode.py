@@ -1,0 +1,331 @@
+"""The notebook object for one deliberation."""
+
+import hashlib
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, Speak, lint_episode
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.findings import Finding
+from hivekit.core.transcript import OPERATOR, AgentViewer, agent_id, project_as
+from hivekit.host.bridge import acall, check_abandoned, holding
+from hivekit.host.episode.driver import Driver
+from hivekit.host.episode.record import Outcome, Record, Stopped
+from hivekit.host.episode.replay import Replay, replay_record
+from hivekit.host.episode.setup import (
+    OnDesk,
+    Options,
+    PolicyLike,
+    Seats,
+    Setup,
+    check_policy,
+    check_seats,
+    make_setup,
+)
+from hivekit.host.episode.why import Why, explain_turn, standings_over_time
+from hivekit.host.events import Events, Hooks, Phase
+from hivekit.host.limits import Limits
+from hivekit.host.models import Meter
+from hivekit.host.progress import report_progress
+from hivekit.host.seats import Seat
+from hivekit.host.store import Store, StoreLike, open_store
+from hivekit.host.transcript import Transcript
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PHASES: dict[str, Phase] = {
+    "error": "final_failed",
+    "limit": "interrupted",
+    "cancelled": "final_cancelled",
+}
+
+
+class Episode:
+    """One bounded discussion among seats, which ends for a stated reason.
+
+    A seat is a sync or async function from a turn to text, a ``ChatSeat``, or a bare model. Their
+    order settles ties. ``policy`` defaults to ``EpisodePolicy.for_room(len(seats))``. ``options``
+    are ids, or a dict from ids to what they mean.
+
+    Making an episode again with the same ``store`` and ``id`` resumes it. Model replies are cached
+    in the store whatever the id, so give another ``repeat`` for fresh samples. ``timeout`` is in
+    seconds for each turn. ``evidence_first`` has blind turns state facts and back nothing; by
+    default it is on when a seat has a private brief. ``labels`` are kept for later analysis.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        seats: Seats,
+        *,
+        policy: PolicyLike | None = None,
+        options: Options | None = None,
+        store: StoreLike = None,
+        id: str | None = None,
+        limits: Limits | Meter | None = None,
+        timeout: float | None = None,
+        repeat: int = 0,
+        evidence_first: bool | None = None,
+        labels: Mapping[str, Any] | None = None,
+        hooks: Hooks = None,
+        desk: OnDesk | None = None,
+    ) -> None:
+        seated = check_seats(seats)
+        setup = make_setup(
+            task,
+            seated,
+            policy=policy,
+            options=options,
+            evidence_first=evidence_first,
+            repeat=repeat,
+            desk=desk,
+        )
+        if timeout is not None and not timeout > 0:
+            raise InputError(f"timeout is {timeout!r}. Give some seconds, or None for no limit.")
+        self.store = open_store(store)
+        with self.store.transaction():
+            self._attach(setup, seated, id, limits, timeout, labels, hooks, desk)
+
+    @classmethod
+    def open(
+        cls,
+        store: StoreLike,
+        id: str,
+        seats: Seats | None = None,
+        *,
+        limits: Limits | None = None,
+        timeout: float | None = None,
+        hooks: Hooks = None,
+    ) -> Self:
+        """A stored episode. Without ``seats`` it can be read and replayed, but not run."""
+        episode = cls.__new__(cls)
+        episode.store = store if isinstance(store, Store) else Store(store, create=False)
+        record = Record(episode.store.run(id, "episode"))
+        seated = {} if seats is None else check_seats(seats)
+        episode._wire(record, seated, limits, timeout, hooks, names={})
+        return episode
+
+    def _attach(
+        self,
+        setup: Setup,
+        seats: dict[str, Seat],
+        id: str | None,
+        limits: Limits | Meter | None,
+        timeout: float | None,
+        labels: Mapping[str, Any] | None,
+        hooks: Hooks,
+        desk: OnDesk | None,
+    ) -> None:
+        run = self.store.open_run(
+            id,
+            kind="episode",
+            setup=setup.model_dump(mode="json"),
+            log=desk.log if desk else None,
+            labels=labels,
+        )
+        names = {m.id: m.name for m in desk.roster.members if m.name} if desk else {}
+        self._wire(Record(run, setup), seats, limits, timeout, hooks, names=names)
+        if run.load().state is None:
+            self._driver.begin(desk.author if desk else OPERATOR)
+
+    def _wire(
+        self,
+        record: Record,
+        seats: dict[str, Seat],
+        limits: Limits | Meter | None,
+        timeout: float | None,
+        hooks: Hooks,
+        names: Mapping[str, str],
+    ) -> None:
+        self._record = record
+        self._timeout = timeout
+        self._one_caller = threading.RLock()
+        self.id = record.run.id
+        self.task = record.setup.task
+        self.policy = record.setup.policy
+        self.options = record.setup.options
+        self.members = record.setup.seats
+        self.seats = seats
+        self.labels = record.run.labels
+        self.meter = (
+            limits if isinstance(limits, Meter) else Meter(self.store, limits, account=self.id)
+        )
+        self.events = Events(hooks, self.store, log=record.run.log)
+        self._life = self.events.lifecycle(self.id, desk=record.setup.conversation.desk_id)
+        self._driver = Driver(record, self.meter, self._life, seats, timeout=timeout, names=names)
+
+    def step(self) -> Speak | Outcome:
+        """Play one round and give it, or give the outcome if there is none to play."""
+        with self._running():
+            return self._step()
+
+    def run(self) -> Outcome:
+        """Play to an outcome. After an error, a limit or an interrupt, run again to go on."""
+        with self._running():
+            while True:
+                step, at = self._step(), self._driver.position
+                if isinstance(step, Stopped):
+                    return step
+                if at.outcome is not None and at.has_ended:
+                    return at.outcome
+                report_progress(f"Round {at.rounds}", at.state.spent, self.policy.turn_budget)
+
+    async def astep(self) -> Speak | Outcome:
+        """:meth:`step`, with async seats on the caller's event loop."""
+        return await acall(self.step)
+
+    async def arun(self) -> Outcome:
+        """:meth:`run`, with async seats on the caller's event loop."""
+        return await acall(self.run)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with holding(self._one_caller), self._life.guard():
+            self._driver.catch_up()
+            missing = [member for member in self.members if member not in self.seats]
+            if missing and not self._driver.position.has_ended:
+                raise InputError(
+                    f"The episode {self.id!r} has no seat for {', '.join(missing)}. "
+                    "Open it with seats for all its members to go on."
+                )
+            yield
+
+    def _step(self) -> Speak | Outcome:
+        check_abandoned()
+        driver = self._driver
+        if driver.position.turns == 0 and driver.position.outcome is None:
+            self._life.emit("user_prompt_submit")
+        step: Speak | Outcome
+        if self._life.cancelled and not driver.position.has_ended:
+            step = driver.stop(Stopped(step="cancelled", reason="The episode was cancelled."))
+        else:
+            step = driver.advance()
+        if outcome := driver.position.outcome:
+            self._life.stop(_PHASES.get(outcome.step, "final_completed"), reopen=driver.reopen)
+            driver.catch_up()
+        return step
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """How the episode ended or why it stopped, with ``.step`` and ``.topic``; None until then."""
+        return self._record.position().outcome
+
+    @property
+    def status(self) -> str:
+        """The outcome's name, or "open"."""
+        return self._record.run.load().outcome or "open"
+
+    @property
+    def state(self) -> EpisodeState:
+        """The turns spent, the phase and each member's threshold."""
+        return self._record.position().state
+
+    @property
+    def error(self) -> Exception | None:
+        """The exception behind an ``error`` outcome met by this object. Raise it for a traceback."""
+        return self._driver.exception if self.status == "error" else None
+
+    def transcript(self, viewer: str | None = None) -> Transcript:
+        """Every row, or those that one seat may see now. An empty reply shows in neither."""
+        at = self._record.position()
+        rows = self._record.rows(at)
+        if viewer is not None:
+            if viewer not in self.members:
+                raise InputError(f"No seat is called {viewer!r}. {suggest(viewer, self.members)}")
+            room = Deliberation(self.members, self.policy, at.state.watermark, rows)
+            if room.visibility == "blind" and not at.has_ended:
+                start = room.watermark
+                rows = [
+                    r for r in rows if r.sequence <= start or agent_id(r.author) in (None, viewer)
+                ]
+            rows = project_as(rows, AgentViewer(id=viewer))
+        return Transcript((row for row in rows if row.content or row.elided), viewer)
+
+    def turns(self) -> "pd.DataFrame":
+        """One row a turn: who spoke and why, the prompt, and the reply raw and cleaned."""
+        return self._record.run.turns_frame()
+
+    def standings(self) -> "pd.DataFrame":
+        """Who backs each option after each turn, and whether it carries."""
+        return standings_over_time(self._record)
+
+    def calls(self) -> "pd.DataFrame":
+        """One row a model call, with its usage and whether the cache answered it."""
+        return self._record.run.calls_frame()
+
+    def why(self, turn: int) -> Why:
+        """The bids, standings and view behind a turn. Turns count from 1."""
+        return explain_turn(self._record, turn)
+
+    def lint(self) -> list[Finding]:
+        """What in this episode or its policy is likely to mislead."""
+        at = self._record.position()
+        return lint_episode(
+            self.transcript(),
+            self.members,
+            self.policy,
+            state=at.state,
+            outcome=None if isinstance(at.outcome, Stopped) else at.outcome,
+            options=self.options,
+        )
+
+    def replay(self, policy: PolicyLike | None = None) -> Replay:
+        """Decide the record again with no call, as far as each speaker and prompt stays the same.
+
+        A dict gives changes to this episode's own policy.
+        """
+        return replay_record(self._record, self._varied(policy))
+
+    def fork(
+        self,
+        policy: PolicyLike,
+        *,
+        id: str | None = None,
+        limits: Limits | None = None,
+        run: bool = True,
+    ) -> "Episode":
+        """A new episode in this store that keeps the turns valid under ``policy``, and goes on live.
+
+        The default id follows from the policy, so forking again resumes the same fork. It has this
+        episode's limits unless given others. With ``run=False`` it stops after the kept turns.
+        """
+        setup, varied = self._record.setup, self._varied(policy)
+        if setup.desk:
+            raise InputError(
+                "An episode on a workspace's desk cannot be forked. Replay it instead."
+            )
+        if not self.seats:
+            raise InputError("A fork goes on live. Use Episode.open(store, id, seats) first.")
+        digest = hashlib.sha256(varied.model_dump_json().encode()).hexdigest()[:8]
+        valid = self._record.landed_turns()[: self.replay(varied).turns]
+        fork = Episode.__new__(Episode)
+        fork.store = self.store
+        with self.store.transaction():
+            fork._attach(
+                setup.model_copy(update={"policy": varied}),
+                self.seats,
+                id or f"{self.id}-fork-{digest}",
+                limits or self.meter.limits,
+                self._timeout,
+                {**self.labels, "forked_from": self.id},
+                self.events.hooks,
+                desk=None,
+            )
+            if not fork._record.run.last_turn():
+                fork._driver.inherit(valid)
+        if run:
+            fork.run()
+        return fork
+
+    def _varied(self, policy: PolicyLike | None) -> EpisodePolicy:
+        if policy is None or isinstance(policy, Mapping):
+            return self.policy.replace(policy)
+        return check_policy(policy)
+
+    def __repr__(self) -> str:
+        at = self._record.position()
+        topic = f" on #{at.outcome.topic}" if at.outcome and at.outcome.topic else ""
+        return f"<Episode {self.id!r}: {self.status}{topic} after {at.turns} turns>"

@@ -1,0 +1,133 @@
+"""What defines an episode, checked once and kept in the store."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hivekit.core.asides import agents_at
+from hivekit.core.deliberation import EpisodePolicy
+from hivekit.core.errors import InputError
+from hivekit.core.routing import DeskSet, Roster
+from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
+from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
+from hivekit.core.values import Value, explained
+from hivekit.host.models import Model
+from hivekit.host.seats import ChatSeat, Seat, as_seat
+
+Seats = Mapping[str, Seat | Model]
+Options = Iterable[str] | Mapping[str, str]
+PolicyLike = EpisodePolicy | Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnDesk:
+    """A place for an episode on a log that others write to as well."""
+
+    log: str
+    conversation: Conversation
+    roster: Roster
+    desks: DeskSet
+    author: SessionAuthor = OPERATOR
+    """Who sets the task."""
+
+
+class Setup(Value):
+    """All that must be the same for an episode to be resumed."""
+
+    task: str
+    seats: tuple[str, ...]
+    """In desk order."""
+    options: tuple[str, ...] = ()
+    meanings: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    """What each option id stands for, where the id does not say."""
+    policy: EpisodePolicy
+    evidence_first: bool = False
+    repeat: int = 0
+    desk: Conversation | None = None
+    """Set when the log is shared with a workspace."""
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.desk or GENERAL
+
+
+def check_seats(seats: Seats) -> dict[str, Seat]:
+    """The seats by id, with each bare model put in a ``ChatSeat``."""
+    if not isinstance(seats, Mapping) or not seats:
+        raise InputError(
+            f'seats is {seats!r:.80}. Give a dict such as {{"ana": seat, "bo": seat}}.'
+        )
+    check_size("The number of seats", len(seats), MAX_MEMBERS, "Use fewer.")
+    for name in seats:
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise InputError(f"A seat's id is {name!r}. Give each seat a name on one line.")
+    return {name: as_seat(seat, f"The seat {name!r}") for name, seat in seats.items()}
+
+
+def check_policy(policy: PolicyLike) -> EpisodePolicy:
+    """A policy, from itself or from a dict of its fields."""
+    if isinstance(policy, Mapping):
+        return EpisodePolicy().replace(policy)
+    if not isinstance(policy, EpisodePolicy):
+        raise InputError(f"policy is {policy!r:.80}. Give an hk.EpisodePolicy.")
+    return policy
+
+
+def make_setup(
+    task: str,
+    seats: Mapping[str, Seat],
+    *,
+    policy: PolicyLike | None,
+    options: Options | None,
+    evidence_first: bool | None,
+    repeat: int,
+    desk: OnDesk | None,
+) -> Setup:
+    """Check an episode's arguments and fill in their defaults."""
+    if not isinstance(task, str) or not task.strip():
+        raise InputError(f"task is {task!r:.80}. Give the question that the room is to decide.")
+    check_size("The task's length", len(task), MAX_MESSAGE_CHARS, "Shorten it.")
+    members = tuple(seats) if desk is None else _members_at(desk, seats)
+    if evidence_first is None:
+        evidence_first = any(isinstance(seat, ChatSeat) and seat.brief for seat in seats.values())
+    chosen = EpisodePolicy.for_room(len(members)) if policy is None else check_policy(policy)
+    with explained("Episode"):
+        return Setup(
+            task=task,
+            seats=members,
+            options=_option_ids(options),
+            meanings=dict(options) if isinstance(options, Mapping) else {},
+            policy=chosen,
+            evidence_first=evidence_first,
+            repeat=repeat,
+            desk=desk.conversation if desk else None,
+        )
+
+
+def _members_at(desk: OnDesk, seats: Mapping[str, Seat]) -> tuple[str, ...]:
+    members = tuple(agents_at(desk.conversation, desk.roster, desk.desks))
+    if missing := [member for member in members if member not in seats]:
+        raise InputError(
+            f"{', '.join(missing)} of the desk {desk.conversation.desk_id!r} has no seat. "
+            "Give one for every member."
+        )
+    return members
+
+
+def _option_ids(options: Options | None) -> tuple[str, ...]:
+    if options is None:
+        return ()
+    if isinstance(options, str | set | frozenset) or not isinstance(options, Iterable):
+        raise InputError(f'options is {options!r:.80}. Give a list such as ["stage", "ship"].')
+    ids = tuple(options)
+    check_size("The number of options", len(ids), MAX_OPTIONS, "Use fewer.")
+    for option in ids:
+        if not isinstance(option, str) or option.split() != [option] or option.startswith("#"):
+            raise InputError(
+                f"The option {option!r} cannot be written after a #. Give one word with no #, "
+                'or a dict from short ids to texts, such as {"A": "West City"}.'
+            )
+    if repeated := [option for option, count in Counter(ids).items() if count > 1]:
+        raise InputError(f"The option {repeated[0]!r} is given twice. Give each once.")
+    return ids
