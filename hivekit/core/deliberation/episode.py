@@ -137,13 +137,16 @@ class Deliberation:
         """What the seat sees, whether or not others of its round have been appended."""
         messages = project_for(turn, self.rows)
         if cutoff(turn) >= self.at:
-            return SeatView(messages, tuple(self.traces), self.standings)
+            return SeatView(
+                messages, tuple(self.traces), self.standings, turn.phase, turn.visibility
+            )
         shown = {message.sequence for message in messages}
         traces = tuple(trace for trace in self.traces if trace.sequence in shown)
         vantage = self._vantage([row for row in self._live if row in shown])
         quorum = self.policy.quorum
         recent = vantage.within(traces, quorum.window)
-        return SeatView(messages, traces, fold_standings(recent, quorum) if recent else ())
+        standings = fold_standings(recent, quorum) if recent else ()
+        return SeatView(messages, traces, standings, turn.phase, turn.visibility)
 
     def _floor(self) -> Floor:
         if self._folded is None:

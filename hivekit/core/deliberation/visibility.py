@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hivekit.core.deliberation.quorum import TopicStanding
-from hivekit.core.deliberation.steps import HiveTurn
+from hivekit.core.deliberation.steps import HiveTurn, Phase, Visibility
 from hivekit.core.deliberation.traces import Trace
 from hivekit.core.transcript import AgentViewer, SessionMessage, project_as
 
@@ -17,6 +17,8 @@ class SeatView(NamedTuple):
     """Those of the live rows among ``messages``."""
     standings: Sequence[TopicStanding]
     """Folded from those traces alone."""
+    phase: Phase
+    visibility: Visibility
 
 
 def project_for(turn: HiveTurn, transcript: Iterable[SessionMessage]) -> list[SessionMessage]:

@@ -155,7 +155,7 @@ def test_a_blind_view_hides_peers_asides_and_standings():
 
 
 def test_a_full_view_shows_a_stub_for_others_asides():
-    transcript = [*rows(*A[:2]), row(4, "cy Psst.", aside=("di",)), row(5, "cy Hm.")]
+    transcript = [*rows(*A[:2]), row(4, "bo Psst.", aside=("ana",)), row(5, "bo Hm.")]
     room = core.Deliberation(FOUR, core.EpisodePolicy(blind_round=False), 1, transcript)
     view = room.view(room.step(OPENED).turns[0])
     assert [message.readable() is None for message in view.messages].count(True) == 1

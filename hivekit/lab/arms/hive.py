@@ -1,0 +1,106 @@
+"""Deciding a room by deliberation."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import Field, SerializeAsAny, field_validator
+
+from hivekit.core.deliberation import EpisodePolicy, HiveStep
+from hivekit.core.errors import suggest
+from hivekit.lab.arms.base import Arm, Decision, SearchSpace
+from hivekit.lab.participants import Advocate, Participant, Sharer
+from hivekit.lab.participants.play import as_seat, play, task_of
+from hivekit.lab.participants.seating import seat_members, topics_of
+from hivekit.lab.rooms import Room, Rooms
+
+if TYPE_CHECKING:
+    from hivekit.host.episode import Episode
+
+_BUILT_IN: dict[str, type[Participant]] = {"advocate": Advocate, "sharer": Sharer}
+
+
+class Hive(Arm):
+    """An episode among the room's members, at one call a turn.
+
+    Only an episode that converges is a decision: a deadlock or a spent budget counts as wrong.
+    """
+
+    fast_engine: ClassVar[str] = "compiled"
+
+    policy: EpisodePolicy | None = None
+    """The rules of the episode. None: ``EpisodePolicy.for_room`` of the rooms that it runs on."""
+    participant: SerializeAsAny[Participant] = Field(default_factory=Advocate)
+    """How simulated and recorded members behave. ``"advocate"`` and ``"sharer"`` will do."""
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, policy=None, **fields):
+            super().__init__(policy=policy, **fields)
+
+        __init__.__pydantic_base_init__ = True
+
+    @field_validator("participant", mode="before")
+    @classmethod
+    def _named_participant(cls, given: Any) -> Any:
+        if isinstance(given, Participant):
+            return given
+        if not isinstance(given, str):
+            raise ValueError(
+                f"{given!r} is no participant. Give Advocate(), Sharer(), or an instance of your "
+                "own subclass of hk.participants.Participant"
+            )
+        if given.lower() not in _BUILT_IN:
+            raise ValueError(f"there is no participant {given!r}. {suggest(given, _BUILT_IN)}")
+        return _BUILT_IN[given.lower()]()
+
+    def prepare(self, rooms: Rooms) -> Self:
+        return self.model_copy(update={"policy": self._policy_for(len(rooms.members))})
+
+    def decide(self, room: Room) -> Decision:
+        policy = self._policy_for(len(room.members))
+        return _decision(room, play(room, seat_members(room, policy), self.participant, policy))
+
+    def explain(self, room: Room) -> "Episode":
+        """The room's episode in full, with the rows that :meth:`decide` went through."""
+        from hivekit.host.episode import Episode
+
+        policy = self._policy_for(len(room.members))
+        members = seat_members(room, policy)
+        seats = {name: as_seat(self.participant, member) for name, member in members.items()}
+        options = list(topics_of(room.options).values())
+        episode = Episode(task_of(room), seats, policy=policy, options=options)
+        episode.run()
+        return episode
+
+    def why_readable(self, rooms: Rooms) -> str | None:
+        return "the compiled engine is not built yet"
+
+    def notes(self, rooms: Rooms) -> list[str]:
+        if rooms.kind != "recorded":
+            return []
+        return [
+            "In a Hive on recorded rooms the first answers are real, and every later change of "
+            f"mind follows the rule of {type(self.participant).__name__}, at gap "
+            f"{rooms.settings['gap']}. No model saw another's answer."
+        ]
+
+    def search_space(self, rooms: Rooms) -> SearchSpace:
+        """The settings that matter most, in ranges that suit the size of the room."""
+        size = len(rooms.members)
+        return {
+            "quorum.threshold": (1, size),
+            "turn_budget": (3, max(6, 4 * size)),
+            "blind_round": [True, False],
+            "round_width": (1, size),
+            "revealed_width": (1, size),
+            "dominance_cap": (20, 100),
+            "repetition_cap": (0, size),
+        }
+
+    def _policy_for(self, members: int) -> EpisodePolicy:
+        return EpisodePolicy.for_room(members) if self.policy is None else self.policy
+
+
+def _decision(room: Room, outcome: HiveStep) -> Decision:
+    assert outcome.step != "speak"
+    options = {topic: option for option, topic in topics_of(room.options).items()}
+    return Decision(outcome.topic and options.get(outcome.topic, outcome.topic), outcome.step)

@@ -1,0 +1,7 @@
+"""Participants: how simulated and recorded members behave when they deliberate."""
+
+from hivekit.lab.participants.advocate import Advocate
+from hivekit.lab.participants.base import Member, Participant
+from hivekit.lab.participants.sharer import Sharer
+
+__all__ = ["Advocate", "Member", "Participant", "Sharer"]
