@@ -1,0 +1,145 @@
+"""Slash commands: a typed line goes in, and a prompt for the desk comes out."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.host.events import Events, HookSet, Refusal
+from hivekit.host.events.hub import COMMAND_LINE
+from hivekit.host.events.ledger import Origin
+from hivekit.host.events.lifecycle import stand_in
+from hivekit.host.plugins.entries import Command
+from hivekit.host.plugins.launch import run_script, working_directory
+from hivekit.host.plugins.operations import Operations
+from hivekit.host.plugins.plugin import Plugin
+from hivekit.host.plugins.process import ScriptFailed
+
+_USAGE = {"none": "", "required_text": " TEXT", "optional_text": " [TEXT]"}
+
+
+class CommandFailed(ScriptFailed):
+    """A command gave no prompt, so nothing was posted.
+
+    ``kind`` is one of ``unknown_command``, ``argument_required``, ``argument_unexpected``,
+    ``no_workspace``, ``missing_file``, ``not_runnable``, ``timeout``, ``exit_status`` (with
+    ``code`` and ``stderr``), ``bad_output`` and ``empty_output``.
+    """
+
+
+class Invocation(NamedTuple):
+    """A line ``/plugin:command argument``, as typed at a desk."""
+
+    plugin: str
+    command: str
+    argument: str
+    line: str
+    desk: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.plugin}:{self.command}"
+
+
+class CommandHelp(NamedTuple):
+    """A command as a menu shows it, in the current locale."""
+
+    usage: str
+    label: str
+    description: str
+
+
+def list_commands(hooks: HookSet) -> list[CommandHelp]:
+    """The commands of the active plugins."""
+    listed = []
+    for name, plugin, command in _commands(hooks):
+        key = f"commands.{name.partition(':')[2]}"
+        label = plugin.translate(f"{key}.label", hooks.locale) or command.label
+        description = plugin.translate(f"{key}.description", hooks.locale) or command.description
+        listed.append(CommandHelp(f"/{name}{_USAGE[command.argument]}", label, description))
+    return listed
+
+
+def run_command(events: Events, typed: Invocation, post: Callable[[str, str], object]) -> str:
+    """The command's prompt. A script's failure is also kept as a diagnostic."""
+    plugin, command = _find(events.hooks, typed)
+    operations = _CommandOperations(plugin, typed, events, post)
+    stdin = {
+        "conversation_id": typed.desk,
+        "branch_id": events.ledger.branch_id(typed.desk),
+        "plugin_id": plugin.name,
+        "command": typed.name,
+        "argument": typed.argument,
+        "input": typed.line,
+    }
+    try:
+        cwd = working_directory(events.hooks)
+        prompt = run_script(plugin.root, command, stdin, cwd, operations).strip()
+        if not prompt:
+            raise ScriptFailed("empty_output", "It printed nothing, so there is nothing to post.")
+    except ScriptFailed as failure:
+        events.ledger.add_diagnostic(operations.origin, failure.kind, f"/{typed.name}: {failure}")
+        message = f"/{typed.name} failed. {failure.message}"
+        raise CommandFailed(failure.kind, message, failure.code, failure.stderr) from None
+    operations.post_waiting()
+    return prompt
+
+
+def _commands(hooks: HookSet) -> Iterator[tuple[str, Plugin, Command]]:
+    for plugin in hooks.listeners:
+        if isinstance(plugin, Plugin) and plugin.is_active:
+            for command in plugin.report.commands:
+                yield command.id.removeprefix("plugin:"), plugin, command
+
+
+def _find(hooks: HookSet, typed: Invocation) -> tuple[Plugin, Command]:
+    known = {f"/{name}": (plugin, command) for name, plugin, command in _commands(hooks)}
+    name = f"/{typed.name}"
+    if name not in known:
+        advice = suggest(name, known) if known else "Enable its plugin, and pass it as hooks=."
+        raise CommandFailed("unknown_command", f"There is no command {name}. {advice}")
+    plugin, command = known[name]
+    if command.argument == "required_text" and not typed.argument:
+        raise CommandFailed("argument_required", f"{name} needs text after it.")
+    if command.argument == "none" and typed.argument:
+        raise CommandFailed("argument_unexpected", f"{name} takes no text. Type it alone.")
+    return plugin, command
+
+
+class _CommandOperations(Operations):
+    """A command belongs to no run, so its wake is a new message at the desk."""
+
+    def __init__(
+        self, plugin: Plugin, typed: Invocation, events: Events, post: Callable[[str, str], object]
+    ) -> None:
+        origin = Origin(typed.desk, plugin.source, "command")
+        super().__init__(plugin.name, origin, events.ledger, events.hooks)
+        self._events = events
+        self._post = post
+        self._accepted = 0
+        self._waiting: list[tuple[str, str, bool]] = []
+
+    def wake(self, desk: str, text: str, *, hidden: bool, wait: bool) -> Refusal | None:
+        if COMMAND_LINE.match(text):
+            raise InputError("text is a slash command, which only a person can start.")
+        if "interrupted" in self.ledger.phases(desk):
+            return "awaiting_input"
+        if self._accepted >= self.hooks.max_continuations:
+            return "budget_exhausted"
+        self._accepted += 1
+        if wait:
+            self._submit(desk, text, hidden)
+        else:
+            self._waiting.append((desk, text, hidden))
+        return None
+
+    def cancel(self, desk: str) -> None:
+        self._events.cancel(desk)
+
+    def post_waiting(self) -> None:
+        for waiting in self._waiting:
+            self._submit(*waiting)
+
+    def _submit(self, desk: str, text: str, hidden: bool) -> None:
+        if hidden:
+            self.ledger.add_context(desk, text)
+        self._post(desk, stand_in(self.origin.source) if hidden else text)
