@@ -1,0 +1,73 @@
+"""Multiple-choice options, and which of them an answer names."""
+
+import ast
+import json
+import re
+import reprlib
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from hivekit.core.errors import InputError
+from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
+from hivekit.lab.readers.grids import cell_text
+from hivekit.lab.readers.normalisers import normalise_text
+
+_LETTER = re.compile(r"[(\[*]{0,3}([A-Za-z])[)\].:*]{0,4}")
+_LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[).:]\s(.+)", re.DOTALL)
+
+
+def option_label(place: int) -> str:
+    """A, B, ... Z, AA, AB, ..., for places from 0."""
+    lap, letter = divmod(place, len(ascii_uppercase))
+    return (option_label(lap - 1) if lap else "") + ascii_uppercase[letter]
+
+
+def letter_place(answer: str) -> int | None:
+    """The place, from 0, of a lone letter such as ``b``, ``(B)`` or ``B.``; else None."""
+    found = _LETTER.fullmatch(answer)
+    return ascii_uppercase.index(found[1].upper()) if found else None
+
+
+def parse_options(cell: str) -> list[str]:
+    """The option texts in a cell: a JSON list, a Python list, or texts between ``|`` marks."""
+    check_size("The length of the options", len(cell), MAX_MESSAGE_CHARS, "Shorten them.")
+    listed = _parse_list(cell) if cell.startswith("[") and cell.endswith("]") else cell.split("|")
+    if len(listed) < 2:
+        raise InputError(
+            f'options is {reprlib.repr(cell)}. List two or more, as ["red", "blue"] or as red|blue.'
+        )
+    check_size("The number of options", len(listed), MAX_OPTIONS, "Group the rare ones.")
+    return [cell_text(option) for option in listed]
+
+
+def _parse_list(cell: str) -> list[object]:
+    for parse in (json.loads, ast.literal_eval):  # pandas writes lists in Python's syntax.
+        try:
+            return list(parse(cell))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return []
+
+
+def match_option(answer: str, texts: Sequence[str], *, letters_first: bool) -> int | None:
+    """The place of the option that an answer names by letter, by text or by both; else None.
+
+    ``letters_first`` settles an answer such as ``B`` where that is also some option's text.
+    """
+    letter = letter_place(answer)
+    by_letter = letter if letter is not None and letter < len(texts) else None
+    if by_letter is not None and letters_first:
+        return by_letter
+    if answer in texts:
+        return texts.index(answer)
+    plain = [normalise_text(text) for text in texts]
+    if plain.count(wanted := normalise_text(answer)) == 1:
+        return plain.index(wanted)
+    if both := _LETTER_AND_TEXT.fullmatch(answer):
+        place = ascii_uppercase.index(both[1].upper())
+        if plain[place : place + 1] == [normalise_text(both[2])]:
+            return place
+    if len(texts) > len(ascii_uppercase):
+        labels = [option_label(place) for place in range(len(texts))]
+        return labels.index(answer.upper()) if answer.upper() in labels else None
+    return by_letter

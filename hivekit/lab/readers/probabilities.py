@@ -1,0 +1,64 @@
+"""Each row's probability for each of its question's options."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, counted
+from hivekit.lab.readers.grading import Graded
+
+Floats = NDArray[np.float64]
+
+_ROUNDING = 0.02
+"""How far a row's sum may be from 1 before scaling it is worth a note."""
+
+
+def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None, list[str]]:
+    """Probabilities by row and place, summing to 1 or all NaN, and notes on what was changed."""
+    by_name = {label.casefold(): code for code, label in enumerate(graded.labels)}
+    headings = [name for name in rows.frame.columns if name.startswith(PROBABILITY)]
+    codes = {name: by_name.get(name.removeprefix(PROBABILITY).casefold()) for name in headings}
+    strangers = [n for n in headings if codes[n] is None and rows.frame[n].notna().any()]
+    notes = [f"Columns not used, as they name no option: {', '.join(strangers)}."] * bool(strangers)
+    if len(strangers) == len(headings) and "confidence" not in rows:
+        return None, notes
+    options = graded.options[rows.room]
+    stated = np.full(options.shape, np.nan)
+    for heading, code in codes.items():
+        if code is not None:
+            values = _shares(rows, heading)
+            np.copyto(stated, values[:, None], where=(options == code) & ~np.isnan(values)[:, None])
+    if "confidence" in rows:
+        notes += _spread_confidence(rows, graded, stated)
+    totals = np.nansum(stated, axis=1, keepdims=True)
+    if not totals.any():
+        return None, notes
+    if scaled := int(((totals > 0) & (abs(totals - 1) > _ROUNDING)).sum()):
+        notes.append(f"Scaled the probabilities of {counted(scaled, 'answer')} to sum to 1.")
+    # Sums that are 1 but for float error are left alone, so that an export reads back unchanged.
+    divisors = np.where(abs(totals - 1) < 1e-9, 1, np.where(totals > 0, totals, np.nan))
+    return np.where(options >= 0, np.nan_to_num(stated) / divisors, np.nan), notes
+
+
+def _shares(rows: AnswerRows, column: str) -> Floats:
+    values = rows.numbers(column)
+    if (outside := (values < 0) | (values > 1 + _ROUNDING)).any():
+        row = int(np.argmax(outside))
+        remedy = "Write a probability from 0 to 1, or a percentage with its % sign."
+        raise rows.error(row, f"{column} is {rows.shown(column, row)}. {remedy}")
+    return values
+
+
+def _spread_confidence(rows: AnswerRows, graded: Graded, stated: Floats) -> list[str]:
+    """Fill the rows that give only their own answer's probability."""
+    confidence = np.minimum(_shares(rows, "confidence"), 1)
+    lacking = np.flatnonzero(
+        np.isnan(stated).all(axis=1) & (confidence >= 0) & (graded.answers >= 0)
+    )
+    if not len(lacking):
+        return []
+    real = graded.options[rows.room[lacking]] >= 0
+    each_other = (1 - confidence[lacking]) / np.maximum(real.sum(axis=1) - 1, 1)
+    stated[lacking] = np.where(real, each_other[:, None], np.nan)
+    stated[lacking, graded.answers[lacking]] = confidence[lacking]
+    answers = counted(len(lacking), "answer")
+    return [f"For {answers} with only a confidence, the other options share the rest evenly."]
