@@ -2,7 +2,9 @@
 
 from hivekit.core.routing import JevRouter
 from hivekit.host.routers.chat import ChatRouter, ChatSelector
+from hivekit.host.routers.embedding import EmbeddingRouter, EmbeddingUnavailable
 from hivekit.host.routers.evaluations import evaluation_from
+from hivekit.host.routers.lexical import LexicalRouter
 from hivekit.host.routers.response import Response
 from hivekit.host.routers.transport import HttpTransport, TransportError
 from hivekit.host.routers.walk import Selector, as_router, as_selector, walk_ladder
@@ -10,8 +12,11 @@ from hivekit.host.routers.walk import Selector, as_router, as_selector, walk_lad
 __all__ = [
     "ChatRouter",
     "ChatSelector",
+    "EmbeddingRouter",
+    "EmbeddingUnavailable",
     "HttpTransport",
     "JevRouter",
+    "LexicalRouter",
     "Response",
     "Selector",
     "TransportError",

@@ -3,7 +3,8 @@
 import reprlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeGuard, cast
 
 from hivekit.core.errors import InputError
 from hivekit.core.routing import (
@@ -48,11 +49,15 @@ STOPS = (LimitReached, UnpricedModel, Aborted, StoreError)
 """Errors that stop the caller. They are no failure of a selector, and earn no fallback."""
 
 
+def is_router(thing: object) -> TypeGuard[Router]:
+    return callable(getattr(thing, "evaluate", None)) and not isinstance(thing, type)
+
+
 def as_selector(selector: object) -> Router | Selector | None:
     """Check a ``selector=`` argument. A chat model becomes a :class:`ChatSelector`."""
     if isinstance(selector, Model):
         return ChatSelector(selector)
-    if selector is None or isinstance(selector, Router) or callable(selector):
+    if selector is None or is_router(selector) or callable(selector):
         return selector
     raise InputError(
         f"The selector is {reprlib.repr(selector)}. Give an object with evaluate(request), "
@@ -64,7 +69,7 @@ def as_router(router: object) -> Router | None:
     """Check a ``reasoning=`` argument. A chat model becomes a :class:`ChatRouter`."""
     if isinstance(router, Model):
         return ChatRouter(router)
-    if router is None or isinstance(router, Router):
+    if router is None or is_router(router):
         return router
     raise InputError(
         f"The reasoning router is {reprlib.repr(router)}. "
@@ -100,25 +105,40 @@ def walk_ladder(
     chooser = as_selector(selector)
     if chooser is None:
         return _stand_in(plan, "unavailable", "There is no selector.")
-    if not isinstance(chooser, Router):
-        return _select(plan, chooser, timeout)
+    if not is_router(chooser):
+        return _select(plan, cast(Selector, chooser), timeout)
 
+    routing = routing_request(plan.request, roster, desks, profiles, policy or RoutingPolicy())
+    context = {
+        "conversation": Surface(id=plan.request.desk_id, kind="desk", thread_root=thread_root),
+        "thread_context": tuple(thread_context),
+        "roster_version": roster_version,
+    }
+    return _route(plan, routing.model_copy(update=context), chooser, as_router(reasoning), timeout)
+
+
+def routing_request(
+    selection: SelectionRequest,
+    roster: Roster,
+    desks: DeskSet,
+    profiles: Sequence[RoutingCandidate],
+    policy: RoutingPolicy,
+) -> RoutingRequest:
+    """What a router is asked where a selector would be asked ``selection``."""
     described = {profile.id: profile for profile in profiles}
-    routing = RoutingRequest(
-        message=request.message,
-        conversation=Surface(id=plan.request.desk_id, kind="desk", thread_root=thread_root),
-        desk_purpose=desks.desk(plan.request.desk_id, roster).description,
-        thread_context=tuple(thread_context),
+    return RoutingRequest(
+        message=selection.message,
+        conversation=Surface(id=selection.desk_id, kind="desk", thread_root=None),
+        desk_purpose=desks.desk(selection.desk_id, roster).description,
         candidates=tuple(
             described.get(member.id) or RoutingCandidate(id=member.id, label=member.label)
-            for member in plan.request.candidates
+            for member in selection.candidates
         ),
-        roster_version=roster_version,
-        policy=policy or RoutingPolicy(),
+        policy=policy,
     )
-    return _route(plan, routing, chooser, as_router(reasoning), timeout)
 
 
+@lru_cache(maxsize=4096)
 def _as_seen_by_selector(profile: RoutingCandidate) -> SelectorCandidate:
     role = profile.role or "Teammate"
     return SelectorCandidate(
