@@ -1,6 +1,31 @@
 """Arms: ways of deciding a room."""
 
-from hivekit.lab.arms.base import Arm, Decision
+from hivekit.lab.arms.base import Arm, Decision, Poll
+from hivekit.lab.arms.ceilings import Bayes, Oracle
+from hivekit.lab.arms.controls import baselines
+from hivekit.lab.arms.fitting import Fittable
 from hivekit.lab.arms.hive import Hive
+from hivekit.lab.arms.pooling import Borda, Mean, Runoff, Vote
+from hivekit.lab.arms.responders import BestSolo, RandomResponder, Solo
+from hivekit.lab.arms.sequential import Sequential
+from hivekit.lab.arms.weighted import Weighted
 
-__all__ = ["Arm", "Decision", "Hive"]
+__all__ = [
+    "Arm",
+    "Bayes",
+    "BestSolo",
+    "Borda",
+    "Decision",
+    "Fittable",
+    "Hive",
+    "Mean",
+    "Oracle",
+    "Poll",
+    "RandomResponder",
+    "Runoff",
+    "Sequential",
+    "Solo",
+    "Vote",
+    "Weighted",
+    "baselines",
+]

@@ -91,7 +91,7 @@ class Poll:
 
 
 class Arm(Policy):
-    """A way of deciding a room. A subclass declares its settings as fields and writes ``decide``."""
+    """A way of deciding a room. A subclass has its settings as fields, and writes ``decide``."""
 
     ceiling: ClassVar[bool] = False
     """Whether this is an upper bound, which may see the truth and is never picked as the best."""

@@ -148,7 +148,7 @@ class Rooms(ABC):
         return rooms
 
     def split(self, test: float = 0.5, seed: int = 0) -> tuple[Self, Self]:
-        """Training and test rooms, with the share ``test`` of each subject's questions in the second.
+        """Training rooms and test rooms, which get the share ``test`` of each subject.
 
         Repeats of a question stay together. The split depends on the seed and the question ids,
         and not on their order.
@@ -233,9 +233,19 @@ class Rooms(ABC):
         """These rooms as arrays, a bounded number at a time."""
         return (self.chunk_at(span) for span in self.spans())
 
+    def release(self) -> None:
+        """Free the arrays that :meth:`chunk_at` has kept."""
+        self._cache = {}
+
     def using(self, store: "StoreLike") -> Self:
         """These rooms as one run should use them, given that run's store."""
         return self
+
+    def member_accuracy(self) -> "pd.Series[float]":
+        """How often each member is right on its own. No answer counts as wrong."""
+        right = sum((c.favourites == c.truth[:, None]).sum(axis=0) for c in self.chunks())
+        members = pd.Index(self.members, name="member")
+        return pd.Series(right / len(self), index=members, name="accuracy", dtype=float)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each room and member: room, member, truth, favourite, a score per option."""

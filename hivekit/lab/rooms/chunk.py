@@ -68,11 +68,13 @@ class Chunk:
         """How many members favour each slot."""
         return self.count(self.favourites)
 
-    def count(self, ballots: Ints) -> Ints:
-        """How many of each room's ballots name each slot. A ballot of -1 is not counted."""
+    def count(self, ballots: Ints, weights: Ints | None = None) -> Ints:
+        """The number, or weight, of each room's ballots for each slot. -1 is no ballot."""
         width = self.n_slots + 1
         boxes = ballots + (np.arange(len(self)) * width + 1)[:, None]
-        return np.bincount(boxes.ravel(), minlength=len(self) * width).reshape(-1, width)[:, 1:]
+        flat_weights = None if weights is None else weights.ravel()
+        totals = np.bincount(boxes.ravel(), flat_weights, len(self) * width)
+        return totals.astype(np.int64, copy=False).reshape(-1, width)[:, 1:]
 
     def leaders(self, totals: NDArray[Any]) -> Flags:
         """Which options share each room's highest total."""

@@ -99,6 +99,11 @@ class RecordedRooms(Rooms):
     def has_probabilities(self) -> bool:
         return self._probabilities is not None and not np.isnan(self._probabilities).all()
 
+    @property
+    def has_costs(self) -> bool:
+        """Whether a cost is recorded for every member, on some question at least."""
+        return self._costs is not None and not np.isnan(self._costs).all(axis=0).any()
+
     def chunk(self) -> Chunk:
         seeds = draws.salted(draws.name_keys(self.ids), self._settings.seed)
         order = self._shuffle_options(seeds)

@@ -1,0 +1,23 @@
+"""The simple arms that a policy has to beat to be worth its complexity."""
+
+from hivekit.lab.arms.base import Arm
+from hivekit.lab.arms.pooling import Mean, Vote
+from hivekit.lab.arms.responders import BestSolo
+from hivekit.lab.rooms import Rooms
+
+
+def baselines(train: Rooms) -> dict[str, Arm]:
+    """The simple arms that suit rooms like these, by name, fitted on them where need be.
+
+    They are ``vote``, ``best solo``, ``best by subject`` where there are subjects, and ``mean``
+    where it can differ from the vote. Live rooms get only the vote, since each arm is paid for.
+    """
+    arms: dict[str, Arm] = {"vote": Vote()}
+    if not train.has_arrays:
+        return arms
+    if not Mean().reduces_to(train):
+        arms["mean"] = Mean()
+    arms["best solo"] = BestSolo().fit(train)
+    if len(train.subjects) > 1:
+        arms["best by subject"] = arms["best solo"].replace(by_subject=True)
+    return arms

@@ -1,0 +1,48 @@
+"""A user's own function or object, as an arm."""
+
+from collections.abc import Callable
+from inspect import iscoroutine
+from typing import Any
+
+from hivekit.core.errors import InputError
+from hivekit.host.bridge import run_blocking
+from hivekit.lab.arms.base import Arm, Decision
+from hivekit.lab.rooms import Room
+
+
+class Custom(Arm):
+    """Decides with a function from a room to an option, sync or async."""
+
+    function: Callable[[Room], Any]
+
+    def decide(self, room: Room) -> Decision | str | None:
+        answer = self.function(room)
+        decision: Decision | str | None = run_blocking(answer) if iscoroutine(answer) else answer
+        return decision
+
+    def flatten(self) -> dict[str, Any]:
+        return {}
+
+
+def as_arm(given: object, name: str = "arm") -> Arm:
+    """An arm as it is, or one made of a function or of an object with a ``decide`` method."""
+    if isinstance(given, Arm):
+        return given
+    if isinstance(given, type):
+        raise InputError(f"{name} is a class. Call it to make an arm: {given.__name__}().")
+    function = getattr(given, "decide", given)
+    if callable(function):
+        return Custom(function=function)
+    remedy = (
+        "Wrap it: hk.arms.Hive(policy)."
+        if type(given).__name__ == "EpisodePolicy"
+        else "Give one of hk.arms, or a function from a room to an option."
+    )
+    raise InputError(f"{name} is of type {type(given).__name__}, which is not an arm. {remedy}")
+
+
+def default_name(given: object) -> str:
+    """What to call an arm that was given no name."""
+    if isinstance(given, Custom):
+        given = getattr(given.function, "__self__", given.function)
+    return str(getattr(given, "__name__", type(given).__name__))

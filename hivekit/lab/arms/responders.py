@@ -1,0 +1,143 @@
+"""Arms in which one member answers for the room."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from hivekit.core.routing import (
+    Decided,
+    Desk,
+    DeskSet,
+    ResponderRequest,
+    Roster,
+    Select,
+    responder_plan,
+)
+from hivekit.core.values import Value
+from hivekit.lab.arms.base import Arm, Decisions, SearchSpace, require_members
+from hivekit.lab.arms.fitting import Fittable, Training, subjects_of
+from hivekit.lab.rooms import Chunk, Room, Rooms
+from hivekit.lab.rooms.chunk import Ints
+from hivekit.lab.simulation import Rng, mix
+
+_SELECTOR_SALT = 0x726F7574
+
+
+class Solo(Arm):
+    """One named member answers. If it gives no answer, there is no decision."""
+
+    member: str | None = None
+    """Who answers. None: the first of the rooms' members."""
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, member=None, **fields):
+            super().__init__(member=member, **fields)
+
+        __init__.__pydantic_base_init__ = True
+
+    def prepare(self, rooms: Rooms) -> Self:
+        if self.member is None:
+            return self.replace(member=rooms.members[0])
+        require_members(self, [self.member], rooms)
+        return self
+
+    def decide(self, room: Room) -> str | None:
+        return room.ask(self.member or room.members[0]).favourite
+
+    def decide_chunk(self, chunk: Chunk) -> Decisions:
+        member = chunk.members.index(self.member or chunk.members[0])
+        return _answers_of(chunk, np.full(len(chunk), member))
+
+    def search_space(self, rooms: Rooms) -> SearchSpace:
+        return {"member": list(rooms.members)}
+
+
+class RandomResponder(Arm):
+    """The responder ladder at an auto desk, with a selector that knows nothing and picks by lot."""
+
+    def decide(self, room: Room) -> str | None:
+        plan = _plan_for(room.members)
+        if isinstance(plan, Decided):
+            return room.ask(plan.decision.responder_id).favourite
+        candidates = plan.request.candidates
+        return room.ask(candidates[_lot(room.seed, len(candidates))].id).favourite
+
+    def decide_chunk(self, chunk: Chunk) -> Decisions:
+        seat = _lot(chunk.seeds, len(chunk.members))
+        member = seat if chunk.seats is None else chunk.seats[np.arange(len(chunk)), seat]
+        return _answers_of(chunk, member)
+
+
+class Picks(Value):
+    """Who did best in training."""
+
+    overall: str
+    subjects: dict[str, str]
+
+
+class BestSolo(Fittable):
+    """The member who was right most often in training answers alone.
+
+    On a subject, a tie goes to the member who is better overall, and then by name.
+    """
+
+    by_subject: bool = False
+    """Whether each subject has its own best member. A subject new to the arm gets the overall one."""
+    fitted: Picks | None = Field(default=None, repr=False)
+    """What :meth:`fit` learnt."""
+
+    def learn(self, rooms: Rooms) -> Picks:
+        training = Training.of(rooms)
+        right = training.right
+        by_strength = np.argsort(-right.sum(axis=0), kind="stable")
+
+        def best_in(rows: Ints) -> str:
+            return training.members[int(by_strength[right[rows].sum(axis=0)[by_strength].argmax()])]
+
+        subjects = {subject: best_in(rows) for subject, rows in training.by_subject.items()}
+        return Picks(overall=training.members[by_strength[0]], subjects=subjects)
+
+    def fit_key(self) -> Hashable:
+        return None
+
+    def member_for(self, subject: str | None = None) -> str:
+        """Who answers on a subject."""
+        if self.fitted is None:
+            raise self.unfitted_error()
+        if subject is None or not self.by_subject:
+            return self.fitted.overall
+        return self.fitted.subjects.get(subject, self.fitted.overall)
+
+    def prepare(self, rooms: Rooms) -> Self:
+        require_members(self, [*map(self.member_for, (None, *rooms.subjects))], rooms)
+        return self
+
+    def decide(self, room: Room) -> str | None:
+        return room.ask(self.member_for(room.subject)).favourite
+
+    def decide_chunk(self, chunk: Chunk) -> Decisions:
+        subjects, subject_of = subjects_of(chunk, self.by_subject)
+        present, place = np.unique(subject_of, return_inverse=True)
+        members = [chunk.members.index(self.member_for(subjects[index])) for index in present]
+        return _answers_of(chunk, np.array(members)[place])
+
+
+@lru_cache(maxsize=256)
+def _plan_for(members: tuple[str, ...]) -> Decided | Select:
+    desk = Desk(id="room", name="Room", members=members, responder_mode="auto")
+    request = ResponderRequest(message="Which option?", chat=desk.id, orchestrator_id=members[0])
+    return responder_plan(request, Roster.of(members), DeskSet(declared=(desk,)))
+
+
+def _lot(seed: Any, size: int) -> Any:
+    return Rng(mix(seed, _SELECTOR_SALT)).below(size)
+
+
+def _answers_of(chunk: Chunk, member: Ints) -> Decisions:
+    rooms = np.arange(len(chunk))
+    cost = None if chunk.costs is None else chunk.costs[rooms, member]
+    return Decisions.of(chunk.favourites[rooms, member], 1, 1, cost)

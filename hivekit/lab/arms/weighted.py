@@ -1,0 +1,100 @@
+"""Votes in which a better member's ballot counts for more."""
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from hivekit.core.errors import InputError
+from hivekit.lab.arms.base import Decisions, SearchSpace, require_members
+from hivekit.lab.arms.fitting import WEIGHT_UNIT, Fittable, Skills, learn_skills, subjects_of
+from hivekit.lab.arms.pooling import most_voted
+from hivekit.lab.rooms import Chunk, Room, Rooms
+
+
+class Weighing(Fittable):
+    """What :class:`Weighted` and :class:`Sequential` share: a fitted weight for each ballot."""
+
+    by_subject: bool = True
+    """Whether a room's subject picks the weights. A subject new to the arm gets the overall ones."""
+    shrinkage: float = Field(default=10.0, gt=0, le=1e6, json_schema_extra={"usual": [1, 100]})
+    """How hard a subject's weights are pulled toward the overall ones, when fitting."""
+    fitted: Skills | None = Field(default=None, repr=False)
+    """What :meth:`fit` learnt."""
+
+    def learn(self, rooms: Rooms) -> Skills:
+        return learn_skills(rooms, self.shrinkage)
+
+    def fit_key(self) -> Hashable:
+        return self.shrinkage
+
+    def prepare(self, rooms: Rooms) -> Self:
+        if self.fitted is not None:
+            require_members(self, self.fitted.members, rooms)
+            if self.fitted.shrinkage != self.shrinkage:
+                raise InputError(
+                    f"shrinkage is {self.shrinkage:g}, but the weights were fitted with "
+                    f"{self.fitted.shrinkage:g}. Call fit again, or let hk.tune search it."
+                )
+        return self
+
+    def notes(self, rooms: Rooms) -> list[str]:
+        if self.fitted is None:
+            return []
+        name, notes = type(self).__name__, []
+        if strangers := [member for member in rooms.members if member not in self.fitted.members]:
+            notes.append(f"{name} never asks {', '.join(strangers)}: it was fitted without them.")
+        new = [subject for subject in rooms.subjects if subject not in self.fitted.subjects]
+        if new and self.by_subject:
+            notes.append(f"{name} uses its overall weights on {len(new)} subject(s) new to it.")
+        return notes
+
+    def weights(self) -> pd.DataFrame:
+        """What each member's ballot adds to an option's log odds, overall and by subject."""
+        skills = self._skills()
+        columns = {"overall": skills.overall, **(skills.subjects if self.by_subject else {})}
+        table = {name: skill.weights for name, skill in columns.items()}
+        return pd.DataFrame(table, index=pd.Index(skills.members, name="member")) / WEIGHT_UNIT
+
+    def _skills(self) -> Skills:
+        if self.fitted is None:
+            raise self.unfitted_error()
+        return self.fitted
+
+
+class Weighted(Weighing):
+    """A vote with weights fitted for each member, and for each subject where there are any.
+
+    A member with no answer casts no ballot, and with no ballots there is no decision. A tie is
+    drawn; in a simulated room it goes to the last option.
+    """
+
+    def prepare(self, rooms: Rooms) -> Self:
+        self._skills()
+        return super().prepare(rooms)
+
+    def decide(self, room: Room) -> str | None:
+        skills = self._skills()
+        weights = skills.on(room.subject if self.by_subject else None).weights
+        totals: Counter[str] = Counter()
+        for reading, weight in zip(room.ask_all(skills.members), weights, strict=True):
+            if reading.favourite is not None:
+                totals[reading.favourite] += weight
+        return room.best(totals)
+
+    def decide_chunk(self, chunk: Chunk) -> Decisions:
+        skills = self._skills()
+        subjects, subject_of = subjects_of(chunk, self.by_subject)
+        weights = np.array([skills.on(subject).weights for subject in subjects])[subject_of]
+        totals = chunk.count(chunk.favourites[:, skills.columns(chunk)], weights)
+        asked = np.isin(chunk.members, skills.members)
+        choice = chunk.break_ties(most_voted(chunk, totals))
+        return Decisions.of(choice, len(skills.members), 1, chunk.cost_of(asked))
+
+    def search_space(self, rooms: Rooms) -> SearchSpace:
+        if not rooms.subjects:
+            return {"by_subject": [self.by_subject]}
+        return {"by_subject": [True, False], "shrinkage": [3.0, 10.0, 30.0, 100.0]}

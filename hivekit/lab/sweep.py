@@ -1,0 +1,99 @@
+"""One arm under every combination of some settings."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hivekit.core.errors import InputError
+from hivekit.core.sizes import check_size
+from hivekit.host.store import StoreLike
+from hivekit.lab.arms.base import Arm
+from hivekit.lab.arms.custom import as_arm
+from hivekit.lab.compare import Arms, named_arms
+from hivekit.lab.results import Results
+from hivekit.lab.rooms import Rooms
+from hivekit.lab.running.cells import Cell, Engine
+from hivekit.lab.running.runner import Run, ready
+
+MAX_CELLS = 100_000
+
+
+def sweep(
+    rooms: Rooms,
+    arm: Arm,
+    grid: Mapping[str, Sequence[Any]],
+    *,
+    baselines: Arms | None = None,
+    engine: Engine = "auto",
+    executor: Any = None,
+    store: StoreLike = None,
+    progress: bool = True,
+) -> Results:
+    """Decide the rooms once for each combination of the values in ``grid``.
+
+    A key is a setting of the arm (``"quorum.threshold"``) or of the rooms (``"gap"``, or
+    ``"rooms.gap"``). Each combination is a cell, named like ``"quorum.threshold=3, gap=60"``.
+    ``baselines`` are arms to run once beside them. Every cell is checked before any runs.
+
+    If it is interrupted, it warns and returns the cells that were finished. The other arguments
+    are those of :func:`compare`.
+    """
+    rooms, opened = ready(rooms, store)
+    axes = _axes(grid)
+    arm = as_arm(arm)
+    cells = [
+        _cell(arm, rooms, dict(zip(axes, values, strict=True)), engine)
+        for values in itertools.product(*axes.values())
+    ]
+    for name, baseline in named_arms(baselines or {}).items():
+        cells.append(Cell.plan(name, baseline, rooms, engine))
+    if len({cell.name for cell in cells}) < len(cells):
+        raise InputError("Two cells would have one name. Give each value, and baseline, once.")
+    run = Run(rooms, cells, opened, axes)
+    return run.to_end(executor=executor, progress=progress, keep_if_interrupted=True)
+
+
+def cell_name(settings: Mapping[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value if isinstance(value, str) else repr(value)}"
+        for name, value in settings.items()
+    )
+
+
+def listed_values(label: str, values: Any) -> list[Any]:
+    """The values to try for one setting. Text and single numbers are not lists."""
+    if not hasattr(values, "__len__") or isinstance(values, str | Mapping) or not len(values):
+        raise InputError(f"{label} is {values!r}. Give a list of one or more values.")
+    check_size(f"The length of {label}", len(values), MAX_CELLS, "Use fewer values.")
+    return [value.item() if isinstance(value, np.generic) else value for value in values]
+
+
+def varied(arm: Arm, rooms: Rooms, settings: Mapping[str, Any]) -> Arm:
+    """The arm with some settings changed."""
+    # Only a nested default, such as the policy that suits the room's size, needs filling in first.
+    if any(arm.path_of(name) not in dict(arm) for name in settings):
+        arm = arm.prepare(rooms)
+    return arm.replace(settings)
+
+
+def _axes(grid: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+    if not isinstance(grid, Mapping) or not grid:
+        raise InputError(f"grid is {grid!r}. Give a dict such as {{'quorum.threshold': [2, 3]}}.")
+    axes = {name: listed_values(f"grid[{name!r}]", values) for name, values in grid.items()}
+    size = math.prod(map(len, axes.values()))
+    check_size("The number of cells", size, MAX_CELLS, "Use fewer values, or hk.tune.")
+    return axes
+
+
+def _cell(arm: Arm, rooms: Rooms, settings: Mapping[str, Any], engine: Engine) -> Cell:
+    of_arm, of_rooms = {}, {}
+    for name, value in settings.items():
+        if name.startswith("rooms.") or (name in rooms.settings and name not in dict(arm)):
+            of_rooms[name.removeprefix("rooms.")] = value
+        else:
+            of_arm[name] = value
+    rooms = rooms.replace(**of_rooms)
+    return Cell.plan(cell_name(settings), varied(arm, rooms, of_arm), rooms, engine, settings)

@@ -1,0 +1,82 @@
+"""Scoring candidates on the search rooms, never on a room that they were fitted on."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hivekit.host.limits import LimitReached
+from hivekit.lab import statistics
+from hivekit.lab.arms.base import Arm
+from hivekit.lab.arms.fitting import Fittable
+from hivekit.lab.arms.seen import Seen
+from hivekit.lab.results import Results
+from hivekit.lab.results.results import COSTS
+from hivekit.lab.rooms import Rooms, draws
+from hivekit.lab.rooms.chunk import Floats, Ints
+
+FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """How one candidate did."""
+
+    correct: Floats
+    figures: dict[str, float]
+    """Accuracy with its interval, and the means of calls, rounds and whatever else is known."""
+
+
+class Scorer:
+    """A fittable arm is scored fold by fold, each time fitted on the other folds."""
+
+    def __init__(self, rooms: Rooms, compare: Callable[[Rooms, Mapping[str, Arm]], Results]):
+        self.clusters = rooms.clusters
+        self._rooms, self._compare = rooms, compare
+        self._folds: list[tuple[Ints, Rooms, Rooms]] = []
+        self._fits: dict[Hashable, Any] = {}
+
+    def score(self, arms: Sequence[Arm]) -> list[Score]:
+        """Score several arms of one class in one run, so that an executor has work to share."""
+        if not arms:
+            return []
+        whole = (np.arange(len(self._rooms)), self._rooms, self._rooms)
+        folds = self._dealt() if isinstance(arms[0], Fittable) else [whole]
+        correct = np.empty((len(arms), len(self._rooms)))
+        sums = []
+        for number, (positions, train, test) in enumerate(folds):
+            named = {str(at): self._fitted(arm, number, train) for at, arm in enumerate(arms)}
+            results = self._compare(test, named)
+            if not results.complete:
+                raise LimitReached(results.notes[0])
+            correct[:, positions] = [results.correct(name) for name in named]
+            sums.append(results.summary().filter(COSTS) * len(test))
+        means = pd.concat(sums).groupby(level=0, sort=False).sum(min_count=len(folds))
+        means /= len(self._rooms)
+        return [self._score(correct[at], dict(means.iloc[at])) for at in range(len(arms))]
+
+    def _score(self, correct: Floats, means: dict[str, float]) -> Score:
+        share = statistics.proportion(correct, self.clusters)
+        figures = {"accuracy": share.value, "low": share.low, "high": share.high}
+        return Score(correct.astype(np.float16), figures | means)
+
+    def _fitted(self, arm: Arm, fold: int, train: Rooms) -> Arm:
+        # The hold-out warns of what an arm had seen before. Once is enough.
+        changes: dict[str, Any] = {"seen": Seen()}
+        if isinstance(arm, Fittable):
+            key = (type(arm), arm.fit_key(), fold)
+            if key not in self._fits:
+                self._fits[key] = arm.learn(train)
+            changes["fitted"] = self._fits[key]
+        return arm.model_copy(update=changes)
+
+    def _dealt(self) -> list[tuple[Ints, Rooms, Rooms]]:
+        if not self._folds:
+            keys = draws.salted(draws.name_keys(self._rooms.questions), "fold")
+            fold_of = np.unique(keys, return_inverse=True)[1] % FOLDS
+            for fold in np.unique(fold_of):
+                inside, outside = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
+                self._folds.append((inside, self._rooms.take(outside), self._rooms.take(inside)))
+        return self._folds

@@ -1,0 +1,208 @@
+"""The search itself."""
+
+from collections.abc import Mapping
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import Field
+
+from hivekit.core.errors import InputError
+from hivekit.core.values import Policy, PolicyError
+from hivekit.host.progress import watching
+from hivekit.host.store import StoreLike
+from hivekit.lab.arms import Arm, Fittable
+from hivekit.lab.arms import baselines as simple_baselines
+from hivekit.lab.arms.base import SearchSpace
+from hivekit.lab.arms.custom import as_arm
+from hivekit.lab.compare import Arms, compare, named_arms
+from hivekit.lab.results import Results
+from hivekit.lab.rooms import Rooms
+from hivekit.lab.running.cells import Engine
+from hivekit.lab.running.gauge import Gauge
+from hivekit.lab.running.runner import ready
+from hivekit.lab.sweep import cell_name, varied
+from hivekit.lab.tuning.goals import HOPELESS, Goal
+from hivekit.lab.tuning.scoring import Score, Scorer
+from hivekit.lab.tuning.space import Proposer, Settings, space_for
+from hivekit.lab.tuning.tuned import Tuned
+
+BATCH = 4
+"""Trials scored together. It is fixed, so that the number of workers cannot change the search."""
+
+Cost = Literal["calls", "rounds", "cost", "tokens"]
+
+
+class TuneOptions(Policy):
+    max_calls: float | None = Field(gt=0)
+    tolerance: float = Field(ge=0, lt=1)
+    cost: Cost
+    trials: int = Field(ge=1, le=100_000)
+    seed: int = Field(ge=0, lt=2**32)
+
+
+def tune(
+    rooms: Rooms,
+    arm: Arm,
+    space: SearchSpace | None = None,
+    *,
+    max_calls: float | None = None,
+    match: Any = None,
+    tolerance: float = 0.01,
+    cost: Cost = "calls",
+    trials: int = 40,
+    test: float = 0.5,
+    seed: int = 0,
+    baselines: Arms | None = None,
+    engine: Engine = "auto",
+    executor: Any = None,
+    store: StoreLike = None,
+    progress: bool = True,
+) -> Tuned:
+    """Search an arm's settings on some of the rooms, and score the winner on the share ``test``.
+
+    The winner is the most accurate trial whose mean calls stay within ``max_calls``. With
+    ``match``, an arm, it is instead the cheapest by ``cost`` that is shown to be at most
+    ``tolerance`` less accurate than that arm. A tie goes to the cheaper or more accurate trial.
+
+    ``space`` gives each setting a list of choices or a ``(low, high)`` range; by default the arm
+    says what is worth trying. An arm that learns is fitted here, as are such baselines.
+    ``baselines`` defaults to :func:`hivekit.arms.baselines`. The rest is as in :func:`compare`.
+    """
+    TuneOptions(max_calls=max_calls, tolerance=tolerance, cost=cost, trials=trials, seed=seed)
+    rooms, opened = ready(rooms, store)
+    arm = as_arm(arm)
+    train, holdout = rooms.split(test, seed)
+    proposer = Proposer(space_for(arm, train, space), trials, seed)
+    run = partial(compare, engine=engine, executor=executor, store=opened, progress=progress)
+    given = simple_baselines(train) if baselines is None else named_arms(baselines)
+    rivals = {name: _learnt(rival, train) for name, rival in given.items()}
+    target = None if match is None else as_arm(match, "match")
+
+    search = _Search(arm, train)
+    with Gauge(proposer.total, "trials", show=progress, partial=search.frame) as gauge:
+        outside = copy_context()
+
+        def run_quietly(some: Rooms, arms: Mapping[str, Arm]) -> Results:
+            # The watcher hears of trials, not rooms, but can still stop the work between chunks.
+            with watching(lambda _: outside.run(gauge.advance, 0, "Searching")):
+                return run(some, arms)
+
+        scorer = Scorer(train, run_quietly)
+        to_match = None if target is None else scorer.score([target])[0]
+        goal = Goal(cost, max_calls, to_match, tolerance, scorer.clusters)
+        if space is None:
+            search.attempt([{}], scorer, goal)
+        for start in range(0, proposer.total, BATCH):
+            batch = proposer.ask(min(BATCH, proposer.total - start))
+            proposer.tell(search.attempt(batch, scorer, goal))
+            gauge.advance(len(batch), "Searching")
+
+    winner = search.winner(goal)
+    best = winner.arm.fit(train) if isinstance(winner.arm, Fittable) else winner.arm
+    best = best.prepare(train).having_seen(train)
+    rival = None
+    if target is not None:
+        target = _learnt(target, train)
+        rival = next((name for name, other in rivals.items() if other == target), "to match")
+        rivals[rival] = target
+    if taken := {"tuned", "start"} & rivals.keys():
+        raise InputError(f"A baseline cannot be called {taken.pop()!r}. Give it another name.")
+    results = run(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
+    notes = tuple(search.notes(winner, goal))
+    rival = rival or _strongest(results, [*rivals])
+    return Tuned(best, winner.settings, results, search.frame(), cost, rival, notes)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    settings: Settings
+    arm: Arm
+    figures: dict[str, float]
+    merit: float
+
+
+class _Search:
+    """The trials so far. Settings that are proposed twice are scored once."""
+
+    def __init__(self, arm: Arm, rooms: Rooms) -> None:
+        self._arm, self._rooms = arm, rooms
+        self._trials: dict[str, _Trial] = {}
+        self._refused: dict[str, PolicyError] = {}
+
+    def attempt(self, batch: list[Settings], scorer: Scorer, goal: Goal) -> list[float]:
+        """Score some settings, and return their merits."""
+        fresh: dict[str, tuple[Settings, Arm]] = {}
+        for settings in batch:
+            if (name := cell_name(settings)) not in self._trials:
+                try:
+                    fresh[name] = settings, varied(self._arm, self._rooms, settings)
+                except PolicyError as refusal:
+                    self._refused[name] = refusal
+        scores = scorer.score([arm for _, arm in fresh.values()])
+        for (name, (settings, arm)), score in zip(fresh.items(), scores, strict=True):
+            _require_cost(score, goal.cost)
+            self._trials[name] = _Trial(settings, arm, score.figures, goal.merit(score))
+        tried = (self._trials.get(cell_name(settings)) for settings in batch)
+        return [HOPELESS if trial is None else trial.merit for trial in tried]
+
+    def winner(self, goal: Goal) -> _Trial:
+        if not self._trials:
+            raise next(iter(self._refused.values()))
+        best = max(
+            self._trials.values(),
+            key=lambda trial: (trial.merit, trial.figures["accuracy"], -trial.figures[goal.cost]),
+        )
+        if best.merit == HOPELESS:
+            raise InputError("No trial could be scored. Run the arm with hk.compare to see why.")
+        if goal.max_calls is not None and best.figures["calls"] > goal.max_calls:
+            raise InputError(
+                f"No trial stayed within max_calls={goal.max_calls:g}. The cheapest took "
+                f"{best.figures['calls']:.3g} calls a room. Raise the cap, or widen the space."
+            )
+        return best
+
+    def notes(self, winner: _Trial, goal: Goal) -> list[str]:
+        notes = []
+        if winner.merit < 0:
+            notes.append(
+                f"No trial was shown to come within {goal.tolerance:.1%} of the arm to match, so "
+                "this is the closest. More rooms or a wider tolerance could settle it."
+            )
+        if self._refused:
+            first = next(iter(self._refused.values()))
+            notes.append(f"{len(self._refused)} invalid setting(s) were skipped. {first}")
+        return notes
+
+    def frame(self) -> pd.DataFrame:
+        trials = list(self._trials.values())
+        names = dict.fromkeys(name for trial in trials for name in trial.settings)
+        rows = [
+            {name: trial.settings.get(name, self._held(trial.arm, name)) for name in names}
+            | trial.figures
+            for trial in trials
+        ]
+        return pd.DataFrame(rows).rename_axis("trial")
+
+    def _held(self, arm: Arm, name: str) -> Any:
+        path = arm.path_of(name)
+        return (arm if path in dict(arm) else arm.prepare(self._rooms)).flatten().get(path)
+
+
+def _require_cost(score: Score, cost: str) -> None:
+    if cost not in score.figures:
+        raise InputError(
+            f"cost is {cost!r}, which these rooms do not record. Use cost='calls', or read the "
+            "answers with hk.read_answers(path, cost='COLUMN')."
+        )
+
+
+def _learnt(arm: Arm, train: Rooms) -> Arm:
+    return arm.fit(train) if isinstance(arm, Fittable) and arm.fitted is None else arm
+
+
+def _strongest(results: Results, names: list[str]) -> str | None:
+    ran = [name for name in names if name in results.arms and name not in results.ceilings]
+    return max(ran, key=lambda name: results.accuracy(name).value, default=None)

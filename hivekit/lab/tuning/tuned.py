@@ -1,0 +1,62 @@
+"""What a search found."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from hivekit.lab.arms.base import Arm
+from hivekit.lab.results import Results
+from hivekit.lab.results.results import pareto
+from hivekit.lab.sweep import cell_name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuned:
+    """What :func:`hivekit.tune` returns. Quote ``holdout``: the trials flatter their winner."""
+
+    best: Arm
+    """The winning arm, fitted on all the search rooms if it is of a kind that learns."""
+    settings: dict[str, Any]
+    """The values that the search gave it."""
+    holdout: Results
+    """``tuned`` beside ``start`` and the baselines, on rooms that no fit or trial saw."""
+    trials: pd.DataFrame
+    """A row for each trial on the search rooms: its settings, accuracy and costs."""
+    cost: str
+    """The column that the search treated as the cost."""
+    rival: str | None
+    """The arm that the verdict is against: the one to match, or the strongest baseline."""
+    notes: tuple[str, ...]
+
+    @property
+    def frontier(self) -> pd.DataFrame:
+        """The trials that no cheaper or equally cheap trial matches, cheapest first."""
+        return pareto(self.trials, self.cost)
+
+    @property
+    def verdict(self) -> str:
+        """How the winner did on the held-out rooms, in a sentence or two."""
+        rows = self.holdout.summary()
+
+        def figures(arm: str) -> str:
+            row = rows.loc[arm]
+            price = "" if self.cost == "calls" else f" ({self.cost} {row[self.cost]:,.4g})"
+            return f"{row['accuracy']:.1%} in {row['calls']:.2f} calls{price}"
+
+        if not self.holdout.complete:
+            return "The hold-out was not finished, so there is no verdict yet."
+        opening = f"On {len(self.holdout.rooms):,} unseen rooms it scores {figures('tuned')}"
+        if self.rival is None:
+            return f"{opening}."
+        gain = self.holdout.versus(self.rival).loc["tuned"] * 100
+        standing = "better" if gain["low"] > 0 else "worse" if gain["high"] < 0 else "no clear gap"
+        return (
+            f"{opening}, against {figures(self.rival)} for {self.rival!r}: "
+            f"{gain['difference']:+.1f} points ({gain['low']:+.1f} to {gain['high']:+.1f}), "
+            f"which is {standing}."
+        )
+
+    def __repr__(self) -> str:
+        head = f"Tuned {type(self.best).__name__}: {cell_name(self.settings) or 'as it was'}"
+        return "\n".join([head, self.verdict, *self.notes])
