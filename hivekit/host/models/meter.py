@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -104,6 +105,9 @@ class Meter:
     def check(self) -> None:
         """Raise ``LimitReached`` if one more call could not be paid for."""
         self.limits.check(self.spent)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Meter, self.store, self.limits, account=self.account), ()
 
     def _count_new_calls(self) -> Spending:
         ((last, calls, tokens, cost),) = self.store.query(

@@ -1,15 +1,14 @@
 """What all models share, and how a plain function becomes one."""
 
-import dis
-import hashlib
-import inspect
-from abc import ABC, abstractmethod
+import json
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import acall, call
+from hivekit.host.models.identity import Identified, fingerprint
 from hivekit.host.models.meter import metered
 from hivekit.host.models.reply import Message, Reply, Request
 from hivekit.host.replies import clean_reply
@@ -18,7 +17,7 @@ from hivekit.host.store.log import storable
 Prompt = str | Sequence[Message]
 
 
-class Model(ABC):
+class Model(Identified):
     """A chat model. A subclass gives :meth:`send`; callers use :meth:`complete`."""
 
     def __init__(
@@ -41,6 +40,10 @@ class Model(ABC):
         self.price = price
         self.params = dict(params or {})
         """Sent with every request."""
+
+    @property
+    def identity(self) -> str:
+        return json.dumps([self.server, self.name, self.params], sort_keys=True, default=repr)
 
     @abstractmethod
     def send(self, request: Request) -> Reply:
@@ -122,45 +125,3 @@ def as_reply(answer: object) -> Reply:
     if answer is None or isinstance(answer, str):
         return Reply(text=storable(answer or ""))
     raise TypeError(f"A model must give a str, a Reply or None, not {type(answer).__name__}.")
-
-
-def fingerprint(thing: object) -> str:
-    """A digest of a function's code and bound constants, the same in every process.
-
-    So editing a function in a notebook does not bring back the old one's cached replies. Mutable
-    state is left out, or a function that counts its calls would never meet its own cache.
-    """
-    return hashlib.sha256(repr(_describe(thing, depth=6)).encode(errors="replace")).hexdigest()[:16]
-
-
-def _describe(thing: Any, depth: int) -> object:
-    if isinstance(thing, str | bytes | int | float | None):
-        return thing
-    if isinstance(thing, Model):
-        return thing.server, thing.name, thing.params
-    parts: Sequence[object] = ()
-    if isinstance(thing, tuple):
-        parts = thing
-    elif isinstance(thing, partial):
-        parts = (thing.func, *thing.args, *sorted(thing.keywords.items()))
-    elif inspect.ismethod(thing):
-        parts = (thing.__func__, thing.__self__)
-    elif inspect.isfunction(thing):
-        parts = (thing.__qualname__, thing.__code__, thing.__defaults__, *_captured(thing))
-    elif inspect.iscode(thing):
-        parts = (thing.co_code, *thing.co_names, *thing.co_consts)
-    elif hasattr(thing, "__dict__") and not isinstance(thing, type):
-        # An object's whole numbers are as likely to be counters as settings.
-        settings = [
-            value for value in vars(thing).values() if isinstance(value, str | float | Model)
-        ]
-        parts = (inspect.getattr_static(thing, "__call__", None), *settings)
-    inner = [_describe(part, depth - 1) for part in parts] if depth else []
-    return type(thing).__qualname__, inner
-
-
-def _captured(function: Any) -> list[object]:
-    """The values that a function closes over and never assigns."""
-    assigned = {i.argval for i in dis.get_instructions(function) if i.opname == "STORE_DEREF"}
-    closure = inspect.getclosurevars(function).nonlocals
-    return [value for name, value in closure.items() if name not in assigned]

@@ -46,6 +46,13 @@ class Reply(Value):
     input_tokens: int | None = None
     output_tokens: int | None = None
 
+    @property
+    def tokens(self) -> int | None:
+        """Input and output together, or None if the server did not report both."""
+        if self.input_tokens is None or self.output_tokens is None:
+            return None
+        return self.input_tokens + self.output_tokens
+
     def as_message(self) -> Message:
         """This reply as the assistant's message in a later request."""
         if not self.tool_calls:

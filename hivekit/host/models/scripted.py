@@ -6,7 +6,8 @@ from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import call
-from hivekit.host.models.model import Model, as_reply, fingerprint
+from hivekit.host.models.identity import fingerprint
+from hivekit.host.models.model import Model, as_reply
 from hivekit.host.models.reply import Reply, Request
 
 Line = str | Reply | Exception | None

@@ -1,10 +1,13 @@
 """A seat that a chat model fills."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Self
 
 from hivekit.core.errors import InputError
 from hivekit.core.transcript import agent_id, render_message
 from hivekit.host.models import Message, ModelLike, as_model
+from hivekit.host.models.identity import fingerprint
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats.structured import JSON_REQUEST, as_marker_line, move_schema
 from hivekit.host.seats.turn import Spoken, Turn, paragraphs
@@ -43,16 +46,31 @@ class ChatSeat:
         self.prompt = prompt
         self.structured = structured
 
+    @property
+    def system(self) -> str:
+        """The persona and the brief, which open the system message."""
+        brief = self.brief and f"What you know, which the others may not:\n{self.brief}"
+        return paragraphs(self.persona, brief)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for seats that would send the same requests to the same model."""
+        return fingerprint((self.model, self.persona, self.brief, self.prompt, self.structured))
+
+    def told(self, facts: str) -> Self:
+        """This seat with more in its brief."""
+        seat = copy(self)
+        seat.brief = paragraphs(self.brief, facts)
+        return seat
+
     def messages(self, turn: Turn) -> list[Message]:
         """What the model is sent for this turn."""
-        brief = self.brief and f"Only you have been told this:\n{self.brief}"
-        system = paragraphs(self.persona, brief)
         if self.prompt is None:
-            messages = chat_messages(turn, system)
+            messages = chat_messages(turn, self.system)
         else:
             written = self.prompt(turn)
             body = [_message("user", written)] if isinstance(written, str) else written
-            messages = [_message("system", system), *body]
+            messages = [_message("system", self.system), *body]
         if self.structured and turn.moves:
             messages.append(_message("user", JSON_REQUEST))
         return _alternating(messages)

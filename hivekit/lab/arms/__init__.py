@@ -5,6 +5,7 @@ from hivekit.lab.arms.ceilings import Bayes, Oracle
 from hivekit.lab.arms.controls import baselines
 from hivekit.lab.arms.fitting import Fittable
 from hivekit.lab.arms.hive import Hive
+from hivekit.lab.arms.live import InformedSolo, SelfConsistency
 from hivekit.lab.arms.pooling import Borda, Mean, Runoff, Vote
 from hivekit.lab.arms.responders import BestSolo, RandomResponder, Solo
 from hivekit.lab.arms.sequential import Sequential
@@ -18,11 +19,13 @@ __all__ = [
     "Decision",
     "Fittable",
     "Hive",
+    "InformedSolo",
     "Mean",
     "Oracle",
     "Poll",
     "RandomResponder",
     "Runoff",
+    "SelfConsistency",
     "Sequential",
     "Solo",
     "Vote",

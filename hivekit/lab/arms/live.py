@@ -1,0 +1,100 @@
+"""Arms that need live members, and how a Hive runs on them."""
+
+from typing import TYPE_CHECKING, ClassVar, Self, cast
+
+from pydantic import Field
+
+from hivekit.core.deliberation import EpisodePolicy
+from hivekit.core.errors import InputError, suggest
+from hivekit.lab.arms.base import Arm, Decision, Outcome, require_members
+from hivekit.lab.arms.pooling import count_ballots
+from hivekit.lab.rooms import Reading, Room, Rooms
+
+if TYPE_CHECKING:
+    from hivekit.lab.live import LiveRoom
+    from hivekit.lab.results import Results
+
+MOST_SAMPLES = 1000
+
+
+def deliberate_live(room: Room, policy: EpisodePolicy) -> Decision:
+    """A real episode among a live room's members. Agreeing on what is no option decides nothing."""
+    episode = cast("LiveRoom", room).deliberate(policy)
+    assert episode.outcome is not None
+    topic = episode.outcome.topic
+    if topic is not None and topic not in room.options:
+        return Decision(None, "unparsed", episode)
+    return Decision(topic, cast(Outcome, episode.outcome.step), episode)
+
+
+class _OneLiveMember(Arm):
+    member: str | None = None
+    """Who answers. None: the first of the rooms' members."""
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, member=None, **fields):
+            super().__init__(member=member, **fields)
+
+        __init__.__pydantic_base_init__ = True
+
+    def prepare(self, rooms: Rooms) -> Self:
+        if rooms.kind != "live":
+            raise InputError(
+                f"{type(self).__name__} asks a model something that {rooms.kind} rooms do not "
+                "hold. Run it on hk.live_rooms."
+            )
+        member = self.member or rooms.members[0]
+        require_members(self, [member], rooms)
+        return self.model_copy(update={"member": member})
+
+
+class InformedSolo(_OneLiveMember):
+    """One member who is told every hidden fact: what a room could do if it shared them all."""
+
+    ceiling: ClassVar[bool] = True
+
+    def decide(self, room: Room) -> str | None:
+        return cast("LiveRoom", room).ask_informed(self.member or room.members[0]).favourite
+
+
+class SelfConsistency(_OneLiveMember):
+    """One member answers several times, and its commonest answer wins. A tie is drawn.
+
+    The samples differ only if the model's temperature is above 0.
+    """
+
+    samples: int = Field(default=5, ge=1, le=MOST_SAMPLES)
+    """How many answers to take, unless ``tokens`` is set."""
+    tokens: int | None = Field(default=None, ge=1)
+    """Take as many answers as come nearest to this many tokens in a room, and at least one."""
+
+    @classmethod
+    def matching(cls, results: "Results", arm: str, *, member: str | None = None) -> Self:
+        """The baseline that spends as many tokens in a room as ``arm`` did on average."""
+        summary = results.summary()
+        if arm not in summary.index:
+            raise InputError(f"The results have no arm {arm!r}. {suggest(arm, summary.index)}")
+        if "tokens" not in summary or not summary["tokens"][arm] > 0:
+            raise InputError(f"No tokens are known for {arm!r}. Use SelfConsistency(samples=...).")
+        return cls(member=member, tokens=max(1, round(summary["tokens"][arm])))
+
+    def decide(self, room: Room) -> str | None:
+        member = self.member or room.members[0]
+        readings: list[Reading] = []
+        while more := self._samples_due(room, len(readings)):
+            readings += room.ask_all([member] * more)
+        return room.best(count_ballots(readings))
+
+    def _samples_due(self, room: Room, taken: int) -> int:
+        if self.tokens is None:
+            return self.samples - taken
+        if not taken:
+            return 1
+        if not room.tokens:
+            raise InputError(
+                f"{self.member!r} reports no tokens. Use SelfConsistency(samples=...)."
+            )
+        affordable = round((self.tokens - room.tokens) * taken / room.tokens)
+        # Batches grow with the sample, so that one short first reply cannot overspend by much.
+        return max(0, min(affordable, 3 * taken, MOST_SAMPLES - taken))
