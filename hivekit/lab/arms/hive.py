@@ -6,11 +6,12 @@ from pydantic import Field, SerializeAsAny, field_validator
 
 from hivekit.core.deliberation import EpisodePolicy, HiveStep
 from hivekit.core.errors import suggest
-from hivekit.lab.arms.base import Arm, Decision, SearchSpace
+from hivekit.lab.arms.base import Arm, Decision, Decisions, SearchSpace
+from hivekit.lab.compiled.coverage import why_not_compiled
 from hivekit.lab.participants import Advocate, Participant, Sharer
 from hivekit.lab.participants.play import as_seat, play, task_of
 from hivekit.lab.participants.seating import seat_members, topics_of
-from hivekit.lab.rooms import Room, Rooms
+from hivekit.lab.rooms import Chunk, Room, Rooms
 
 if TYPE_CHECKING:
     from hivekit.host.episode import Episode
@@ -72,7 +73,12 @@ class Hive(Arm):
         return episode
 
     def why_readable(self, rooms: Rooms) -> str | None:
-        return "the compiled engine is not built yet"
+        return why_not_compiled(self._policy_for(len(rooms.members)), self.participant)
+
+    def decide_chunk(self, chunk: Chunk) -> Decisions:
+        from hivekit.lab.compiled.kernel import decide_compiled
+
+        return decide_compiled(chunk, self._policy_for(len(chunk.members)), self.participant)
 
     def notes(self, rooms: Rooms) -> list[str]:
         if rooms.kind != "recorded":

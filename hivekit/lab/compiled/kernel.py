@@ -1,0 +1,115 @@
+"""The way in: a chunk of rooms goes to the compiled loop, on as many threads as help."""
+
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from hivekit.core.deliberation import EpisodePolicy
+from hivekit.lab.arms.base import Decisions
+from hivekit.lab.compiled.episode import play
+from hivekit.lab.compiled.layout import BOARD, FIRST_ROW, NONE, ROUND, RULES, SPEAKER, Array
+from hivekit.lab.participants import Participant, Sharer
+from hivekit.lab.rooms import Chunk
+from hivekit.lab.simulation import SimulatedChunk
+
+TURNS_PER_THREAD = 100_000
+"""With less work than about this, starting a thread costs more than it saves."""
+
+_SOURCES = (
+    "core/deliberation/*.py",
+    "lab/arms/base.py",
+    "lab/compiled/*.py",
+    "lab/participants/*.py",
+    "lab/simulation/splitmix.py",
+)
+"""Where the compiled loop's code and constants come from."""
+
+
+def decide_compiled(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Decisions:
+    """Each room's episode. ``NUMBA_NUM_THREADS`` caps the threads, which change no result."""
+    rooms, members = len(chunk), len(chunk.members)
+    owners = chunk.owners if isinstance(chunk, SimulatedChunk) else None
+    tables = (
+        chunk.by_seat(chunk.scores),
+        chunk.by_seat(chunk.favourites),
+        np.full((rooms, chunk.n_slots), NONE) if owners is None else owners,
+        chunk.n_options,
+    )
+    # One type for each argument means that one compiled version serves every kind of room.
+    inputs = [np.require(table, np.int32, "CW") for table in tables]
+    seeds = np.require(chunk.seeds, np.uint64, "CW")
+    results, turns = np.empty((rooms, 4), np.int32), np.empty((rooms, members), np.int32)
+    rules, play_rooms = _rules(chunk, policy, participant), _compiled_loop()
+
+    def run(part: slice) -> None:
+        memory = (np.zeros(1, layout) for layout in (BOARD, ROUND, SPEAKER))
+        play_rooms(*memory, rules, *(table[part] for table in (seeds, *inputs, results, turns)))
+
+    threads = min(numba.config.NUMBA_NUM_THREADS, 1 + rooms * members // TURNS_PER_THREAD)
+    parts = [slice(rooms * n // threads, rooms * (n + 1) // threads) for n in range(threads)]
+    if threads == 1:
+        run(parts[0])
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(run, parts))
+    outcome, choice, calls, rounds = results.T
+    return Decisions(choice, outcome, calls, rounds, chunk.cost_of_seats(turns))
+
+
+def _rules(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Array:
+    settings = {
+        **vars(policy),
+        **vars(policy.quorum),
+        **vars(policy.weights),
+        **vars(participant),
+        "shares_readings": isinstance(participant, Sharer),
+        "slips_per_thousand": participant.slips_per_thousand if chunk.kind == "simulated" else 0,
+        "members": len(chunk.members),
+        "owners_have_facts": isinstance(chunk, SimulatedChunk) and chunk.owners_have_facts,
+    }
+    return np.array([tuple(settings.get(name) or 0 for name in RULES.names or ())], RULES)
+
+
+@cache
+def _compiled_loop() -> Any:
+    # numba's disk cache watches this file alone, but also keys on what a function closes over.
+    sources = _digest_of_sources()
+
+    def play_rooms(
+        boards: Array,
+        states: Array,
+        speakers: Array,
+        all_rules: Array,
+        seeds: Array,
+        scores: Array,
+        favourites: Array,
+        owners: Array,
+        n_options: Array,
+        results: Array,
+        turns: Array,
+    ) -> int:
+        board, state, me, rules = boards[0], states[0], speakers[0], all_rules[0]
+        for room in range(len(seeds)):
+            me.options = n_options[room]
+            for topic in range(me.options):
+                me.owners[topic] = owners[room, topic]
+            results[room, 0], results[room, 1] = play(
+                board, state, me, rules, seeds[room], scores[room], favourites[room]
+            )
+            results[room, 2], results[room, 3] = board.last + 1 - FIRST_ROW, state.number
+            for seat in range(rules.members):
+                turns[room, seat] = state.turns_taken[seat]
+        return sources
+
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(play_rooms)
+
+
+def _digest_of_sources() -> int:
+    package = Path(__file__).parents[2]
+    files = sorted(file for pattern in _SOURCES for file in package.glob(pattern))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
