@@ -6,11 +6,11 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import call
-from hivekit.host.events.event import Event
+from hivekit.host.events.event import Event, Refusal
 
 
 class Listener(ABC):
@@ -49,8 +49,8 @@ class FunctionListener(Listener):
 
     def hear(self, event: Event) -> None:
         returned = call(self._function, event)
-        # A stop hook that ends in `return event.wake(...)` returns a refusal, which is no context.
-        if isinstance(returned, str) and returned.strip() and event.name != "stop":
+        # A hook that ends in `return event.wake(...)` returns a refusal, which is no context.
+        if isinstance(returned, str) and returned.strip() and returned not in get_args(Refusal):
             event.add_context(returned)
 
 

@@ -48,7 +48,7 @@ def installed() -> dict[str, bool]:
 
 
 def enabled() -> list[Plugin]:
-    """Every enabled plugin, for ``hooks=``. One that no longer loads is left out, with a warning."""
+    """Every enabled plugin, for ``hooks=``. One that fails to load is left out with a warning."""
     plugins = []
     for name in (name for name, is_enabled in installed().items() if is_enabled):
         try:
