@@ -2,12 +2,15 @@ from . import core as core
 from .core.deliberation import EpisodePolicy as EpisodePolicy
 from .core.deliberation import QuorumPolicy as QuorumPolicy
 from .core.errors import HivekitError as HivekitError
+from .host import plugins as plugins
 from .host.completion import Completion as Completion
 from .host.episode import Episode as Episode
+from .host.episode import replay as replay
 from .host.limits import Limits as Limits
 from .host.models import ChatModel as ChatModel
 from .host.models import ScriptedModel as ScriptedModel
 from .host.seats import ChatSeat as ChatSeat
+from .host.seats import Turn as Turn
 from .host.store import Store as Store
 from .host.workspace import Workspace as Workspace
 from .lab import arms as arms
@@ -32,5 +35,7 @@ from .lab.sweep import sweep as sweep
 from .lab.tuning import tune as tune
 from .scenarios.claims import expect as expect
 from .scenarios.recording import record as record
+from .scenarios.runner import run_scenario as run_scenario
+from .scenarios.runs import read_runs as read_runs
 from .views import plots as plots
 from .views.dispatch import view as view

@@ -80,7 +80,8 @@ class Notebook:
         self.page.evaluate(
             """async source => {
                 const notebook = jupyterapp.shell.currentWidget.content;
-                notebook.model.sharedModel.addCell({cell_type: "code", source, metadata: {trusted: true}});
+                const cell = {cell_type: "code", source, metadata: {trusted: true}};
+                notebook.model.sharedModel.addCell(cell);
                 notebook.activeCellIndex = notebook.widgets.length - 1;
                 await jupyterapp.commands.execute("notebook:run-cell");
             }""",

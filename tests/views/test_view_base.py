@@ -96,7 +96,7 @@ view.snapshot = lambda: html.text("still")
 slider, menu = w.IntSlider(1, description="size"), controls.dropdown("kind", ["a", "b"])
 parts = lambda: html.join(
     html.facts({{"size": slider.value, "kind": menu.value}}), html.text({HOSTILE!r}),
-    html.table([{{"arm": "vote", "bar": html.bar(0.4), "n": 1200, "state": html.badge("ok", "good")}}] * 2, marked=[1]),
+    html.table([{{"arm": "vote", "bar": html.bar(0.4), "n": 1200}}] * 2, marked=[1]),
     html.note("A note."), figures.picture(lambda ax: figures.axes(ax).plot([1, 3, 2]), "a line"))
 for control in slider, menu:
     view.on_change(control, lambda: view.later(parts, lambda made: setattr(out, "value", made)))

@@ -48,7 +48,7 @@ class Pager(widgets.HBox):  # type: ignore[misc]
         self.add_class("hk-row")
 
     def window(self, total: int, *, showing: int | None = None) -> slice:
-        """The part of ``total`` items to draw: the current page, or the one with item ``showing``."""
+        """Which of ``total`` items to draw: this page, or the one with item ``showing``."""
         last_page = max(math.ceil(total / self.size) - 1, 0)
         wanted = self.page if showing is None else showing // self.size
         self.total, self.page = total, min(max(wanted, 0), last_page)

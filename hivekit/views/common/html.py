@@ -143,12 +143,14 @@ def table(
 
     A frame's index is not shown.
     """
-    shown = rows.head(limit).to_dict("records") if isinstance(rows, pd.DataFrame) else rows[:limit]
+    shown: Sequence[Mapping[Any, object]] = (
+        rows.head(limit).to_dict("records") if isinstance(rows, pd.DataFrame) else rows[:limit]
+    )
     if not shown:
         return block("hk-muted", "None.")
     forms = formats or {}
     aligned = {
-        name: "hk-number" if any(_is_number(row[name]) for row in shown) else ""  # type: ignore[index]
+        name: "hk-number" if any(_is_number(row[name]) for row in shown) else ""
         for name in shown[0]
     }
 

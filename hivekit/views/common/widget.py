@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class View(widgets.VBox):  # type: ignore[misc]
-    """A titled frame that shows its callbacks' errors and runs slow work off the kernel's thread."""
+    """A titled frame that shows its callbacks' errors and keeps slow work off the kernel."""
 
     def __init__(self, subject: object, title: str, subtitle: str = "") -> None:
         self.subject = subject

@@ -1,0 +1,111 @@
+"""The result of one scenario run, its JSON file, and many of them as a frame."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import ConfigDict
+
+from hivekit.core.errors import InputError
+from hivekit.core.values import Value, explained
+from hivekit.scenarios.verdicts import Claim, Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RESULT_FILE = "result.json"
+REPORT_FILE = "report.html"
+
+
+class Run(Value):
+    """One execution of a notebook with one set of parameters."""
+
+    model_config = ConfigDict(ser_json_inf_nan="null")
+
+    format: Literal["hivekit.run"] = "hivekit.run"
+    version: Literal[1] = 1
+    notebook: str
+    verdict: Verdict
+    claims: tuple[Claim, ...]
+    error: str | None
+    """Which cell stopped the run, and why."""
+    parameters: dict[str, Any]
+    """Every parameter, with its default where none was given."""
+    seed: Any
+    recorded: dict[str, Any]
+    """The recorded values in JSON form. :meth:`values` gives frames as frames."""
+    versions: dict[str, str]
+    inputs: dict[str, str]
+    """SHA-256 by file name."""
+    started_at: str
+    seconds: float
+    folder: Path
+    """Where the executed notebook, the report and the result are."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            stored = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(
+                f"{path} is not valid JSON: {error}. Run the scenario again."
+            ) from None
+        with explained(f"{path} is no result that this hivekit can read"):
+            return cls.model_validate(stored).model_copy(update={"folder": path.parent})
+
+    @property
+    def executed(self) -> Path:
+        return self.folder / self.notebook
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT_FILE
+
+    def values(self) -> dict[str, Any]:
+        """Everything that the notebook recorded, read back from the executed notebook."""
+        from hivekit.scenarios.recording import recorded_in
+
+        return recorded_in(str(self.executed))
+
+    def explanation(self) -> list[str]:
+        """A line for each claim that holds, then :meth:`problems`."""
+        return [str(claim) for claim in self.claims if claim] + self.problems()
+
+    def problems(self) -> list[str]:
+        """A line for each thing that kept the run from passing."""
+        if self.verdict is Verdict.NO_CLAIMS:
+            return ["NO CLAIMS  The notebook ran, but never called hk.expect."]
+        unmet = [str(claim) for claim in self.claims if not claim]
+        return [*unmet, f"ERROR  {self.error}"] if self.error else unmet
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.notebook}: {self.verdict}, {len(self.claims)} claims>"
+
+
+def read_runs(folder: str | Path) -> "pd.DataFrame":
+    """Every run under ``folder``, one to a row.
+
+    The columns are ``notebook``, ``verdict``, ``claims``, ``passed``, ``started_at``, ``seconds``
+    and ``folder``, then ``parameters.NAME`` and ``recorded.NAME``. A recorded frame gives a column
+    for each cell, such as ``recorded.results.hive.accuracy``.
+    """
+    import pandas as pd
+
+    runs = [Run.read(path) for path in sorted(Path(folder).rglob(RESULT_FILE))]
+    if not runs:
+        raise InputError(f"There is no {RESULT_FILE} under {folder}. Pass the --out of a run.")
+    rows = [
+        {
+            "notebook": run.notebook,
+            "verdict": run.verdict.value,
+            "claims": len(run.claims),
+            "passed": sum(map(bool, run.claims)),
+            "started_at": pd.Timestamp(run.started_at),
+            "seconds": run.seconds,
+            "folder": str(run.folder),
+            "parameters": run.parameters,
+            "recorded": run.recorded,
+        }
+        for run in runs
+    ]
+    return pd.json_normalize(rows)

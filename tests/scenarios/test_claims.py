@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+
+import hivekit as hk
+from hivekit.lab.rooms import RecordedRooms
+from hivekit.scenarios.baselines import Baseline
+
+
+@pytest.fixture(scope="module")
+def results():
+    arms = {"vote": hk.arms.Vote(), "mean": hk.arms.Mean(), "runoff": hk.arms.Runoff()}
+    return hk.compare(hk.simulate(400, seed=1), arms)
+
+
+@pytest.mark.parametrize(
+    ("value", "claim", "verdict"),
+    [
+        ("stage", {"equals": "stage"}, "pass"),
+        (None, {"equals": None}, "pass"),
+        (None, {"equals": "stage"}, "fail"),
+        (0.1 + 0.2, {"equals": 0.3}, "pass"),
+        (np.array([1, 2]), {"equals": (1, 2)}, "pass"),
+        (np.array([1, 1]), {"equals": 1}, "fail"),
+        (5, {"at_least": 5, "at_most": 5}, "pass"),
+        (5, {"at_most": 4}, "fail"),
+        (float("nan"), {"at_least": 0}, "fail"),
+    ],
+)
+def test_claims_about_a_value(value, claim, verdict):
+    assert hk.expect(value, **claim).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("arm", "claim", "verdict"),
+    [
+        ("mean", {"beats": "vote", "by": 0.02}, "pass"),
+        ("vote", {"beats": "mean"}, "fail"),
+        ("runoff", {"beats": "vote", "by": 0.03}, "inconclusive"),
+        ("runoff", {"beats": "vote", "by": -0.05}, "pass"),
+        ("vote", {"at_least": 0.6}, "pass"),
+        ("vote", {"at_least": 0.9}, "fail"),
+        ("vote", {"at_least": 0.77}, "inconclusive"),
+        ("vote", {"metric": "calls", "at_most": 5}, "pass"),
+        ("runoff", {"metric": "calls", "at_most": 5}, "fail"),
+        ("vote", {"metric": "decided", "at_least": 0.95}, "pass"),
+        ("vote", {"metric": "rounds", "equals": 1}, "pass"),
+    ],
+)
+def test_claims_about_an_arm(results, arm, claim, verdict):
+    assert hk.expect(results, arm, **claim).verdict == verdict
+
+
+def test_an_inconclusive_claim_prints_how_many_rooms_would_settle_it(results, capsys):
+    claim = hk.expect(results, "vote", at_least=0.77)
+    assert not claim
+    assert claim.rooms_needed > 400
+    line = capsys.readouterr().out
+    assert line.startswith("INCONCLUSIVE  vote: accuracy is at least 77.0%")
+    assert f"About {claim.rooms_needed:,} rooms" in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "claim", "message"),
+    [
+        (["vote"], {}, "exactly one of"),
+        (["vote"], {"at_least": 0.5, "beats": "mean"}, "exactly one of"),
+        ([], {"at_least": 0.5}, "Name the arm"),
+        (["voet"], {"at_least": 0.5}, "Did you mean 'vote'"),
+        (["vote"], {"at_least": 80}, "Give a fraction"),
+        (["vote"], {"beats": "mean", "by": 1}, "Give a fraction"),
+        (["vote"], {"metric": "cals", "at_most": 3}, "Did you mean 'calls'"),
+        (["vote"], {"baseline": "../vote"}, "Use a name"),
+    ],
+)
+def test_a_malformed_claim_says_what_to_change(results, arguments, claim, message):
+    with pytest.raises(hk.HivekitError, match=message):
+        hk.expect(results, *arguments, **claim)
+
+
+def test_a_baseline_must_exist_and_hold_the_same_rooms(results, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    missing = hk.expect(results, "mean", baseline="best")
+    assert (missing.verdict, list(tmp_path.iterdir())) == ("inconclusive", [])
+    assert "--update" in missing.evidence
+
+    Baseline.of(results, "mean", "best").write(tmp_path)
+    assert hk.expect(results, "mean", baseline="best", margin=0.02)
+    assert hk.expect(results, "vote", baseline="best", margin=0.02).verdict == "fail"
+    others = hk.compare(hk.simulate(400, seed=2), {"mean": hk.arms.Mean()})
+    assert "other rooms" in hk.expect(others, "mean", baseline="best").evidence
+
+
+def test_a_baseline_from_a_later_version_is_refused(results, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    baseline = Baseline.of(results, "mean", "best")
+    baseline.write(tmp_path)
+    baseline.path().write_text(baseline.path().read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(hk.HivekitError, match=r"best\.json .* version is 2"):
+        hk.expect(results, "mean", baseline="best")
+
+
+def noisy_run(chances, random):
+    """One model's fresh answers to questions that it gets right with the given chances."""
+    count = len(chances)
+    rooms = RecordedRooms(
+        ids=np.arange(count),
+        members=["model"],
+        labels=["A", "B"],
+        options=np.tile([0, 1], (count, 1)),
+        truth=np.zeros(count, int),
+        answers=(random.random(count) > chances).astype(int)[:, None],
+    )
+    return hk.compare(rooms, {"vote": hk.arms.Vote()})
+
+
+@pytest.mark.slow
+def test_the_advised_number_of_rooms_tells_noise_from_a_real_drop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random, margin, reruns = np.random.default_rng(0), 0.04, 1000
+
+    def rerun(count, *drops):
+        chances = random.uniform(0.4, 1, count)
+        Baseline.of(noisy_run(chances, random), "vote", "vote").write(tmp_path)
+        runs = (noisy_run(chances - drop, random) for drop in drops)
+        return [hk.expect(run, "vote", baseline="vote", margin=margin) for run in runs]
+
+    advised = rerun(150, 0)[0].rooms_needed
+    verdicts = np.array([[c.verdict for c in rerun(advised, 0, 2 * margin)] for _ in range(reruns)])
+    unchanged, dropped = verdicts.T
+    rates = [(unchanged == "pass").mean(), (unchanged == "fail").mean(), (dropped == "fail").mean()]
+    print("advised", advised, "rates", rates)
+    assert rates[0] >= 0.8
+    assert rates[1] <= 0.05
+    assert rates[2] >= 0.8

@@ -1,0 +1,150 @@
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pandas as pd
+import psutil
+import pytest
+
+import hivekit as hk
+from tests.support.browser import HOSTILE, chromium
+from tests.support.notebooks import hivekit, write_notebook
+
+STUDY = """
+import hivekit as hk
+results = hk.compare(hk.simulate(3000, seed=seed, noise=noise), {"mean": hk.arms.Mean()})
+hk.record("results", results)
+hk.expect(results, "mean", baseline="mean", margin=0.02)
+"""
+
+
+@pytest.fixture(scope="module")
+def mixed_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a {folder} with spaces")
+    (folder / "input.txt").write_text("data")
+    notebook = write_notebook(
+        folder / "mixed.ipynb",
+        "import hivekit as hk, pandas as pd\nopen('input.txt').read()",
+        "hk.expect(seed, equals=0, name='seed')",
+        "hk.expect(said, equals=said, name=said)",
+        "hk.record('seed', seed); hk.record('text', '12'); hk.record('gap', float('nan'))",
+        "hk.record('frame', pd.DataFrame({'x': [1.5], 'mixed': [(1, 'a')]}, index=['r']))",
+        "hk.record('policy', hk.QuorumPolicy(threshold=3)); print(said)",
+        "hk.view(hk.Episode('Oak?', {'ana': lambda turn: said, 'bo': lambda turn: said}).run())",
+        parameters="seed = 0\nsaid = ''",
+    )
+    return hk.run_scenario(notebook, {"seed": 7, "said": HOSTILE}, out=folder / "out")
+
+
+def test_every_claim_is_judged_though_an_earlier_one_fails(mixed_run):
+    assert mixed_run.error is None
+    assert [claim.verdict for claim in mixed_run.claims] == ["fail", "pass"]
+    assert mixed_run.verdict == "fail"
+
+
+def test_recorded_values_come_back_from_the_executed_notebook(mixed_run):
+    values = mixed_run.values()
+    assert (values["seed"], values["text"], values["gap"]) == (7, "12", None)
+    assert values["frame"].loc["r", "x"] == 1.5
+    assert hk.QuorumPolicy(**values["policy"]).threshold == 3
+
+
+def test_the_result_says_what_the_run_depended_on(mixed_run):
+    result = json.loads((mixed_run.folder / "result.json").read_text())
+    assert (result["version"], result["seed"], result["parameters"]["said"]) == (1, 7, HOSTILE)
+    assert result["versions"]["pandas"] == pd.__version__
+    assert result["inputs"]["input.txt"] == hashlib.sha256(b"data").hexdigest()
+    assert hk.read_runs(mixed_run.folder).loc[0, "recorded.frame.r.x"] == 1.5
+
+
+def test_nothing_saved_needs_a_kernel_or_a_network(mixed_run):
+    assert "widget-view" not in mixed_run.executed.read_text()
+    assert not re.search(r'<script|<link|src="http', mixed_run.report.read_text())
+
+
+@pytest.mark.slow
+def test_the_report_shows_hostile_text_as_its_characters(mixed_run):
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(mixed_run.report.as_uri())
+        assert HOSTILE in page.locator(".hk-message").last.inner_text()
+        assert page.locator("img[onerror], script").count() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("1 / 0", "Cell 3 (`1 / 0`) raised ZeroDivisionError"),
+        ("while True: time.sleep(0.1)", "Cell 3 (`while True: time.sleep(0.1)`) ran past"),
+        ("os._exit(1)", "Cell 3 (`os._exit(1)`) ended the kernel"),
+    ],
+)
+def test_a_broken_cell_is_named_and_no_kernel_is_left(tmp_path, source, message):
+    first = "import os, time; print(os.getpid())"
+    notebook = write_notebook(tmp_path / "broken.ipynb", first, source, "3", parameters="x = 1")
+    run = hk.run_scenario(notebook, {"x": 2}, out=tmp_path / "out", timeout=3)
+    assert run.verdict == "error"
+    assert run.error.startswith(message)
+    cells = json.loads(run.executed.read_text())["cells"]
+    printed = next(cell["outputs"][0]["text"] for cell in cells if cell.get("outputs"))
+    assert not psutil.pid_exists(int(printed[0]))
+
+
+@pytest.mark.slow
+def test_a_suite_from_missing_baselines_to_a_caught_regression(tmp_path):
+    notebook = write_notebook(tmp_path / "study.ipynb", STUDY, parameters="seed = 1\nnoise = 90")
+    suite = tmp_path / "suite.toml"
+    suite.write_text('[[scenario]]\nnotebook = "study.ipynb"\ngrid.seed = [1, 2]\n')
+
+    missing = hivekit("check", suite, "--workers", 1, "--out", "one", cwd=tmp_path)
+    assert missing.returncode == 3, missing.stderr
+    assert not (tmp_path / "baselines").exists()
+
+    updated = hivekit("check", suite, "--workers", 2, "--out", "two", "--update", cwd=tmp_path)
+    assert updated.returncode == 0, updated.stdout
+    assert re.search(r"mean--seed=2.json: was missing; now \d\d\.\d\d% of 3,000", updated.stdout)
+    one, two = (hk.read_runs(tmp_path / out).filter(like="recorded.") for out in ("one", "two"))
+    pd.testing.assert_frame_equal(one, two)
+    assert one["recorded.results.mean.accuracy"].nunique() == 2
+
+    write_notebook(notebook, STUDY, parameters="seed = 1\nnoise = 130")
+    write_notebook(tmp_path / "silent.ipynb", "pass")
+    suite.write_text(
+        '[[scenario]]\nnotebook = "study.ipynb"\nparameters.seed = 1\n'
+        '[[scenario]]\nnotebook = "silent.ipynb"\n'
+    )
+    stored = {path: path.read_text() for path in (tmp_path / "baselines").iterdir()}
+    assert hivekit("check", tmp_path, cwd=tmp_path).returncode == 1
+    junit = ElementTree.parse(tmp_path / "hivekit-runs" / "junit.xml")
+    assert [failure.get("type") for failure in junit.iter("failure")] == ["fail", "no claims"]
+    assert stored == {path: path.read_text() for path in stored}
+
+
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+
+
+@pytest.mark.slow
+def test_another_projects_pytest_collects_a_suite(tmp_path):
+    claim = "import hivekit as hk; hk.expect(size, at_most=2)"
+    write_notebook(tmp_path / "study.ipynb", claim, parameters="size = 1")
+    (tmp_path / "suite.toml").write_text('[[scenario]]\nnotebook="study.ipynb"\ngrid.size=[1,2,3]')
+    printed = run_pytest(tmp_path, "-n", "2", "-k", "not size=2")
+    assert "1 failed, 1 passed" in printed
+    assert "FAIL  the value is at most 2: got 3." in printed
+
+
+def test_the_plugin_leaves_a_project_without_a_suite_alone(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.ruff]\nexclude = ["*.ipynb"]')
+    (tmp_path / "test_light.py").write_text(
+        "import sys\n"
+        "def test_light():\n"
+        "    assert 'hivekit.scenarios.pytest_plugin' in sys.modules\n"
+        "    assert not {'pandas', 'pydantic', 'numpy', 'papermill'} & {*sys.modules}\n"
+    )
+    assert "1 passed" in run_pytest(tmp_path)
