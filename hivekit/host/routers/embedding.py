@@ -29,7 +29,6 @@ class EmbeddingRouter(FittedRouter):
     texts to one vector each. A named model needs the ``embed`` extra, and is downloaded once.
     """
 
-    sharpness = 6.0
     weakest_fit = 0.15
 
     def __init__(

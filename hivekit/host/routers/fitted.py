@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 Encode = Callable[[Sequence[str]], "Vectors"]
 
 _READ_CHARS = 4_000
-_SCORE_FLOOR = 0.02
+# A probability is proportional to (score + floor) ** sharpness. With these values the mean
+# confidence is near the accuracy, for both routers, from 5 examples an agent upwards.
+_SCORE_FLOOR, _SHARPNESS = 0.3, 10
 _DEFAULT_CLARIFICATION_THRESHOLD = 0.7
 _MOST_FITS = 64
 
@@ -34,8 +36,6 @@ class FittedRouter(ABC):
     """
 
     name: str
-    sharpness: ClassVar[float]
-    """The power of a score to which its probability is proportional."""
     weakest_fit: ClassVar[float]
     """The score at which ``needs_clarification`` reaches the default threshold."""
 
@@ -79,7 +79,7 @@ class FittedRouter(ABC):
         power = math.log(1 - _DEFAULT_CLARIFICATION_THRESHOLD, self.weakest_fit)
         unfamiliarity = 1 - max(fits.values(), default=0.0) ** power
         fits[NOBODY] = scores[NOBODY]
-        weights = {option: (fit + _SCORE_FLOOR) ** self.sharpness for option, fit in fits.items()}
+        weights = {option: (fit + _SCORE_FLOOR) ** _SHARPNESS for option, fit in fits.items()}
         return evaluation_from(request, weights, needs_clarification=unfamiliarity, model=self.name)
 
     def _fit(self, candidates: Sequence[RoutingCandidate]) -> "_Fit":

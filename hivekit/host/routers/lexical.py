@@ -21,7 +21,6 @@ class LexicalRouter(FittedRouter):
     """
 
     name = "lexical"
-    sharpness = 4.0
     weakest_fit = 0.05
 
     def _encoder(self, texts: Sequence[str]) -> Encode:

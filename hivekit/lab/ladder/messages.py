@@ -1,0 +1,57 @@
+"""Reads a file of messages that are labelled with who should answer them."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from hivekit.core.routing import NOBODY
+from hivekit.core.sizes import MAX_MESSAGE_CHARS
+from hivekit.lab.readers import Table, read_table
+from hivekit.lab.readers.files import PathLike
+
+_COLUMNS = {
+    "text": ["message", "utterance", "query", "question", "content", "sentence"],
+    "agent": ["expected", "responder", "label", "domain", "intent", "category", "team"],
+    "split": [],
+}
+_NOBODY = (NOBODY, "nobody", "null", "nan", "na", "n/a", "#n/a", "-", "oos", "out_of_scope")
+
+
+def read_messages(
+    source: PathLike | pd.DataFrame,
+    *,
+    columns: Mapping[str, str] | None = None,
+    nobody: Iterable[str] = _NOBODY,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, Parquet or JSON table into ``text``, ``agent`` and its other columns.
+
+    Common headings such as ``message`` and ``label`` are understood; name others with
+    ``columns={"agent": "Your heading"}``. The agent is None where its cell is empty or is one of
+    the ``nobody`` words, in any case. Agents that differ only in case are refused.
+    """
+    table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
+    table.require("text", "agent")
+    table.require_filled("text")
+    frame = table.frame
+    if (long := frame["text"].str.len() > MAX_MESSAGE_CHARS).any():
+        raise table.error(long.idxmax(), f"text is over {MAX_MESSAGE_CHARS:,} characters. Cut it.")
+
+    words = pd.Series(["", NOBODY, *([nobody] if isinstance(nobody, str) else nobody)])
+    answered = ~_folded(frame["agent"]).isin(_folded(words))
+    _check_spellings(table, frame["agent"][answered])
+    agents = frame["agent"].astype(object).where(answered, None)
+    others = [column for column in frame if column not in ("text", "agent")]
+    return frame.assign(agent=agents)[["text", "agent", *others]].reset_index(drop=True)
+
+
+def _folded(words: "pd.Series[str]") -> "pd.Series[str]":
+    return words.str.lower().str.replace(r"[ -]", "_", regex=True)
+
+
+def _check_spellings(table: Table, agents: "pd.Series[str]") -> None:
+    first_spelling: dict[str, str] = {}
+    for row, agent in agents.drop_duplicates().items():
+        if (other := first_spelling.setdefault(agent.lower(), agent)) != agent:
+            raise table.error(row, f"agent is {agent!r}, but {other!r} above. Spell it one way.")
