@@ -42,7 +42,7 @@ def source_of(cell: Cell) -> str:
 
 
 def parse_cell(cell: Cell) -> ast.Module:
-    """A cell's Python, less its magics. One that does not parse is left for the kernel to report."""
+    """A cell's Python, less its magics. A syntax error is left for the kernel to report."""
     try:
         return ast.parse(re.sub(r"(?m)^[%!].*", "", source_of(cell)))
     except SyntaxError:

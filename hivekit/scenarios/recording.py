@@ -38,7 +38,8 @@ def recorded_in(notebook: Any) -> dict[str, Any]:
     """The values in an executed notebook, given as a path or a document."""
     import scrapbook
 
-    return dict(scrapbook.read_notebook(notebook).scraps.data_dict)
+    scraps = scrapbook.read_notebook(notebook).scraps
+    return {name: scrap.data for name, scrap in scraps.items() if scrap.encoder != "display"}
 
 
 def as_json(value: Any) -> Any:
