@@ -5,6 +5,7 @@ import textwrap
 
 import pytest
 
+import hivekit as hk
 from hivekit.core.transcript import OPERATOR
 from hivekit.host.events import Events
 from hivekit.host.plugins.manifest import SCHEMA
@@ -101,3 +102,19 @@ class Driver:
 
     def faults(self):
         return list(self.events.diagnostics()["kind"])
+
+
+def agreeable(turn):
+    """A seat that backs oak, and commits when it may."""
+    proposals = [m.sequence for m in turn.messages if m.content.startswith("!propose")]
+    if turn.phase == "commit":
+        return "!commit #oak"
+    last_word = max(m.sequence for m in turn.messages if not m.content.startswith("!"))
+    if proposals and proposals[-1] > last_word:
+        return f"!support #oak ^{proposals[-1]}"
+    return "!propose #oak It lasts."
+
+
+def room(hooks, **options):
+    seats = dict.fromkeys(("ana", "bo", "cy"), agreeable)
+    return hk.Episode("Oak or elm?", seats, hooks=hooks, **options)

@@ -37,6 +37,10 @@ class Events:
         """The object through which a driver emits one run's events."""
         return self._lifecycles.setdefault(run_id, Lifecycle(self.hooks, self.ledger, run_id, desk))
 
+    def unstopped_runs(self) -> list[str]:
+        """The runs that still owe their hooks a Stop round, as one does after a crash."""
+        return self.ledger.unstopped_runs() if self.hooks.listeners else []
+
     def cancel(self, desk: str | None = None) -> None:
         """Stop what is running, at one desk or at all, before its next turn."""
         for lifecycle in list(self._lifecycles.values()):

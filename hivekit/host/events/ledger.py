@@ -67,21 +67,19 @@ class Ledger:
         )
 
     def last_execution(self, run: str) -> Execution | None:
-        rows = self.store.query(
-            "SELECT execution, phase, closed FROM hook_executions WHERE log = ? AND run = ? "
-            "ORDER BY number DESC LIMIT 1",
-            (self.log.name, run),
-        )
-        return Execution(*rows[0]) if rows else None
+        return self._last("run", run)
 
-    def phases(self, desk: str) -> list[str | None]:
-        """How each of a desk's runs last stopped, oldest first."""
+    def last_execution_at(self, desk: str) -> Execution | None:
+        return self._last("desk", desk)
+
+    def unstopped_runs(self) -> list[str]:
+        """The runs whose latest execution has not had its Stop round to the end, oldest first."""
         rows = self.store.query(
-            "SELECT phase, max(number) AS last FROM hook_executions WHERE log = ? AND desk = ? "
+            "SELECT run, phase, max(number) AS last FROM hook_executions WHERE log = ? "
             "GROUP BY run ORDER BY last",
-            (self.log.name, desk),
+            (self.log.name,),
         )
-        return [phase for phase, _ in rows]
+        return [run for run, phase, _ in rows if phase is None]
 
     def add_wake(self, origin: Origin, text: str, *, hidden: bool, status: str) -> None:
         self._file(
@@ -168,6 +166,14 @@ class Ledger:
             (self.log.name, desk, source),
         )
         return json.loads(rows[0][0]) if rows else None
+
+    def _last(self, column: str, value: str) -> Execution | None:
+        rows = self.store.query(
+            f"SELECT execution, phase, closed FROM hook_executions WHERE log = ? AND {column} = ? "
+            "ORDER BY number DESC LIMIT 1",
+            (self.log.name, value),
+        )
+        return Execution(*rows[0]) if rows else None
 
     def _file(self, table: str, origin: Origin, **values: object) -> None:
         where = {"run": origin.run, "desk": origin.desk, "execution": origin.execution}

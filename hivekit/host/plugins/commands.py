@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hivekit.core.errors import InputError, suggest
+from hivekit.core.routing import ApprovalPolicy
+from hivekit.core.transcript import same_conversation
+from hivekit.host.approvals import Approvals
 from hivekit.host.events import Events, HookSet, Refusal
 from hivekit.host.events.hub import COMMAND_LINE
 from hivekit.host.events.ledger import Origin
@@ -121,7 +124,8 @@ class _CommandOperations(Operations):
     def wake(self, desk: str, text: str, *, hidden: bool, wait: bool) -> Refusal | None:
         if COMMAND_LINE.match(text):
             raise InputError("text is a slash command, which only a person can start.")
-        if "interrupted" in self.ledger.phases(desk):
+        asks = Approvals(self.ledger.store, self.ledger.log.name, ApprovalPolicy()).pending()
+        if any(same_conversation(ask.conversation.desk_id, desk) for ask in asks):
             return "awaiting_input"
         if self._accepted >= self.hooks.max_continuations:
             return "budget_exhausted"

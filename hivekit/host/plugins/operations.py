@@ -67,10 +67,10 @@ class Operations(ABC):
 
     def _state(self, args: Args) -> object:
         desk = self._desk(args)
-        phases = self.ledger.phases(desk)
+        last = self.ledger.last_execution_at(desk)
         return {
             "branch_id": self.ledger.branch_id(desk),
-            "phase": self._phase(phases[-1]) if phases else "idle",
+            "phase": self._phase(last.phase) if last else "idle",
             "messages": [
                 {"role": "assistant" if agent_id(row.author) else "user", "text": row.content}
                 for row in self.ledger.open_rows(desk)
@@ -98,7 +98,7 @@ class Operations(ABC):
 
     def _desk(self, args: Args) -> str:
         desk = _text(args, "conv_id")
-        if desk != self.origin.desk and not self.ledger.phases(desk):
+        if desk != self.origin.desk and not self.ledger.last_execution_at(desk):
             raise InputError(
                 f"conv_id is {desk!r}, which is unknown. This is {self.origin.desk!r}."
             )

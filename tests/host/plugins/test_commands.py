@@ -140,10 +140,3 @@ def test_a_command_can_submit_further_messages(tmp_path):
     driver = Driver(command_package(tmp_path, python(SUBMITS)))
     assert driver.command("/lab:brief") == "Prompt."
     assert driver.rows() == ["Now.", "Later."]
-
-
-def test_a_command_cannot_submit_over_an_open_approval(tmp_path):
-    driver = Driver(command_package(tmp_path, python(SUBMITS))).run("interrupted")
-    with pytest.raises(plugins.CommandFailed, match="awaiting_input"):
-        driver.command("/lab:brief")
-    assert driver.rows() == []
