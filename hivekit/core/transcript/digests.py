@@ -4,7 +4,7 @@ Because it is shared, a digest is made from rows addressed to the whole desk, ne
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Protocol, Self
+from typing import Annotated, Literal, Protocol, Self, runtime_checkable
 
 from pydantic import Field
 
@@ -88,6 +88,7 @@ class DigestRequest(Value):
     """Rows that the desk pinned, and whose facts should survive."""
 
 
+@runtime_checkable
 class Digester(Protocol):
     """Whatever writes digests."""
 
@@ -214,7 +215,7 @@ def accept_digest(
         return DigestTooLarge(limit=request.budget_chars, actual=len(text))
     if held and request.through <= held.through:
         return DigestRegressed(through=request.through, held=held.through)
-    held = held or _blank_digest(request.conversation)
+    held = held or blank_digest(request.conversation)
     return ChannelDigest(
         conversation=request.conversation,
         through=request.through,
@@ -248,7 +249,7 @@ def refold(
         return DigestUnavailable()
     messages = collect_digest_input(log, conversation, plan.after, plan.through)
     if not messages:
-        return DigestFolded(**dict(held or _blank_digest(conversation)) | {"through": plan.through})
+        return DigestFolded(**dict(held or blank_digest(conversation)) | {"through": plan.through})
     request = DigestRequest(
         conversation=conversation,
         prior=_text_of(held),
@@ -282,7 +283,8 @@ def apply_digest(held: ChannelDigest | None, messages: Iterable[SessionMessage])
     )
 
 
-def _blank_digest(conversation: Conversation) -> ChannelDigest:
+def blank_digest(conversation: Conversation) -> ChannelDigest:
+    """A digest of nothing."""
     return ChannelDigest(conversation=conversation, through=0, covered=0, generation=0, text="")
 
 

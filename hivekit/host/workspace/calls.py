@@ -1,0 +1,152 @@
+"""Tool calls in agents' replies: each is approved, run at most once, and answered with a row."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.masking import marker_lines
+from hivekit.core.routing import agent_wording
+from hivekit.core.transcript import LogMessage, SystemAuthor
+from hivekit.host.approvals import Approval, Approvals
+from hivekit.host.bridge import call
+from hivekit.host.events import Lifecycle
+from hivekit.host.seats.asking import describe
+from hivekit.host.store import Store
+from hivekit.host.tools import Tool
+from hivekit.host.workspace.jobs import Job, Jobs, Task
+from hivekit.host.workspace.speech import audience_beside, block_quoted
+from hivekit.host.workspace.team import Team, place
+
+MOST_CALLS_A_REPLY = 8
+_TOOLS = SystemAuthor(kind="tool", label="Tools")
+
+
+class Calls:
+    """A workspace's tools, and the calls made to them."""
+
+    HEADING = 'Tools. To use one, start a line with: !call name {"argument": "value"}'
+
+    def __init__(
+        self,
+        store: Store,
+        jobs: Jobs,
+        approvals: Approvals,
+        tools: Iterable[Tool],
+        timeout: float | None,
+    ) -> None:
+        self.approvals = approvals
+        self._store = store
+        self._jobs = jobs
+        self._timeout = timeout
+        self._tools: dict[str, Tool] = {}
+        for tool in tools:
+            if not isinstance(tool, Tool):
+                raise InputError(f"A tool is {tool!r}. Give Tool(function, effect=...).")
+            if self._tools.setdefault(tool.name, tool) is not tool:
+                raise InputError(f"Two tools are called {tool.name!r}. Give one another name.")
+
+    def menu(self) -> tuple[str, ...]:
+        """A line about each tool, for an agent's briefing."""
+        return tuple(
+            f"{name}({', '.join(tool.definition()['inputSchema'].get('properties', ()))}): "
+            f"{tool.description}"
+            for name, tool in self._tools.items()
+        )
+
+    def queue(self, turn: Task, agent_id: str, reply: LogMessage) -> list[Job]:
+        """A job for each ``!call`` line of a reply. Without tools, such a line is only text."""
+        lines = (line.split(maxsplit=1) for _, line in marker_lines(reply.content))
+        written = (words[1] for words in lines if self._tools and words[0] == "!call" and words[1:])
+        common = {"post": turn.post, "conversation": turn.conversation, "agent_id": agent_id}
+        tasks = [
+            Task.model_validate({"kind": "call", "trigger": reply.sequence, "call": text, **common})
+            for text in islice(written, MOST_CALLS_A_REPLY)
+        ]
+        added = (
+            self._jobs.add(task, turn.conversation, reply.sequence, slot)
+            for slot, task in enumerate(tasks, start=1)
+        )
+        return [job for job in added if job]
+
+    def awaiting(self, jobs: Iterable[Job]) -> dict[int, Approval]:
+        """The pending approval that each of these jobs waits for, by the job's id."""
+        pending = {approval.call_id: approval for approval in self.approvals.pending()}
+        return {job.id: pending[job.call_id] for job in jobs if job.call_id in pending}
+
+    def attempt(self, job: Job, team: Team, life: Lifecycle) -> None:
+        """Run a call if it is allowed. One that needs a person's answer stays in the queue."""
+        if job.status == "started":
+            self._finish(job, "was cut off, and may or may not have taken effect")
+            return
+        if not self._tools:
+            return  # Another process declared the tools, and the call waits for it.
+        try:
+            tool, written = self._read(job.task.call or "")
+            arguments = tool.check(written)
+        except InputError as error:
+            self._finish(job, "was not understood:", str(error))
+            return
+
+        self.approvals.policy = team.policy.approval
+        decision = self.approvals.request(
+            actor_id=job.task.agent_id or "",
+            call_id=job.call_id,
+            conversation=job.task.conversation,
+            action=tool.action(arguments),
+            roster=team.roster,
+            desks=team.desks,
+            detail=written,
+        )
+        event: dict[str, Any] = {
+            "desk": place(job.task.conversation)[0],
+            "role_id": job.task.agent_id,
+            "tool_name": tool.name,
+            "tool_use_id": job.call_id,
+            "tool_input": written,
+        }
+        if decision.decision == "deny":
+            self._finish(job, f"was refused: {agent_wording(decision.reason)}")
+        elif decision.decision == "ask":
+            self._tell(job, "waiting", "waits for a person's approval")
+            life.emit("permission_request", **event)
+        else:
+            life.emit("before_tool", **event)
+            life.emit("after_tool", tool_response=self._run(job, tool, arguments), **event)
+
+    def _read(self, text: str) -> tuple[Tool, dict[str, Any]]:
+        name, *rest = text.split(maxsplit=1)
+        if name not in self._tools:
+            raise InputError(f"There is no tool {name!r}. {suggest(name, self._tools)}")
+        try:
+            arguments = json.loads("".join(rest) or "{}")
+        except (ValueError, RecursionError):
+            arguments = None
+        if not isinstance(arguments, dict):
+            raise InputError("Give the arguments as one JSON object, on the same line.")
+        return self._tools[name], arguments
+
+    def _run(self, job: Job, tool: Tool, arguments: dict[str, Any]) -> str:
+        # Committed first: after a crash it is safer to say "unknown" than to act twice.
+        self._jobs.move(job, "started")
+        try:
+            ending, result = "gave:", call(tool.run, arguments, timeout=self._timeout)
+        except Exception as error:
+            ending, result = "failed:", describe(error)
+        self._finish(job, ending, result)
+        return result
+
+    def _finish(self, job: Job, ending: str, quoted: str | None = None) -> None:
+        with self._store.transaction():
+            self._tell(job, "result", ending, quoted)
+            self._jobs.move(job, "done")
+
+    def _tell(self, job: Job, stage: str, news: str, quoted: str | None = None) -> None:
+        task, source = job.task, self._jobs.trigger_of(job)
+        lead = f"The call to {(task.call or '').split()[0][:64]} in ^{source.sequence} {news}"
+        content = f"{lead}." if quoted is None else block_quoted(lead, quoted)
+        name = f"{job.call_id}:{stage}"
+        self._jobs.write(
+            task.post, name, task.conversation, _TOOLS, content, audience_beside(source)
+        )

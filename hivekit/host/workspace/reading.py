@@ -1,0 +1,74 @@
+"""A workspace's rows and turns, for people and for pandas."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from hivekit.core.transcript import GENERAL_ID, Conversation, LogMessage, Viewer, project_as
+from hivekit.host.store import Run, Store, StoredLog
+from hivekit.host.transcript import Transcript
+from hivekit.host.workspace.team import place
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TURN_DETAILS = {
+    "desk": "object",
+    "thread": "Int64",
+    "trigger": "Int64",
+    "hop": "Int64",
+    "hand_over": "object",
+    "fresh": "boolean",
+    "digest_problem": "object",
+}
+
+
+class DeskTranscript(Transcript):
+    """A transcript whose rows may be of several desks and threads."""
+
+    def __init__(self, rows: Iterable[LogMessage], viewer: Viewer) -> None:
+        by_desk: dict[str, list[LogMessage]] = {}
+        for row in rows:
+            by_desk.setdefault(row.chat_id or GENERAL_ID, []).append(row)
+        self.places: Mapping[int, tuple[str, int | None]] = {
+            row.sequence: (desk, row.parent) for desk, held in by_desk.items() for row in held
+        }
+        """Each row's desk and thread."""
+        shown = [
+            message
+            for held in by_desk.values()
+            for message in project_as([row.as_message() for row in held], viewer)
+        ]
+        super().__init__(sorted(shown, key=lambda m: m.sequence), getattr(viewer, "id", None))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A transcript's columns, then desk and thread."""
+        import pandas as pd
+
+        places = [self.places[message.sequence] for message in self]
+        return (
+            super()
+            .to_frame()
+            .assign(
+                desk=[desk for desk, _ in places],
+                thread=pd.array([thread for _, thread in places], dtype="Int64"),
+            )
+        )
+
+
+def turns_frame(run: Run) -> "pd.DataFrame":
+    """The run's turns, with where each took place and what it led to."""
+    import pandas as pd
+
+    details = pd.DataFrame([turn.detail for turn in run.turns()], columns=list(_TURN_DETAILS))
+    frame = run.turns_frame().drop(columns=["round", "phase", "visibility"])
+    return frame.join(details.astype(_TURN_DETAILS))
+
+
+def sequences_in(store: Store, log: StoredLog, conversation: Conversation) -> list[int]:
+    """The sequences of a desk's rows, or of a thread's, oldest first."""
+    found = store.query(
+        "SELECT sequence FROM messages WHERE log = ?1 AND coalesce(chat_id, 'main') = ?2"
+        " AND (?3 = 0 OR ?3 IN (sequence, parent)) ORDER BY sequence",
+        (log.name, *place(conversation)),
+    )
+    return [sequence for (sequence,) in found]

@@ -1,0 +1,195 @@
+"""Working through jobs: each is claimed, routed if need be, and followed to the end of its chain."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from hivekit.core.routing import (
+    AgentTarget,
+    Mention,
+    OtherAuthor,
+    ResponderRequest,
+    Router,
+    resolve,
+)
+from hivekit.core.transcript import (
+    DESK,
+    OPERATOR,
+    Audience,
+    Conversation,
+    LogMessage,
+    SessionAuthor,
+)
+from hivekit.host.bridge import check_abandoned
+from hivekit.host.events import Events, Lifecycle, Phase
+from hivekit.host.progress import report_progress
+from hivekit.host.routers import Response, Selector, walk_ladder
+from hivekit.host.routers.walk import DEFAULT_TIMEOUT
+from hivekit.host.workspace.claims import claim, forget_claim
+from hivekit.host.workspace.jobs import Job, Task
+from hivekit.host.workspace.staffing import Staffing
+from hivekit.host.workspace.team import Team, place
+from hivekit.host.workspace.turns import HOST, Turns
+
+ChildRunner = Callable[[Job, Callable[[], None]], object]
+"""Given a child turn and the work that runs it and all that follows, sees that the work is done."""
+
+_DECLINED = "Nobody here could take this. Say more, or mention an agent by @id."
+
+
+@dataclass(kw_only=True)
+class Runner:
+    """Runs a workspace's jobs."""
+
+    turns: Turns
+    staffing: Staffing
+    events: Events
+    selector: Router | Selector | None
+    reasoning: Router | None
+    child_runner: ChildRunner | None = None
+
+    def open_post(
+        self,
+        conversation: Conversation,
+        author: SessionAuthor,
+        text: str,
+        audience: Audience = DESK,
+    ) -> Job:
+        """Append a message and queue its turn, both or neither."""
+        chat_id, run = place(conversation)[0], self.turns.run
+        with self.turns.store.transaction():
+            row = run.log.append(
+                author,
+                text,
+                chat_id=chat_id,
+                parent=conversation.thread_root,
+                audience=audience,
+                run=run.id,
+            )
+            self.turns.calls.approvals.new_direction()
+            return self._queue_turn(row, conversation, post=row.sequence)
+
+    def follow(self, jobs: list[Job], *, just_posted: bool = False) -> None:
+        """Run jobs of one post, what they give rise to, and whatever a hook then wakes."""
+        post = self.turns.jobs.of_post(jobs[0].task.post)[0].task
+        self._follow(jobs, post, f"{place(post.conversation)[0]}:{post.post}", just_posted)
+
+    def _follow(self, jobs: Iterable[Job], post: Task, name: str, just_posted: bool) -> None:
+        life = self.events.lifecycle(name, desk=place(post.conversation)[0])
+        waiting = deque(jobs)
+
+        def reopen(text: str) -> None:
+            key = f"wake:{self.turns.run.log.head()}"
+            row = self.turns.jobs.write(post.post, key, post.conversation, OPERATOR, text)
+            waiting.append(self._queue_turn(row, post.conversation, post.post))
+
+        with life.guard():
+            if just_posted:
+                life.emit("user_prompt_submit")
+            while True:
+                while waiting and not life.cancelled:
+                    check_abandoned()
+                    report_progress(f"Answering row {waiting[0].task.trigger}")
+                    for job in self._run_once(waiting.popleft(), life):
+                        if job.is_child_turn and self.child_runner:
+                            work = partial(self._follow, [job], post, f"{name}:{job.turn}", False)
+                            self.child_runner(job, work)
+                        else:
+                            waiting.append(job)
+                if not life.stop(self._phase(post.post), reopen=reopen):
+                    return
+
+    def _queue_turn(self, row: LogMessage, conversation: Conversation, post: int) -> Job:
+        task = Task(kind="post", post=post, conversation=conversation, trigger=row.sequence)
+        job = self.turns.jobs.add(task, conversation, row.sequence)
+        assert job is not None, "A row that was just appended has no turn yet."
+        return job
+
+    def _phase(self, post: int) -> Phase:
+        jobs = self.turns.jobs.of_post(post)
+        if any(job.task.kind == "call" and job.is_open for job in jobs):
+            return "interrupted"
+        last_turn = max(jobs, key=lambda job: job.turn)
+        return "final_failed" if last_turn.status == "failed" else "final_completed"
+
+    def _run_once(self, job: Job, life: Lifecycle, *, again: bool = False) -> list[Job]:
+        """Run a job, unless it is over or another thread or process is running it."""
+        store, jobs = self.turns.store, self.turns.jobs
+        with claim(store, job.id) as claimed:
+            if not claimed:
+                return []
+            job = jobs.get(job.id)
+            following = self._run(job, life) if job.is_open else []
+        if not jobs.get(job.id).is_open:
+            forget_claim(store, job.id)
+        elif job.task.kind == "call" and not again and not self.turns.calls.awaiting([job]):
+            # It was answered while it was claimed here, so whoever answered could not retry it.
+            return self._run_once(job, life, again=True)
+        return following
+
+    def _run(self, job: Job, life: Lifecycle) -> list[Job]:
+        team, task = self.staffing.now(), job.task
+        if task.kind == "call":
+            with self.turns.meter.charging(run=self.turns.run.id, role="tool", sample=task.trigger):
+                self.turns.calls.attempt(job, team, life)
+            return []
+        if task.kind == "post":
+            job = job if job.route else self._route(job, team)
+        agent_id = job.route.responder_id if job.route else task.agent_id
+        if agent_id is None:
+            with self.turns.store.transaction():
+                self.turns.jobs.write(
+                    task.post, f"turn:{job.turn}", task.conversation, HOST, _DECLINED
+                )
+                self.turns.jobs.move(job, "done")
+            return []
+        if team.roster.is_active(agent_id) and agent_id not in self.turns.seats:
+            return []  # Another process declared this agent, and the turn waits for it.
+        if task.asked_in is None:
+            return self.turns.take(job, agent_id, team, life)
+
+        child = {"role_id": agent_id, "parent_conv_id": place(task.asked_in)[0]}
+        desk = place(task.conversation)[0]
+        life.emit("subagent_start", turn=job.turn, desk=desk, **child)
+        following = self.turns.take(job, agent_id, team, life)
+        life.emit("subagent_stop", turn=job.turn, desk=desk, **child)
+        return following
+
+    def _route(self, job: Job, team: Team) -> Job:
+        """Walk the ladder and keep the result, so that a resumed turn goes to the same agent."""
+        with self.turns.meter.charging(run=self.turns.run.id, turn=job.turn):
+            route = self._walk(self.turns.jobs.trigger_of(job), job.task.conversation, team)
+        self.turns.jobs.set_route(job, route)
+        return replace(job, route=route)
+
+    def _walk(self, row: LogMessage, conversation: Conversation, team: Team) -> Response:
+        request = ResponderRequest(
+            message=row.content,
+            chat=place(conversation)[0],
+            mentions=_mentions(row, team),
+            orchestrator_id=team.orchestrator,
+        )
+        root = conversation.thread_root and self.turns.run.log.get(conversation.thread_root)
+        return walk_ladder(
+            request,
+            team.roster,
+            team.desks,
+            selector=self.selector,
+            reasoning=self.reasoning,
+            profiles=team.profiles,
+            policy=team.policy.routing,
+            timeout=self.turns.timeout or DEFAULT_TIMEOUT,
+            thread_root=conversation.thread_root,
+            thread_context=[root.content] if root and root.audience.kind == "desk" else [],
+        )
+
+
+def _mentions(row: LogMessage, team: Team) -> tuple[Mention, ...]:
+    """Whom a posted row addresses. An aside goes to one of its members, and to no selector."""
+    written = resolve(row.content, None, OtherAuthor(), team.roster, team.desks)
+    if row.audience.kind == "desk":
+        return tuple(written)
+    members = [AgentTarget(id=member) for member in row.audience.members]
+    named = [mention for mention in written if mention.target in members]
+    return tuple(named or (Mention(target=m, text=f"@{m.id}", offset=0) for m in members))

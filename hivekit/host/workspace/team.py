@@ -1,0 +1,110 @@
+"""Who is in a workspace, at which desks and under which policy, at one moment."""
+
+from hivekit.core.asides import agents_at
+from hivekit.core.briefing import TeamBriefing, Teammate
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.routing import DeskSet, Roster, RoutingCandidate
+from hivekit.core.transcript import (
+    GENERAL,
+    GENERAL_ID,
+    OPERATOR,
+    OPERATOR_VIEWER,
+    AgentAuthor,
+    AgentViewer,
+    Conversation,
+    OperatorViewer,
+    PersonAuthor,
+    PersonViewer,
+    SessionAuthor,
+    Viewer,
+    is_general,
+)
+from hivekit.core.values import Value
+from hivekit.host.workspace.policy import WorkspacePolicy
+
+DIRECT = "dm:"
+
+
+def place(conversation: Conversation) -> tuple[str, int]:
+    """The chat id and the thread (0: the channel) under which a conversation is stored."""
+    chat_id = GENERAL_ID if conversation.is_general else conversation.desk_id
+    return chat_id, conversation.thread_root or 0
+
+
+class Team(Value):
+    """The snapshots that every decision of a workspace is made from."""
+
+    roster: Roster
+    desks: DeskSet
+    profiles: tuple[RoutingCandidate, ...]
+    orchestrator: str
+    policy: WorkspacePolicy
+
+    def channel(self, desk: str | None) -> Conversation:
+        """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""
+        if not isinstance(desk, str | None):
+            raise InputError(f"desk is {desk!r}. Give a desk's id or name.")
+        if desk is None or is_general(desk):
+            return GENERAL
+        if not self.desks.matching(desk, self.roster):
+            wanted = desk.removeprefix(DIRECT)
+            by_id = [m.id for m in self.roster.members if m.id == wanted]
+            agents = by_id or [m.id for m in self.roster.active if m.name == wanted]
+            if len(agents) == 1:
+                return Conversation(desk_id=DIRECT + agents[0], desk_name=DIRECT + agents[0])
+        found = self.desks.desk(desk, self.roster)
+        return Conversation(desk_id=found.id, desk_name=found.name)
+
+    def present(self, conversation: Conversation) -> tuple[str, ...]:
+        """The active agents of General or of a desk. A direct chat has no members."""
+        if conversation.is_general or self.desks.matching(conversation.desk_id, self.roster):
+            return agents_at(conversation, self.roster, self.desks)
+        return ()
+
+    def viewer(self, viewer: str | Viewer | None) -> Viewer:
+        """The agent with this id, else the person. None and ``"operator"`` are the operator."""
+        if isinstance(viewer, AgentViewer | PersonViewer | OperatorViewer):
+            return viewer
+        agents = [member.id for member in self.roster.members]
+        if viewer in agents:
+            return AgentViewer(id=viewer)
+        if viewer is None or viewer == "operator":
+            return OPERATOR_VIEWER
+        if self.roster.is_person(viewer):
+            return PersonViewer(id=viewer)
+        known = [*agents, *(person.id for person in self.roster.people), "operator"]
+        raise InputError(f"viewer is {viewer!r}, who is not here. {suggest(viewer, known)}")
+
+    def poster(self, person_id: str | None) -> SessionAuthor:
+        """The person with this id as an author. None is the operator."""
+        labels = {person.id: person.label for person in self.roster.people}
+        if person_id is None:
+            return OPERATOR
+        if person_id not in labels:
+            raise InputError(
+                f"by is {person_id!r}, who is no person here. {suggest(person_id, labels)}"
+            )
+        return PersonAuthor(id=person_id, label=labels[person_id])
+
+    def agent(self, agent_id: str) -> AgentAuthor:
+        """A registered agent as an author."""
+        names = {member.id: member.name for member in self.roster.members}
+        if agent_id not in names:
+            raise InputError(f"There is no agent {agent_id!r}. {suggest(agent_id, names)}")
+        return AgentAuthor(id=agent_id, label=names[agent_id] or agent_id)
+
+    def briefing(self, agent_id: str, conversation: Conversation) -> TeamBriefing:
+        """What an agent is told about a conversation, with its teammates' roles."""
+        profiles = {profile.id: profile for profile in self.profiles}
+        return TeamBriefing(
+            viewer_id=agent_id,
+            desk_id=conversation.desk_id,
+            desk_name=conversation.desk_name,
+            teammates=tuple(
+                Teammate(id=p.id, label=p.label, role=p.role, description=p.description)
+                for p in (profiles[agent] for agent in self.present(conversation))
+                if p.id != agent_id
+            ),
+            brevity=self.policy.brevity,
+            asides=self.policy.asides,
+        )

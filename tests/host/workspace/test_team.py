@@ -1,0 +1,157 @@
+import json
+import tomllib
+
+import pytest
+
+import hivekit as hk
+from hivekit.core.errors import InputError
+from hivekit.core.routing import IncompleteOrder, UnknownMemberDesk
+from hivekit.core.transcript import OPERATOR
+from tests.host.workspace.office import DESKS, Script, office
+from tests.support.mock_openai import MockOpenAI, says
+
+
+def codes(workspace):
+    return [finding.code for finding in workspace.lint()]
+
+
+def test_changes_to_the_team_route_at_once_and_outlive_the_process(tmp_path):
+    team = office(store=tmp_path / "w.db").team
+    team.reorder("Operations", ["quin", "pia"])
+    team.add_member("ops", "otto")
+    team.add_desk("night", ["cy"], name="Night")
+    team.retire("quin")
+    again = office(store=tmp_path / "w.db")
+    assert again.desks.members("ops", again.roster) == ("pia", "otto")
+    assert again.post("Night", "hi").responder_id == "cy"
+    team.restore("quin")
+    assert again.post("ops", "hi").responder_id == "quin"
+
+
+def test_a_change_that_would_break_the_desks_is_refused():
+    workspace = office()
+    with pytest.raises(IncompleteOrder):
+        workspace.team.reorder("ops", ["quin"])
+    with pytest.raises(InputError, match="Did you mean 'otto'"):
+        workspace.team.add_member("ops", "oto")
+    with pytest.raises(InputError):
+        workspace.team.add_desk("main", ["cy"])
+    workspace.team.retire("cy", for_good=True)
+    with pytest.raises(InputError, match="for good"):
+        workspace.team.restore("cy")
+    assert codes(workspace) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"agents": {}}, "Give a dict"),
+        ({"agents": {"a": "hello"}}, "The seat 'a'"),
+        ({"desks": {"lab": {"member": ["a"]}}}, "Desk 'lab': member"),
+        ({"desks": {"lab": "a"}}, "Desk 'lab': members"),
+        ({"orchestrator": "b"}, "orchestrator is 'b'"),
+        ({"policy": {"referals": {}}}, "Did you mean 'referrals'"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        hk.Workspace(**{"agents": {"a": Script()}} | options)
+
+
+def test_lint_explains_an_overlay_record_that_voids_all_mentions(tmp_path):
+    office(store=tmp_path / "w.db").team.add_member("ops", "otto")
+    without_ops = office(desks={"lab": DESKS["lab"]}, store=tmp_path / "w.db")
+    assert codes(without_ops) == ["mentions_voided"]
+    with pytest.raises(UnknownMemberDesk):
+        without_ops.post("General", "hi")
+    without_ops.team.reset_desks()
+    assert without_ops.post("lab", "@otto hi").responder_id == "otto"
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ({"seats": {"dr.who": Script()}}, "unreachable_name"),
+        ({"desks": {"a": {"name": "b"}, "b": []}}, "desk_name_collision"),
+        ({"desks": {"main": ["cy"]}}, "desk_name_collision"),
+        (
+            {"policy": {"approval.rules": [{"verdict": "ask"}, {"verdict": "allow"}]}},
+            "shadowed_ask_rule",
+        ),
+        ({"policy": {"referrals.enabled": True}}, "too_few_hops"),
+        ({"policy": {"asides.enabled": True}}, "no_aside_budget"),
+    ],
+)
+def test_lint_of_the_set_up(options, code):
+    assert code in codes(office(**options))
+
+
+def test_lint_reports_only_what_a_scan_limit_really_cuts():
+    workspace = office()
+    workspace.post("ops", "!pin keep this")
+    workspace.post("ops", "a reply", thread=1)
+
+    def after(rows):
+        with workspace.store.transaction():
+            for _ in range(rows):
+                workspace.log.append(OPERATOR, "busy", chat_id="lab")
+        return codes(workspace)
+
+    assert after(252) == []
+    assert after(1) == ["thread_index_cut_short"]
+    assert after(1792) == ["history_cut_short", "pinboard_cut_short", "thread_index_cut_short"]
+
+
+TEAM = """
+people = { u1 = "Noor" }
+selector = "local"
+
+[models.local]
+base_url = "http://127.0.0.1:9/v1"
+
+[agents.mira]
+model = "local"
+persona = "You run assays."
+
+[agents.otto]
+role = "Statistician"
+
+[desks.lab]
+members = ["otto", "mira"]
+responder_mode = "auto"
+
+[policy.referrals]
+enabled = true
+max_hops = 1
+"""
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".JSON"])
+def test_a_file_describes_a_workspace_on_a_model_server(tmp_path, suffix):
+    with MockOpenAI(says("mira"), says("@otto check")) as server:
+        text = TEAM.replace("http://127.0.0.1:9/v1", server.url)
+        path = tmp_path / f"team{suffix}"
+        path.write_text(text if suffix == ".toml" else json.dumps(tomllib.loads(text)), "utf-8-sig")
+        exchange = hk.Workspace.from_file(path, seats={"otto": Script()}).post("lab", "hi", by="u1")
+    assert [row.content for row in exchange.messages] == ["hi", "@otto check", "ok"]
+    assert server.requests[1]["messages"][0]["content"].startswith("You run assays.")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.toml", TEAM, "'otto' has no seat"),
+        ("a.toml", TEAM.replace("role", "rol"), "Did you mean 'role'"),
+        ("a.toml", TEAM.replace('model = "local"', 'model = "locl"'), "Did you mean 'local'"),
+        ("a.toml", "version = 2" + TEAM, "version is 2"),
+        ("a.toml", "[agents", "Cannot read"),
+        ("a.json", '{"agents": {"a": {}, "a": {}}}', "'a' twice"),
+        ("a.json", "[" * 100_000, "Cannot read"),
+        ("a.yaml", "", "Give a .toml or a .json"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_file_is_explained(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        hk.Workspace.from_file(tmp_path / name)
