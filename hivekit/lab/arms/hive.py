@@ -1,12 +1,13 @@
 """Deciding a room by deliberation."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from pydantic import Field, SerializeAsAny, field_validator
 
 from hivekit.core.deliberation import EpisodePolicy, HiveStep
 from hivekit.core.errors import suggest
 from hivekit.lab.arms.base import Arm, Decision, Decisions, SearchSpace
+from hivekit.lab.arms.live import deliberate_live
 from hivekit.lab.compiled.coverage import why_not_compiled
 from hivekit.lab.participants import Advocate, Participant, Sharer
 from hivekit.lab.participants.play import as_seat, play, task_of
@@ -58,17 +59,24 @@ class Hive(Arm):
 
     def decide(self, room: Room) -> Decision:
         policy = self._policy_for(len(room.members))
+        if room.kind == "live":
+            return deliberate_live(room, policy)
         return _decision(room, play(room, seat_members(room, policy), self.participant, policy))
 
     def explain(self, room: Room) -> "Episode":
-        """The room's episode in full, with the rows that :meth:`decide` went through."""
+        """The room's episode in full, with the rows that :meth:`decide` went through.
+
+        In a fork of it, participants still reason from this policy's threshold and caps.
+        """
         from hivekit.host.episode import Episode
 
         policy = self._policy_for(len(room.members))
+        if room.kind == "live":
+            return cast(Episode, deliberate_live(room, policy).episode)
         members = seat_members(room, policy)
         seats = {name: as_seat(self.participant, member) for name, member in members.items()}
-        options = list(topics_of(room.options).values())
-        episode = Episode(task_of(room), seats, policy=policy, options=options)
+        # With declared options an episode would tidy sloppy lines that were scored as written.
+        episode = Episode(task_of(room), seats, policy=policy)
         episode.run()
         return episode
 
@@ -108,5 +116,9 @@ class Hive(Arm):
 
 def _decision(room: Room, outcome: HiveStep) -> Decision:
     assert outcome.step != "speak"
+    if outcome.topic is None:
+        return Decision(None, outcome.step)
     options = {topic: option for option, topic in topics_of(room.options).items()}
-    return Decision(outcome.topic and options.get(outcome.topic, outcome.topic), outcome.step)
+    if outcome.topic not in options:
+        return Decision(None, "unparsed")
+    return Decision(options[outcome.topic], outcome.step)

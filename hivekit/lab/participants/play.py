@@ -10,7 +10,6 @@ from hivekit.core.deliberation import (
     EpisodeState,
     HiveStep,
     SeatView,
-    read,
 )
 from hivekit.core.errors import InputError
 from hivekit.core.transcript import DESK, GENERAL, OPERATOR, AgentAuthor, SessionMessage
@@ -27,7 +26,7 @@ _OPENED = EpisodeState.opened(GENERAL, TASK_ROW)
 
 def task_of(room: Room) -> str:
     """The text of an episode's first row."""
-    return room.task or f"Choose the best of: {', '.join(room.options)}."
+    return room.task.strip() or f"Choose the best of: {', '.join(room.options)}."
 
 
 def play(
@@ -60,7 +59,7 @@ def as_seat(participant: Participant, member: Member) -> Callable[["Turn"], str]
     def seat(turn: "Turn") -> str:
         view = SeatView(
             messages=turn.messages,
-            traces=read(row for row in turn.messages if row.sequence > TASK_ROW),
+            traces=turn.traces,
             standings=turn.standings,
             phase="commit" if turn.phase == "commit" else "deliberate",
             visibility="blind" if turn.visibility == "blind" else "full",
