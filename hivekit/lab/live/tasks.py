@@ -14,8 +14,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS
 from hivekit.core.values import Value, explained
 from hivekit.lab.readers import Table, read_table
-from hivekit.lab.readers.options import _parse_list as parse_list
-from hivekit.lab.readers.options import letter_place, match_option, parse_options
+from hivekit.lab.readers.options import letter_place, match_option, parse_list, parse_options
 
 _COLUMNS = {
     "question_id": ["id", "task_id"],

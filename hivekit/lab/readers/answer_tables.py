@@ -35,7 +35,7 @@ KNOWN_COLUMNS: Mapping[str, Sequence[str]] = {
 _NUMBERS = ("n_options", "confidence", "cost")
 _ABOUT_QUESTION = ("question_id", "gold", "subject", "question", "options", "n_options", "repeat")
 _NEVER_MODELS = re.compile(r"fold|split|source|index|unnamed\d+|notes?|comments?|difficulty")
-_PROBABILITY = re.compile(r"p(?:rob(?:ability)?)?[_ (-](.+?)\)?", re.IGNORECASE)
+_PROBABILITY = re.compile(r"p(?:rob(?:ability)?)?(?:[_ (.-]+(.+?)\)?|([a-z]))", re.IGNORECASE)
 _OPTION_TEXT = re.compile(r"(?:option|choice)?([a-z])")
 
 
@@ -55,13 +55,20 @@ def table_source(table: Table, *, model: str | None, models: Sequence[str] | Non
     table.require("answer")
     table.require_filled("model")
     used = [name for name in frame if name in KNOWN_COLUMNS]
-    unused = []
-    for heading in frame.columns.drop(used):
-        if found := _PROBABILITY.fullmatch(heading):
-            numbers[PROBABILITY + found[1]] = table.numbers(heading)
-        else:
-            unused.append(heading)
+    by_option = _probability_columns(frame)
+    numbers |= {PROBABILITY + option: table.numbers(name) for option, name in by_option.items()}
+    unused = list(frame.columns.drop([*used, *by_option.values()]))
     return Source(table.name, frame[used].assign(**numbers), _notes(table, unused))
+
+
+def _probability_columns(frame: pd.DataFrame) -> dict[str, str]:
+    """The headings such as ``p_A`` and ``prob(yes)`` by their option, but not ``p_value``."""
+    found = filter(None, map(_PROBABILITY.fullmatch, frame.columns))
+    headings = {(match[1] or match[2]).upper(): match[0] for match in found}
+    if words := [option for option in headings if len(option) > 2]:
+        said = {cell.upper() for name in ("gold", "answer") for cell in frame[name].unique()}
+        headings = {o: name for o, name in headings.items() if o in said or o not in words}
+    return headings if len(headings) > 1 else {}
 
 
 def _notes(table: Table, unused: Sequence[str]) -> list[str]:
@@ -95,6 +102,13 @@ def _option_list(texts: list[str]) -> str:
 
 def _wide(table: Table, models: Sequence[str] | None) -> Source:
     frame = table.frame
+    if "repeat" not in frame and (again := frame["question_id"].duplicated()).any():
+        raise table.error(
+            again.idxmax(),
+            f"question {frame['question_id'][again].iloc[0]!r} has a second row, but the table has "
+            "no column 'model' or 'answer'. Remove the row, or say which columns those are with "
+            "columns={'model': 'your heading', 'answer': 'your heading'}.",
+        )
     about = [name for name in frame.columns if name in _ABOUT_QUESTION]
     others = list(frame.columns.drop(about))
     if models is None:

@@ -35,7 +35,7 @@ _INSPECT_LISTINGS = ("logs.json", "listing.json", "eval-set.json")
 def read_answers(
     source: Readable | Iterable[Readable],
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | None] | None = None,
     models: Sequence[str] | None = None,
     normalise: str | Normaliser | None = None,
     invalid: Invalid = "error",
@@ -53,15 +53,16 @@ def read_answers(
     Args:
         source: A DataFrame, a file, a folder, or a list of them. Files are tables (CSV, TSV, Excel,
             Parquet, JSON Lines; gzipped or not), lm-evaluation-harness samples or Inspect logs.
-        columns: Your headings by our names, such as ``{"gold": "Solution"}``.
+        columns: Your headings by our names, such as ``{"gold": "Solution"}``. None hides a column.
         models: The models to keep. In a wide table, these are the columns to read.
         normalise: For free answers, what makes two of them one option: ``"exact"``, ``"text"``,
-            ``"numeric"``, or a function from an answer to its option's name or None.
+            ``"numeric"``, or a function from an answer to its option's name or None. Left out,
+            it is ``"numeric"`` for numbers and ``"text"`` for other answers that are not letters.
         invalid: Whether a table's answer that is no option is an ``"error"`` or ``"blank"``.
             In a log, and under a normaliser, it is always blanked.
         encoding: That of text files.
         sheet: The sheet to read, in a workbook with several tables.
-        gap: How far a member's answer stands above its other options, so how hard it is to persuade.
+        gap: How far a member's answer stands above its other options: its firmness.
         seed: Seeds each room's seat order, option order and tie draws.
     """
     if invalid not in ("error", "blank"):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.lab.readers.answer_rows import AnswerRows, Ints, Source, counted
-from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded, grade_choices, grade_free
+from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded, grade
 from hivekit.lab.readers.grids import MAX_CELLS
 from hivekit.lab.readers.normalisers import Normaliser
 from hivekit.lab.readers.probabilities import read_probabilities
@@ -40,9 +40,9 @@ def assemble(
     check_size("The number of models", len(members), MAX_MEMBERS, "Choose some with models=.")
     _check_room_size(len(rows.first), len(members), 1)
     _refuse_repeats(rows, member, len(members))
-    graded = grade_free(rows, normalise) if normalise else grade_choices(rows)
+    graded = grade(rows, normalise)
     _check_room_size(len(rows.first), len(members), graded.options.shape[1])
-    if invalid == "error" and not normalise:
+    if invalid == "error" and not graded.free:
         _refuse_unusable(rows, graded)
     probabilities, scaling = read_probabilities(rows, graded)
 

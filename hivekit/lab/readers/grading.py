@@ -1,7 +1,7 @@
 """From golds and answers as written to places among each question's options."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,22 @@ import pandas as pd
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_OPTIONS, check_size
 from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, Ints, first_rows
-from hivekit.lab.readers.normalisers import Normaliser
+from hivekit.lab.readers.normalisers import (
+    NORMALISERS,
+    Normaliser,
+    normalise_number,
+    normalise_text,
+)
 from hivekit.lab.readers.options import letter_place, match_option, option_label, parse_options
 
 BLANK = -1
 UNUSABLE = -2
 
-_FREE_ANSWERS = "For free answers, pass normalise='text' or normalise='numeric'."
+_USUAL_OPTIONS = 10
+"""Where nothing states the options, an answer up to J is taken to be one."""
+
+Texts = Sequence[Sequence[str] | None]
+"""Each room's option texts, where they are known."""
 
 
 @dataclass(frozen=True)
@@ -28,30 +37,56 @@ class Graded:
     truth: Ints
     answers: Ints
     """A place among the room's options, or BLANK, or UNUSABLE."""
-    texts: Sequence[Sequence[str] | None] | None = None
-    notes: Sequence[str] = field(default=())
+    texts: Texts | None = None
+    notes: Sequence[str] = ()
+    free: bool = False
+    """Whether the options are whatever was answered."""
 
 
-def grade_choices(rows: AnswerRows) -> Graded:
-    """Grade multiple-choice answers, given as letters or as the options' texts."""
+def grade(rows: AnswerRows, normalise: Normaliser | None) -> Graded:
+    """Grade multiple-choice answers, given as letters or as option texts, or else free ones."""
     texts = _option_texts(rows)
-    golds = _places(rows, "gold", texts)
+    if texts is not None:
+        return _grade_choices(rows, texts, normalise or normalise_text)
+    if normalise is not None:
+        return _grade_free(rows, normalise)
+    if _has_lettered_golds(rows):
+        return _grade_choices(rows, None, normalise_text)
+    written = pd.concat([rows.text("gold"), rows.text("answer")[~rows.generated]]).unique()
+    name = "numeric" if all(normalise_number(cell) for cell in written if cell) else "text"
+    graded = _grade_free(rows, NORMALISERS[name])
+    note = f"The golds are not option letters, so answers are compared under normalise={name!r}."
+    return replace(graded, notes=[note, *graded.notes])
+
+
+def _has_lettered_golds(rows: AnswerRows) -> bool:
+    golds = rows.text("gold").value_counts().drop("", errors="ignore")
+    if set(golds.index.str.upper()) in ({"T", "F"}, {"T"}, {"Y", "N"}, {"Y"}, {"N"}):
+        return False
+    lettered = [letter_place(gold) is not None for gold in golds.index]
+    return bool(2 * golds[lettered].sum() >= golds.sum())
+
+
+def _grade_choices(rows: AnswerRows, texts: Texts | None, normalise: Normaliser) -> Graded:
+    golds = _places(rows, "gold", texts, normalise)
+    answers = _places(rows, "answer", texts, normalise)
     if (golds == UNUSABLE).any():
         row = int(np.argmax(golds == UNUSABLE))
         raise rows.error(
             row,
             f"the gold {rows.shown('gold', row)} is neither a letter nor a listed option. "
-            f"Write a letter, or list the texts in an options column. {_FREE_ANSWERS}",
+            "Correct it, or list the texts in an options column. Read questions with free "
+            "answers apart from the others, with normalise='text' or normalise='numeric'.",
         )
     truth = rows.agreed("gold", golds, BLANK)
     counts = _stated_counts(rows, texts)
     notes = []
     if not counts.all():
-        width = _infer_count(rows, truth[counts == 0])
+        width = _infer_count(rows, truth[counts == 0], answers[counts[rows.room] == 0])
         counts = np.where(counts == 0, width, counts)
         notes.append(
-            f"Took the options to be A to {option_label(width - 1)}, the last letter among the "
-            "golds and probabilities. An n_options column can say otherwise."
+            f"Took the options to be A to {option_label(width - 1)}, the last letter in use. "
+            "An n_options column can say otherwise."
         )
     if (beyond := golds >= counts[rows.room]).any():
         row = int(np.argmax(beyond))
@@ -59,7 +94,6 @@ def grade_choices(rows: AnswerRows) -> Graded:
         raise rows.error(
             row, f"the gold {rows.shown('gold', row)} is not in {options}. Correct it."
         )
-    answers = _places(rows, "answer", texts)
     answers[answers >= counts[rows.room]] = UNUSABLE
     slots = np.arange(counts.max())
     labels = [option_label(slot) for slot in range(len(slots))]
@@ -80,28 +114,44 @@ def _option_texts(rows: AnswerRows) -> list[list[str] | None] | None:
         except InputError as error:
             raise rows.error(int(np.argmax(codes == code)), str(error)) from None
         lists.append(distinct.setdefault(listed, len(distinct)))
+    if len(distinct) == 1:
+        return None
     by_number = [list(listed) or None for listed in distinct]
     return [by_number[number] for number in rows.agreed("options", np.array(lists)[codes], 0)]
 
 
-def _places(rows: AnswerRows, column: str, texts: Sequence[Sequence[str] | None] | None) -> Ints:
+def _places(rows: AnswerRows, column: str, texts: Texts | None, normalise: Normaliser) -> Ints:
     codes, uniques = pd.factorize(rows.text(column))
     cells = uniques.tolist()
     letters = np.array([_or_unusable(letter_place(cell)) if cell else BLANK for cell in cells])
     places: Ints = letters[codes]
     if texts is None:
         return places
-    # "C" may be the third option or carbon's symbol. It is read as most of its column is.
-    letters_first = bool((places >= 0).sum() >= (places == UNUSABLE).sum())
-    doubtful = np.flatnonzero(places == UNUSABLE if letters_first else places != BLANK)
-    pair_of, pairs = pd.factorize(rows.room[doubtful] * len(cells) + codes[doubtful])
-    matches = [
-        _or_unusable(match_option(cells[code], listed, letters_first=letters_first))
-        if (listed := texts[room])
-        else letters[code]
-        for room, code in (divmod(pair, len(cells)) for pair in pairs.tolist())
-    ]
-    places[doubtful] = np.array(matches, dtype=int)[pair_of]
+
+    def as_texts(chosen: Ints) -> Ints:
+        pair_of, pairs = pd.factorize(rows.room[chosen] * len(cells) + codes[chosen])
+        found = [
+            match_option(cells[code], texts[room] or (), letters_first=False, normalise=normalise)
+            for room, code in (divmod(pair, len(cells)) for pair in pairs.tolist())
+        ]
+        return np.array([_or_unusable(place) for place in found], dtype=int)[pair_of]
+
+    listed = np.array([len(options or ()) for options in texts])[rows.room]
+    lettered = np.flatnonzero((places >= 0) & (places < listed))
+    worded = np.flatnonzero((listed > 0) & ((places == UNUSABLE) | (places >= listed)))
+    places[worded] = as_texts(worded)
+    if not (places[worded] >= 0).any():
+        return places
+    # The column holds option texts, so "C" may be the third option or carbon's symbol.
+    reread = as_texts(lettered)
+    doubtful = lettered[reread != places[lettered]]
+    if len(doubtful) and any(cells[codes[r]] not in (texts[rows.room[r]] or ()) for r in lettered):
+        raise rows.error(
+            doubtful[0],
+            f"the {column} {rows.shown(column, doubtful[0])} is one option's letter and another's "
+            "text, and the column holds both kinds. Write only letters, or only texts.",
+        )
+    places[lettered] = reread
     return places
 
 
@@ -109,7 +159,7 @@ def _or_unusable(place: int | None) -> int:
     return UNUSABLE if place is None else place
 
 
-def _stated_counts(rows: AnswerRows, texts: Sequence[Sequence[str] | None] | None) -> Ints:
+def _stated_counts(rows: AnswerRows, texts: Texts | None) -> Ints:
     """Each room's number of options, or 0 where the table does not say."""
     stated = rows.numbers("n_options")
     usable = np.isnan(stated) | (
@@ -130,14 +180,15 @@ def _stated_counts(rows: AnswerRows, texts: Sequence[Sequence[str] | None] | Non
     return np.where(listed > 0, listed, counts)
 
 
-def _infer_count(rows: AnswerRows, truth: Ints) -> int:
+def _infer_count(rows: AnswerRows, truth: Ints, answers: Ints) -> int:
     headings = [name for name in rows.frame.columns if name.startswith(PROBABILITY)]
     with_probability = [letter_place(name.removeprefix(PROBABILITY)) or 0 for name in headings]
-    return max(1, int(truth.max()), *with_probability) + 1
+    last_answer = answers[answers < _USUAL_OPTIONS].max(initial=1)
+    return max(int(last_answer), int(truth.max()), *with_probability) + 1
 
 
-def grade_free(rows: AnswerRows, normalise: Normaliser) -> Graded:
-    """Grade free answers. A room's options are its gold and the distinct answers that it got."""
+def _grade_free(rows: AnswerRows, normalise: Normaliser) -> Graded:
+    """A room's options are its gold and the distinct answers that it got."""
     codes, cells = pd.factorize(pd.concat([rows.text("gold"), rows.text("answer")]))
     names = [normalise(cell) if cell else None for cell in cells.tolist()]
     named = pd.Series([None if name in (None, "") else str(name) for name in names], dtype=object)
@@ -163,4 +214,6 @@ def grade_free(rows: AnswerRows, normalise: Normaliser) -> Graded:
         "A question's options are its gold and the answers given. Where no model gave the gold, "
         "an arm that draws among all options can still hit it."
     )
-    return Graded(labels.tolist(), options, slot[pair_of[: len(rooms)]], answers, notes=[note])
+    return Graded(
+        labels.tolist(), options, slot[pair_of[: len(rooms)]], answers, notes=[note], free=True
+    )

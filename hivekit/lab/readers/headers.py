@@ -18,7 +18,9 @@ def plain_name(heading: str) -> str:
 class Headings:
     """The columns that a reader knows, their other names, and the user's own ``columns=``."""
 
-    def __init__(self, known: Mapping[str, Sequence[str]], chosen: Mapping[str, str]) -> None:
+    def __init__(
+        self, known: Mapping[str, Sequence[str]], chosen: Mapping[str, str | None]
+    ) -> None:
         if not isinstance(chosen, Mapping):
             raise InputError(f"columns is {chosen!r}. Pass a dict from our names to your headings.")
         for name, heading in chosen.items():
@@ -26,10 +28,12 @@ class Headings:
                 swapped = f"Did you mean {{{heading!r}: {name!r}}}?"
                 hint = swapped if str(heading) in known else suggest(name, known)
                 raise InputError(f"columns= has the unknown key {name!r}. {hint}")
-        self._chosen = {name: str(heading) for name, heading in chosen.items()}
+        self._chosen = {name: str(heading) for name, heading in chosen.items() if heading}
         taken = {plain_name(heading) for heading in self._chosen.values()}
         self._spellings = {
             name: [plain for plain in map(plain_name, (name, *others)) if plain not in taken]
+            if name not in chosen
+            else []
             for name, others in known.items()
         } | {name: [plain_name(heading)] for name, heading in self._chosen.items()}
 
@@ -58,7 +62,7 @@ class Headings:
             for place, spelling in enumerate(plain):
                 if spelling == found:
                     names[place] = name
-                elif names[place] == name:  # columns= gave this name to another column.
+                elif names[place] == name:  # columns= hid it, or gave its name to another.
                     names[place] = f"{name} (unused)"
         for name, count in Counter(filter(None, names)).items():
             if count > 1:

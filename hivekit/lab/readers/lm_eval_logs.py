@@ -62,7 +62,8 @@ def _answer(sample: dict[str, Any], path: Path, line: int) -> dict[str, Any]:
     responses = sample["filtered_resps"]
     if not isinstance(responses[0], list):
         reply = "" if responses[0] == "[invalid]" else responses[0]
-        return {"gold": sample["target"], "answer": reply}
+        # GSM8K's target is a worked solution, with the answer after its last ####.
+        return {"gold": str(sample["target"]).rpartition("####")[2], "answer": reply}
     if len(responses) < 2:
         raise InputError(
             f"{path}, line {line}: one likelihood is no choice among options. "

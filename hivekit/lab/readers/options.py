@@ -10,7 +10,7 @@ from string import ascii_uppercase
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
 from hivekit.lab.readers.grids import cell_text
-from hivekit.lab.readers.normalisers import normalise_text
+from hivekit.lab.readers.normalisers import Normaliser, normalise_text
 
 _LETTER = re.compile(r"[(\[*]{0,3}([A-Za-z])[)\].:*]{0,4}")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[).:]\s(.+)", re.DOTALL)
@@ -31,7 +31,7 @@ def letter_place(answer: str) -> int | None:
 def parse_options(cell: str) -> list[str]:
     """The option texts in a cell: a JSON list, a Python list, or texts between ``|`` marks."""
     check_size("The length of the options", len(cell), MAX_MESSAGE_CHARS, "Shorten them.")
-    listed = _parse_list(cell) if cell.startswith("[") and cell.endswith("]") else cell.split("|")
+    listed = parse_list(cell) if cell.startswith("[") and cell.endswith("]") else cell.split("|")
     if len(listed) < 2:
         raise InputError(
             f'options is {reprlib.repr(cell)}. List two or more, as ["red", "blue"] or as red|blue.'
@@ -40,7 +40,8 @@ def parse_options(cell: str) -> list[str]:
     return [cell_text(option) for option in listed]
 
 
-def _parse_list(cell: str) -> list[object]:
+def parse_list(cell: str) -> list[object]:
+    """The items of a list in JSON or Python syntax; none if the cell is no such list."""
     for parse in (json.loads, ast.literal_eval):  # pandas writes lists in Python's syntax.
         try:
             return list(parse(cell))
@@ -49,7 +50,13 @@ def _parse_list(cell: str) -> list[object]:
     return []
 
 
-def match_option(answer: str, texts: Sequence[str], *, letters_first: bool) -> int | None:
+def match_option(
+    answer: str,
+    texts: Sequence[str],
+    *,
+    letters_first: bool,
+    normalise: Normaliser = normalise_text,
+) -> int | None:
     """The place of the option that an answer names by letter, by text or by both; else None.
 
     ``letters_first`` settles an answer such as ``B`` where that is also some option's text.
@@ -60,12 +67,12 @@ def match_option(answer: str, texts: Sequence[str], *, letters_first: bool) -> i
         return by_letter
     if answer in texts:
         return texts.index(answer)
-    plain = [normalise_text(text) for text in texts]
-    if plain.count(wanted := normalise_text(answer)) == 1:
+    plain = [normalise(text) for text in texts]
+    if (wanted := normalise(answer)) and plain.count(wanted) == 1:
         return plain.index(wanted)
     if both := _LETTER_AND_TEXT.fullmatch(answer):
         place = ascii_uppercase.index(both[1].upper())
-        if plain[place : place + 1] == [normalise_text(both[2])]:
+        if (wanted := normalise(both[2])) and plain[place : place + 1] == [wanted]:
             return place
     if len(texts) > len(ascii_uppercase):
         labels = [option_label(place) for place in range(len(texts))]

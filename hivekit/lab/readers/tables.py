@@ -78,14 +78,14 @@ def read_table(
     source: PathLike | pd.DataFrame,
     known: Mapping[str, Sequence[str]],
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | None] | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
 ) -> Table:
     """Read a DataFrame, or a CSV, TSV, Excel, Parquet, JSON or JSON Lines file, gzipped or not.
 
     ``known`` maps each column that the caller understands to its other names, best first, and
-    ``columns`` is the user's mapping from those columns to their own headings. Headings match
+    ``columns`` is the user's mapping from those columns to their own headings, or to None. Headings match
     whatever their case and punctuation. Titles above the header, empty rows and repeats of the
     header are skipped. No cell is taken for a number or for missing: ``007`` and ``NA`` stay.
     """

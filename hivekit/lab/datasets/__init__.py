@@ -1,0 +1,7 @@
+"""Data to start from. ``small_models`` ships with hivekit; the rest download once."""
+
+from hivekit.lab.datasets.answer_sets import mmlu_pro, small_models
+from hivekit.lab.datasets.downloads import DownloadError
+from hivekit.lab.datasets.text_sets import banking77, clinc150, hiddenbench
+
+__all__ = ["DownloadError", "banking77", "clinc150", "hiddenbench", "mmlu_pro", "small_models"]
