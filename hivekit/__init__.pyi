@@ -1,6 +1,8 @@
 from . import core as core
+from .core.deliberation import DirectoryPolicy as DirectoryPolicy
 from .core.deliberation import EpisodePolicy as EpisodePolicy
 from .core.deliberation import QuorumPolicy as QuorumPolicy
+from .core.deliberation import SalienceWeights as SalienceWeights
 from .core.errors import HivekitError as HivekitError
 from .host import plugins as plugins
 from .host.completion import Completion as Completion

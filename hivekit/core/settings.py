@@ -23,6 +23,10 @@ class Setting:
         return " ".join((self.field.description or "").split())
 
     @property
+    def is_default(self) -> bool:
+        return bool(self.value == self.field.get_default(call_default_factory=True))
+
+    @property
     def kinds(self) -> tuple[Any, ...]:
         """The types that it may hold."""
         return (self.field.annotation, *get_args(self.field.annotation))
