@@ -12,8 +12,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import Context
 from typing import Any
 
+from hivekit.host.bridge import check_abandoned
 from hivekit.host.events.event import Event, EventName, Phase, Refusal
 from hivekit.host.events.ledger import Ledger, Origin
 from hivekit.host.events.listeners import HookSet, HookWarning
@@ -54,6 +56,7 @@ class Lifecycle:
             return ()
         desk = desk or self.desk
         with self._one_at_a_time:
+            check_abandoned()  # A turn that was left behind must not open a new session.
             if self._execution is None:
                 self._begin()
             if turn is not None:
@@ -91,7 +94,8 @@ class Lifecycle:
         except BaseException as error:
             # If the store is what failed, the first error is the one to show.
             with suppress(StoreError):
-                self.stop(_phase_after(error))
+                # In a fresh context, the hooks are not abandoned along with the run.
+                Context().run(self.stop, _phase_after(error))
             raise
 
     def wake(self, origin: Origin, text: str, *, hidden: bool = False) -> Refusal | None:

@@ -51,14 +51,19 @@ def run_script(
     return output.text
 
 
+def behind_launcher(path: str) -> list[str]:
+    """The scripts that a Windows launcher may stand for, in the order in which they are tried."""
+    stem, _, suffix = path.rpartition(".")
+    return [f"{stem}.{other}" for other in ("mjs", "js", "sh")] if suffix.lower() == "cmd" else []
+
+
 def _command_line(root: Path, path: str) -> list[str]:
     file = contained_file(root, path)
     if file is None:
         raise ScriptFailed("missing_file", "It is no longer a file inside the package.")
-    declared = PurePosixPath(path.replace("\\", "/"))
-    suffix = declared.suffix.lower()
+    suffix = PurePosixPath(path).suffix.lower()
     if suffix == ".cmd" and sys.platform != "win32":
-        return _instead_of_launcher(root, declared)
+        return _instead_of_launcher(root, path)
     if suffix in (".mjs", ".js"):
         if node := shutil.which("node"):
             return [str(Path(node).absolute()), str(file)]
@@ -66,11 +71,10 @@ def _command_line(root: Path, path: str) -> list[str]:
     return [sys.executable, str(file)] if suffix == ".py" else [str(file)]
 
 
-def _instead_of_launcher(root: Path, launcher: PurePosixPath) -> list[str]:
-    for suffix in (".mjs", ".js", ".sh"):
-        path = str(launcher.with_suffix(suffix))
+def _instead_of_launcher(root: Path, launcher: str) -> list[str]:
+    for path in behind_launcher(launcher):
         if file := contained_file(root, path):
-            return ["/bin/sh", str(file)] if suffix == ".sh" else _command_line(root, path)
+            return ["/bin/sh", str(file)] if path.endswith(".sh") else _command_line(root, path)
     raise ScriptFailed(
         "not_runnable", "It is a Windows launcher, with no .mjs, .js or .sh file of the same name."
     )

@@ -9,7 +9,7 @@ from hivekit.host.events import Event, Listener
 from hivekit.host.events.lifecycle import report
 from hivekit.host.plugins.diagnostics import PluginError
 from hivekit.host.plugins.hooks import HookOperations, apply_output, payload
-from hivekit.host.plugins.launch import run_script, working_directory
+from hivekit.host.plugins.launch import behind_launcher, run_script, working_directory
 from hivekit.host.plugins.manifest import PROTOCOL, validate
 from hivekit.host.plugins.paths import contained_file
 from hivekit.host.plugins.process import ScriptFailed
@@ -48,8 +48,10 @@ class Plugin(Listener):
     def label(self) -> str:
         """Its name and version, and a digest of its manifest and scripts as they are now."""
         digest = hashlib.sha256()
-        scripts = (*self.report.commands, *self.report.automation)
-        for path in sorted({"plugin.json", *(script.command for script in scripts)}):
+        paths = {"plugin.json"}
+        for script in (*self.report.commands, *self.report.automation):
+            paths |= {script.command, *behind_launcher(script.command)}
+        for path in sorted(paths):
             if file := contained_file(self.root, path):
                 digest.update(file.read_bytes())
         return " ".join(filter(None, (self.source, self.report.version, digest.hexdigest()[:12])))

@@ -153,3 +153,29 @@ def test_the_example_asks_twice_for_dissent_and_cleans_up(home):
     assert len(wakes_in(episode)) == 2
     assert episode.events.diagnostics().empty
     assert list((home / "plugin-data" / "minutes").glob("*.txt")) == []
+
+
+def test_cancelling_an_awaited_run_still_gives_slow_hooks_their_stop_round(tmp_path):
+    source = python("import time; time.sleep(0.2); open('phase', 'w').write(event['phase'])")
+
+    async def cell():
+        asked, closed, loop = asyncio.Event(), asyncio.Event(), asyncio.get_running_loop()
+
+        async def stuck(turn):
+            asked.set()
+            await asyncio.Event().wait()
+
+        def on_close(event):
+            if event.name == "session_end":
+                loop.call_soon_threadsafe(closed.set)
+
+        hooks = [hook_package(tmp_path, "stop", source), on_close]
+        running = asyncio.create_task(
+            hk.Episode("Oak?", {"a": stuck, "b": stuck}, hooks=hooks).arun()
+        )
+        await asked.wait()
+        running.cancel()
+        await asyncio.wait_for(closed.wait(), 60)
+
+    asyncio.run(cell())
+    assert (tmp_path / "phase").read_text() == "final_cancelled"
