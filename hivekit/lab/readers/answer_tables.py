@@ -34,7 +34,9 @@ KNOWN_COLUMNS: Mapping[str, Sequence[str]] = {
 
 _NUMBERS = ("n_options", "confidence", "cost")
 _ABOUT_QUESTION = ("question_id", "gold", "subject", "question", "options", "n_options", "repeat")
-_NEVER_MODELS = re.compile(r"fold|split|source|index|unnamed\d+|notes?|comments?|difficulty")
+_NEVER_MODELS = re.compile(
+    r"fold|split|source|index|unnamed\d+|notes?|comments?|remarks?|difficulty"
+)
 _PROBABILITY = re.compile(r"p(?:rob(?:ability)?)?(?:[_ (.-]+(.+?)\)?|([a-z]))", re.IGNORECASE)
 _OPTION_TEXT = re.compile(r"(?:option|choice)?([a-z])")
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from itertools import islice
@@ -32,7 +33,8 @@ def check_cells(name: str, rows: int, columns: int) -> None:
 def cell_text(value: Any) -> str:
     """A value as a CSV file would hold it. Missing is empty, 1.0 is ``1``, and a list is JSON."""
     if isinstance(value, str):
-        return value.strip().encode(errors="replace").decode()  # JSON allows lone surrogates.
+        # JSON allows lone surrogates, which no frame can hold.
+        return _composed(value.strip()).encode(errors="replace").decode()
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, list | tuple | dict):
@@ -40,6 +42,11 @@ def cell_text(value: Any) -> str:
     if pd.isna(value):
         return ""
     return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def _composed(text: str) -> str:
+    """Accents joined to their letters, so that names typed on any system are equal."""
+    return unicodedata.normalize("NFC", text)
 
 
 def frame_grid(frame: pd.DataFrame) -> pd.DataFrame:
@@ -99,7 +106,7 @@ def delimited_grid(text: str, name: str, headings: Headings) -> pd.DataFrame:
     check_cells(name, text.count("\n") or text.count("\r"), width)
     try:
         grid = pd.read_csv(
-            io.BytesIO(text.encode()),
+            io.BytesIO(_composed(text).encode()),
             sep=separator,
             names=range(max(width, 1)),
             dtype=TEXT,
@@ -152,8 +159,10 @@ def excel_grid(data: bytes, name: str, headings: Headings, sheet: str | None) ->
     if sheet not in sheets:
         raise InputError(f"{name} has no sheet {sheet!r}. {suggest(sheet, sheets)}")
     rows = sheets[sheet]
-    check_cells(name, len(rows), max(map(len, rows), default=0))
-    return pd.DataFrame(rows, index=pd.RangeIndex(1, len(rows) + 1), dtype=TEXT).fillna("")
+    width = max(map(len, rows), default=0)
+    check_cells(name, len(rows), width)
+    padded = [row + [""] * (width - len(row)) for row in rows]
+    return pd.DataFrame(padded, index=pd.RangeIndex(1, len(rows) + 1), dtype=TEXT)
 
 
 def _read_sheets(data: bytes, name: str) -> dict[str, list[list[str]]]:

@@ -20,12 +20,10 @@ from hivekit.lab.readers.files import (
     read_bytes,
 )
 from hivekit.lab.readers.headers import HEAD_ROWS, Headings
+from hivekit.lab.readers.numbers import parse_numbers
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
-
-_NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n")
-_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?"
 
 
 @dataclass(frozen=True)
@@ -61,17 +59,17 @@ class Table:
                 raise self.error(empty.idxmax(), f"{column} is empty. Fill it, or delete the row.")
 
     def numbers(self, column: str) -> NDArray[np.float64]:
-        """A column as numbers. A comma is a decimal mark, ``80%`` is 0.8, and blank is NaN."""
+        """A column as numbers, with decimal points or commas. ``80%`` is 0.8, and blank is NaN."""
         codes, cells = pd.factorize(self.frame[column])
-        text = pd.Series(cells, dtype=grids.TEXT).str.lower()
-        digits = text.str.removesuffix("%").str.rstrip().str.replace(",", ".").str.replace("−", "-")
-        missing = text.isin(_NO_NUMBER)
-        if (unusable := ~(missing | digits.str.fullmatch(_NUMBER))).any():
+        values, unusable = parse_numbers(pd.Series(cells))
+        if unusable.any():
             first = int(np.argmax(unusable))
-            cause = f"{column} is {reprlib.repr(cells[first])}. Write a number, or leave it empty."
-            raise self.error(self.frame.index[int(np.argmax(codes == first))], cause)
-        values = digits.mask(missing).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-        return np.where(text.str.endswith("%").to_numpy(bool), values / 100, values)[codes]
+            raise self.error(
+                self.frame.index[int(np.argmax(codes == first))],
+                f"{column} is {reprlib.repr(cells[first])}. Write a plain number such as 1250 or "
+                "1.25, or leave it empty.",
+            )
+        return values[codes]
 
 
 def read_table(
@@ -85,9 +83,9 @@ def read_table(
     """Read a DataFrame, or a CSV, TSV, Excel, Parquet, JSON or JSON Lines file, gzipped or not.
 
     ``known`` maps each column that the caller understands to its other names, best first, and
-    ``columns`` is the user's mapping from those columns to their own headings, or to None. Headings match
-    whatever their case and punctuation. Titles above the header, empty rows and repeats of the
-    header are skipped. No cell is taken for a number or for missing: ``007`` and ``NA`` stay.
+    ``columns`` is the user's mapping from those columns to their own headings, or to None.
+    Headings match whatever their case and punctuation. Titles above the header, empty rows and
+    repeats of the header are skipped. No cell is converted: ``007`` and ``NA`` stay as they are.
     """
     headings = Headings(known, columns or {})
     if isinstance(source, pd.DataFrame):
