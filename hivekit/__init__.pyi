@@ -14,6 +14,8 @@ from .host.models import ScriptedModel as ScriptedModel
 from .host.seats import ChatSeat as ChatSeat
 from .host.seats import Turn as Turn
 from .host.store import Store as Store
+from .host.tools import Tool as Tool
+from .host.workspace import Agent as Agent
 from .host.workspace import Workspace as Workspace
 from .lab import arms as arms
 from .lab import datasets as datasets

@@ -28,7 +28,7 @@ class Shown:
     static: str
     """A function from the object to HTML."""
     widget: str | None = None
-    """A ``View`` class that takes the object. Without one, ``view`` frames the static HTML."""
+    """Makes a ``View`` of the object. Without one, ``view`` frames the static HTML."""
 
 
 @cache

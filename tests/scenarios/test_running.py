@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import re
 import subprocess
 import sys
@@ -126,7 +127,9 @@ def test_a_suite_from_missing_baselines_to_a_caught_regression(tmp_path):
 
 def run_pytest(folder, *arguments):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+    environment = {name: value for name, value in os.environ.items() if name != "PYTEST_ADDOPTS"}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return done.stdout
 
 
 @pytest.mark.slow
@@ -139,7 +142,8 @@ def test_another_projects_pytest_collects_a_suite(tmp_path):
     assert "FAIL  the value is at most 2: got 3." in printed
 
 
-def test_the_plugin_leaves_a_project_without_a_suite_alone(tmp_path):
+def test_the_plugin_leaves_a_project_without_a_suite_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     (tmp_path / "pyproject.toml").write_text('[tool.ruff]\nexclude = ["*.ipynb"]')
     (tmp_path / "test_light.py").write_text(
         "import sys\n"
@@ -147,4 +151,4 @@ def test_the_plugin_leaves_a_project_without_a_suite_alone(tmp_path):
         "    assert 'hivekit.scenarios.pytest_plugin' in sys.modules\n"
         "    assert not {'pandas', 'pydantic', 'numpy', 'papermill'} & {*sys.modules}\n"
     )
-    assert "1 passed" in run_pytest(tmp_path)
+    assert "1 passed" in run_pytest(tmp_path, "-p", "hivekit")

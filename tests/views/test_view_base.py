@@ -27,7 +27,7 @@ def test_every_listed_view_exists_under_its_defining_module():
         subject = pkgutil.resolve_name(shown.subject)
         assert f"{subject.__module__}:{subject.__name__}" == shown.subject
         assert callable(pkgutil.resolve_name(shown.static))
-        assert shown.widget is None or issubclass(pkgutil.resolve_name(shown.widget), View)
+        assert shown.widget is None or callable(pkgutil.resolve_name(shown.widget))
 
 
 def test_an_object_without_a_view_is_named():

@@ -1,0 +1,25 @@
+"""What hooks and plugins had to say, for showing among a log's rows."""
+
+from collections.abc import Iterator
+
+from markupsafe import Markup
+
+from hivekit.host.events import Events
+from hivekit.views.common import html
+
+
+def notices_after(events: Events, **only: str) -> Iterator[tuple[int, Markup]]:
+    """Each notice and fault, with the sequence of the row that it follows.
+
+    ``only`` keeps those of one ``desk=`` or ``run=``.
+    """
+    for notice in events.notices().to_dict("records"):
+        if only.items() <= notice.items():
+            said = html.join(html.badge(notice["tag"], "info"), html.text(notice["text"]))
+            yield notice["after"], html.note(said)
+    for fault in events.diagnostics().to_dict("records"):
+        if only.items() <= fault.items():
+            said = html.join(
+                html.badge(fault["source"], "bad"), " ", html.shorten(fault["message"])
+            )
+            yield fault["after"], html.note(said, "bad")

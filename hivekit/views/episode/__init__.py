@@ -1,0 +1,22 @@
+"""Views of one deliberation."""
+
+from hivekit.views.dispatch import Shown
+
+_STATIC = "hivekit.views.episode.static"
+
+VIEWS = (
+    Shown(
+        "hivekit.host.episode.episode:Episode",
+        f"{_STATIC}:episode_html",
+        "hivekit.views.episode.player:Player",
+    ),
+    Shown("hivekit.host.episode.why:Why", f"{_STATIC}:why_html"),
+    Shown("hivekit.host.episode.replay:Replay", f"{_STATIC}:replay_html"),
+    Shown("hivekit.host.episode.record:Stopped", f"{_STATIC}:outcome_html"),
+    *(
+        Shown(f"hivekit.core.deliberation.steps:{name}", f"{_STATIC}:outcome_html")
+        for name in ("Converged", "Deadlocked", "Exhausted", "Idle")
+    ),
+    Shown("hivekit.host.transcript:Transcript", f"{_STATIC}:transcript_html"),
+    Shown("hivekit.core.findings:Finding", f"{_STATIC}:finding_html"),
+)

@@ -1,0 +1,118 @@
+"""The episode player."""
+
+import ipywidgets as widgets
+from markupsafe import Markup
+
+from hivekit.core.deliberation import EpisodePolicy
+from hivekit.host.episode import Episode
+from hivekit.host.episode.replay import Replay
+from hivekit.views.common import controls, html
+from hivekit.views.common.policy_form import PolicyForm
+from hivekit.views.common.widget import View
+from hivekit.views.episode import static
+
+_ROWS_A_PAGE = 25
+
+
+class Player(View):
+    """Steps or plays through an episode's turns, and tries other policies on its record.
+
+    It reads no further than the turn on show, so a long episode opens as fast as a short one.
+    """
+
+    def __init__(self, episode: Episode) -> None:
+        super().__init__(episode, "Episode", static.describe(episode))
+        self.episode = episode
+        self.replay: Replay | None = None
+        """What the record says of :attr:`policy`, once a control has been moved."""
+        last = episode.turns_taken
+        self._slider = widgets.IntSlider(
+            min(last, static.TURNS_AT_FIRST),
+            max=last,
+            description="Turn",
+            style=controls.WHOLE_LABEL,
+        )
+        self._play = widgets.Play(self._slider.value, max=last, interval=1200, show_repeat=False)
+        widgets.link((self._play, "value"), (self._slider, "value"))
+        self._step = self.button("Run one more round", self.step)
+        self._pager = controls.Pager(self, lambda: self._refresh(follow=False), _ROWS_A_PAGE)
+        self._outcome, self._rows, self._side, self._findings, self._replayed = (
+            widgets.HTML() for _ in range(5)
+        )
+        self.form = PolicyForm(self, self._try_policy, members=episode.members)
+        self.form.show(episode.policy)
+        self._replayed.value = html.muted(
+            "Move a control to replay the record. No model is called."
+        )
+        self.on_change(self._slider, self._refresh)
+        other = controls.panes(controls.pane(self.form, grow=0), controls.pane(self._replayed))
+        self.lay_out(
+            self._outcome,
+            controls.row(
+                self.button("Back", lambda: setattr(self, "turn", self.turn - 1)),
+                self.button("Next", lambda: setattr(self, "turn", self.turn + 1)),
+                self._play,
+                self._slider,
+                self._step,
+            ),
+            controls.panes(controls.pane(self._rows, self._pager), controls.pane(self._side)),
+            self._findings,
+            widgets.Accordion([other], titles=["Try another policy"]),
+        )
+        self._refresh()
+
+    @property
+    def turn(self) -> int:
+        """The turn on show; 0 is the task alone. It can be set."""
+        return int(self._slider.value)
+
+    @turn.setter
+    def turn(self, number: int) -> None:
+        self._slider.value = number
+
+    @property
+    def policy(self) -> EpisodePolicy:
+        """The policy under "Try another policy"."""
+        policy: EpisodePolicy = self.form.policy
+        return policy
+
+    def step(self) -> None:
+        """Run the episode's next round, and show it."""
+
+        def show(_: object) -> None:
+            self._play.max = self._slider.max = self.episode.turns_taken
+            self.turn = self._slider.max
+            self._refresh()
+
+        self.later(self.episode.step, show, lane=None)
+
+    def _refresh(self, *, follow: bool = True) -> None:
+        episode, turn = self.episode, self.turn
+
+        def draw() -> tuple[Markup, ...]:
+            count = len(episode.transcript(through=turn))
+            page = self._pager.window(count, showing=count - 1 if follow else None)
+            why = episode.why(turn) if turn else None
+            side = (static.bids_html(why), static.sources_html(why)) if why else ()
+            return (
+                static.outcome_html(episode.outcome),
+                static.rows_html(episode, turn, page, mark_last=True),
+                html.join(static.standings_html(episode, turn), *side),
+                static.findings_html(episode, turn),
+            )
+
+        def show(drawn: tuple[Markup, ...]) -> None:
+            self._outcome.value, self._rows.value, self._side.value, self._findings.value = drawn
+            can_run = episode.seats and episode.status in ("open", "error", "limit")
+            self._step.layout.display = None if can_run else "none"
+
+        self.later(draw, show)
+
+    def _try_policy(self) -> None:
+        policy = self.policy
+
+        def show(replay: Replay) -> None:
+            self.replay, self._replayed.value = replay, static.replay_html(replay)
+            self.turn = replay.diverged_at or replay.turns
+
+        self.later(lambda: self.episode.replay(policy), show, lane="replay")

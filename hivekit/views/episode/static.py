@@ -1,0 +1,175 @@
+"""An episode and its parts as static HTML."""
+
+from markupsafe import Markup
+
+from hivekit.core.deliberation import Converged, Deadlocked, Exhausted, lint_policy
+from hivekit.core.findings import Finding
+from hivekit.host.episode import Episode
+from hivekit.host.episode.record import Outcome, Stopped
+from hivekit.host.episode.replay import Replay
+from hivekit.host.episode.why import Why
+from hivekit.host.transcript import Transcript
+from hivekit.views.common import html
+from hivekit.views.common.figures import picture
+from hivekit.views.common.notices import notices_after
+from hivekit.views.common.transcript import messages_html
+from hivekit.views.episode import plots
+
+TURNS_AT_FIRST = 24
+_BIDS_SHOWN = 8
+_REASONS = {
+    "addressed": "another member cited or objected to one of its rows",
+    "dissent": "the lead is tied, and it backs none of the leaders",
+    "knows": "it knows most about the contested option, and has taken no side",
+    "quiet": "someone dominates, and it has had the least of the floor",
+    "salience": "no bonus applied, so its lower threshold or earlier seat settled it",
+}
+
+
+def episode_html(episode: Episode) -> Markup:
+    turn = min(episode.turns_taken, TURNS_AT_FIRST)
+    more = f"The first {turn} of {episode.turns_taken:,} turns. hk.view(episode) plays them all."
+    rows = html.join(
+        rows_html(episode, turn, slice(None)),
+        html.muted(more) if turn < episode.turns_taken else None,
+    )
+    return html.card(
+        "Episode",
+        outcome_html(episode.outcome),
+        html.columns(rows, standings_html(episode, turn)),
+        findings_html(episode, turn),
+        subtitle=describe(episode),
+    )
+
+
+def describe(episode: Episode) -> str:
+    policy = episode.policy
+    return (
+        f"{len(episode.members)} seats, a quorum of {policy.quorum.threshold}, "
+        f"a budget of {policy.turn_budget:,} turns"
+    )
+
+
+def outcome_html(outcome: Outcome | None) -> Markup:
+    """Why an episode ended, or that it has not."""
+    match outcome:
+        case None:
+            return html.note("Open: the room has not decided yet.", "plain")
+        case Converged(topic=topic, standing=standing):
+            backers = ", ".join(standing.supporters)
+            return html.note(f"Converged on #{topic}: backed by {backers}, then committed.", "good")
+        case Deadlocked(topics=topics):
+            both = " and ".join(f"#{topic}" for topic in topics)
+            return html.note(f"Deadlocked: {both} carry, and everyone has taken a side.", "warn")
+        case Exhausted(spent=spent):
+            return html.note(f"Exhausted: all {spent:,} turns were spent with no commit.", "warn")
+        case Stopped(step=step, reason=reason):
+            return html.note(f"Stopped ({step}): {reason} Run it again to go on.", "bad")
+        case _:
+            return html.note("Idle: nobody's urge to speak reached their threshold.", "warn")
+
+
+def rows_html(episode: Episode, turn: int, page: slice, *, mark_last: bool = False) -> Markup:
+    """A page of the transcript as it stood after ``turn``, with each reply's turn and round."""
+    rows = episode.transcript(through=turn)[page]
+    turns = episode.turns(through=turn).set_index("sequence")
+    notices = list(notices_after(episode.events, run=episode.id))
+    tags = {}
+    for row in rows:
+        if row.sequence in turns.index:
+            taken = turns.loc[row.sequence].to_dict()
+            badges = [html.badge("blind")] if taken["visibility"] == "blind" else []
+            badges += [html.badge("commit phase", "info")] if taken["phase"] == "commit" else []
+            tags[row.sequence] = Markup(" ").join([html.muted(f"turn {taken['turn']}"), *badges])
+    marked = turns.index[turns["turn"] == turn].tolist() if mark_last else []
+    return html.join(
+        *(
+            html.join(
+                messages_html([row], seats=episode.members, marked=marked, tags=tags),
+                *(notice for after, notice in notices if after == row.sequence),
+            )
+            for row in rows
+        )
+    )
+
+
+def standings_html(episode: Episode, turn: int) -> Markup:
+    if not turn:
+        return Markup()
+    alt = "The backers of each option after each turn"
+    return picture(lambda ax: plots.standings(episode, through=turn, ax=ax), alt, (5, 2.4))
+
+
+def findings_html(episode: Episode, turn: int) -> Markup:
+    """The policy's pitfalls and, once the last turn is on show, the episode's own."""
+    if turn < episode.turns_taken:
+        return html.findings(lint_policy(episode.policy, len(episode.members)))
+    return html.findings(episode.lint())
+
+
+def why_html(why: Why) -> Markup:
+    standings = [
+        {
+            "option": f"#{standing.topic}",
+            "backers": ", ".join(standing.supporters),
+            "silenced": ", ".join(standing.silenced),
+        }
+        for standing in why.standings
+    ]
+    return html.card(
+        f"Turn {why.turn}",
+        html.columns(
+            bids_html(why),
+            html.join(html.heading("Standings before the round"), html.table(standings)),
+        ),
+        html.heading(f"{why.seat} said"),
+        html.text(html.shorten(why.text, 2000)),
+        sources_html(why),
+        subtitle=f"round {why.round}, {why.phase} phase, {why.visibility} view",
+    )
+
+
+def bids_html(why: Why) -> Markup:
+    """Everyone's bid for the floor, and why this seat got it."""
+    ranked = sorted(why.bids, key=lambda bid: (bid.agent_id != why.seat, -bid.urge))
+    top = max(bid.urge for bid in ranked) or 1
+    rows = [
+        {"seat": bid.agent_id, "bid": bid.urge, "": html.bar(bid.urge / top), "bonus": bid.reason}
+        for bid in ranked
+    ]
+    unheard = why.visibility == "blind" and why.seat in why.explanation.unheard
+    reason = "it had not been heard yet in the blind round" if unheard else _REASONS[why.reason]
+    return html.join(
+        html.heading(f"Why {why.seat} got turn {why.turn}"),
+        html.block("", f"{reason.capitalize()}."),
+        html.table(rows, marked=[0], limit=_BIDS_SHOWN),
+    )
+
+
+def sources_html(why: Why) -> Markup:
+    """The exact prompt and raw reply, folded away."""
+    return html.join(
+        html.folded(f"The prompt, with the {len(why.view)} rows it saw", html.code(why.prompt)),
+        html.folded("The raw reply", html.code(why.raw)) if why.raw != why.text else None,
+    )
+
+
+def replay_html(replay: Replay) -> Markup:
+    if replay.status != "decided":
+        return html.note(f"{replay.status.capitalize()}. {replay.note}", "warn")
+    topic = f" on #{replay.topic}" if replay.topic else ""
+    ending = f"Decided: {replay.outcome}{topic} after {replay.turns} turns. {replay.note}"
+    return html.note(ending, "good")
+
+
+def transcript_html(transcript: Transcript) -> Markup:
+    seen_by = f", as {transcript.viewer} sees it" if transcript.viewer else ""
+    newest = transcript[-TURNS_AT_FIRST:]
+    cut = f"; the last {len(newest)} are shown" if len(newest) < len(transcript) else ""
+    seats = dict.fromkeys(row.author.id for row in newest if row.author.type == "agent")
+    subtitle = f"{len(transcript):,} rows{seen_by}{cut}"
+    return html.card("Transcript", messages_html(newest, seats=seats), subtitle=subtitle)
+
+
+def finding_html(finding: Finding) -> Markup:
+    return html.findings([finding])

@@ -1,0 +1,76 @@
+"""What the tuner computes: arms on the training rooms, beside baselines that are scored once."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from hivekit.lab import statistics
+from hivekit.lab.arms import Arm, Fittable, baselines
+from hivekit.lab.arms.seen import Seen
+from hivekit.lab.compare import compare
+from hivekit.lab.results import Results
+from hivekit.lab.rooms import Rooms
+
+CURRENT = "current"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One arm's showing on the training rooms."""
+
+    arm: Arm
+    results: Results
+    rival: str
+    """The strongest baseline."""
+    gain: statistics.Estimate
+
+
+class Bench:
+    """Holds the split, so that the held-out rooms are touched only on request."""
+
+    def __init__(self, rooms: Rooms, extra: Mapping[str, Arm], test: float, seed: int) -> None:
+        self.train, self.test = rooms.split(test, seed)
+        self._extra = extra
+        self._fits: dict[tuple[type, Hashable], object] = {}
+
+    @cached_property
+    def baselines(self) -> Results:
+        return self.on(self.train, {**baselines(self.train), **self._extra})
+
+    def fitted(self, arm: Arm) -> Arm:
+        """The arm, fitted on the training rooms if it learns. Fits are shared between arms."""
+        if not isinstance(arm, Fittable):
+            return arm
+        key = (type(arm), arm.fit_key())
+        if key not in self._fits:
+            self._fits[key] = arm.learn(self.train)
+        return arm.replace(fitted=self._fits[key])
+
+    def attempt(self, arm: Arm) -> Trial:
+        results = self.on(self.train, {CURRENT: arm})
+        rival = self.baselines.best_name()
+        gain = statistics.paired_difference(
+            results.correct(CURRENT), self.baselines.correct(rival), self.train.clusters
+        )
+        return Trial(results.arms[CURRENT], results, rival, gain)
+
+    def table(self, trial: Trial, pins: Mapping[str, Trial]) -> pd.DataFrame:
+        """The summary of the current arm, the baselines and the pins."""
+        pinned = [pin.results.summary().rename(index={CURRENT: name}) for name, pin in pins.items()]
+        rivals = self.baselines.summary().drop(index=self.baselines.ceilings)
+        return pd.concat([trial.results.summary(), rivals, *pinned])
+
+    def hold_out(self, arms: Mapping[str, Arm]) -> Results:
+        """Some arms and the baselines on the rooms that the tuner never showed."""
+        fitted = {name: self.fitted(arm) for name, arm in arms.items()}
+        return compare(self.test, {**fitted, **self.baselines.arms}, progress=False)
+
+    def on(self, rooms: Rooms, arms: Mapping[str, Arm]) -> Results:
+        """Some arms on the training rooms, or on a few of them."""
+        # The view itself says that these are training rooms, so no warning is wanted.
+        ready = {
+            name: self.fitted(arm).model_copy(update={"seen": Seen()}) for name, arm in arms.items()
+        }
+        return compare(rooms, ready, progress=False)

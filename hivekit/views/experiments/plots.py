@@ -1,0 +1,135 @@
+"""Plots of results, as plain functions on matplotlib axes."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.lab.results import Results
+from hivekit.lab.results.results import pareto
+from hivekit.lab.tuning import Tuned
+from hivekit.views.common import palette
+from hivekit.views.common.figures import axes, literal
+
+_MOST_NAMED = 12
+_MOST_LABELLED_CELLS = 120
+_MOST_TICKS = 16
+
+
+def tradeoff(
+    results: Results | Tuned | pd.DataFrame,
+    *,
+    cost: str = "calls",
+    marked: Collection[Any] = (),
+    ax: Axes | None = None,
+) -> Axes:
+    """Accuracy against cost, with 95% intervals.
+
+    A sweep's cells, or a search's trials, are dots under their frontier, and those in ``marked``
+    are ringed. A ceiling is a dashed line. A frame is taken to be a summary.
+    """
+    ax = axes(ax)
+    named, many, ceilings = _sort_rows(results)
+    if cost not in named:
+        raise InputError(f"There is no cost called {cost!r}. {suggest(cost, named.columns)}")
+    if len(many):
+        ax.scatter(many[cost], many["accuracy"], s=14, color=palette.GREY, alpha=0.55, linewidth=0)
+        edge = pareto(many.dropna(subset=["accuracy", cost]), cost)
+        ax.step(
+            edge[cost], edge["accuracy"], ".-", where="post", color=palette.GREY, label="frontier"
+        )
+    for place, (name, row) in enumerate(named.iterrows()):
+        reach = [[row["accuracy"] - row["low"]], [row["high"] - row["accuracy"]]]
+        style = {"color": palette.colour(place), "marker": palette.marker(place), "linestyle": ""}
+        ax.errorbar(row[cost], row["accuracy"], reach, capsize=2.5, label=_label(name), **style)
+    for name, accuracy in ceilings.items():
+        ax.axhline(accuracy, ls="--", lw=1, color=palette.GREY, label=f"{_label(name)} (ceiling)")
+    ringed = pd.concat([named, many]).filter(list(marked), axis="index")
+    ax.scatter(ringed[cost], ringed["accuracy"], s=170, facecolor="none", edgecolor=palette.RED)
+    ax.set(xlabel=f"{cost} a room", ylabel="accuracy")
+    ax.set_xlim(left=0)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    return ax
+
+
+def heatmap(
+    results: Results,
+    x: str | None = None,
+    y: str | None = None,
+    *,
+    metric: str = "accuracy",
+    marked: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A sweep over two of its axes, by default the first two.
+
+    Where the sweep has more axes, each square shows its most accurate cell. The cell named
+    ``marked`` is outlined.
+    """
+    x, y = _two_axes(results, x, y)
+    summary = results.summary()
+    if metric not in summary:
+        raise InputError(f"There is no metric called {metric!r}. {suggest(metric, summary)}")
+    columns, rows = results.axes[x], results.axes[y] if y else [""]
+    grid = np.full((len(rows), len(columns)), np.nan)
+    settings = results.swept
+    ax = axes(ax)
+    for name in summary.filter(list(settings), axis="index")["accuracy"].sort_values().index:
+        square = (rows.index(settings[name][y]) if y else 0, columns.index(settings[name][x]))
+        grid[square] = summary[metric][name]
+        if name == marked:
+            outline = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]]) * 0.47
+            ax.plot(square[1] + outline[0], square[0] + outline[1], color=palette.RED, lw=2.5)
+    share = metric in ("accuracy", "decided")
+    image = ax.imshow(grid, cmap="viridis", aspect="auto", origin="lower")
+    if grid.size <= _MOST_LABELLED_CELLS:
+        for (row, column), value in np.ndenumerate(grid):
+            # Neither is the default text colour, which pictures change to suit the page.
+            ink = "#fefefe" if image.norm(value) < 0.55 else "#010101"
+            shown = "" if np.isnan(value) else f"{100 * value:.1f}" if share else f"{value:.3g}"
+            ax.text(column, row, shown, ha="center", va="center", color=ink, fontsize=8.5)
+    ax.figure.colorbar(image, ax=ax, label=metric, format=PercentFormatter(1) if share else None)
+    ax.set_xticks(*_ticks(columns))
+    ax.set_yticks(*_ticks(rows))
+    ax.set(xlabel=literal(x), ylabel=literal(y or ""))
+    return ax
+
+
+def _sort_rows(
+    results: Results | Tuned | pd.DataFrame,
+) -> tuple[pd.DataFrame, pd.DataFrame, "pd.Series[float]"]:
+    """The rows that get a name, those that are only dots, and the ceilings' accuracies."""
+    if isinstance(results, Tuned):
+        return results.trials[:0], results.trials, results.trials["accuracy"][:0]
+    summary = results if isinstance(results, pd.DataFrame) else results.summary()
+    ceilings = [] if isinstance(results, pd.DataFrame) else results.ceilings
+    rows = summary.drop(index=ceilings)
+    swept = rows.index.isin([] if isinstance(results, pd.DataFrame) else list(results.swept))
+    many = swept | (np.cumsum(~swept) > _MOST_NAMED)
+    return rows[~many], rows[many], summary["accuracy"][ceilings]
+
+
+def _two_axes(results: Results, x: str | None, y: str | None) -> tuple[str, str | None]:
+    if not results.axes:
+        raise InputError("A heat map needs the results of hk.sweep. For these, use tradeoff.")
+    for axis in filter(None, (x, y)):
+        if axis not in results.axes:
+            raise InputError(f"The sweep has no axis {axis!r}. {suggest(axis, results.axes)}")
+    free = iter([axis for axis in results.axes if axis not in (x, y)])
+    x = x or next(free, str(y))
+    return x, (y if y != x else None) or next(free, None)
+
+
+def _ticks(values: Sequence[Any]) -> tuple[list[int], list[str]]:
+    places = list(range(0, len(values), -(-len(values) // _MOST_TICKS)))
+    return places, [_label(values[place]) for place in places]
+
+
+def _label(name: object) -> str:
+    text = str(name)
+    return literal(text if len(text) <= 28 else f"{text[:27]}…")

@@ -1,0 +1,123 @@
+"""Rooms, policies and results as static HTML."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from hivekit.core.settings import settings_of
+from hivekit.core.values import Policy
+from hivekit.lab.arms import Poll
+from hivekit.lab.results import Results
+from hivekit.lab.rooms import Rooms
+from hivekit.lab.tuning import Tuned
+from hivekit.views.common import html
+from hivekit.views.common.figures import picture
+from hivekit.views.experiments import plots
+
+_ROOMS_SAMPLED = 20_000
+_BEST_CELLS_SHOWN = 5
+
+
+def policy_html(policy: Policy) -> Markup:
+    rows = [
+        {
+            "setting": setting.path,
+            "value": html.shorten(repr(setting.value), 60),
+            "meaning": html.muted(setting.description),
+        }
+        for setting in settings_of(policy)
+    ]
+    changed = [n for n, each in enumerate(settings_of(policy)) if not each.is_default]
+    body = html.table(rows, marked=changed, limit=60) if rows else None
+    subtitle = "settings off their defaults are shaded" if changed else ""
+    return html.card(type(policy).__name__, body, subtitle=subtitle)
+
+
+def rooms_html(rooms: Rooms) -> Markup:
+    sizes = {"rooms": len(rooms), "members": len(rooms.members), **rooms.settings}
+    if rooms.subjects:
+        sizes["subjects"] = len(rooms.subjects)
+    members = html.text(", ".join(rooms.members[:50]))
+    if rooms.has_arrays:
+        accuracy = rooms.take(slice(_ROOMS_SAMPLED)).member_accuracy().sort_values(ascending=False)
+        alone = "right alone" + f" (first {_ROOMS_SAMPLED:,} rooms)" * (len(rooms) > _ROOMS_SAMPLED)
+        members = html.table(
+            [{"member": name, alone: _share(share)} for name, share in accuracy.items()], limit=15
+        )
+    shown = {name: value for name, value in sizes.items() if value is not None}
+    notes = notes_html([rooms.agents, *rooms.notes])
+    return html.card("Rooms", html.facts(shown), members, notes, subtitle=rooms.kind)
+
+
+def results_html(results: Results) -> Markup:
+    subtitle = f"{len(results.arms)} arms on {len(results.rooms):,} {results.kind} rooms"
+    if not results.arms:
+        return html.card("Results", notes_html(results.notes), subtitle=subtitle)
+    summary = results.summary().sort_values("accuracy", ascending=False, kind="stable")
+    chart = picture(lambda ax: plots.tradeoff(results, ax=ax), "Accuracy against calls", (7, 3.2))
+    if results.axes:
+        surplus = [name for name in summary.index if name in results.swept][_BEST_CELLS_SHOWN:]
+        heat = picture(lambda ax: plots.heatmap(results, ax=ax), "Accuracy by setting", (5, 3.2))
+        best = html.heading("The most accurate settings")
+        parts = [html.columns(heat, chart), best, summary_html(summary.drop(index=surplus))]
+    else:
+        advice = html.note(html.text("\n".join(results.advice()))) if len(summary) > 1 else None
+        parts = [html.join(advice), summary_html(summary, ceilings=results.ceilings), chart]
+    return html.card("Results", *parts, notes_html(results.notes), subtitle=subtitle)
+
+
+def tuned_html(tuned: Tuned) -> Markup:
+    holdout = tuned.holdout.summary()
+    return html.card(
+        f"Tuned {type(tuned.best).__name__}",
+        html.note(tuned.verdict),
+        html.facts({name: str(value) for name, value in tuned.settings.items()}),
+        html.heading(f"On {len(tuned.holdout.rooms):,} held-out rooms"),
+        summary_html(holdout, marked=["tuned"], ceilings=tuned.holdout.ceilings),
+        picture(lambda ax: plots.tradeoff(tuned.holdout, ax=ax), "Accuracy against calls", (7, 3)),
+        notes_html([tuned.holdout.agents, *tuned.notes]),
+        subtitle=f"{len(tuned.trials)} trials",
+    )
+
+
+def poll_html(poll: Poll) -> Markup:
+    right = poll.decision == poll.truth
+    verdict = html.badge("right" if right else "wrong", "good" if right else "bad")
+    facts = html.facts({"decision": poll.decision, "truth": poll.truth, "result": verdict})
+    return html.card("Poll", facts, html.table(poll.to_frame()), subtitle=f"room {poll.room}")
+
+
+def summary_html(
+    summary: pd.DataFrame, *, marked: Collection[str] = (), ceilings: Collection[str] = ()
+) -> Markup:
+    """A summary frame as a table. Columns that it may have beyond the usual ones come last."""
+    extra = [name for name in ("cost", "tokens", "errors", "pending", "gain") if name in summary]
+
+    def row(name: Any, values: "pd.Series[Any]") -> dict[str, object]:
+        return {
+            "arm": html.join(name, " ", html.badge("ceiling") if name in ceilings else None),
+            "accuracy": _share(values["accuracy"]),
+            "95% interval": html.muted(html.interval(values["low"], values["high"])),
+            "decided": html.percent(values["decided"]),
+            "calls": float(values["calls"]),
+            "rounds": float(values["rounds"]),
+            **{column: values[column] for column in extra},
+        }
+
+    rows = [row(name, values) for name, values in summary.head(40).iterrows()]
+    shaded = [place for place, name in enumerate(summary.index) if name in marked]
+    return html.table(rows, formats={"cost": _price}, marked=shaded, limit=30)
+
+
+def notes_html(notes: Iterable[str]) -> Markup:
+    return html.join(*(html.block("hk-muted", note) for note in notes))
+
+
+def _share(share: float) -> Markup:
+    return html.join(html.bar(0 if pd.isna(share) else share), " ", html.percent(share))
+
+
+def _price(cost: float) -> str:
+    return html.MISSING if pd.isna(cost) else f"{cost:,.4g}"

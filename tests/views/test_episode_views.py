@@ -1,0 +1,91 @@
+import pytest
+from matplotlib.figure import Figure
+
+import hivekit as hk
+from hivekit.views.dispatch import static_html
+from tests.support.browser import HOSTILE
+
+
+def scripted(**options):
+    seats = {
+        "ana": lambda turn: "!commit #oak ^2" if turn.phase == "commit" else "!propose #oak",
+        "bo": lambda turn: f"!propose #elm {HOSTILE}",
+        "cy": lambda turn: "!propose #oak" if turn.visibility == "blind" else "!commit #oak ^99",
+    }
+    return hk.Episode("Oak or elm?", seats, **options)
+
+
+def test_the_static_view_has_the_outcome_and_keeps_replies_as_text():
+    episode = scripted()
+    episode.run()
+    shown = static_html(episode)
+    assert "Converged on #oak" in shown
+    assert "<script>" not in shown
+    for part in (episode.why(2), episode.transcript("bo"), episode.outcome, episode.replay()):
+        assert "<script>" not in static_html(part)
+
+
+def test_the_player_drives_an_unfinished_episode():
+    episode = scripted()
+    player = hk.view(episode)
+    assert player.turn == 0
+    player.step()
+    assert (player.turn, episode.turns_taken, player.error) == (3, 3, None)
+
+
+def test_another_policy_moves_the_player_to_where_the_replay_diverges():
+    episode = scripted()
+    episode.run()
+    player = hk.view(episode)
+    player.form.controls["blind_round"].value = False
+    assert player.replay == episode.replay({"blind_round": False})
+    assert player.turn == player.replay.diverged_at
+
+
+def test_a_long_transcript_is_paged():
+    seats = dict.fromkeys(["ana", "bo"], lambda turn: f"I have read {len(turn.messages)} rows.")
+    episode = hk.Episode("Talk.", seats, policy={"turn_budget": 70, "blind_round": False})
+    episode.run()
+    player = hk.view(episode)
+    player.turn = 60
+    page = player.children[4].children[0].children[0].value
+    assert page.count("hk-message") == 11
+    assert player.error is None
+
+
+def test_the_standings_plot_counts_backers():
+    episode = scripted()
+    episode.run()
+    ax = hk.plots.standings(episode, ax=Figure().add_subplot())
+    assert [round(count) for count in ax.lines[0].get_ydata()] == [0, 1, 1, 2, 2]
+
+
+@pytest.mark.slow
+def test_the_player_in_a_browser(open_notebook):
+    from playwright.sync_api import expect
+
+    notebook = open_notebook(
+        "import hivekit as hk\n"
+        "policy = hk.EpisodePolicy.for_room(5).replace(round_width=1)\n"
+        "results = hk.compare(hk.simulate(20, seed=1), {'hive': hk.arms.Hive(policy)})",
+        "view = hk.view(results.episode('hive', room=19)); view",
+    )
+    expect(notebook.view).to_contain_text("Converged on #revert")
+    last = notebook.value("view.turn")
+    notebook.click("Back")
+    expect(notebook.view).to_contain_text(f"got turn {last - 1}")
+    assert notebook.value("view.turn") == last - 1
+    notebook.screenshot("player")
+    notebook.view.locator(".widget-play button").first.click()
+    notebook.until(f"view.turn == {last}")
+
+    notebook.view.get_by_text("Try another policy").click()
+    notebook.control("blind_round").locator("input").click()
+    expect(notebook.view).to_contain_text("Diverged. At turn")
+    assert notebook.value("view.turn == view.replay.diverged_at")
+    notebook.screenshot("player-replay")
+
+    notebook.run(f"view = hk.view(hk.Episode('Go', {{'ana': lambda turn: {HOSTILE!r}}})); view")
+    notebook.click("Run one more round")
+    notebook.assert_shows_hostile_text()
+    assert notebook.value("view.episode.turns_taken") == 1
