@@ -62,6 +62,8 @@ class Tool:
 
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments as the function takes them, defaults included, or an ``InputError``."""
+        if missing := [name for name in self._schema.get("required", ()) if name not in arguments]:
+            raise InputError(f"The arguments of {self.name} lack {', '.join(missing)}.")
         with explained(f"The arguments of {self.name}"):
             return self._arguments.validate_python(dict(arguments))
 

@@ -46,6 +46,8 @@ class EpisodeBrief(State):
     """Who owes the seat an answer."""
     queued: int = 0
     """How many hand-overs wait for the seat."""
+    turns_ended: int = 0
+    """The seat's earlier turns in this channel. A parked turn and its rerun have the same count."""
     elsewhere: tuple[ChannelView, ...] = ()
     names: dict[str, str] = Field(default_factory=dict)
     """The display name of each member."""
@@ -143,5 +145,6 @@ def write_brief(
         conversations=views,
         awaiting=now.desk.ledger.awaiting(seat),
         queued=len(now.desk.ledger.queue(seat)),
+        turns_ended=now.channel(turn.thread).turns_ended.get(seat, 0),
         names={one.agent_id: one.agent_id for one in now.desk.episode.participants},
     )

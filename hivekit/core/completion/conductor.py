@@ -93,6 +93,15 @@ class Conductor:
         """The desk that the episode runs on."""
         return self._now.desk.episode.conversation
 
+    @property
+    def opened_at(self) -> int:
+        """The task's row."""
+        return self._now.desk.episode.watermark
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        return tuple(one.agent_id for one in self._now.desk.episode.participants)
+
     def snapshot(self) -> ConductorSnapshot | None:
         """The state to store. None while a commit is unreported or a turn is unrecorded."""
         return None if self._outstanding or self._running else self._now
@@ -155,9 +164,11 @@ class Conductor:
 
     def record(self, turn: Turn, calls: Iterable[Utterance]) -> None:
         """Count a turn that ended, even in failure, and queue its accepted calls."""
-        wave = _with_calls(self._now.wave or Wave(), turn, calls)
-        if turn.thread is not None:
-            wave = wave.evolve(ran_in_threads=(*wave.ran_in_threads, (turn.seat, turn.thread)))
+        now, seat, thread = self._now, turn.seat, turn.thread
+        wave = _with_calls(now.wave or Wave(), turn, calls)
+        if thread is not None:
+            wave = wave.evolve(ran_in_threads=(*wave.ran_in_threads, (seat, thread)))
+        self._now = now.with_channel(thread, now.channel(thread).turn_ended(seat))
         self._count(turn, wave)
 
     def record_parked(self, turn: Turn, calls: Iterable[Utterance]) -> None:
@@ -225,7 +236,7 @@ class Conductor:
         if not isinstance(step, Note | Commit):
             return step
         now = self._now = self._now.evolve(keys=self._now.keys + 1)
-        return step.evolve(key=f"{now.chat}:{now.desk.episode.watermark}:{now.keys}")
+        return step.evolve(key=f"{now.chat}:{self.opened_at}:{now.keys}")
 
     def _check_between_waves(self) -> None:
         if self._now.wave is not None or self._outstanding or self._running:

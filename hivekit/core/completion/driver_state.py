@@ -82,6 +82,8 @@ class DriverState(State):
     """The newest row that each seat was shown. It never falls."""
     ran_for: dict[str, int] = Field(default_factory=dict)
     """The assignment that each seat last had a turn for."""
+    turns_ended: dict[str, int] = Field(default_factory=dict)
+    """How many of each seat's turns here ended without parking."""
 
     @property
     def seat_order(self) -> tuple[str, ...]:
@@ -112,6 +114,10 @@ class DriverState(State):
         """The state once a seat has had a turn for its open work, if it has any."""
         open_at = self.episode.open_at(seat)
         return self if open_at is None else self.evolve(ran_for={**self.ran_for, seat: open_at})
+
+    def turn_ended(self, seat: str) -> Self:
+        ended = self.turns_ended.get(seat, 0) + 1
+        return self.evolve(turns_ended={**self.turns_ended, seat: ended})
 
     def owing_turn(self, seat: str) -> Self:
         """The state in which an open seat is due, whatever it has seen."""

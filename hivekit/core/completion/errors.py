@@ -207,7 +207,7 @@ class InconsistentSnapshot(Fault):
 
 
 class Stalled(Fault):
-    template = "{seats} hold open work and did nothing with it, even after a reminder."
+    template = "The open work of {seats} stayed open, even after a reminder."
     seats: list[str]
 
 

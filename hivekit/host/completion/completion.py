@@ -1,0 +1,266 @@
+"""The notebook object for one completion episode."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from hivekit.core.completion import Report
+from hivekit.core.errors import InputError
+from hivekit.core.findings import Finding
+from hivekit.core.routing import ApprovalPolicy
+from hivekit.host.bridge import acall, holding
+from hivekit.host.completion import frames
+from hivekit.host.completion.driver import Driver, PlayedWave, Team
+from hivekit.host.completion.gate import ToolGate
+from hivekit.host.completion.hosted import TURN_TIMEOUT
+from hivekit.host.completion.lint import lint_completion
+from hivekit.host.completion.record import Outcome, Record
+from hivekit.host.completion.setup import (
+    DESK_ID,
+    PolicyLike,
+    RouterLike,
+    Seats,
+    Tools,
+    check_agents,
+    check_members,
+    check_router,
+    check_tools,
+    make_setup,
+)
+from hivekit.host.events import Events, Hooks, Phase
+from hivekit.host.limits import Limits
+from hivekit.host.models import Meter
+from hivekit.host.store import Store, StoreLike, open_store
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+
+_PHASES: dict[str, Phase] = {
+    "parked": "interrupted",
+    "limit": "interrupted",
+    "error": "final_failed",
+    "cancelled": "final_cancelled",
+}
+
+
+class Completion:
+    """A task that a team works on until each seat has reported its part done.
+
+    A seat is a sync or async function of a turn, which acts through ``turn.tools``; or a model or
+    ``ChatSeat``, which is made to call those tools. ``starters`` are given the task: by default,
+    the first seat. ``router`` ("lexical", "embedding", a model or any ``Router``) picks who takes
+    a broadcast, by their ``roles``; without one it is the next seat. ``tools`` are the seats' own,
+    as one list or by seat. Unless ``approval`` says otherwise, a call to a mutating one parks its
+    seat until a person answers.
+
+    Making a completion again with the same ``store`` and ``id`` resumes it. Model replies are
+    cached in the store whatever the id, so give another ``repeat`` for fresh samples. ``timeout``
+    is in seconds for each turn. ``labels`` are kept for later analysis.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        seats: Seats,
+        *,
+        policy: PolicyLike | None = None,
+        starters: str | Sequence[str] | None = None,
+        roles: Mapping[str, str] | None = None,
+        router: RouterLike = None,
+        reasoning: RouterLike = None,
+        tools: Tools | None = None,
+        approval: ApprovalPolicy | None = None,
+        store: StoreLike = None,
+        id: str | None = None,
+        limits: Limits | Meter | None = None,
+        timeout: float | None = TURN_TIMEOUT,
+        repeat: int = 0,
+        labels: Mapping[str, Any] | None = None,
+        hooks: Hooks = None,
+    ) -> None:
+        members = list(check_agents(seats))
+        setup = make_setup(
+            task, members, policy=policy, starters=starters, roles=roles, repeat=repeat
+        )
+        store = open_store(store)
+        with store.transaction():
+            stored = setup.model_dump(mode="json")
+            run = store.open_run(id, kind="completion", setup=stored, labels=labels)
+            record = Record(store, run.id)
+            self._wire(record, seats, router, reasoning, tools, approval, limits, timeout, hooks)
+            self._driver.begin()
+
+    @classmethod
+    def open(
+        cls,
+        store: StoreLike,
+        id: str,
+        seats: Seats | None = None,
+        *,
+        router: RouterLike = None,
+        reasoning: RouterLike = None,
+        tools: Tools | None = None,
+        approval: ApprovalPolicy | None = None,
+        limits: Limits | None = None,
+        timeout: float | None = TURN_TIMEOUT,
+        hooks: Hooks = None,
+    ) -> Self:
+        """A stored completion. Without ``seats`` it can be read and answered, but not run."""
+        record = Record(store if isinstance(store, Store) else Store(store, create=False), id)
+        opened = cls.__new__(cls)
+        opened._wire(record, seats, router, reasoning, tools, approval, limits, timeout, hooks)
+        return opened
+
+    def _wire(
+        self,
+        record: Record,
+        seats: Seats | None,
+        router: RouterLike,
+        reasoning: RouterLike,
+        tools: Tools | None,
+        approval: ApprovalPolicy | None,
+        limits: Limits | Meter | None,
+        timeout: float | None,
+        hooks: Hooks,
+    ) -> None:
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+            raise InputError(f"timeout is {timeout!r}. Give some seconds, or None for no limit.")
+        if not isinstance(approval, ApprovalPolicy | None):
+            raise InputError(f"approval is {approval!r:.80}. Give an ApprovalPolicy, or None.")
+        setup, run, store = record.setup, record.run, record.store
+        self._record = record
+        self._one_caller = threading.RLock()
+        self.store = store
+        self.id = run.id
+        self.labels = run.labels
+        self.task = setup.task
+        self.policy = setup.policy
+        self.members = setup.seats
+        self.roles = setup.roles
+        self.seats = {} if seats is None else check_agents(seats)
+        self.meter = limits if isinstance(limits, Meter) else Meter(store, limits, account=run.id)
+        self.events = Events(hooks, store, log=run.log)
+        self._life = self.events.lifecycle(run.id, desk=DESK_ID)
+        own = check_tools(tools, self.members)
+        gate = ToolGate(store, run.log.name, setup.desk, own, policy=approval, timeout=timeout)
+        self.approvals = gate.approvals
+        team = Team(
+            agents=self.seats,
+            gate=gate,
+            router=check_router("router", router),
+            reasoning=check_router("reasoning", reasoning),
+            timeout=timeout,
+        )
+        self._driver = Driver(record, team, self.meter, self._life)
+
+    def step(self) -> PlayedWave | Outcome:
+        """Play one wave. Give the outcome if the completion ends or stops, else the wave."""
+        with self._running():
+            return self._step()
+
+    def run(self) -> Outcome:
+        """Play to an outcome. After a parking, a limit, an error or an interrupt, run again."""
+        with self._running():
+            while isinstance(step := self._step(), PlayedWave):
+                pass
+            return step
+
+    async def astep(self) -> PlayedWave | Outcome:
+        """:meth:`step`, with async seats on the caller's event loop."""
+        return await acall(self.step)
+
+    async def arun(self) -> Outcome:
+        """:meth:`run`, with async seats on the caller's event loop."""
+        return await acall(self.run)
+
+    def release(self, seat: str) -> None:
+        """Let a seat that raised ``Park`` go on at the next run. An answered approval needs none."""
+        with holding(self._one_caller):
+            self._driver.catch_up()
+            self._driver.release(seat)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with holding(self._one_caller), self._life.guard():
+            self._driver.catch_up()
+            missing = [member for member in self.members if member not in self.seats]
+            if missing and not self._driver.position.has_ended:
+                raise InputError(
+                    f"The completion {self.id!r} has no seat for {', '.join(missing)}. "
+                    "Open it with seats for all its members to go on."
+                )
+            yield
+
+    def _step(self) -> PlayedWave | Outcome:
+        driver = self._driver
+        if driver.position.snapshot.waves == 0 and driver.position.outcome is None:
+            self._life.emit("user_prompt_submit")
+        step = driver.advance()
+        if isinstance(step, PlayedWave):
+            return step
+        if self._life.stop(_PHASES.get(step.step, "final_completed"), reopen=driver.reopen):
+            return PlayedWave(number=step.report.waves, seats=())
+        return step
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """How it ended or why it stopped, with ``.step``, ``.reason`` and ``.answer``; or None."""
+        return self._record.position().outcome
+
+    @property
+    def status(self) -> str:
+        """The outcome's name, or "open"."""
+        return self._record.run.load().outcome or "open"
+
+    @property
+    def report(self) -> Report:
+        """The turns, waves and conversations so far, and who is parked."""
+        return self._record.position().snapshot.report
+
+    def transcript(self, viewer: str | None = None) -> frames.CompletionTranscript:
+        """Every row, or the rows as one seat may see them, with a stub for each private one."""
+        check_members("viewer", [] if viewer is None else [viewer], self.members)
+        return frames.CompletionTranscript(self._read(Record.rows), viewer)
+
+    def turns(self) -> "pd.DataFrame":
+        """One row a turn: its wave (``round``), thread, prompt, prose and accepted ``calls``."""
+        return self._read(frames.turns_frame)
+
+    def assignments(self) -> "pd.DataFrame":
+        """One row for each piece of desk work: who gave it, and the row that closed it."""
+        return self._read(frames.assignments_frame)
+
+    def handovers(self) -> "pd.DataFrame":
+        """One row for each broadcast and taker: assigned, queued, unplaced or over_budget."""
+        return self._read(frames.handovers_frame)
+
+    def conversations(self) -> "pd.DataFrame":
+        """One row a question, with each askee's answer: open, answered or forced."""
+        return self._read(frames.conversations_frame)
+
+    def refusals(self) -> "pd.DataFrame":
+        """One row for each refused tool call, and for each completion that closed nothing."""
+        return self._read(frames.refusals_frame)
+
+    def tool_calls(self) -> "pd.DataFrame":
+        """One row for each call to a seat's own tool: asked, ran, failed or denied."""
+        return self._read(frames.tool_calls_frame)
+
+    def calls(self) -> "pd.DataFrame":
+        """One row a model call, with its usage and whether the cache answered it."""
+        return self._record.run.calls_frame()
+
+    def lint(self) -> list[Finding]:
+        """What in this completion is likely to mislead."""
+        return self._read(lint_completion)
+
+    def _read(self, read: Callable[[Record], T]) -> T:
+        # Another thread or process may be running it, and a frame joins several tables.
+        with self.store.snapshot():
+            return read(self._record)
+
+    def __repr__(self) -> str:
+        return f"<Completion {self.id!r}: {self.status} after {self.report.turns} turns>"

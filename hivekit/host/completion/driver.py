@@ -1,0 +1,249 @@
+"""Moving a stored completion on, and turning whatever stops it into an outcome."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Literal
+
+from hivekit.core.completion import (
+    BroadcastRouting,
+    Conductor,
+    Door,
+    EpisodeTools,
+    Stalled,
+    TurnWall,
+)
+from hivekit.core.errors import InputError
+from hivekit.core.routing import Router, RoutingEvaluation, RoutingRequest
+from hivekit.core.values import Value
+from hivekit.host.bridge import call
+from hivekit.host.completion.gate import ToolGate
+from hivekit.host.completion.hosted import Agent, AgentTurn, HostedRunner
+from hivekit.host.completion.loop import EpisodeLoop
+from hivekit.host.completion.record import Ending, Outcome, Position, Record
+from hivekit.host.completion.setup import DESK_ID
+from hivekit.host.completion.stored import StoreJournal, describe_team
+from hivekit.host.completion.turn import TurnEnd, TurnJob
+from hivekit.host.events import Lifecycle
+from hivekit.host.limits import LimitReached
+from hivekit.host.models import Meter, ModelError
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
+
+
+class PlayedWave(Value):
+    """A wave after which the completion goes on."""
+
+    step: Literal["wave"] = "wave"
+    number: int
+    seats: tuple[str, ...]
+    """Who had a turn. Nobody has in a wave that only releases seats or ends conversations."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Team:
+    """The live parts of a completion, which are given afresh each time that it is opened."""
+
+    agents: Mapping[str, Agent]
+    gate: ToolGate
+    router: Router | None
+    reasoning: Router | None
+    timeout: float | None
+
+
+class Driver:
+    """Plays waves from the store's checkpoint. After an exception, call :meth:`catch_up`."""
+
+    def __init__(self, record: Record, team: Team, meter: Meter, life: Lifecycle) -> None:
+        self._record = record
+        self._setup = record.setup
+        self._team = team
+        self._meter = meter
+        self._life = life
+        self._runner = _StoppedByOutages(
+            team.agents,
+            gate=team.gate,
+            wrap_turn=self._charging,
+            timeout=team.timeout,
+            lifecycle=life,
+        )
+        self._routing = BroadcastRouting(
+            primary=self._metered(team.router),
+            reasoning=self._metered(team.reasoning),
+            policy=self._setup.policy.routing,
+        )
+        self._loop: EpisodeLoop | None = None
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Take up the latest checkpoint, whoever wrote it."""
+        record, preface = self._record, describe_team(self._setup.task, self._setup.roles)
+        self._journal = StoreJournal(
+            record.store, record.run, DESK_ID, gate=self._team.gate, preface=preface
+        )
+        self._loop = None
+
+    @property
+    def position(self) -> Position:
+        assert self._journal.position is not None
+        return self._journal.position
+
+    def begin(self) -> None:
+        """Append the task and write the first checkpoint, unless that was done before."""
+        setup = self._setup
+        if self._journal.position is None:
+            door = Door(
+                chat=DESK_ID,
+                desk_name=setup.desk.name,
+                members=setup.seats,
+                starters=setup.starters,
+                opened_at=self._journal.task(setup.task),
+            )
+            self._save(Conductor.open(setup.driver(), self._routing, setup.policy, door))
+
+    def advance(self) -> PlayedWave | Outcome:
+        """Play one wave, or give the outcome if there is none to play."""
+        outcome = self.position.outcome
+        if outcome and (self.position.has_ended or self._still_parked(outcome)):
+            return outcome
+        if self._life.cancelled:
+            return self._stop("cancelled", "The completion was cancelled.")
+        try:
+            return self._play_wave()
+        except Stalled as stall:
+            return self._stop("stalled", self._explain(stall))
+        except TurnWall as wall:
+            return self._stop("turn_wall", str(wall))
+        except LimitReached as limit:
+            return self._stop("limit", str(limit))
+        except ModelError as outage:
+            return self._stop("error", str(outage))
+
+    def reopen(self, text: str) -> None:
+        """Give a hook's text to the first starter as new work."""
+        conductor = self._resume()
+        conductor.assign(self._setup.starters[0], self._journal.task(text))
+        self._save(conductor)
+
+    def release(self, seat: str) -> None:
+        """Let a parked seat go on."""
+        conductor = self._resume()
+        if seat not in conductor.parked:
+            parked = ", ".join(conductor.parked) or "nobody"
+            raise InputError(f"{seat!r} is not parked. Parked now: {parked}.")
+        if waiting := self._team.gate.approvals.pending(seat):
+            raise InputError(
+                f"{seat} waits for approval {waiting[0].id}. "
+                f"Answer it with approvals.answer({waiting[0].id}, allow=...), then run again."
+            )
+        if not self.position.has_ended:
+            self._team.gate.released([seat])
+            conductor.resume_seat(seat)
+            self._save(conductor)
+
+    def _play_wave(self) -> PlayedWave | Outcome:
+        try:
+            if self._loop is None:
+                self._loop = EpisodeLoop(self._journal, self._runner, self._resume())
+                self._loop.drain()
+            loop, turns = self._loop, []
+            if not loop.conductor.finished:
+                loop.report_progress()
+                # Releasing a seat runs its approved call, which may itself call a model.
+                with self._meter.charging(run=self._record.run.id, repeat=self._setup.repeat):
+                    turns = loop.play_wave()
+        except _RouterStopped as stopped:
+            raise stopped.cause from None
+        if loop.conductor.finished:
+            return self._stop("completed", "Every seat has reported its work done.")
+        if loop.waiting:
+            return self._stop("parked", self._describe_parked())
+        return PlayedWave(number=loop.conductor.report.waves, seats=tuple(t.seat for t in turns))
+
+    def _resume(self) -> Conductor:
+        setup = self._setup
+        return Conductor.resume(setup.driver(), self._routing, setup.policy, self.position.snapshot)
+
+    def _save(self, conductor: Conductor) -> None:
+        if snapshot := conductor.snapshot():
+            self._journal.checkpoint(snapshot)
+        self._loop = None
+
+    def _stop(self, step: Ending, reason: str) -> Outcome:
+        snapshot = self.position.snapshot
+        answer = self._record.answer(snapshot)
+        outcome = Outcome(step=step, reason=reason, answer=answer, report=snapshot.report)
+        self._journal.stop(outcome)
+        self._loop = None
+        return outcome
+
+    def _still_parked(self, outcome: Outcome) -> bool:
+        return outcome.step == "parked" and not self._team.gate.answered(outcome.report.parked)
+
+    def _describe_parked(self) -> str:
+        def wait_of(seat: str) -> str:
+            for asked in self._team.gate.approvals.pending(seat):
+                return (
+                    f"{seat} waits for {asked.who} to answer approval {asked.id} "
+                    f"({asked.action.verb})."
+                )
+            return f"{seat} is parked until release({seat!r})."
+
+        return " ".join(map(wait_of, self.position.snapshot.parked))
+
+    def _explain(self, stall: Stalled) -> str:
+        last = {turn.seat: turn for turn in self._record.run.turns()}
+        failures = [
+            f"The last turn of {seat} failed: {last[seat].error}"
+            for seat in stall.seats
+            if seat in last and last[seat].status == "error"
+        ]
+        idle = f"The work of {', '.join(stall.seats)} stayed open, even after a reminder."
+        return " ".join([idle, *failures])
+
+    def _charging(self, turn: AgentTurn) -> AbstractContextManager[None]:
+        return self._meter.charging(
+            run=self._record.run.id,
+            turn=turn.number,
+            seat=turn.seat,
+            repeat=self._setup.repeat,
+            sample=turn.brief.turns_ended,
+        )
+
+    def _metered(self, router: Router | None) -> Router | None:
+        if router is None:
+            return None
+        return _MeteredRouter(router, self._meter, self._record, self._team.timeout)
+
+
+class _StoppedByOutages(HostedRunner):
+    """Leaves a wave unrecorded if a model's server failed, so that no seat is blamed for it."""
+
+    def run(self, jobs: Sequence[TurnJob], tools: EpisodeTools) -> list[TurnEnd]:
+        ends = super().run(jobs, tools)
+        for end in ends:
+            if isinstance(end.error, ModelError) and end.error.kind != "context_overflow":
+                raise end.error
+        return ends
+
+
+class _RouterStopped(BaseException):
+    """Carries a spent limit past routing, which takes any ``Exception`` for a failed router."""
+
+    def __init__(self, cause: Exception) -> None:
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class _MeteredRouter:
+    router: Router
+    meter: Meter
+    record: Record
+    timeout: float | None
+
+    def evaluate(self, request: RoutingRequest) -> RoutingEvaluation:
+        run, repeat = self.record.run.id, self.record.setup.repeat
+        try:
+            with self.meter.charging(run=run, role="router", repeat=repeat):
+                return call(self.router.evaluate, request, timeout=self.timeout)
+        except NOT_THE_SEATS_FAULT as stop:
+            raise _RouterStopped(stop) from None

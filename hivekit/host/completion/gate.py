@@ -1,0 +1,195 @@
+"""Users' own tools: each call is approved, run at most once, and remembered."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from pydantic_core import to_jsonable_python
+
+from hivekit.core.errors import InputError
+from hivekit.core.routing import (
+    ApprovalPolicy,
+    ApprovalRule,
+    Desk,
+    DeskSet,
+    Person,
+    PersonApprover,
+    Roster,
+    RosterMember,
+)
+from hivekit.core.transcript import Conversation, quote
+from hivekit.host.approvals import Approvals
+from hivekit.host.bridge import call
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
+from hivekit.host.store import Store
+from hivekit.host.store.log import storable
+from hivekit.host.tools import Tool
+
+ASK_BEFORE_CHANGES = ApprovalPolicy(
+    enabled=True,
+    default="ask",
+    rules=(ApprovalRule(effect="read_only", verdict="allow"),),
+    approver=PersonApprover(id="operator"),
+)
+
+Status = Literal["asked", "ran", "failed", "denied"]
+
+
+class OwnCall(NamedTuple):
+    """One call to a user's tool, and what became of it."""
+
+    id: str
+    attempt: str
+    seat: str
+    turn: int
+    tool: str
+    arguments: str
+    status: Status = "asked"
+    result: str = ""
+
+
+class ToolGate:
+    """Stands between seats and their own tools.
+
+    ``tools`` maps each seat to its tools. By default a read-only tool is allowed, and any other
+    asks the person ``operator``. A :class:`Journal` gives :meth:`released` as its own.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        log: str,
+        desk: Desk,
+        tools: Mapping[str, Sequence[Tool]],
+        *,
+        policy: ApprovalPolicy | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        self.approvals = Approvals(store, log, policy or ASK_BEFORE_CHANGES)
+        self._store = store
+        self._log = log
+        self._timeout = timeout
+        self._tools = {seat: {tool.name: tool for tool in own} for seat, own in tools.items()}
+        self._conversation = Conversation(desk_id=desk.id, desk_name=desk.name)
+        self._desks = DeskSet(declared=(desk,))
+        self._roster = Roster(
+            members=tuple(RosterMember(id=seat) for seat in desk.members),
+            people=tuple(Person(id=id, label=id) for id in _approvers(self.approvals.policy)),
+        )
+
+    def tools_of(self, seat: str) -> Mapping[str, Tool]:
+        return self._tools.get(seat, {})
+
+    def begin_turn(self, seat: str, attempt: str, turn: int) -> str:
+        """Note that a seat runs, and word what became of the calls that it made before parking."""
+        if not self.tools_of(seat):
+            return ""
+        with self._store.transaction() as db:
+            sql = "UPDATE completion_tool_calls SET parks = 0 WHERE log = ? AND seat = ?"
+            db.execute(sql, (self._log, seat))
+        # Calls under this turn's own number are a crashed run's, and must not change the prompt.
+        lines = [
+            f"- {made.tool} with {made.arguments}: {made.status}, {quote(made.result)}"
+            for made in self._select("attempt = ? AND turn < ?", attempt, turn)
+        ]
+        heading = "\n\nYour last turn stopped for an approval. What became of its calls:\n"
+        return heading + "\n".join(lines) if lines else ""
+
+    def call(self, made: OwnCall) -> OwnCall:
+        """Decide and run a call, unless it has run before. Bad arguments raise ``InputError``."""
+        for earlier in self._select("id = ? AND status IN ('ran', 'failed')", made.id):
+            return earlier
+        tool = self.tools_of(made.seat)[made.tool]
+        arguments = json.loads(made.arguments)
+        checked = tool.check(arguments)
+        decision = self.approvals.request(
+            actor_id=made.seat,
+            call_id=made.id,
+            conversation=self._conversation,
+            action=tool.action(checked),
+            roster=self._roster,
+            desks=self._desks,
+            detail=arguments,
+        )
+        if decision.decision == "ask":
+            return self._keep(made, "asked", f"It waits for {decision.who} to approve it.")
+        if decision.decision == "deny":
+            return self._keep(made, "denied", _denial(decision.reason))
+        try:
+            result = call(tool.run, checked, timeout=self._timeout)
+        except NOT_THE_SEATS_FAULT:
+            raise
+        except Exception as error:
+            return self._keep(made, "failed", describe(error))
+        return self._keep(made, "ran", result)
+
+    def answered(self, parked: Iterable[str]) -> list[str]:
+        """The seats that parked on a call which a person has since answered."""
+        return [s for s in parked if self._parking(s) and not self.approvals.pending(s)]
+
+    def released(self, parked: Iterable[str]) -> list[str]:
+        """Retry each answered call, and give the seats that may go on.
+
+        The retry is made here because a seat that has handed its work on gets no further turn.
+        """
+        released = []
+        for seat in self.answered(parked):
+            retried = [self._retry(made) for made in self._parking(seat)]
+            if all(made.status != "asked" for made in retried):
+                released.append(seat)
+        return released
+
+    def _retry(self, made: OwnCall) -> OwnCall:
+        if made.tool not in self.tools_of(made.seat):
+            raise InputError(
+                f"{made.seat} waits on a call to {made.tool}, but has no such tool now. "
+                "Give the same tools to go on."
+            )
+        return self.call(made)
+
+    def _parking(self, seat: str) -> list[OwnCall]:
+        return self._select("seat = ? AND parks", seat)
+
+    def _keep(self, made: OwnCall, status: Status, result: str) -> OwnCall:
+        made = made._replace(status=status, result=storable(result))
+        with self._store.transaction() as db:
+            db.execute(
+                "INSERT INTO completion_tool_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (log, id) DO UPDATE SET status = excluded.status,"
+                " result = excluded.result, parks = max(parks, excluded.parks)",
+                (self._log, *made, status == "asked"),
+            )
+        return made
+
+    def _select(self, condition: str, *parameters: object) -> list[OwnCall]:
+        found = self._store.query(
+            f"SELECT {', '.join(OwnCall._fields)} FROM completion_tool_calls"
+            f" WHERE log = ? AND {condition} ORDER BY rowid",
+            (self._log, *parameters),
+        )
+        return [OwnCall(*columns) for columns in found]
+
+
+def canonical(arguments: Mapping[str, Any]) -> str:
+    """Arguments as JSON text that is the same however they were ordered."""
+    return json.dumps(to_jsonable_python(arguments, fallback=str), sort_keys=True)
+
+
+def call_id(attempt: str, tool: str, arguments: str, repeat: int) -> str:
+    """An id that a rerun of the turn gives again to the same call."""
+    named = json.dumps([attempt, tool, arguments, repeat])
+    return f"{tool}-{hashlib.sha256(named.encode()).hexdigest()[:16]}"
+
+
+def _denial(reason: str) -> str:
+    if reason == "remembered_refusal":
+        return "A person refused this call. Do not make it again."
+    return "This call is not allowed here. Do the work another way."
+
+
+def _approvers(policy: ApprovalPolicy) -> list[str]:
+    approver = policy.approver
+    if approver.kind == "per_desk":
+        return sorted({approver.default, *(desk.person_id for desk in approver.overrides)})
+    return [approver.id] if approver.kind == "person" else []

@@ -1,0 +1,151 @@
+"""The arguments of a :class:`Completion`, checked."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from hivekit.core.completion import BoundHive, CompletionDriver, CompletionPolicy
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.routing import Desk, Router, RoutingCandidate
+from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
+from hivekit.core.values import Value, explained
+from hivekit.host.completion.embed import ModelAgent
+from hivekit.host.completion.hosted import Agent
+from hivekit.host.episode.setup import check_seats
+from hivekit.host.models import Model
+from hivekit.host.routers import EmbeddingRouter, LexicalRouter, as_router
+from hivekit.host.seats import ChatSeat
+from hivekit.host.seats.turn import paragraphs
+from hivekit.host.tools import Tool
+
+DESK_ID = "team"
+
+Seats = Mapping[str, Agent | ChatSeat | Model]
+PolicyLike = CompletionPolicy | Mapping[str, Any]
+RouterLike = Router | Model | Literal["lexical", "embedding"] | None
+Tools = Sequence[Tool] | Mapping[str, Sequence[Tool]]
+
+
+class Setup(Value):
+    """What must be the same when a completion is opened again."""
+
+    task: str
+    seats: tuple[str, ...]
+    starters: tuple[str, ...]
+    roles: dict[str, str]
+    policy: CompletionPolicy
+    repeat: int
+
+    @property
+    def desk(self) -> Desk:
+        return Desk(id=DESK_ID, name="Team", members=self.seats)
+
+    def driver(self) -> CompletionDriver:
+        candidates = (
+            RoutingCandidate(id=seat, label=seat, description=self.roles.get(seat))
+            for seat in self.seats
+        )
+        return CompletionDriver(
+            BoundHive(self.desk, candidates, {seat: seat for seat in self.seats}),
+            round_width=self.policy.round_width,
+            queue_depth=self.policy.queue_depth,
+            broadcast_budget=self.policy.broadcast_budget,
+        )
+
+
+def make_setup(
+    task: str,
+    seats: Sequence[str],
+    *,
+    policy: PolicyLike | None,
+    starters: str | Sequence[str] | None,
+    roles: Mapping[str, str] | None,
+    repeat: int,
+) -> Setup:
+    """Check a completion's arguments and fill in their defaults."""
+    if not isinstance(task, str) or not task.strip():
+        raise InputError(f"task is {task!r:.80}. Give the work that the team is to do.")
+    check_size("The task's length", len(task), MAX_MESSAGE_CHARS, "Shorten it.")
+    for seat in seats:
+        if seat != seat.strip() or seat.startswith("@") or seat == "none":
+            raise InputError(
+                f"A seat's id is {seat!r}, which teammates and routers could not name. "
+                "Give one that is not 'none', with no leading @ and no space around it."
+            )
+    if isinstance(starters, str):
+        starters = [starters]
+    with explained("Completion"):
+        setup = Setup(
+            task=task,
+            seats=seats,
+            starters=seats[:1] if starters is None else starters,
+            roles=roles or {},
+            policy=check_policy(policy),
+            repeat=repeat,
+        )
+    if not setup.starters:
+        raise InputError("starters is empty. Name the seats that are given the task.")
+    check_members("starters", setup.starters, seats)
+    check_members("roles", setup.roles, seats)
+    return setup
+
+
+def check_policy(policy: PolicyLike | None) -> CompletionPolicy:
+    """A policy, from itself or from a dict of changes to the defaults."""
+    if policy is None or isinstance(policy, Mapping):
+        return CompletionPolicy().replace(policy)
+    if not isinstance(policy, CompletionPolicy):
+        raise InputError(f"policy is {policy!r:.80}. Give an hk.CompletionPolicy, or a dict.")
+    return policy
+
+
+def check_router(argument: str, router: RouterLike) -> Router | None:
+    """A router, from itself, a model, or the name of one that matches work to roles."""
+    if router == "lexical":
+        return LexicalRouter()
+    if router == "embedding":
+        return EmbeddingRouter()
+    try:
+        return as_router(router)
+    except InputError:
+        raise InputError(
+            f"{argument} is {router!r:.80}. Give 'lexical', 'embedding', an hk.ChatModel, "
+            "or an object with evaluate(request)."
+        ) from None
+
+
+def check_members(argument: str, given: Iterable[str], seats: Sequence[str]) -> None:
+    for seat in given:
+        if seat not in seats:
+            raise InputError(f"{argument} names {seat!r}, who has no seat. {suggest(seat, seats)}")
+
+
+def check_agents(seats: Seats) -> dict[str, Agent]:
+    """The agent in each seat. A model or a ``ChatSeat`` becomes one that calls tools."""
+    given: Any = seats
+    return {name: _as_agent(name, seat) for name, seat in check_seats(given).items()}
+
+
+def _as_agent(name: str, seat: Any) -> Agent:
+    if not isinstance(seat, ChatSeat):
+        agent: Agent = seat
+        return agent
+    if seat.prompt or seat.structured:
+        raise InputError(
+            f"The seat {name!r} has prompt= or structured=, which do not apply to tool calls. "
+            "Leave them out, or give a function of the turn."
+        )
+    private = seat.brief and f"Only you have been told this:\n{seat.brief}"
+    return ModelAgent(seat.model, paragraphs(seat.persona, private))
+
+
+def check_tools(tools: Tools | None, seats: Sequence[str]) -> dict[str, tuple[Tool, ...]]:
+    """Each seat's own tools, from a list for all seats or a dict of lists."""
+    by_seat = tools if isinstance(tools, Mapping) else dict.fromkeys(seats, tools or ())
+    check_members("tools", by_seat, seats)
+    for own in by_seat.values():
+        if not isinstance(own, Sequence) or not all(isinstance(tool, Tool) for tool in own):
+            raise InputError(
+                f"tools holds {own!r:.80}. Give a list such as "
+                '[hk.Tool(function, effect="read_only")], or a dict of such lists by seat.'
+            )
+    return {seat: tuple(own) for seat, own in by_seat.items()}

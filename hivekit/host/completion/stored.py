@@ -1,0 +1,164 @@
+"""The journal of an episode that lives in a store."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from hivekit.core.completion import Commit, ConductorSnapshot, EpisodeBrief, Event, Note
+from hivekit.core.transcript import (
+    DESK,
+    OPERATOR,
+    AgentAuthor,
+    AsideAudience,
+    Audience,
+    SessionAuthor,
+    SystemAuthor,
+    participants,
+    quote,
+)
+from hivekit.host.completion.gate import ToolGate
+from hivekit.host.completion.record import Outcome, Position
+from hivekit.host.completion.turn import TurnReport
+from hivekit.host.replies import clean_reply
+from hivekit.host.store import Run, Store, TurnRecord
+
+_THE_DESK = SystemAuthor(kind="desk", label="Desk")
+
+
+class StoreJournal:
+    """A :class:`Journal` on one run of a store.
+
+    Rows are appended at once. Turns and events are written with the next checkpoint, in one
+    transaction, so that a crash never leaves one of them twice. A checkpoint raises ``Conflict``
+    if another process has moved the run on. ``preface`` goes before every prompt.
+    """
+
+    def __init__(
+        self, store: Store, run: Run, chat: str, *, gate: ToolGate | None = None, preface: str = ""
+    ) -> None:
+        self.log = run.log
+        self._store = store
+        self._run = run
+        self._chat = chat
+        self._gate = gate
+        self._preface = preface
+        state, _, _, self._revision = run.load()
+        self.position = None if state is None else Position.model_validate(state)
+        """The last checkpoint."""
+        self._kinds: list[tuple[int, str]] = []
+        self._events: list[Event] = []
+        self._turns: list[TurnReport] = []
+
+    def task(self, text: str) -> int:
+        """Append work from the operator, and give its row."""
+        return self._append(OPERATOR, text, "task")
+
+    def commit(self, commit: Commit) -> int:
+        readers = set(commit.only_for)
+        if commit.thread is not None and (question := self.log.get(commit.thread)):
+            readers = set(participants(question.as_message())) - {commit.author}
+        audience = AsideAudience(members=tuple(sorted(readers))) if readers else DESK
+        by_desk = commit.purpose in ("conclusion", "discharge")
+        kind = commit.purpose if by_desk else commit.utterance.kind
+        author = AgentAuthor(id=commit.author, label=commit.author)
+        return self._append(
+            author, commit.utterance.message, kind, commit.thread, audience, commit.key
+        )
+
+    def note(self, note: Note) -> int:
+        audience = AsideAudience(members=(note.only_for,))
+        return self._append(_THE_DESK, note.body, note.kind, note.thread, audience, note.key)
+
+    def event(self, event: Event) -> None:
+        self._events.append(event)
+
+    def turn_done(self, report: TurnReport) -> None:
+        self._turns.append(report)
+
+    def compose(self, seat: str, brief: EpisodeBrief) -> str:
+        return self._preface + brief.render()
+
+    def released(self, parked: Sequence[str]) -> list[str]:
+        return self._gate.released(parked) if self._gate else []
+
+    def checkpoint(self, snapshot: ConductorSnapshot, outcome: Outcome | None = None) -> None:
+        position = Position(snapshot=snapshot, outcome=outcome)
+        if position == self.position:
+            return
+        run, wave = self._run, snapshot.waves
+        with self._store.transaction() as db:
+            revision = run.save(
+                position.model_dump(mode="json"),
+                outcome=outcome.step if outcome else None,
+                decision=outcome.answer if outcome else None,
+                after=self._revision,
+            )
+            db.executemany(
+                "INSERT OR IGNORE INTO completion_rows VALUES (?, ?, ?, ?)",
+                [(run.id, sequence, wave, kind) for sequence, kind in self._kinds],
+            )
+            db.executemany(
+                "INSERT INTO completion_events VALUES (NULL, ?, ?, ?)",
+                [(run.id, wave, event.model_dump_json()) for event in self._events],
+            )
+            for report in self._turns:
+                run.record_turn(_turn_record(report))
+        self.position, self._revision = position, revision
+        self._kinds, self._events, self._turns = [], [], []
+
+    def stop(self, outcome: Outcome) -> None:
+        """Put an outcome on the last checkpoint. What came after it is done again on resume."""
+        assert self.position is not None
+        self._kinds, self._events, self._turns = [], [], []
+        self.checkpoint(self.position.snapshot, outcome)
+
+    def _append(
+        self,
+        author: SessionAuthor,
+        content: str,
+        kind: str,
+        thread: int | None = None,
+        audience: Audience = DESK,
+        key: str | None = None,
+    ) -> int:
+        row = self.log.append(
+            author,
+            content,
+            chat_id=self._chat,
+            parent=thread,
+            audience=audience,
+            key=key,
+            run=self._run.id,
+        )
+        self._kinds.append((row.sequence, kind))
+        return row.sequence
+
+
+def describe_team(task: str, roles: dict[str, str]) -> str:
+    """A preface with the task and who does what, for seats that joined late or only answer."""
+    lines = [f"The team's task: {quote(task)}"]
+    lines += [f"The role of @{seat}: {quote(role)}" for seat, role in roles.items()]
+    return "\n".join(lines) + "\n\n"
+
+
+def _turn_record(report: TurnReport) -> TurnRecord:
+    job, end, brief = report.job, report.end, report.job.brief
+    return TurnRecord(
+        number=job.number,
+        round=job.wave,
+        seat=brief.seat,
+        phase=brief.channel.kind,
+        reason="asked" if brief.thread is not None else "handover" if brief.handed else "task",
+        status="error" if end.status == "failed" else end.status,
+        error=end.reason,
+        seconds=end.seconds,
+        text=clean_reply(end.text),
+        raw=end.text,
+        prompt=end.prompt,
+        detail={
+            "thread": brief.thread,
+            "assignment": brief.assignment,
+            "calls": [said.kind for said in report.calls],
+            "refusals": [refusal.model_dump() for refusal in report.refusals],
+            "usage": asdict(end.usage),
+        },
+    )
