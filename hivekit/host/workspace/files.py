@@ -11,11 +11,14 @@ from pydantic import Field
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import check_size
+from hivekit.core.transcript import DESK, AsideAudience, LogMessage
 from hivekit.core.values import Policy, explained
 from hivekit.host.models import ChatModel, Model
 from hivekit.host.seats import ChatSeat, Seat
+from hivekit.host.store import Run, Store
 from hivekit.host.workspace.declaration import Agent
 from hivekit.host.workspace.policy import WorkspacePolicy
+from hivekit.host.workspace.team import Team, place
 
 MAX_WORKSPACE_FILE_BYTES = 20_000_000
 
@@ -31,6 +34,17 @@ class AgentEntry(Policy):
     persona: str = ""
 
 
+class MessageEntry(Policy):
+    desk: str | None = None
+    author: str | None = None
+    """An agent's or a person's id. None is the operator."""
+    text: str
+    thread: int | None = Field(default=None, ge=1)
+    """The position, from 1, of the message that it replies to."""
+    to: tuple[str, ...] | None = None
+    """The agents that it is an aside to."""
+
+
 class WorkspaceFile(Policy):
     """The file's contents. Agents, people, desks and models are tables by id."""
 
@@ -44,50 +58,90 @@ class WorkspaceFile(Policy):
     """The arguments of each ``ChatModel``."""
     selector: str | None = None
     digester: str | None = None
+    messages: tuple[MessageEntry, ...] = ()
+    """A conversation to start from. It is written as it stands, and starts no turns."""
 
+    def arguments(self, seats: FileSeats) -> dict[str, Any]:
+        """The arguments of the ``Workspace`` described, with ``seats`` before the file's models."""
+        if not isinstance(seats, Mapping):
+            seats = {} if seats is None else dict.fromkeys(self.agents, seats)
+        for stranger in seats.keys() - self.agents.keys():
+            raise InputError(
+                f"The file has no agent {stranger!r}. {suggest(stranger, self.agents)}"
+            )
+        return {
+            "agents": {id: self._agent(id, seats.get(id)) for id in self.agents},
+            "desks": self.desks,
+            "people": self.people,
+            "orchestrator": self.orchestrator,
+            "policy": self.policy,
+            "selector": self._model(self.selector) if self.selector else None,
+            "digester": self._model(self.digester) if self.digester else None,
+        }
 
-def read_arguments(path: str | os.PathLike[str], seats: FileSeats) -> dict[str, Any]:
-    """The arguments of the ``Workspace`` that a file describes."""
-    path = Path(path).expanduser()
-    with explained(str(path)):
-        described = WorkspaceFile.model_validate(_parse(path))
-    if not isinstance(seats, Mapping):
-        seats = {} if seats is None else dict.fromkeys(described.agents, seats)
-    for stranger in seats.keys() - described.agents.keys():
-        raise InputError(f"{path} has no agent {stranger!r}. {suggest(stranger, described.agents)}")
+    def write_messages(self, store: Store, run: Run, team: Team) -> None:
+        """Append all the messages or none. Those that an earlier opening wrote are left alone."""
+        rows: list[LogMessage] = []
+        with store.transaction():
+            for position, entry in enumerate(self.messages, start=1):
+                try:
+                    rows.append(_append(entry, rows, run, team))
+                except InputError as error:
+                    raise InputError(f"In the file's message {position}: {error}") from None
 
-    def model(key: str) -> ChatModel:
-        if key not in described.models:
-            raise InputError(f"{path} has no model {key!r}. {suggest(key, described.models)}")
-        return ChatModel(**{"name": key, **described.models[key]})
-
-    def agent(agent_id: str, entry: AgentEntry) -> Agent:
-        seat = seats.get(agent_id) or (entry.model and model(entry.model))
-        if not seat:
-            raise InputError(f"{path}: {agent_id!r} has no seat. Name its model, or pass seats=.")
+    def _agent(self, agent_id: str, seat: Seat | Model | None) -> Agent:
+        entry = self.agents[agent_id]
+        if seat is None:
+            if entry.model is None:
+                raise InputError(f"{agent_id!r} has no seat. Name its model, or pass seats=.")
+            seat = self._model(entry.model)
         if isinstance(seat, Model):
             seat = ChatSeat(seat, persona=entry.persona)
         return Agent(seat, name=entry.name, role=entry.role, description=entry.description)
 
-    return {
-        "agents": {id: agent(id, entry) for id, entry in described.agents.items()},
-        "desks": described.desks,
-        "people": described.people,
-        "orchestrator": described.orchestrator,
-        "policy": described.policy,
-        "selector": model(described.selector) if described.selector else None,
-        "digester": model(described.digester) if described.digester else None,
-    }
+    def _model(self, key: str) -> ChatModel:
+        if key not in self.models:
+            raise InputError(f"The file has no model {key!r}. {suggest(key, self.models)}")
+        return ChatModel(**{"name": key, **self.models[key]})
+
+
+def _append(entry: MessageEntry, earlier: list[LogMessage], run: Run, team: Team) -> LogMessage:
+    channel, parent = team.channel(entry.desk), None
+    if entry.thread is not None:
+        if entry.thread > len(earlier) or not channel.in_desk(root := earlier[entry.thread - 1]):
+            raise InputError(f"thread is {entry.thread}. Give an earlier message of the same desk.")
+        parent = root.parent or root.sequence
+    writer = team.viewer(entry.author, field="author")
+    return run.log.append(
+        team.agent(writer.id)
+        if writer.kind == "agent"
+        else team.poster(getattr(writer, "id", None)),
+        entry.text,
+        chat_id=place(channel)[0],
+        parent=parent,
+        audience=DESK
+        if entry.to is None
+        else AsideAudience(members=tuple(team.agent(id).id for id in entry.to)),
+        key=f"file:{len(earlier) + 1}",
+        run=run.id,
+    )
+
+
+def read_file(path: str | os.PathLike[str]) -> WorkspaceFile:
+    """Read and check a ``.toml`` or ``.json`` file."""
+    with explained(str(path)):
+        return WorkspaceFile.model_validate(_parse(Path(path).expanduser()))
 
 
 def _parse(path: Path) -> object:
-    parse = {".toml": tomllib.loads, ".json": _json_without_repeats}.get(path.suffix.lower())
-    if parse is None:
+    suffix = path.suffix.lower()
+    if suffix not in (".toml", ".json"):
         raise InputError(f"{path} is not a workspace file. Give a .toml or a .json file.")
     try:
         size = path.stat().st_size
         check_size(f"The size of {path}", size, MAX_WORKSPACE_FILE_BYTES, "Check the path.")
-        return parse(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text) if suffix == ".toml" else _json_without_repeats(text)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, RecursionError, json.JSONDecodeError, tomllib.TOMLDecodeError) as error:

@@ -156,9 +156,12 @@ class Jobs:
         )
         return [
             Job(
-                *plain,
+                id,
+                turn,
+                status,
+                attempt,
                 task=Task.model_validate_json(task),
                 route=route and Response.model_validate_json(route),
             )
-            for *plain, task, route in found
+            for id, turn, status, attempt, task, route in found
         ]

@@ -1,7 +1,7 @@
 """A workspace's rows and turns, for people and for pandas."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from hivekit.core.transcript import GENERAL_ID, Conversation, LogMessage, Viewer, project_as
 from hivekit.host.store import Run, Store, StoredLog
@@ -62,6 +62,31 @@ def turns_frame(run: Run) -> "pd.DataFrame":
     details = pd.DataFrame([turn.detail for turn in run.turns()], columns=list(_TURN_DETAILS))
     frame = run.turns_frame().drop(columns=["round", "phase", "visibility"])
     return frame.join(details.astype(_TURN_DETAILS))
+
+
+class TurnOutline(NamedTuple):
+    """A turn without its texts."""
+
+    number: int
+    seat: str
+    reason: str
+    status: str
+    error: str | None
+    trigger: int
+    sequence: int | None
+    hand_over: str | None
+
+
+def outlines_in(store: Store, run_id: str, conversation: Conversation) -> list[TurnOutline]:
+    """The turns taken at a desk, or in a thread, in order."""
+    found = store.query(
+        "SELECT number, seat, reason, status, error, json_extract(detail, '$.trigger'), sequence,"
+        " json_extract(detail, '$.hand_over') FROM turns"
+        " WHERE run = ?1 AND json_extract(detail, '$.desk') = ?2"
+        " AND ?3 IN (0, json_extract(detail, '$.thread')) ORDER BY number",
+        (run_id, *place(conversation)),
+    )
+    return [TurnOutline(*columns) for columns in found]
 
 
 def sequences_in(store: Store, log: StoredLog, conversation: Conversation) -> list[int]:

@@ -1,7 +1,9 @@
-"""Working through jobs: each is claimed, routed if need be, and followed to the end of its chain."""
+"""Working through jobs: each is claimed, routed if need be, and followed to its chain's end."""
 
+import re
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -35,6 +37,8 @@ from hivekit.host.workspace.turns import HOST, Turns
 ChildRunner = Callable[[Job, Callable[[], None]], object]
 """Given a child turn and the work that runs it and all that follows, sees that the work is done."""
 
+# Hooks know a post as "desk:row", and each child turn that runs elsewhere adds "/turn".
+_RUN_NAME = re.compile(r":(?P<post>\d{1,18})(?:/\d+)*$")
 _DECLINED = "Nobody here could take this. Say more, or mention an agent by @id."
 
 
@@ -72,8 +76,34 @@ class Runner:
 
     def follow(self, jobs: list[Job], *, just_posted: bool = False) -> None:
         """Run jobs of one post, what they give rise to, and whatever a hook then wakes."""
-        post = self.turns.jobs.of_post(jobs[0].task.post)[0].task
-        self._follow(jobs, post, f"{place(post.conversation)[0]}:{post.post}", just_posted)
+        first = self.turns.jobs.of_post(jobs[0].task.post)[0]
+        name = f"{place(first.task.conversation)[0]}:{first.task.post}"
+        with self._attending(first):
+            self._follow(jobs, first.task, name, just_posted)
+
+    def finish_stop_rounds(self) -> list[int]:
+        """Give hooks each Stop round that a crash cut off, and return the posts concerned."""
+        posts = []
+        for name in self.events.unstopped_runs():
+            named = _RUN_NAME.search(name)
+            jobs = self.turns.jobs.of_post(int(named["post"])) if named else []
+            if jobs and not any(job.is_open for job in jobs):
+                with self._attending(jobs[0]) as alone:
+                    if alone:
+                        self._follow([], jobs[0].task, name, just_posted=False)
+                        posts.append(jobs[0].task.post)
+        return posts
+
+    @contextmanager
+    def _attending(self, first: Job) -> Iterator[bool]:
+        """Mark a post as looked after, so that its Stop round is not taken for a crashed one."""
+        if not self.events.hooks.listeners:
+            yield True
+            return
+        with claim(self.turns.store, f"post{first.id}") as alone:
+            yield alone
+        if alone:
+            forget_claim(self.turns.store, f"post{first.id}")
 
     def _follow(self, jobs: Iterable[Job], post: Task, name: str, just_posted: bool) -> None:
         life = self.events.lifecycle(name, desk=place(post.conversation)[0])
@@ -93,7 +123,7 @@ class Runner:
                     report_progress(f"Answering row {waiting[0].task.trigger}")
                     for job in self._run_once(waiting.popleft(), life):
                         if job.is_child_turn and self.child_runner:
-                            work = partial(self._follow, [job], post, f"{name}:{job.turn}", False)
+                            work = partial(self._follow, [job], post, f"{name}/{job.turn}", False)
                             self.child_runner(job, work)
                         else:
                             waiting.append(job)
@@ -116,13 +146,13 @@ class Runner:
     def _run_once(self, job: Job, life: Lifecycle, *, again: bool = False) -> list[Job]:
         """Run a job, unless it is over or another thread or process is running it."""
         store, jobs = self.turns.store, self.turns.jobs
-        with claim(store, job.id) as claimed:
+        with claim(store, f"job{job.id}") as claimed:
             if not claimed:
                 return []
             job = jobs.get(job.id)
             following = self._run(job, life) if job.is_open else []
         if not jobs.get(job.id).is_open:
-            forget_claim(store, job.id)
+            forget_claim(store, f"job{job.id}")
         elif job.task.kind == "call" and not again and not self.turns.calls.awaiting([job]):
             # It was answered while it was claimed here, so whoever answered could not retry it.
             return self._run_once(job, life, again=True)

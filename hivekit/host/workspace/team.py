@@ -61,7 +61,7 @@ class Team(Value):
             return agents_at(conversation, self.roster, self.desks)
         return ()
 
-    def viewer(self, viewer: str | Viewer | None) -> Viewer:
+    def viewer(self, viewer: str | Viewer | None, *, field: str = "viewer") -> Viewer:
         """The agent with this id, else the person. None and ``"operator"`` are the operator."""
         if isinstance(viewer, AgentViewer | PersonViewer | OperatorViewer):
             return viewer
@@ -73,7 +73,7 @@ class Team(Value):
         if self.roster.is_person(viewer):
             return PersonViewer(id=viewer)
         known = [*agents, *(person.id for person in self.roster.people), "operator"]
-        raise InputError(f"viewer is {viewer!r}, who is not here. {suggest(viewer, known)}")
+        raise InputError(f"{field} is {viewer!r}, who is not here. {suggest(viewer, known)}")
 
     def poster(self, person_id: str | None) -> SessionAuthor:
         """The person with this id as an author. None is the operator."""

@@ -39,7 +39,7 @@ from hivekit.host.workspace.declaration import (
 )
 from hivekit.host.workspace.digests import Digests, as_digester
 from hivekit.host.workspace.exchange import Exchange
-from hivekit.host.workspace.files import FileSeats, read_arguments
+from hivekit.host.workspace.files import FileSeats, read_file
 from hivekit.host.workspace.jobs import Job, Jobs
 from hivekit.host.workspace.lint import lint_log, lint_team
 from hivekit.host.workspace.policy import WorkspacePolicy
@@ -138,7 +138,10 @@ class Workspace:
         ``seats`` is one seat or model for every agent, or a dict of them by id. Any other agent
         sits on the model that the file names for it.
         """
-        return cls(**read_arguments(path, seats) | options)
+        described = read_file(path)
+        workspace = cls(**described.arguments(seats) | options)
+        described.write_messages(workspace.store, workspace._run, workspace.team.now())
+        return workspace
 
     @property
     def roster(self) -> Roster:
@@ -216,7 +219,8 @@ class Workspace:
                 by_post.setdefault(job.task.post, []).append(job)
         for jobs in by_post.values():
             self._runner.follow(jobs)
-        return [self.exchange(post) for post in by_post]
+        posts = dict.fromkeys([*by_post, *self._runner.finish_stop_rounds()])
+        return [self.exchange(post) for post in posts]
 
     def enqueue(self, referral: Referral) -> Enqueued:
         """Queue a child turn for a reply in the log, if it may run. :meth:`resume` runs it."""
@@ -246,8 +250,9 @@ class Workspace:
             author=team.poster(by),
         )
         shared = {"limits": self.meter, "timeout": self._turns.timeout, "hooks": self.events.hooks}
+        options = shared | options
         seats = {id: seat for id, seat in self._turns.seats.items() if id in members}
-        return Episode(task, seats, store=self.store, desk=place, **shared | options)
+        return Episode(task, seats, store=self.store, desk=place, **options)
 
     def exchange(self, post: int) -> Exchange:
         """What has come, so far, of the message posted as this row."""

@@ -137,6 +137,37 @@ def test_a_file_describes_a_workspace_on_a_model_server(tmp_path, suffix):
     assert server.requests[1]["messages"][0]["content"].startswith("You run assays.")
 
 
+OPENING = """
+[[messages]]
+desk = "lab"
+author = "mira"
+text = "between us"
+to = ["otto"]
+
+[[messages]]
+desk = "lab"
+author = "u1"
+text = "I can read that"
+thread = 1
+"""
+
+
+def test_a_files_messages_are_written_once_and_all_or_none(tmp_path):
+    def opened(messages):
+        (tmp_path / "team.toml").write_text(TEAM + messages)
+        options = {"seats": Script(), "selector": None, "store": tmp_path / "w.db"}
+        return hk.Workspace.from_file(tmp_path / "team.toml", **options)
+
+    with pytest.raises(InputError, match="message 2: author is 'u2'"):
+        opened(OPENING.replace("u1", "u2"))
+    with pytest.raises(InputError, match="message 2: thread is 2"):
+        opened(OPENING.replace("thread = 1", "thread = 2"))
+    assert len(opened("").transcript()) == 0
+    opened(OPENING)
+    aside, reply = opened(OPENING).log.read_after()
+    assert (aside.audience.members, reply.author.label, reply.parent) == (("otto",), "Noor", 1)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

@@ -1,0 +1,138 @@
+"""One conversation of a workspace: choosing it, and drawing its rows with what happened at each."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+import ipywidgets as widgets
+from markupsafe import Markup
+
+from hivekit.core.transcript import GENERAL_ID, GENERAL_NAME, OPERATOR_VIEWER, Conversation
+from hivekit.host.workspace import Workspace
+from hivekit.host.workspace.projection import answered_threads
+from hivekit.host.workspace.reading import TurnOutline, outlines_in, sequences_in
+from hivekit.host.workspace.team import DIRECT, place
+from hivekit.views.common import controls, html
+from hivekit.views.common.transcript import messages_html
+from hivekit.views.common.widget import View
+
+_WHY = {"forward": "child turn", "return": "answer returned"}
+_UNREMARKABLE = (None, "disabled", "no_referral_target", "hop_limit_reached", "enqueued")
+
+
+def seats_of(workspace: Workspace) -> list[str]:
+    """Every agent, in the order that gives it its colour."""
+    return [member.id for member in workspace.roster.members]
+
+
+def rows_html(
+    workspace: Workspace, conversation: Conversation, page_of: Callable[[int], slice]
+) -> Markup:
+    """A page of rows, each with why its author spoke, then any failed turn or notice after it.
+
+    ``page_of`` takes the number of rows, and picks from them counting back from the newest.
+    """
+    sequences = sequences_in(workspace.store, workspace.log, conversation)
+    page = sequences[::-1][page_of(len(sequences))][::-1]
+    turns = outlines_in(workspace.store, workspace.id, conversation)
+    tags = {turn.sequence: _why_html(turn) for turn in turns if turn.sequence in page}
+    after: dict[int, list[Markup]] = defaultdict(list)
+    for turn in turns:
+        if turn.sequence is None:
+            after[turn.trigger].append(failure_html(turn.seat, turn.status, turn.error))
+    for sequence, notice in _notices(workspace, conversation):
+        # The row that a notice followed may be another desk's. A thread shows only its own.
+        earlier = bisect_right(sequences, sequence)
+        anchor = sequences[earlier - 1] if earlier else 0
+        if conversation.thread_root is None or anchor == sequence:
+            after[anchor].append(notice)
+
+    seats, drawn = seats_of(workspace), after[0] if page[:1] == sequences[:1] else []
+    for row in filter(None, map(workspace.log.get, page)):
+        drawn += [messages_html([row], seats=seats, tags=tags), *after[row.sequence]]
+    return html.join(*drawn) if drawn else messages_html([])
+
+
+def failure_html(seat: str, status: str, error: str | None) -> Markup:
+    """A turn that added no row."""
+    what = {"error": "failed", "empty": "said nothing", "refused": "was refused an aside"}[status]
+    return html.note(f"{seat} {what}" + (f": {html.shorten(error, 300)}" if error else "."), "bad")
+
+
+def _why_html(turn: TurnOutline) -> Markup:
+    why = html.muted(f"turn {turn.number}, {_WHY.get(turn.reason, turn.reason.replace('_', ' '))}")
+    if turn.hand_over in _UNREMARKABLE:
+        return why
+    return html.join(why, " ", html.badge(f"not passed on: {turn.hand_over}", "warn"))
+
+
+def _notices(workspace: Workspace, conversation: Conversation) -> Iterator[tuple[int, Markup]]:
+    events, desk = workspace.events, place(conversation)[0]
+    for notice in events.notices().to_dict("records"):
+        if notice["desk"] == desk:
+            said = html.join(html.badge(notice["tag"], "info"), html.text(notice["text"]))
+            yield notice["after"], html.note(said)
+    for fault in events.diagnostics().to_dict("records"):
+        if fault["desk"] == desk:
+            said = html.join(
+                html.badge(fault["source"], "bad"), " ", html.shorten(fault["message"])
+            )
+            yield fault["after"], html.note(said, "bad")
+
+
+class ConversationPicker:
+    """Menus for a desk and for one of its threads."""
+
+    def __init__(
+        self, view: View, workspace: Workspace, start: Conversation, changed: Callable[[], object]
+    ) -> None:
+        self._workspace = workspace
+        self._changed = changed
+        self._filling = False
+        self.desk = controls.dropdown("Desk", self._desks(), value=place(start)[0])
+        threads = self._threads(start.thread_root or 0)
+        self.thread = controls.dropdown("Thread", threads, value=start.thread_root or 0)
+        view.on_change(self.desk, lambda: self._picked(thread=0))
+        view.on_change(self.thread, lambda: self._picked(thread=self.thread.value))
+
+    @property
+    def conversation(self) -> Conversation:
+        channel = self._workspace.team.now().channel(self.desk.value)
+        return channel.model_copy(update={"thread_root": self.thread.value or None})
+
+    def refill(self, thread: int | None = None) -> None:
+        """List the desks and threads that there are now."""
+        thread = self.thread.value if thread is None else thread
+        self._filling = True
+        try:
+            offer(self.desk, self._desks(), self.desk.value)
+            offer(self.thread, self._threads(thread), thread)
+        finally:
+            self._filling = False
+
+    def _picked(self, thread: int) -> None:
+        if not self._filling:
+            self.refill(thread)
+            self._changed()
+
+    def _desks(self) -> list[tuple[str, str]]:
+        workspace = self._workspace
+        desks = [(desk.name, desk.id) for desk in workspace.desks.desks if desk.id != GENERAL_NAME]
+        direct = [(DIRECT + agent, DIRECT + agent) for agent in seats_of(workspace)]
+        return [*desks, (GENERAL_NAME, GENERAL_ID), *direct]
+
+    def _threads(self, chosen: int) -> list[tuple[str, int]]:
+        log, channel = self._workspace.log, self._workspace.team.now().channel(self.desk.value)
+        lines = answered_threads(log, channel, OPERATOR_VIEWER, log.head() + 1)
+        labels = {line.root: f"^{line.root} {html.shorten(line.opening, 24)}" for line in lines}
+        labels = {0: "none", **labels}
+        labels.setdefault(chosen, f"^{chosen}")
+        return [(label, root) for root, label in labels.items()]
+
+
+def offer(menu: widgets.Dropdown, options: Sequence[tuple[str, object]], value: object) -> None:
+    """Give a menu these options, and select ``value`` if it is among them."""
+    if tuple(options) != tuple(menu.options):
+        menu.options = options
+    values = [each for _, each in options]
+    menu.value = value if value in values else next(iter(values), None)
