@@ -58,7 +58,7 @@ def tidy_moves(text: str, options: Sequence[str]) -> str:
     if not options or "!" not in text:
         return text
     code = code_mask(text)
-    spellings = _spellings(tuple(options))
+    exact, spellings = set(options), _spellings(tuple(options))
 
     def tidy_word(match: re.Match[str]) -> str:
         word = match[0].lstrip(_OPENERS)
@@ -66,7 +66,7 @@ def tidy_moves(text: str, options: Sequence[str]) -> str:
         if word.startswith("#"):
             written = (word[1:], word[1:].rstrip("*_`.,;:!?"), bare[1:], bare[1:].lstrip(_OPENERS))
             for topic in written:
-                if option := spellings.get(topic) or spellings.get(topic.casefold()):
+                if option := topic if topic in exact else spellings.get(topic.casefold()):
                     return f"#{option}"
         elif word.startswith(("^", ">")) and bare[1:].isdecimal():
             return bare
@@ -83,8 +83,8 @@ def tidy_moves(text: str, options: Sequence[str]) -> str:
 
 @lru_cache(maxsize=256)
 def _spellings(options: tuple[str, ...]) -> dict[str, str | None]:
-    """Each option under its own spelling and, where that is unambiguous, in any case."""
+    """Each option by its case-folded form, or None where two options share that."""
     folded: dict[str, str | None] = {}
     for option in options:
         folded[option.casefold()] = None if option.casefold() in folded else option
-    return folded | {option: option for option in options}
+    return folded

@@ -58,6 +58,8 @@ class ChatModel(Model):
             raise InputError("base_url needs a scheme and a host, as in http://127.0.0.1:8080/v1.")
         if not timeout > 0 or retries < 0:
             raise InputError(f"timeout is {timeout} and retries {retries}. Give positive numbers.")
+        if params.get("stream"):
+            raise InputError("stream is on, and replies are read whole. Leave it out.")
         # A password or query in the address is a secret, and is no part of the server's identity.
         server = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"
         params = {**params.pop("extra_body", {}), **params}

@@ -87,6 +87,8 @@ class Meter:
         self._unrecorded = 0
         self._spent = Spending()
         self._last_counted = 0
+        self._uncounted: set[str] = set()
+        """The models that have replied without saying how many tokens they used."""
 
     def charging(self, **fields: Any) -> AbstractContextManager[None]:
         """Meter the model calls made in this block.
@@ -152,6 +154,8 @@ class Meter:
             if isinstance(error, Exception):
                 self._record(model, key, charge, error, seconds=time.perf_counter() - started)
             raise
+        if reply.tokens is None:
+            self._uncounted.add(model.identity)
         with self.store.transaction() as db:
             self._unrecorded -= 1
             db.execute(
@@ -163,9 +167,14 @@ class Meter:
 
     def _reserve(self, model: "Model") -> None:
         if self.limits.cost is not None and model.price is None:
-            raise UnpricedModel(
+            raise UnknownSpending(
                 f"Limits(cost={self.limits.cost}) cannot be kept, because {model!r} has no price. "
                 "Give it price=(input, output), each for a million tokens."
+            )
+        if model.identity in self._uncounted and {self.limits.tokens, self.limits.cost} != {None}:
+            raise UnknownSpending(
+                f"A limit on tokens or cost cannot be kept, because {model!r} reports no usage. "
+                "Use Limits(calls=...) instead."
             )
         with self.store.lock:
             spent = self._count_new_calls()
@@ -196,8 +205,8 @@ class Meter:
             )
 
 
-class UnpricedModel(InputError):
-    """A limit on cost was set, and a model has no price."""
+class UnknownSpending(InputError):
+    """A limit on tokens or cost was set, and a model's usage or price is unknown."""
 
 
 _NO_LIMITS = Limits()

@@ -10,7 +10,7 @@ from hivekit.host.bridge import call
 from hivekit.host.extras import MissingExtra
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model
-from hivekit.host.models.meter import UnpricedModel
+from hivekit.host.models.meter import UnknownSpending
 from hivekit.host.progress import Aborted
 from hivekit.host.replies import clean_reply, tidy_moves
 from hivekit.host.seats.chat import ChatSeat
@@ -19,7 +19,7 @@ from hivekit.host.store import StoreError
 
 Seat = Callable[[Turn], str | Awaitable[str | None] | None]
 
-NOT_THE_SEATS_FAULT = (LimitReached, Aborted, StoreError, UnpricedModel, MissingExtra)
+NOT_THE_SEATS_FAULT = (LimitReached, Aborted, StoreError, UnknownSpending, MissingExtra)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

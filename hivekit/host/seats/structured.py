@@ -37,6 +37,8 @@ def as_marker_line(reply: str, turn: Turn) -> str:
 
     A reply that was cut off still counts if only the end of its sentence is lost.
     """
+    if reply.startswith("!"):
+        return reply  # The server ignored the schema, and the model held the grammar anyway.
     try:
         fields = from_json(reply[max(reply.find("{"), 0) :], allow_partial="trailing-strings")
         move, option, row, text = (fields[name] for name in _FIELDS)

@@ -95,7 +95,8 @@ class Database:
 
     def _prepare(self) -> None:
         is_empty = self._check_identity()
-        if is_empty and not self._may_create:
+        # SQLite takes a file of one byte for an empty one.
+        if is_empty and (not self._may_create or (self.path and self.path.stat().st_size == 1)):
             raise NotAStore.at(self.path)
         self._db.execute(f"PRAGMA synchronous = {self.synchronous}")
         if is_empty:

@@ -1,0 +1,111 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hivekit as hk
+from hivekit.core.errors import InputError
+from hivekit.host.episode import replay
+from tests.host.episode.rooms import Watched, five, follower, rows
+
+policies = st.fixed_dictionaries(
+    {
+        "turn_budget": st.sampled_from([3, 7, 12]),
+        "round_width": st.sampled_from([1, 2, 5, 5]),
+        "revealed_width": st.sampled_from([1, 1, 2]),
+        "blind_round": st.sampled_from([True, True, False]),
+        "quorum.threshold": st.integers(1, 5),
+        "quorum.window": st.sampled_from([4, 30, 30]),
+    }
+)
+
+
+@pytest.fixture
+def recorded():
+    episode = five(Watched(), policy=hk.EpisodePolicy.for_room(5).replace({"quorum.threshold": 4}))
+    episode.run()
+    episode.seats["ana"].turns.clear()
+    return episode
+
+
+def test_a_record_replays_to_its_own_outcome(recorded):
+    result = recorded.replay(recorded.policy)
+    assert (result.status, result.outcome, result.topic) == ("decided", "converged", "oak")
+    assert (result.turns, result.note) == (len(recorded.turns()), "")
+
+
+def test_a_lower_threshold_decides_past_the_blind_round_with_a_note(recorded):
+    result = recorded.replay({"quorum.threshold": 3})
+    assert (result.status, result.outcome, result.topic) == ("decided", "quorum", "oak")
+    assert 5 < result.turns < len(recorded.turns())
+    assert "commit turn was never recorded" in result.note
+    assert recorded.seats["ana"].turns == []
+
+
+def test_a_higher_threshold_diverges_at_the_recorded_commit_turn(recorded):
+    result = recorded.replay({"quorum.threshold": 5})
+    assert (result.status, result.topic) == ("diverged", None)
+    assert result.diverged_at == result.turns + 1 == len(recorded.turns())
+    assert "the phase would be deliberate, and the record has commit" in result.note
+
+
+def test_another_prompt_to_the_same_seat_is_a_divergence(recorded):
+    result = recorded.replay({"quorum.refutation_cap": 1})
+    assert (result.status, result.diverged_at) == ("diverged", 1)
+    assert "ana would read '!refute" in result.note
+
+
+def test_a_record_that_ends_first_is_censored():
+    episode = five(lambda turn: "!question", policy={"turn_budget": 6})
+    episode.run()
+    result = episode.replay({"turn_budget": 9})
+    assert (result.status, result.turns, result.outcome) == ("censored", 6, None)
+    assert episode.replay({"turn_budget": 5}).outcome == "exhausted"
+
+
+@settings(max_examples=30)
+@given(policies, policies)
+def test_replay_and_fork_agree_with_a_live_run_of_the_other_policy(first, second):
+    seat = Watched()
+    record, live = five(seat, policy=first), five(policy=second)
+    record.run()
+    live.run()
+    result = record.replay(live.policy)
+    valid = ["seat", "prompt", "text"]
+    assert record.turns()[valid][: result.turns].equals(live.turns()[valid][: result.turns])
+    if result.outcome == "quorum":
+        assert live.why(result.turns + 1).explanation.consensus.topic == result.topic
+    elif result.status == "decided":
+        assert (result.outcome, result.topic) == (live.outcome.step, live.outcome.topic)
+    seat.turns.clear()
+    fork = record.fork(live.policy)
+    assert (rows(fork), fork.outcome) == (rows(live), live.outcome)
+    assert len(seat.turns) == live.state.spent - result.turns
+    assert fork.turns().drop(columns="seconds").equals(live.turns().drop(columns="seconds"))
+
+
+def test_a_fork_can_wait_and_forking_again_resumes_it(recorded):
+    before, seat = rows(recorded), recorded.seats["ana"]
+    waiting = recorded.fork({"quorum.threshold": 5}, run=False)
+    assert (waiting.outcome, rows(waiting), seat.turns) == (None, before[:-1], [])
+    assert waiting.labels == {"forked_from": recorded.id}
+    waiting.step()
+    assert recorded.fork({"quorum.threshold": 5}).id == waiting.id
+    assert waiting.outcome is not None
+    assert rows(recorded) == before
+
+
+def test_a_whole_store_replays_without_its_seats(tmp_path):
+    path = tmp_path / "runs.db"
+    five(store=path, id="agreeing").run()
+    five(lambda turn: "!question", store=path, id="stuck").run()
+    frame = replay(path, lambda policy: policy.replace(turn_budget=20))
+    assert frame.status.to_dict() == {"agreeing": "decided", "stuck": "censored"}
+    assert frame.recorded_outcome.tolist() == ["converged", "exhausted"]
+    stored = hk.Episode.open(path, "stuck")
+    assert stored.why(6).text == "!question"
+    with pytest.raises(InputError, match="seats"):
+        stored.fork({"turn_budget": 20})
+    seated = hk.Episode.open(path, "stuck", dict.fromkeys(stored.members, follower))
+    assert seated.fork({"turn_budget": 40}).outcome.step != "error"
+    with pytest.raises(InputError, match="Did you mean 'stuck'"):
+        hk.Episode.open(path, "stuk")

@@ -1,0 +1,149 @@
+import threading
+import time
+from functools import partial
+
+import pytest
+
+import hivekit as hk
+from hivekit.core.errors import InputError
+from hivekit.host.bridge import gather
+from hivekit.host.limits import LimitReached, Spending
+from hivekit.host.models import Meter, Reply, as_model, charging
+
+
+def counting(**options):
+    return hk.ScriptedModel([f"sample {n}" for n in range(50)], **options)
+
+
+def ask(meter, model, prompt="Which?", **charge):
+    with meter.charging(**charge):
+        return model(prompt)
+
+
+def test_three_identical_seats_over_two_repeats_give_six_samples_and_a_rerun_is_free(tmp_path):
+    def experiment(model):
+        meter = Meter(hk.Store(tmp_path / "runs.db"), account="a")
+        return [ask(meter, model, seat=seat, repeat=n) for seat in "abc" for n in range(2)]
+
+    first, second = counting(), counting()
+    samples = experiment(first)
+    assert len(set(samples)) == len(first.requests) == 6
+    assert experiment(second) == samples
+    assert second.requests == []
+
+
+def test_asking_again_within_a_turn_is_a_new_sample():
+    meter, model = Meter(hk.Store(), account="a"), counting()
+    for _ in range(2):
+        with meter.charging(seat="ana"):
+            assert [model("Which?"), model("Which?")] == ["sample 0", "sample 1"]
+    assert ask(meter, model, seat="ana", sample=1) == "sample 2"
+
+
+def test_functions_do_not_share_cached_replies():
+    class Wrapper:
+        def __init__(self, answer):
+            self.answer = answer
+
+        def __call__(self, messages):
+            return self.answer
+
+    def closure(answer):
+        return lambda messages: answer
+
+    def bound(answer, messages):
+        return answer
+
+    async def later(messages):
+        return "i"
+
+    models = [lambda m: "a", lambda m: "b", closure("c"), closure("d"), Wrapper("e"), Wrapper("f")]
+    models += [partial(bound, "g"), partial(bound, "h"), later]
+    meter = Meter(hk.Store(), account="a")
+    assert "".join(ask(meter, as_model(model)) for model in models) == "abcdefghi"
+
+
+def test_a_function_that_counts_its_calls_still_meets_its_own_cache():
+    calls = 0
+
+    def model(messages):
+        nonlocal calls
+        calls += 1
+        return "yes"
+
+    meter = Meter(hk.Store(), account="a")
+    assert [ask(meter, as_model(model)) for _ in range(2)] == ["yes", "yes"]
+    assert calls == 1
+
+
+def test_the_limit_on_calls_is_exact_under_concurrency_and_outlives_the_meter():
+    store = hk.Store()
+    model = hk.ScriptedModel(lambda messages: time.sleep(0.01) or "yes")
+    meter = Meter(store, hk.Limits(calls=5), account="a")
+    endings = list(gather([partial(ask, meter, model, str(n)) for n in range(20)]))
+    assert sum(isinstance(error, LimitReached) for *_, error in endings) == 15
+    assert len(model.requests) == 5
+    with pytest.raises(LimitReached, match=r"raise Limits\(calls"):
+        ask(Meter(store, hk.Limits(calls=5), account="a"), model)
+    assert ask(Meter(store, hk.Limits(calls=5), account="b"), model) == "yes"
+
+
+@pytest.mark.parametrize("limit", [{"tokens": 250}, {"cost": 0.0005}])
+def test_tokens_and_money_count_selector_calls_too(limit):
+    model = hk.ScriptedModel([Reply(text="x", input_tokens=100, output_tokens=50)], price=(1, 4))
+    meter = Meter(hk.Store(), hk.Limits(**limit), account="a")
+    ask(meter, model, "one")
+    with meter.charging(), charging(role="selector"):
+        model("two")
+    with pytest.raises(LimitReached):
+        ask(meter, model, "three")
+    assert ask(meter, model, "one") == "x"
+    assert meter.spent == Spending(calls=2, tokens=300, cost=pytest.approx(0.0006))
+    roles = meter.store.query("SELECT role, cached FROM calls")
+    assert roles == [("seat", 0), ("selector", 0), ("seat", 1)]
+
+
+def test_a_limit_on_money_refuses_a_model_with_no_price():
+    model = counting()
+    with pytest.raises(InputError, match="has no price"):
+        ask(Meter(hk.Store(), hk.Limits(cost=1), account="a"), model)
+    assert model.requests == []
+
+
+def test_a_limit_on_tokens_stops_at_a_model_that_reports_none():
+    meter, model = Meter(hk.Store(), hk.Limits(tokens=100), account="a"), as_model(lambda m: "x")
+    ask(meter, model, "one")
+    with pytest.raises(InputError, match="reports no usage"):
+        ask(meter, model, "two")
+
+
+def test_concurrency_is_limited():
+    running, peaks = set(), []
+
+    def model(messages):
+        running.add(threading.get_ident())
+        time.sleep(0.01)
+        peaks.append(len(running))
+        running.remove(threading.get_ident())
+
+    meter = Meter(hk.Store(), hk.Limits(concurrency=2), account="a")
+    list(gather([partial(ask, meter, as_model(model), str(n)) for n in range(8)]))
+    assert len(peaks) == 8
+    assert max(peaks) <= 2
+
+
+def test_a_request_in_flight_is_not_paid_for_twice():
+    store = hk.Store()
+    model = hk.ScriptedModel(lambda messages: time.sleep(0.05) or "yes")
+    askers = [partial(ask, Meter(store, account="a"), model) for _ in range(4)]
+    assert [value for _, value, _ in gather(askers)] == ["yes"] * 4
+    assert len(model.requests) == 1
+
+
+def test_a_failure_is_recorded_and_never_cached():
+    meter = Meter(hk.Store(), hk.Limits(calls=1), account="a")
+    model = hk.ScriptedModel([ConnectionError("down"), "up"])
+    with pytest.raises(ConnectionError):
+        ask(meter, model)
+    assert ask(meter, model) == "up"
+    assert meter.store.query("SELECT status, error FROM calls") == [("error", "down"), ("ok", None)]
