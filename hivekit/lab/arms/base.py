@@ -1,7 +1,7 @@
 """What an arm is: a way of deciding a room."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, get_args
 
@@ -161,11 +161,11 @@ class Arm(Policy):
         head = name.partition(".")[0]
         if head in type(self).model_fields:
             return name
-        for outer, field in type(self).model_fields.items():
-            kinds = (type(getattr(self, outer)), *get_args(field.annotation))
-            if field.repr and any(head in getattr(kind, "model_fields", ()) for kind in kinds):
+        paths = list(_paths(type(self), self))
+        for outer, *inner in (path.split(".") for path in paths):
+            if inner[:1] == [head]:
                 return f"{outer}.{name}"
-        known = [path.partition(".")[2] or path for path in self.flatten()]
+        known = [path.partition(".")[2] or path for path in paths]
         exact = [path for path in known if path.endswith(f".{name}")]
         hint = f"Did you mean {exact[0]!r}?" if exact else suggest(name, known)
         raise PolicyError(f"{type(self).__name__} has no setting {name!r}. {hint}")
@@ -176,6 +176,18 @@ class Arm(Policy):
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+def _paths(kind: type[Policy], policy: Policy | None) -> Iterator[str]:
+    """The dotted name of every setting, even within a nested policy that is still None."""
+    for name, field in kind.model_fields.items():
+        value = getattr(policy, name, None)
+        kinds = (type(value), field.annotation, *get_args(field.annotation))
+        nested = next((k for k in kinds if isinstance(k, type) and issubclass(k, Policy)), None)
+        if nested is not None:
+            yield from (f"{name}.{path}" for path in _paths(nested, value))
+        elif field.repr:
+            yield name
 
 
 def require_members(arm: Arm, wanted: Sequence[str], rooms: Rooms) -> None:

@@ -107,7 +107,7 @@ class Training:
         def joined(name: str) -> NDArray[Any]:
             return np.concatenate([getattr(chunk, name) for chunk in chunks])
 
-        by_subject = {}
+        by_subject: dict[str, Ints] = {}
         if chunks[0].subjects is not None:
             codes = joined("subjects")
             for code in np.unique(codes[codes >= 0]):
@@ -182,7 +182,7 @@ def _fit_weights(training: Training, rows: Ints, anchor: Floats | None, pull: fl
 
 
 def _accuracy_by_subject(training: Training) -> dict[str, Floats]:
-    """Each member's accuracy on each subject, trusting a knack only as far as it beats the noise."""
+    """Each member's accuracy on each subject, trusting a knack as far as it beats the noise."""
     if not training.by_subject:
         return {}
     right = training.right.astype(float)

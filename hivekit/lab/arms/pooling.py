@@ -116,7 +116,7 @@ class Borda(Arm):
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         scores = chunk.scores
         if chunk.kind == "simulated":
-            scores = scores * chunk.n_slots + np.arange(chunk.n_slots, dtype=np.int32)
+            scores = np.add(scores * chunk.n_slots, np.arange(chunk.n_slots), dtype=np.int32)
         points = np.zeros_like(scores)
         for rival in range(chunk.n_slots):
             points += np.sign(scores - scores[:, :, rival, None])

@@ -86,7 +86,7 @@ class BestSolo(Fittable):
     """
 
     by_subject: bool = False
-    """Whether each subject has its own best member. A subject new to the arm gets the overall one."""
+    """Whether each subject has its own best member. A new subject gets the overall one."""
     fitted: Picks | None = Field(default=None, repr=False)
     """What :meth:`fit` learnt."""
 

@@ -4,11 +4,13 @@ import base64
 from typing import Self
 
 import numpy as np
+from pydantic import field_validator
 
 from hivekit.core.values import Value
 from hivekit.lab.rooms import Rooms, draws
 
 MOST_KEYS = 20_000
+_SAME_SET = 0.9
 
 
 class Seen(Value):
@@ -16,6 +18,13 @@ class Seen(Value):
 
     keys: str = ""
     """Sorted 64-bit keys, in base 64."""
+
+    @field_validator("keys")
+    @classmethod
+    def _whole_keys(cls, keys: str) -> str:
+        if len(base64.b64decode(keys, validate=True)) % 8:
+            raise ValueError("the last key is cut short")
+        return keys
 
     def including(self, rooms: Rooms) -> Self:
         """This memory, with the questions of ``rooms`` added."""
@@ -28,7 +37,10 @@ class Seen(Value):
             return 0.0
         keys = self._unpacked()
         judged = rooms.keys if len(keys) < MOST_KEYS else rooms.keys[rooms.keys <= keys[-1]]
-        return float(np.isin(judged, keys).mean()) if len(judged) else 0.0
+        seen = int(np.isin(judged, keys).sum())
+        same_id = int(np.isin(judged >> draws.CHECK_BITS, keys >> draws.CHECK_BITS).sum())
+        # If questions with the same ids often have other golds, they are from another set.
+        return seen / len(judged) if seen > _SAME_SET * same_id else 0.0
 
     def _unpacked(self) -> draws.Keys:
         return np.frombuffer(base64.b64decode(self.keys), dtype="<u8")

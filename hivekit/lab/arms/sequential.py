@@ -44,7 +44,7 @@ class Sequential(Weighing):
 
     margin: float = Field(default=1.0, ge=0, le=100, json_schema_extra={"usual": [0, 3]})
     """Fitted: the lead that is safe, in standard deviations of the swing that the unasked members
-    would cause by tossing coins. 0 takes the first answer; a large one decides as `Weighted` does."""
+    would cause by tossing coins. 0 takes the first answer, and 100 decides as `Weighted` does."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
     """Unfitted: how likely it must be that the leader is truly more popular than the runner-up."""
     max_calls: int | None = Field(default=None, ge=1, le=MAX_MEMBERS)
@@ -56,8 +56,8 @@ class Sequential(Weighing):
     def prepare(self, rooms: Rooms) -> Self:
         if self.thrift and (self.fitted is None or self.fitted.overall.prices is None):
             raise InputError(
-                f"thrift is {self.thrift:g}, but no prices are known. Fit on rooms that have a cost "
-                "for every member, as from hk.read_answers(path, cost='COLUMN'), or set thrift=0."
+                f"thrift is {self.thrift:g}, but no prices are known. Set thrift=0, or fit on "
+                "rooms with costs, as from hk.read_answers(path, columns={'cost': 'COLUMN'})."
             )
         return super().prepare(rooms)
 

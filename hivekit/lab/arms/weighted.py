@@ -19,7 +19,7 @@ class Weighing(Fittable):
     """What :class:`Weighted` and :class:`Sequential` share: a fitted weight for each ballot."""
 
     by_subject: bool = True
-    """Whether a room's subject picks the weights. A subject new to the arm gets the overall ones."""
+    """Whether a room's subject picks the weights. A new subject gets the overall ones."""
     shrinkage: float = Field(default=10.0, gt=0, le=1e6, json_schema_extra={"usual": [1, 100]})
     """How hard a subject's weights are pulled toward the overall ones, when fitting."""
     fitted: Skills | None = Field(default=None, repr=False)

@@ -1,6 +1,6 @@
 """The results of some arms on the same rooms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -46,7 +46,7 @@ class Results:
     def __repr__(self) -> str:
         state = "" if self.complete else ", incomplete"
         head = f"Results: {len(self.arms)} arms on {len(self.rooms):,} {self.kind} rooms{state}"
-        table = self.summary().drop(columns=list(self.axes))
+        table = self._summary.iloc[:, len(self.axes) :]
         return f"{head}\n{table.to_string(max_rows=20, float_format='{:.3f}'.format)}"
 
     @property
@@ -240,7 +240,8 @@ class Results:
                 frame[column] = counts
         if not self.axes:
             return frame
-        return self.settings.join(frame, lsuffix="_setting")
+        settings = self.settings.rename(columns=lambda axis: _apart(axis, frame.columns))
+        return pd.concat([settings, frame], axis=1)
 
     def _contenders(self, cost: str) -> pd.DataFrame:
         known = [name for name in COSTS if name in self._summary]
@@ -279,9 +280,14 @@ class Results:
             # Missing, so that a mean of this column leaves an outage out as the summary does.
             frame["correct"] = frame["correct"].astype("boolean").where(rows.scored)
         for axis, value in done.cell.settings.items():
-            label = f"{axis}_setting" if axis in columns else axis
-            frame[label] = value if np.isscalar(value) else [value] * len(frame)
+            repeated: Any = value if np.isscalar(value) else [value] * len(frame)
+            frame[_apart(axis, columns)] = repeated
         return frame
+
+
+def _apart(axis: str, figures: Container[str]) -> str:
+    """A column name for a swept setting, which must not hide a figure such as ``rounds``."""
+    return f"{axis}_setting" if axis in figures else axis
 
 
 def pareto(rows: pd.DataFrame, cost: str) -> pd.DataFrame:

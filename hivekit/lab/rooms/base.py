@@ -284,7 +284,7 @@ def _as_bytes(part: Any) -> bytes:
 
 
 def _among(column: NDArray[Any], wanted: list[Any]) -> NDArray[np.bool_]:
-    return pd.Index(column).isin(wanted)
+    return np.asarray(pd.Index(column).isin(wanted))
 
 
 def _chosen(what: str, given: Iterable[Any], known: Sequence[Any]) -> list[Any]:

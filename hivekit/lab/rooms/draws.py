@@ -10,6 +10,8 @@ from pandas.util import hash_array
 
 Keys = NDArray[np.uint64]
 
+CHECK_BITS = 16
+
 
 def name_keys(names: Sequence[Any] | NDArray[Any]) -> Keys:
     """A 64-bit key for each name or number, the same in every process."""
@@ -22,6 +24,11 @@ def combine(first: Keys, second: Keys) -> Keys:
     """One well-mixed key for each pair. The arrays broadcast."""
     both = first * np.uint64(3) + second
     return hash_array(both.ravel()).reshape(both.shape)
+
+
+def with_check(names: Keys, content: Keys) -> Keys:
+    """Keys whose high bits stand for a name, and whose low bits for what bears that name."""
+    return (names >> CHECK_BITS << CHECK_BITS) | (content >> (64 - CHECK_BITS))
 
 
 def salted(keys: Keys, purpose: object) -> Keys:

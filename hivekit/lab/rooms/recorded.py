@@ -56,6 +56,7 @@ class RecordedRooms(Rooms):
         subjects: PerRoom | None = None,
         costs: Floats | None = None,
         questions: PerRoom | None = None,
+        keys: draws.Keys | None = None,
         tasks: PerRoom | None = None,
         option_texts: Sequence[Sequence[str] | None] | None = None,
         gap: int = DEFAULT_GAP,
@@ -76,7 +77,8 @@ class RecordedRooms(Rooms):
         self._tasks = None if tasks is None else pd.Series(tasks).fillna("").to_numpy(object)
         self._check_shapes(len(ids), len(members))
         self._option_texts = None if option_texts is None else self._texts_by_name(option_texts)
-        keys = self._content_keys(as_column(ids if questions is None else questions), members)
+        if keys is None:
+            keys = self._question_keys(as_column(ids if questions is None else questions))
         super().__init__(
             ids=ids, members=members, keys=keys, questions=questions, subjects=subjects, notes=notes
         )
@@ -173,11 +175,10 @@ class RecordedRooms(Rooms):
     def _label_codes(self, slots: Ints) -> Ints:
         return np.where(slots < 0, NO_OPTION, np.take_along_axis(self._options, slots, axis=1))
 
-    def _content_keys(self, questions: NDArray[Any], members: tuple[str, ...]) -> draws.Keys:
-        # Two files may both number their questions from 0, so the answers are part of the key.
-        answers = self._label_keys[self._label_codes(self._answers)]
-        said = draws.combine(answers, draws.name_keys(members)).sum(axis=1, dtype=np.uint64)
-        return draws.combine(draws.name_keys(questions), said)
+    def _question_keys(self, questions: NDArray[Any]) -> draws.Keys:
+        # Two files may both number their questions from 0. Their golds tell them apart.
+        golds = self._label_keys[self._label_codes(self._truth[:, None])[:, 0]]
+        return draws.with_check(draws.name_keys(questions), golds)
 
     def _texts_by_name(self, texts: Sequence[Sequence[str] | None]) -> NDArray[Any]:
         named = (

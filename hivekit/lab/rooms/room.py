@@ -21,7 +21,7 @@ class RoomError(HivekitError):
     """A member could not be reached. The room's outcome is ``error``, never a wrong answer."""
 
 
-class TruthHidden(HivekitError):
+class TruthHidden(HivekitError, AttributeError):
     """An arm that is not a ceiling asked for the right answer."""
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, get_args
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms.base import OUTCOMES, Arm, Decision, Outcome
 from hivekit.lab.rooms import Room, RoomError, Rooms
-from hivekit.lab.running.rows import UNSCORED, Row, Rows, Tally
+from hivekit.lab.running.rows import Row, Rows, Tally
 
 Engine = Literal["auto", "readable", "compiled"]
 
@@ -93,10 +93,10 @@ class Cell:
             )
         if outcome is not None and outcome not in OUTCOMES:
             raise InputError(f"The arm's outcome is {outcome!r}. {suggest(outcome, OUTCOMES)}")
-        if outcome is not None:
-            return None if outcome in UNSCORED else option, outcome
+        if outcome is not None and outcome not in ("decided", "converged"):
+            return None, outcome
         if option is not None:
-            return option, "decided"
+            return option, outcome or "decided"
         return None, "unparsed" if any(one.unparsed for _, one in room.heard) else "abstained"
 
 

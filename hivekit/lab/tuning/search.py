@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from hivekit.core.errors import InputError
-from hivekit.core.values import Policy, PolicyError
+from hivekit.core.values import PolicyError, Value, explained
 from hivekit.host.progress import watching
 from hivekit.host.store import StoreLike
 from hivekit.lab.arms import Arm, Fittable
@@ -35,7 +35,7 @@ BATCH = 4
 Cost = Literal["calls", "rounds", "cost", "tokens"]
 
 
-class TuneOptions(Policy):
+class _Options(Value):
     max_calls: float | None = Field(gt=0)
     tolerance: float = Field(ge=0, lt=1)
     cost: Cost
@@ -71,7 +71,8 @@ def tune(
     says what is worth trying. An arm that learns is fitted here, as are such baselines.
     ``baselines`` defaults to :func:`hivekit.arms.baselines`. The rest is as in :func:`compare`.
     """
-    TuneOptions(max_calls=max_calls, tolerance=tolerance, cost=cost, trials=trials, seed=seed)
+    with explained("tune"):
+        _Options(max_calls=max_calls, tolerance=tolerance, cost=cost, trials=trials, seed=seed)
     rooms, opened = ready(rooms, store)
     arm = as_arm(arm)
     train, holdout = rooms.split(test, seed)
@@ -79,6 +80,8 @@ def tune(
     run = partial(compare, engine=engine, executor=executor, store=opened, progress=progress)
     given = simple_baselines(train) if baselines is None else named_arms(baselines)
     rivals = {name: _learnt(rival, train) for name, rival in given.items()}
+    if taken := {"tuned", "start"} & rivals.keys():
+        raise InputError(f"A baseline cannot be called {taken.pop()!r}. Give it another name.")
     target = None if match is None else as_arm(match, "match")
 
     search = _Search(arm, train)
@@ -108,8 +111,6 @@ def tune(
         target = _learnt(target, train)
         rival = next((name for name, other in rivals.items() if other == target), "to match")
         rivals[rival] = target
-    if taken := {"tuned", "start"} & rivals.keys():
-        raise InputError(f"A baseline cannot be called {taken.pop()!r}. Give it another name.")
     results = run(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
     notes = tuple(search.notes(winner, goal))
     rival = rival or _strongest(results, [*rivals])
@@ -195,7 +196,7 @@ def _require_cost(score: Score, cost: str) -> None:
     if cost not in score.figures:
         raise InputError(
             f"cost is {cost!r}, which these rooms do not record. Use cost='calls', or read the "
-            "answers with hk.read_answers(path, cost='COLUMN')."
+            "answers with hk.read_answers(path, columns={'cost': 'COLUMN'})."
         )
 
 

@@ -5,12 +5,10 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any, Literal, get_args, get_origin
-
-from pydantic.fields import FieldInfo
+from typing import Any
 
 from hivekit.core.errors import InputError
-from hivekit.core.values import Policy
+from hivekit.core.settings import settings_of
 from hivekit.lab.arms.base import Arm, SearchSpace
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.sweep import listed_values
@@ -20,7 +18,7 @@ Settings = dict[str, Any]
 
 def space_for(arm: Arm, rooms: Rooms, given: SearchSpace | None) -> dict[str, Any]:
     """Each setting's list of choices, or its ``(low, high)`` range."""
-    space = (arm.search_space(rooms) or dict(_from_fields(arm))) if given is None else given
+    space = (arm.search_space(rooms) or _from_fields(arm)) if given is None else given
     if not isinstance(space, Mapping) or not space:
         raise InputError(
             f"There is nothing to tune in {type(arm).__name__}. Give an arm with settings, and "
@@ -112,29 +110,6 @@ def _all_values(values: Any) -> Sequence[Any] | None:
     return range(values[0], values[1] + 1) if whole else None
 
 
-def _from_fields(policy: Policy, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, field in type(policy).model_fields.items():
-        value = getattr(policy, name)
-        if isinstance(value, Policy):
-            yield from _from_fields(value, f"{prefix}{name}.")
-        elif field.repr and (values := _values_of(field)):
-            yield prefix + name, values
-
-
-def _values_of(field: FieldInfo) -> Any:
-    if field.annotation is bool:
-        return [True, False]
-    if get_origin(field.annotation) is Literal:
-        return list(get_args(field.annotation))
-    kinds = (field.annotation, *get_args(field.annotation))
-    number = int if int in kinds else float if float in kinds else None
-    extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
-    ends: Any = extra.get("usual") or [_bound(field, "ge", "gt"), _bound(field, "le", "lt")]
-    return None if number is None or None in ends else tuple(map(number, ends))
-
-
-def _bound(field: FieldInfo, *names: str) -> Any:
-    found = (
-        getattr(rule, name) for rule in field.metadata for name in names if hasattr(rule, name)
-    )
-    return next(found, None)
+def _from_fields(arm: Arm) -> dict[str, Any]:
+    offered = {setting.path: setting.choices or setting.span for setting in settings_of(arm)}
+    return {path: values for path, values in offered.items() if values}

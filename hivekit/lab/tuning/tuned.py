@@ -49,12 +49,11 @@ class Tuned:
         opening = f"On {len(self.holdout.rooms):,} unseen rooms it scores {figures('tuned')}"
         if self.rival is None:
             return f"{opening}."
-        gain = self.holdout.versus(self.rival).loc["tuned"] * 100
-        standing = "better" if gain["low"] > 0 else "worse" if gain["high"] < 0 else "no clear gap"
+        gain = self.holdout.difference("tuned", self.rival)
+        standing = "better" if gain.low > 0 else "worse" if gain.high < 0 else "no clear gap"
         return (
-            f"{opening}, against {figures(self.rival)} for {self.rival!r}: "
-            f"{gain['difference']:+.1f} points ({gain['low']:+.1f} to {gain['high']:+.1f}), "
-            f"which is {standing}."
+            f"{opening}, against {figures(self.rival)} for {self.rival!r}: {gain.value * 100:+.1f} "
+            f"points ({gain.low * 100:+.1f} to {gain.high * 100:+.1f}), which is {standing}."
         )
 
     def __repr__(self) -> str:

@@ -1,0 +1,140 @@
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
+
+import pandas as pd
+import pytest
+from pydantic import Field
+
+import hivekit as hk
+from hivekit.core.errors import InputError
+from hivekit.host.progress import Aborted, watching
+from hivekit.lab.arms import Arm, Fittable, Hive, Sequential, Solo, Vote, Weighted
+from hivekit.lab.results import SeenRoomsWarning
+from tests.support.recorded import drawn
+
+ROOMS = drawn(800)
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture(scope="module")
+def capped():
+    return hk.tune(ROOMS, Sequential(), max_calls=1.5, trials=12)
+
+
+def test_the_winner_is_the_most_accurate_trial_within_the_cap(capped):
+    within = capped.trials.query("calls <= 1.5")
+    assert len(within) < len(capped.trials)
+    winner = within.query("margin == @capped.best.margin and thrift == @capped.best.thrift")
+    assert winner["accuracy"].max() == within["accuracy"].max()
+    assert capped.frontier[["calls", "accuracy"]].diff().dropna().gt(0).all(axis=None)
+
+
+def test_the_holdout_is_unseen_and_has_the_baselines(capped):
+    names = ["tuned", "start", "vote", "best solo", "best by subject"]
+    assert list(capped.holdout.arms) == names
+    train, test = ROOMS.split()
+    assert capped.holdout.rooms.fingerprint == test.fingerprint
+    assert capped.best == Sequential(**capped.settings).fit(train)
+    assert "400 unseen rooms" in capped.verdict
+    with pytest.warns(SeenRoomsWarning):
+        hk.compare(train, capped.best)
+
+
+def test_an_executor_does_not_change_the_search(capped):
+    with ThreadPoolExecutor(2) as pool:
+        again = hk.tune(ROOMS, Sequential(), max_calls=1.5, trials=12, executor=pool)
+    pd.testing.assert_frame_equal(again.trials, capped.trials)
+
+
+def test_no_trial_is_scored_on_a_room_that_it_was_fitted_on():
+    class Parrot(Fittable):
+        loud: bool = True
+
+        def learn(self, rooms):
+            return dict(rooms.to_frame()[["question_id", "gold"]].values)
+
+        def decide(self, room):
+            return self.fitted.get(room.id)
+
+    tuned = hk.tune(drawn(40), Parrot())
+    assert tuned.trials["accuracy"].max() == tuned.holdout.accuracy("tuned").value == 0
+    assert "which is worse" in tuned.verdict
+
+
+def test_matching_finds_the_cheapest_trial_that_is_as_good():
+    space = {"margin": [0, 1, 3], "thrift": [0, 4]}
+    tuned = hk.tune(ROOMS, Sequential(), space, match=Vote(), tolerance=0.05, cost="cost")
+    assert (tuned.rival, tuned.notes, len(tuned.trials)) == ("vote", (), 6)
+    assert tuned.settings != tuned.trials.nsmallest(1, "cost").iloc[0][list(space)].to_dict()
+    costs = tuned.holdout.summary()["cost"]
+    assert costs["tuned"] < costs["vote"] / 10
+    assert tuned.holdout.difference("tuned", "vote").low > -0.05
+
+
+def test_it_says_when_nothing_matches():
+    tuned = hk.tune(ROOMS, Solo(), match=Weighted())
+    assert tuned.rival == "to match"
+    assert "No trial was shown" in tuned.notes[0]
+
+
+def test_the_default_space_comes_from_the_fields():
+    class Panel(Arm):
+        size: int = Field(default=1, ge=1, le=5)
+        rule: Literal["first", "sum"] = "first"
+        unbounded: int = 0
+
+        def decide(self, room):
+            readings = room.ask_all(room.members[: self.size])[: 1 if self.rule == "first" else 5]
+            return room.best({o: sum(r.scores[o] for r in readings) for o in room.options})
+
+    tuned = hk.tune(hk.simulate(300), Panel(), max_calls=3)
+    assert tuned.settings == {"size": 3, "rule": "sum"}
+
+
+def test_invalid_settings_are_skipped_and_counted():
+    space = {"quorum.threshold": (0, 3)}
+    tuned = hk.tune(hk.simulate(40), Hive(), space, engine="readable")
+    assert tuned.trials["quorum.threshold"].tolist() == [1, 2, 3]
+    assert "1 invalid" in tuned.notes[0]
+
+
+@pytest.mark.slow
+def test_a_tuned_hive_beats_the_one_it_started_from():
+    start = Hive(hk.EpisodePolicy(quorum={"threshold": 2}))
+    tuned = hk.tune(hk.simulate(10_000), start, max_calls=8)
+    assert tuned.holdout.difference("tuned", "start").low > 0.02
+
+
+def test_a_watcher_counts_trials_and_can_abort():
+    def watch(progress):
+        assert progress.total == 40
+        if progress.done:
+            assert len(progress.partial()) == 5
+            raise Aborted
+
+    with watching(watch), pytest.raises(Aborted):
+        hk.tune(ROOMS, Sequential())
+
+
+def test_one_model_at_a_time_matches_the_vote_of_eleven(shared):
+    rooms = hk.read_answers(shared / "data/answers/stated_confidence.csv.gz")
+    rows = hk.tune(rooms, Sequential(), match=Vote(), trials=12).holdout.summary()
+    assert rows.loc["tuned", "calls"] < 2
+    assert rows.loc["tuned", "accuracy"] > rows.loc["vote", "accuracy"] - 0.01
+
+
+@pytest.mark.parametrize(
+    ("arm", "options", "message"),
+    [
+        (Vote(), {}, "nothing to tune"),
+        (Solo(), {"max_calls": 0.5}, "cheapest took 1"),
+        (Solo(), {"trials": 0}, "trials is 0"),
+        (Solo(), {"cost": "tokens"}, "do not record"),
+        (Sequential(), {"space": {"margn": (0, 1)}}, "Did you mean 'margin'"),
+        (Sequential(), {"space": {"margin": (2, 1)}}, r"\(low, high\)"),
+        (Sequential(), {"space": {"margin": [-1]}}, "margin is -1"),
+    ],
+)
+def test_misuse_is_named(arm, options, message):
+    with pytest.raises(InputError, match=message):
+        hk.tune(drawn(), arm, **options)
