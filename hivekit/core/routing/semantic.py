@@ -83,33 +83,29 @@ def _route(
     evaluation = _checked(first, request)
     if isinstance(evaluation, _Objection):
         return _fall_back(fallback, evaluation, _marked(first, "rejected"))
-    if doubt := _doubt(evaluation, request.policy):
-        doubted = _marked(first, "escalation_required")
-        return _escalate(reasoning, request, fallback, doubted, f"The router is unsure: {doubt}.")
-    return _accept(evaluation, request, (_marked(first, "accepted"),))
+    if not (doubt := _doubt(evaluation, request.policy)):
+        return _accept(evaluation, request, "The router", _marked(first, "accepted"))
 
-
-def _escalate(
-    reasoning: Router | None,
-    request: RoutingRequest,
-    fallback: str,
-    first: RouterAttempt,
-    unsure: str,
-) -> RoutingPlan:
-    def fail(why: str, *second: RouterAttempt) -> FallbackPlan:
-        objection = _Objection("escalation_failed", f"{unsure} {why}")
-        return _fall_back(fallback, objection, first, *second)
-
+    first, unsure = _marked(first, "escalation_required"), f"The router is unsure: {doubt}."
     if reasoning is None:
-        return fail("There is no reasoning router.")
+        return _not_settled(fallback, f"{unsure} There is no reasoning router.", first)
     second = _ask(reasoning, "reasoning", request)
     evaluation = _checked(second, request)
     if isinstance(evaluation, _Objection):
-        return fail(evaluation.explanation, _marked(second, "rejected"))
-    doubt = _doubt(evaluation, request.policy)
+        why = f"{unsure} {evaluation.explanation}"
+        return _not_settled(fallback, why, first, _marked(second, "rejected"))
+
+    # A router that gives its own second opinion is one voice in the explanation.
+    doubt, alone = _doubt(evaluation, request.policy), reasoning is primary
     if doubt and not _why_clarify(evaluation, request.policy):
-        return fail(f"So is the reasoning router: {doubt}.", _marked(second, "escalation_required"))
-    return _accept(evaluation, request, (first, _marked(second, "accepted")), f"{unsure} ")
+        why = unsure if alone else f"{unsure} So is the reasoning router: {doubt}."
+        return _not_settled(fallback, why, first, _marked(second, "escalation_required"))
+    who = "The router" if alone else f"{unsure} The reasoning router"
+    return _accept(evaluation, request, who, first, _marked(second, "accepted"))
+
+
+def _not_settled(fallback: str, why: str, *attempts: RouterAttempt) -> FallbackPlan:
+    return _fall_back(fallback, _Objection("escalation_failed", why), *attempts)
 
 
 def _unroutable(request: RoutingRequest) -> _Objection | None:
@@ -137,7 +133,8 @@ def _ask(
 
 
 def _checked(attempt: RouterAttempt, request: RoutingRequest) -> RoutingEvaluation | _Objection:
-    evaluation, who = attempt.evaluation, _name(attempt)
+    evaluation = attempt.evaluation
+    who = "The router" if attempt.router == "primary" else "The reasoning router"
     if evaluation is None:
         return _Objection("provider_unavailable", f"{who} failed ({attempt.error}).")
     if evaluation.roster_version != request.roster_version:
@@ -178,13 +175,10 @@ def _why_clarify(evaluation: RoutingEvaluation, policy: RoutingPolicy) -> str | 
 
 
 def _accept(
-    evaluation: RoutingEvaluation,
-    request: RoutingRequest,
-    attempts: tuple[RouterAttempt, ...],
-    preface: str = "",
+    evaluation: RoutingEvaluation, request: RoutingRequest, who: str, *attempts: RouterAttempt
 ) -> RoutingPlan:
     accepted = evaluation.model_copy(update={"disposition": "accepted"})
-    who, chosen = preface + _name(attempts[-1]), evaluation.primary_responder
+    chosen = evaluation.primary_responder
     if why := _why_clarify(evaluation, request.policy):
         declines = f"{who} declines: {why}."
         return ClarifyPlan(evaluation=accepted, explanation=declines, attempts=attempts)
@@ -210,10 +204,6 @@ def _invited(evaluation: RoutingEvaluation, request: RoutingRequest) -> tuple[st
     in_desk_order = [candidate.id for candidate in request.candidates if candidate.id in likely]
     ranked = sorted(in_desk_order, key=lambda agent_id: -likely[agent_id])
     return tuple(ranked[: request.policy.round_width - 1])
-
-
-def _name(attempt: RouterAttempt) -> str:
-    return "The router" if attempt.router == "primary" else "The reasoning router"
 
 
 def _marked(attempt: RouterAttempt, disposition: str) -> RouterAttempt:

@@ -32,7 +32,7 @@ from hivekit.core.routing import (
 from hivekit.host.bridge import call
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model, charging
-from hivekit.host.models.meter import UnpricedModel
+from hivekit.host.models.meter import UnknownSpending
 from hivekit.host.progress import Aborted
 from hivekit.host.replies import clean_reply
 from hivekit.host.routers.chat import ChatRouter, ChatSelector
@@ -45,7 +45,7 @@ Selector = Callable[[SelectionRequest], Selection | Awaitable[Selection]]
 
 DEFAULT_TIMEOUT = 30.0
 
-STOPS = (LimitReached, UnpricedModel, Aborted, StoreError)
+STOPS = (LimitReached, UnknownSpending, Aborted, StoreError)
 """Errors that stop the caller. They are no failure of a selector, and earn no fallback."""
 
 
