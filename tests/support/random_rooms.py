@@ -8,7 +8,7 @@ AWKWARD_LABELS = ("ruled out", "ruled_out", "^2", "#1", "(x -5)", "`é`")
 
 
 def awkward_rooms(count, members, seed=0, *, probabilities=True, gap=60, blanks=0.2):
-    """Two to six options with odd names, blank answers, costs, and answers that are not the mode."""
+    """Two to six options with odd names, blanks, costs, and answers that are not the mode."""
     rng = np.random.default_rng(seed)
     slots = len(AWKWARD_LABELS)
     sizes = rng.integers(2, slots + 1, count)[:, None]

@@ -12,7 +12,7 @@ from hivekit.lab.compiled.coverage import why_not_compiled
 from hivekit.lab.participants import Advocate, Participant, Sharer
 from hivekit.lab.participants.play import as_seat, play, task_of
 from hivekit.lab.participants.seating import seat_members, topics_of
-from hivekit.lab.rooms import Chunk, Room, Rooms
+from hivekit.lab.rooms import Chunk, RecordedRooms, Room, Rooms
 
 if TYPE_CHECKING:
     from hivekit.host.episode import Episode
@@ -24,6 +24,8 @@ class Hive(Arm):
     """An episode among the room's members, at one call a turn.
 
     Only an episode that converges is a decision: a deadlock or a spent budget counts as wrong.
+    A sweep of ``Hive()`` varies the policy sized to its rooms. Calling :meth:`replace` on a policy
+    field yourself starts from ``EpisodePolicy()``, as no room is known yet.
     """
 
     fast_engine: ClassVar[str] = "compiled"
@@ -89,13 +91,19 @@ class Hive(Arm):
         return decide_compiled(chunk, self._policy_for(len(chunk.members)), self.participant)
 
     def notes(self, rooms: Rooms) -> list[str]:
-        if rooms.kind != "recorded":
+        if not isinstance(rooms, RecordedRooms):
             return []
-        return [
+        notes = [
             "In a Hive on recorded rooms the first answers are real, and every later change of "
             f"mind follows the rule of {type(self.participant).__name__}, at gap "
-            f"{rooms.settings['gap']}. No model saw another's answer."
+            f"{rooms.gap}. No model saw another's answer."
         ]
+        if type(self.participant) is Sharer and not rooms.has_probabilities:
+            notes.append(
+                "The record has no probabilities, so Sharers back what a vote among them would "
+                "pick, with their own draw on a tie."
+            )
+        return notes
 
     def search_space(self, rooms: Rooms) -> SearchSpace:
         """The settings that matter most, in ranges that suit the size of the room."""

@@ -2,6 +2,7 @@
 
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -41,8 +42,8 @@ def decide_compiled(chunk: Chunk, policy: EpisodePolicy, participant: Participan
         chunk.n_options,
     )
     # One type for each argument means that one compiled version serves every kind of room.
-    inputs = [np.require(table, np.int32, "CW") for table in tables]
-    seeds = np.require(chunk.seeds, np.uint64, "CW")
+    inputs = [np.require(table, np.int32, ["C", "W"]) for table in tables]
+    seeds = np.require(chunk.seeds, np.uint64, ["C", "W"])
     results, turns = np.empty((rooms, 4), np.int32), np.empty((rooms, members), np.int32)
     rules, play_rooms = _rules(chunk, policy, participant), _compiled_loop()
 
@@ -106,7 +107,11 @@ def _compiled_loop() -> Any:
                 turns[room, seat] = state.turns_taken[seat]
         return sources
 
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(play_rooms)
+    loop = numba.njit(nogil=True, error_model="numpy", _nrt=False)(play_rooms)
+    # With nowhere to write a cache, each process compiles for itself.
+    with suppress(RuntimeError):
+        loop.enable_caching()
+    return loop
 
 
 def _digest_of_sources() -> int:

@@ -90,8 +90,8 @@ def _plant_decoy(owners: Ints, seeds: Keys, members: int, truth: Ints) -> Ints:
 def _appoint_specialists(owners: Ints, seeds: Keys, members: int, count: int) -> None:
     rng = Rng(mix(seeds, _EXPERT_SALT))
     rooms, options = owners.shape
-    free_members = np.tile(np.arange(members), (rooms, 1))
-    free_options = np.tile(np.arange(options), (rooms, 1))
+    free_members: Ints = np.tile(np.arange(members), (rooms, 1))
+    free_options: Ints = np.tile(np.arange(options), (rooms, 1))
     for _ in range(min(count, members, options)):
         member, free_members = _pop(free_members, rng)
         option, free_options = _pop(free_options, rng)

@@ -1,6 +1,8 @@
 """The compiled engine gives the readable engine's rows, or says why it will not run."""
 
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -137,3 +139,17 @@ def test_what_is_not_compiled_runs_readably_or_is_refused(arm, reason):
     assert any(reason in note for note in results.notes)
     with pytest.raises(InputError, match=reason):
         hk.compare(rooms, {"hive": arm}, engine="compiled", progress=False)
+
+
+@pytest.mark.slow
+def test_a_new_process_loads_the_engine_from_disk():
+    rows(hk.simulate(1), Hive(), "compiled")
+    script = """
+import hivekit as hk
+from numba.core.event import install_recorder
+from hivekit.lab.arms import Hive
+with install_recorder("numba:compile") as compiles:
+    hk.compare(hk.simulate(5), [Hive()], engine="compiled", progress=False)
+assert not compiles.buffer
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -31,6 +31,26 @@ def test_sharers_who_never_slip_decide_as_the_mean_does():
     assert list(results.to_frame("sharer").decision) == list(results.to_frame("mean").decision)
 
 
+def test_a_fact_that_comes_after_the_quorum_still_turns_the_room():
+    rooms = hk.simulate(300, shape="hidden")
+    results = compare(rooms, hive=Hive(participant=Sharer()))
+    table = results.to_frame()
+    late = table[(table.calls > 13) & (table.outcome == "converged")].iloc[0]
+    traces = read(results.episode("hive", late.room).transcript())
+    fact = next(trace for trace in traces if "ruled out" in trace.text)
+    assert {t.topic for t in traces if t.kind == "refute"} == {fact.topic}
+    assert late.correct
+
+
+def test_results_say_when_sharers_only_vote():
+    def notes(**record):
+        rooms = awkward_rooms(5, 3, **record)
+        return " ".join(compare(rooms, hive=Hive(participant=Sharer())).notes)
+
+    assert "what a vote" in notes(probabilities=False)
+    assert "what a vote" not in notes(probabilities=True)
+
+
 def test_a_sharer_goes_by_what_its_view_holds():
     me = Member(
         name="ana",
