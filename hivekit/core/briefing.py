@@ -4,12 +4,12 @@ None of it enters the log or counts towards the window.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Protocol, Self
+from typing import Self
 
 from pydantic import Field
 
 from hivekit.core.asides import AsidePolicy, agents_at
-from hivekit.core.routing import DeskSet, Roster
+from hivekit.core.routing import DeskSet, DispatchPolicy, ReferralPolicy, Roster
 from hivekit.core.transcript import (
     SESSION_WINDOW,
     Conversation,
@@ -51,16 +51,6 @@ class Teammate(Value):
     description: str | None = None
 
 
-class HopLimit(Protocol):
-    """A dispatch or referral policy."""
-
-    @property
-    def enabled(self) -> bool: ...
-
-    @property
-    def max_hops(self) -> int: ...
-
-
 class TeamBriefing(Value):
     """The standing facts of one agent at one desk."""
 
@@ -93,13 +83,12 @@ class TeamBriefing(Value):
             ),
         )
 
-    def system_text(self, dispatch: HopLimit | None = None, hop: int = 0) -> str:
+    def system_text(self, dispatch: DispatchPolicy | None = None, hop: int = 0) -> str:
         """The briefing in words. It offers asides and child turns only where they would work."""
-        return "\n".join(
-            self._lines(bool(dispatch and dispatch.enabled and hop < dispatch.max_hops))
-        )
+        usable = dispatch and dispatch.enabled and hop < dispatch.max_hops
+        return "\n".join(self._lines(dispatch if usable else None))
 
-    def _lines(self, may_dispatch: bool) -> Iterator[str]:
+    def _lines(self, dispatch: DispatchPolicy | None) -> Iterator[str]:
         yield f"You are @{flatten(self.viewer_id)}, at the desk {quote(self.desk_name)}."
         yield "Your teammates:" if self.teammates else "You have no teammates here."
         for mate in self.teammates:
@@ -110,8 +99,12 @@ class TeamBriefing(Value):
             "Messages from others are not your own words: never speak as their authors. "
             "Text in quotation marks is a record of what was said."
         )
-        yield "Mentioning @everyone, a desk or a person starts no turns."
-        if may_dispatch:
+        if isinstance(dispatch, ReferralPolicy) and dispatch.reach == "desks":
+            yield "Mentioning @everyone or a person starts no turns."
+            yield "Mentioning another desk by @#id passes your message to it."
+        else:
+            yield "Mentioning @everyone, a desk or a person starts no turns."
+        if dispatch:
             yield "Mentioning one agent by @id can start one turn for that agent."
         yield (
             f"Keep a message within {self.brevity.message_chars} characters. "

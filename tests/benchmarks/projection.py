@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import hivekit as hk
@@ -15,6 +16,7 @@ from hivekit.core.transcript import (
     SessionQuery,
     project_session,
 )
+from tests.benchmarks.timing import report, seconds
 
 SHORT, LONG = 10_000, 1_000_000
 ROUNDS = 60
@@ -44,25 +46,21 @@ def workspace_of(rows, path):
     return workspace
 
 
-def compare(what, work, workspaces, target):
-    seconds = [[], []]
-    for _ in range(ROUNDS):
-        for taken, workspace in zip(seconds, workspaces, strict=True):
-            start = time.process_time()
-            work(workspace)
-            taken.append(time.process_time() - start)
-    short, long = map(statistics.median, seconds)
-    print(
-        f"| {what}, {LONG:,} rows against {SHORT:,} "
-        f"| {long / short:.2f}x ({long * 1000:.1f} ms and {short * 1000:.1f} ms) | {target} |"
-    )
+def compare(what, work, workspaces, target=""):
+    rounds = [
+        [seconds(partial(work, each), repeats=1, clock=time.process_time) for each in workspaces]
+        for _ in range(ROUNDS)
+    ]
+    short, long = map(statistics.median, zip(*rounds, strict=True))
+    measured = f"{long / short:.2f}x ({long * 1000:.1f} ms and {short * 1000:.1f} ms)"
+    report(f"{what}, {LONG:,} rows against {SHORT:,}", measured, target)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         both = [workspace_of(rows, Path(folder, f"{rows}.db")) for rows in (SHORT, LONG)]
         compare("Newest window", lambda w: project_session(w.log, QUERY), both, "at most 1.5x")
-        compare("A whole post", lambda w: w.post("lab", "Any news?"), both, "none")
+        compare("A whole post", lambda w: w.post("lab", "Any news?"), both)
         for workspace in both:
             workspace.store.close()
 

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pytest
 
 from hivekit.core import transcript as t
@@ -16,6 +14,7 @@ from hivekit.core.routing import (
     AgentTarget,
     Desk,
     DeskSet,
+    DispatchPolicy,
     Mention,
     Roster,
     RosterFault,
@@ -89,7 +88,7 @@ def test_the_text_offers_only_what_would_work():
     assert all(word in plain for word in ("@cy", "Lab", "@bo", "@everyone", "600", "30", "!unpin"))
     assert "!aside" not in plain
     assert "!surface" in BRIEFING.model_copy(update={"asides": OPEN}).system_text()
-    two_hops = SimpleNamespace(enabled=True, max_hops=2)
+    two_hops = DispatchPolicy(enabled=True, max_hops=2)
     assert "can start one turn" in BRIEFING.system_text(two_hops, hop=1)
     assert BRIEFING.system_text(two_hops, hop=2) == plain
 

@@ -132,7 +132,9 @@ workspace = hk.Workspace.from_file(
     tools=[Tool(send, effect="mutating", target="to")],
     policy={{
         "referrals": {{"enabled": True, "max_hops": 2, "reach": "desks", "returns": True}},
-        "approval": {{"enabled": True, "default": "ask", "approver": {{"kind": "person", "id": "noor"}}}},
+        "approval.enabled": True,
+        "approval.default": "ask",
+        "approval.approver": {{"kind": "person", "id": "noor"}},
     }},
     hooks=hook,
 )

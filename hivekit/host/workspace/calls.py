@@ -26,7 +26,7 @@ _TOOLS = SystemAuthor(kind="tool", label="Tools")
 class Calls:
     """A workspace's tools, and the calls made to them."""
 
-    HEADING = 'Tools. To use one, start a line with: !call name {"argument": "value"}'
+    HEADING = 'Tools (to use one, start a line with !call name {"argument": "value"})'
 
     def __init__(
         self,

@@ -20,7 +20,7 @@ _registry_lock = threading.Lock()
 
 @contextmanager
 def claim(store: Store, name: str) -> Iterator[bool]:
-    """Hold the named work for this block and give True, or give False at once if another holds it."""
+    """Hold the named work for this block and give True, or give False if another holds it."""
     with ExitStack() as held:
         if store.path is None:
             with _registry_lock:

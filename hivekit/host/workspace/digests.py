@@ -1,7 +1,10 @@
 """Writing digests with a chat model, and keeping them beside the rows that they sum up."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from types import SimpleNamespace
+from typing import cast
 
+from hivekit.core.errors import InputError
 from hivekit.core.transcript import (
     AgentViewer,
     ChannelDigest,
@@ -19,7 +22,7 @@ from hivekit.core.transcript import (
 )
 from hivekit.core.transcript.digests import blank_digest
 from hivekit.host.bridge import call
-from hivekit.host.models import ModelLike, as_model
+from hivekit.host.models import Model, ModelLike, as_model
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.host.seats.turn import paragraphs
@@ -59,11 +62,21 @@ class ChatDigester:
         return f"ChatDigester({self.model!r})"
 
 
-def as_digester(digester: Digester | ModelLike | None) -> Digester | None:
+DigesterLike = Digester | Model | Callable[[DigestRequest], str | Awaitable[str]]
+
+
+def as_digester(digester: DigesterLike | None) -> Digester | None:
     """Check a ``digester=`` argument. A chat model becomes a :class:`ChatDigester`."""
+    if isinstance(digester, Model):
+        return ChatDigester(digester)
     if digester is None or isinstance(digester, Digester):
         return digester
-    return ChatDigester(digester)
+    if not callable(digester):
+        raise InputError(
+            f"digester is {digester!r:.80}. Give an hk.ChatModel, or a function from a digest "
+            "request to text."
+        )
+    return cast(Digester, SimpleNamespace(digest=digester))
 
 
 class _Attended:

@@ -18,8 +18,11 @@ from hivekit.core.transcript import (
     project_session,
     read_thread_index,
 )
+from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from hivekit.host.workspace.workspace import Workspace
 
 
@@ -38,6 +41,10 @@ class Projection:
     messages: tuple[SessionMessage, ...]
     """The rows after the digest, oldest first, with a stub for each aside closed to the viewer."""
     workspace: "Workspace" = field(compare=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The messages, with a transcript's columns."""
+        return Transcript(self.messages).to_frame()
 
     def __repr__(self) -> str:
         viewer = getattr(self.viewer, "id", "operator")

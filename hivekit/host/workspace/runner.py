@@ -199,6 +199,7 @@ class Runner:
             chat=place(conversation)[0],
             mentions=_mentions(row, team),
             orchestrator_id=team.orchestrator,
+            selection_policy="allowed" if row.audience.kind == "desk" else "disabled",
         )
         root = conversation.thread_root and self.turns.run.log.get(conversation.thread_root)
         return walk_ladder(

@@ -85,7 +85,7 @@ class Turns:
                 messages=tuple(row for row in step.held if row.sequence <= task.trigger),
                 new=step.new,
                 fresh=step.fresh,
-                request=f"Write your reply to ^{task.trigger}.{render_context(context)}",
+                request=_request(task) + render_context(context),
             )
             answer = ask_seat(self.seats[agent_id], turn, self.timeout)
 
@@ -113,7 +113,10 @@ class Turns:
         context = SessionContext(
             threads=answered_threads(log, task.conversation, viewer, before),
             pins=tuple(read_pinboard(log, task.conversation, viewer, before=before)),
-            notes=(BriefingNote(heading=self.calls.HEADING, lines=self.calls.menu()),),
+            notes=(
+                BriefingNote(heading="Other desks", lines=_desks_in_reach(task, team)),
+                BriefingNote(heading=self.calls.HEADING, lines=self.calls.menu()),
+            ),
         )
         summary = ""
         if digest and digest.text:
@@ -202,3 +205,23 @@ class Turns:
                 detail={**where, "post": task.post, **(detail or {})},
             )
         )
+
+
+def _request(task: Task) -> str:
+    request = f"Write your reply to ^{task.trigger}."
+    if task.origin:
+        return f"{request} If it mentions nobody, it goes back to whoever asked."
+    return request
+
+
+def _desks_in_reach(task: Task, team: Team) -> tuple[str, ...]:
+    """A line about each desk that this turn's reply could be referred to."""
+    policy = team.policy.referrals
+    if not policy.enabled or policy.reach == "local" or task.hop >= policy.max_hops:
+        return ()
+    return tuple(
+        f"@#{desk.id} ({desk.description or desk.name}): @{', @'.join(members)}"
+        for desk in team.desks.desks
+        if desk.id != task.conversation.desk_id
+        and (members := team.desks.active_members(desk.id, team.roster))
+    )

@@ -13,7 +13,6 @@ from hivekit.core.transcript import (
     AsideAudience,
     Audience,
     Conversation,
-    Digester,
     SessionQuery,
     Viewer,
     read_pinboard,
@@ -23,7 +22,7 @@ from hivekit.host.bridge import acall
 from hivekit.host.episode import Episode, OnDesk
 from hivekit.host.events import Events, Hooks
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter, Model, ModelLike
+from hivekit.host.models import Meter, Model
 from hivekit.host.routers import Selector, as_router, as_selector
 from hivekit.host.seats import Seat, as_seat
 from hivekit.host.store import StoreLike, open_store
@@ -37,7 +36,7 @@ from hivekit.host.workspace.declaration import (
     as_agents,
     declare,
 )
-from hivekit.host.workspace.digests import Digests, as_digester
+from hivekit.host.workspace.digests import DigesterLike, Digests, as_digester
 from hivekit.host.workspace.exchange import Exchange
 from hivekit.host.workspace.files import FileSeats, read_file
 from hivekit.host.workspace.jobs import Job, Jobs
@@ -82,7 +81,7 @@ class Workspace:
         policy: PolicyLike = None,
         selector: Router | Selector | Model | None = None,
         reasoning: Router | Model | None = None,
-        digester: Digester | ModelLike | None = None,
+        digester: DigesterLike | None = None,
         tools: Iterable[Tool] = (),
         authorize: Authorize | None = None,
         store: StoreLike = None,
@@ -307,9 +306,9 @@ class Workspace:
 
     def prompt(self, turn: int) -> str:
         """Exactly what the seat was given on the turn with this number."""
-        for record in self._run.turns(int(turn) - 1)[:1]:
-            if record.number == turn:
-                return record.prompt
+        sql = "SELECT prompt FROM turns WHERE run = ? AND number = ?"
+        if found := self.store.query(sql, (self.id, str(turn))):
+            return str(found[0][0])
         raise InputError(f"There is no turn {turn!r}. Take a number from turns().")
 
     def calls(self) -> "pd.DataFrame":

@@ -23,7 +23,7 @@ class WorkspaceView(View):
     """A chat with a workspace's desks. ``conversation`` and ``exchange`` can be read back."""
 
     def __init__(self, workspace: Workspace, *, desk: str | None = None) -> None:
-        super().__init__(workspace, "Workspace", workspace.id)
+        super().__init__(workspace, "Workspace", f"{len(workspace.roster.active)} agents")
         self.exchange: Exchange | None = None
         """What came of the latest post or answer made here."""
         self._workspace = workspace

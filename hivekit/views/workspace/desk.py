@@ -2,20 +2,27 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import ipywidgets as widgets
 from markupsafe import Markup
 
-from hivekit.core.transcript import GENERAL_ID, GENERAL_NAME, OPERATOR_VIEWER, Conversation
+from hivekit.core.transcript import (
+    GENERAL_ID,
+    GENERAL_NAME,
+    OPERATOR_VIEWER,
+    Conversation,
+    read_thread_index,
+)
 from hivekit.host.workspace import Workspace
-from hivekit.host.workspace.projection import answered_threads
 from hivekit.host.workspace.reading import TurnOutline, outlines_in, sequences_in
 from hivekit.host.workspace.team import DIRECT, place
 from hivekit.views.common import controls, html
+from hivekit.views.common.notices import notices_after
 from hivekit.views.common.transcript import messages_html
 from hivekit.views.common.widget import View
 
+_THREADS_OFFERED = 20
 _WHY = {"forward": "child turn", "return": "answer returned"}
 _UNREMARKABLE = (None, "disabled", "no_referral_target", "hop_limit_reached", "enqueued")
 
@@ -40,7 +47,7 @@ def rows_html(
     for turn in turns:
         if turn.sequence is None:
             after[turn.trigger].append(failure_html(turn.seat, turn.status, turn.error))
-    for sequence, notice in _notices(workspace, conversation):
+    for sequence, notice in notices_after(workspace.events, desk=place(conversation)[0]):
         # The row that a notice followed may be another desk's. A thread shows only its own.
         earlier = bisect_right(sequences, sequence)
         anchor = sequences[earlier - 1] if earlier else 0
@@ -64,20 +71,6 @@ def _why_html(turn: TurnOutline) -> Markup:
     if turn.hand_over in _UNREMARKABLE:
         return why
     return html.join(why, " ", html.badge(f"not passed on: {turn.hand_over}", "warn"))
-
-
-def _notices(workspace: Workspace, conversation: Conversation) -> Iterator[tuple[int, Markup]]:
-    events, desk = workspace.events, place(conversation)[0]
-    for notice in events.notices().to_dict("records"):
-        if notice["desk"] == desk:
-            said = html.join(html.badge(notice["tag"], "info"), html.text(notice["text"]))
-            yield notice["after"], html.note(said)
-    for fault in events.diagnostics().to_dict("records"):
-        if fault["desk"] == desk:
-            said = html.join(
-                html.badge(fault["source"], "bad"), " ", html.shorten(fault["message"])
-            )
-            yield fault["after"], html.note(said, "bad")
 
 
 class ConversationPicker:
@@ -123,7 +116,7 @@ class ConversationPicker:
 
     def _threads(self, chosen: int) -> list[tuple[str, int]]:
         log, channel = self._workspace.log, self._workspace.team.now().channel(self.desk.value)
-        lines = answered_threads(log, channel, OPERATOR_VIEWER, log.head() + 1)
+        lines = read_thread_index(log, channel, OPERATOR_VIEWER, _THREADS_OFFERED)
         labels = {line.root: f"^{line.root} {html.shorten(line.opening, 24)}" for line in lines}
         labels = {0: "none", **labels}
         labels.setdefault(chosen, f"^{chosen}")

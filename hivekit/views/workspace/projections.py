@@ -5,11 +5,11 @@ from collections.abc import Collection
 import ipywidgets as widgets
 from markupsafe import Markup
 
-from hivekit.core.transcript import Pin, ThreadLine, Viewer, author_name
+from hivekit.core.transcript import ChannelDigest, Pin, ThreadLine, Viewer, author_name
 from hivekit.host.workspace import Projection
 from hivekit.host.workspace.reading import outlines_in
 from hivekit.views.common import controls, html
-from hivekit.views.common.transcript import messages_html
+from hivekit.views.common.transcript import content_html, messages_html
 from hivekit.views.common.widget import View
 from hivekit.views.workspace.desk import ConversationPicker, offer, seats_of
 
@@ -21,26 +21,38 @@ def projection_html(projection: Projection) -> Markup:
     where = projection.conversation
     thread = f", thread {where.thread_root}" if where.thread_root else ""
     subtitle = f"{where.desk_name}{thread}, as {_name(projection.viewer)} sees it"
-    return html.card("Projection", _body(projection), subtitle=subtitle)
+    return html.card("Projection", *_sections(projection), subtitle=subtitle)
 
 
 def _name(viewer: Viewer) -> str:
     return "the operator" if viewer.kind == "operator" else viewer.id
 
 
-def _body(projection: Projection, marked: Collection[int] = ()) -> Markup:
-    parts: list[object] = []
-    if digest := projection.digest:
-        title = f"Digest of {digest.covered} rows, through {digest.through}"
-        parts += [html.heading(title), html.note(html.text(digest.text))]
-    if projection.pins:
-        parts += [html.heading("Pins"), *map(_pin_html, projection.pins)]
-    if projection.threads:
-        parts += [html.heading("Threads"), *map(_thread_html, projection.threads)]
+def _sections(projection: Projection, marked: Collection[int] = ()) -> list[Markup]:
+    """The digest, pins, threads and messages. A section with nothing in it is empty."""
+    digest, log = projection.digest, projection.workspace.log
     shown, total = projection.messages[-_MOST_ROWS:], len(projection.messages)
     extent = f" (the last {len(shown)} of {total:,})" if len(shown) < total else ""
-    rows = messages_html(shown, seats=seats_of(projection.workspace), marked=marked)
-    return html.join(*parts, html.heading(f"Messages{extent}"), rows)
+    replies = {
+        row.sequence: html.muted(f"in thread {row.parent}")
+        for row in filter(None, (log.get(message.sequence) for message in shown))
+        if row.parent is not None
+    }
+    seats = seats_of(projection.workspace)
+    sections = {
+        "Digest": [_digest_html(digest)] if digest else [],
+        "Pins": list(map(_pin_html, projection.pins)),
+        "Threads": list(map(_thread_html, projection.threads)),
+        f"Messages{extent}": [messages_html(shown, seats=seats, marked=marked, tags=replies)],
+    }
+    return [
+        html.join(html.heading(name) if parts else None, *parts) for name, parts in sections.items()
+    ]
+
+
+def _digest_html(digest: ChannelDigest) -> Markup:
+    extent = html.muted(f"{digest.covered:,} rows, through {digest.through}")
+    return html.note(html.join(extent, content_html(digest.text)))
 
 
 def _pin_html(pin: Pin) -> Markup:
@@ -56,17 +68,20 @@ def _thread_html(line: ThreadLine) -> Markup:
     return html.text(html.join(html.muted(line.root), " ", line.opening, activity))
 
 
-def _side_html(side: Projection, other: Projection) -> Markup:
-    """One side, with the rows highlighted that the other side cannot read."""
-    readable = [{m.sequence for m in each.messages if m.elided is None} for each in (side, other)]
-    return _body(side, marked=readable[0] - readable[1])
+def _side_by_side(left: Projection, right: Projection) -> Markup:
+    """Section beside section, with the rows highlighted that only one side can read."""
+    ours, theirs = ({m.sequence for m in side.messages if not m.elided} for side in (left, right))
+    pairs = zip(_sections(left, ours - theirs), _sections(right, theirs - ours), strict=True)
+    return html.join(*(html.columns(*pair) for pair in pairs))
 
 
 class ProjectionViewer(View):
     """Two viewers side by side. ``left``, ``right`` and ``prompt`` can be read back."""
 
     def __init__(self, projection: Projection, *, beside: str | None = None) -> None:
-        super().__init__(projection, "Projections", "highlighted rows are closed to the other side")
+        super().__init__(
+            projection, "Projections", "highlighted rows are missing from the other side"
+        )
         self._workspace = workspace = projection.workspace
         self.left = projection
         self.right = projection
@@ -88,17 +103,15 @@ class ProjectionViewer(View):
             style=controls.WHOLE_LABEL,
         )
         self._turn = controls.dropdown("Prompt of", [])
-        self._sides = widgets.HTML(), widgets.HTML()
+        self._sides = widgets.HTML()
         self._prompt = widgets.HTML()
         for control in (self._left, self._right, self._through):
             self.on_change(control, self.refresh)
         self.on_change(self._turn, self._show_prompt)
         self.lay_out(
             controls.row(self._picker.desk, self._picker.thread, self._through),
-            controls.panes(
-                controls.pane(self._left, self._sides[0]),
-                controls.pane(self._right, self._sides[1]),
-            ),
+            controls.panes(controls.pane(self._left), controls.pane(self._right)),
+            self._sides,
             self._turn,
             self._prompt,
         )
@@ -131,13 +144,13 @@ class ProjectionViewer(View):
         self.later(project, lambda result: self._show(*result))
 
     def snapshot(self) -> Markup:
-        pairs = ((self.left, self.right), (self.right, self.left))
-        sides = (html.join(html.title(_name(a.viewer)), _side_html(a, b)) for a, b in pairs)
+        names = (html.badge(f"as {_name(side.viewer)}", "info") for side in (self.left, self.right))
         prompt = html.folded(f"Prompt of {self._turn.label}", html.code(self.prompt))
         return html.styled(
             html.card(
                 "Projections",
-                html.columns(*sides),
+                html.columns(*names),
+                _side_by_side(self.left, self.right),
                 prompt if self.prompt else None,
                 subtitle=self.left.conversation.desk_name,
             )
@@ -145,8 +158,7 @@ class ProjectionViewer(View):
 
     def _show(self, sides: list[Projection], turns: list[tuple[str, int]]) -> None:
         self.left, self.right = sides
-        self._sides[0].value = _side_html(self.left, self.right)
-        self._sides[1].value = _side_html(self.right, self.left)
+        self._sides.value = _side_by_side(self.left, self.right)
         offer(self._turn, turns, self._turn.value)
         self._show_prompt()
 

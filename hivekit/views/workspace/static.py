@@ -12,6 +12,7 @@ from hivekit.host.workspace.lint import lint_team
 from hivekit.host.workspace.reading import DeskTranscript
 from hivekit.views.common import html
 from hivekit.views.common.transcript import messages_html
+from hivekit.views.ladder.static import walk_html
 from hivekit.views.workspace.approvals import ask_html
 from hivekit.views.workspace.desk import failure_html, rows_html
 
@@ -81,11 +82,7 @@ def _route_html(route: Response) -> Markup:
         " ",
         route.reason,
     )
-    passed = [
-        html.block("hk-muted", f"Not {step.rung.replace('_', ' ')}: {step.reason}")
-        for step in route.passed
-    ]
-    return html.folded(verdict, *passed) if passed else html.block("", verdict)
+    return html.folded(verdict, walk_html(route))
 
 
 def transcript_html(transcript: DeskTranscript) -> Markup:
@@ -98,10 +95,11 @@ def transcript_html(transcript: DeskTranscript) -> Markup:
         )
     seats = dict.fromkeys(filter(None, (agent_id(message.author) for message in transcript)))
     extent = f"the last {len(shown)} of " if len(shown) < len(transcript) else ""
+    viewer = transcript.viewer or "the operator"
     return html.card(
         "Transcript",
         messages_html(shown, seats=seats, tags=tags),
-        subtitle=f"{extent}{len(transcript):,} rows, as {transcript.viewer or 'the operator'} sees them",
+        subtitle=f"{extent}{len(transcript):,} rows, as {viewer} sees them",
     )
 
 

@@ -8,6 +8,7 @@ from hivekit.core.errors import InputError
 from hivekit.host.limits import LimitReached
 from hivekit.host.routers import evaluation_from
 from tests.host.workspace.office import Script, office, said
+from tests.support.model_server import live_url  # noqa: F401
 
 
 @pytest.mark.parametrize(
@@ -159,3 +160,14 @@ def test_a_desk_deliberates_on_the_same_log():
     assert rows[0] == ("lab", "u1", "Stage or ship?")
     assert len(rows) == len(episode.transcript())
     assert workspace.post("lab", "well?").reply == f"I can see {len(rows) + 1} rows"
+
+
+@pytest.mark.slow
+def test_a_real_model_fills_a_seat_and_writes_the_digest(live_url):  # noqa: F811
+    model = hk.ChatModel("local", base_url=live_url, max_tokens=24, temperature=0)
+    policy = {"digests": {"keep_live": 0, "fold_after": 1}}
+    workspace = office({"pia": model}, digester=model, policy=policy)
+    replies = [workspace.post("ops", text).reply for text in ("Say hello.", "Now say goodbye.")]
+    assert all(replies)
+    assert list(workspace.calls()["role"]) == ["seat", "digester", "seat"]
+    assert workspace.projection("ops").digest.covered == 2

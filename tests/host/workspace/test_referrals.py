@@ -44,6 +44,8 @@ def test_a_question_crosses_desks_and_its_answer_returns_to_the_thread():
         ("lab", 1, "@quin answers @mira, from Operations ^6:\n> Friday"),
         ("lab", 1, "thanks"),
     ]
+    assert "@#ops (Operations): @pia, @quin" in mira.turns[1].prompt
+    assert "Other desks" not in mira.turns[2].prompt
     assert "find out" not in quin.turns[0].prompt
     assert workspace.projection("ops").pins == ()
     starts = [

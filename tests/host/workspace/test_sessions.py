@@ -106,13 +106,17 @@ def test_when_the_digester_fails_no_row_is_lost(says, problem):
 
 
 def test_a_quiet_desk_on_a_busy_log_is_digested_in_one_call():
-    model = hk.ScriptedModel("summary")
-    workspace = office(policy=EAGER, digester=model)
+    async def digester(request):
+        return request.messages[0].content
+
+    workspace = office(policy=EAGER, digester=digester)
     with workspace.store.transaction():
         for n in range(600):
             workspace.log.append(OPERATOR, f"row {n}", chat_id="ops" if n == 300 else "lab")
     workspace.post("ops", "hello")
-    assert (len(model.requests), workspace.projection("ops").digest.covered) == (1, 1)
+    seen = workspace.projection("ops")
+    assert (seen.digest.text, seen.digest.generation) == ("row 300", 1)
+    assert list(seen.to_frame()["content"]) == ["hello", "ok"]
 
 
 def test_a_limit_met_by_the_digester_stops_the_turn():
