@@ -52,7 +52,7 @@ def write_tokenizer(writer, tokenizer, chat_template):
 
 
 def pair_rotary_rows(matrix, heads):
-    """The checkpoint keeps each head's rotary pairs in two halves; llama.cpp wants them adjacent."""
+    """The checkpoint splits each head's rotary pairs in two halves. llama.cpp has them adjacent."""
     order = np.arange(len(matrix)).reshape(heads, 2, -1).transpose(0, 2, 1)
     return matrix[order.ravel()]
 

@@ -16,7 +16,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -29,6 +29,8 @@ _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 30.0
 
 _Ending = tuple[Any, BaseException | None]
+Ended = tuple[int, Any, BaseException | None]
+"""A function's place in the list, its value, and what it raised."""
 
 
 class Abandoned(BaseException):
@@ -107,6 +109,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.reset)
 
 
+def can_be_abandoned() -> bool:
+    """Whether this work is on a worker thread, where only a wait or a model call can stop it."""
+    return bool(_enclosing_jobs.get())
+
+
 def check_abandoned() -> None:
     """Raise :class:`Abandoned` if whoever started this work has stopped waiting for it."""
     if any(job.abandoned for job in _enclosing_jobs.get()):
@@ -172,18 +179,27 @@ def run_blocking(awaitable: Awaitable[T]) -> T:
 
 def gather(
     thunks: Sequence[Callable[[], Any]], *, timeout: float | None = None, limit: int | None = None
-) -> Generator[tuple[int, Any, BaseException | None], None, None]:
+) -> Generator[Ended, None, None]:
     """Run up to ``limit`` functions at once, and yield ``(index, value, error)`` as each ends.
 
     One that runs past ``timeout`` yields a ``TimeoutError``. Closing the generator, or
     interrupting its wait, abandons those that have not ended.
     """
-    endings: SimpleQueue[tuple[int, _Ending]] = SimpleQueue()
+    with closing(gather_batches(thunks, timeout=timeout, limit=limit)) as batches:
+        for batch in batches:
+            yield from batch
+
+
+def gather_batches(
+    thunks: Sequence[Callable[[], Any]], *, timeout: float | None = None, limit: int | None = None
+) -> Generator[list[Ended], None, None]:
+    """:func:`gather`, yielding together all that have ended since the last yield."""
+    endings: SimpleQueue[Ended] = SimpleQueue()
     waiting = deque(enumerate(thunks))
     running: dict[int, tuple[_Job, float]] = {}
 
     def report(index: int, ending: _Ending) -> None:
-        endings.put((index, ending))
+        endings.put((index, *ending))
 
     try:
         while waiting or running:
@@ -193,12 +209,13 @@ def gather(
                 running[index] = _Job(thunk, partial(report, index)), deadline
             oldest, (job, deadline) = next(iter(running.items()))
             try:
-                index, (value, error) = _take(endings, deadline)
+                batch = [_take(endings, deadline)]
             except Empty:
                 job.abandoned = True
-                index, value, error = oldest, None, TimeoutError(f"No reply in {timeout:g} s.")
-            if running.pop(index, None):
-                yield index, value, error
+                batch = [(oldest, None, TimeoutError(f"No reply in {timeout:g} s."))]
+            batch += [endings.get() for _ in range(endings.qsize())]
+            if awaited := [ended for ended in batch if running.pop(ended[0], None)]:
+                yield awaited
     finally:
         for job, _ in running.values():
             job.abandoned = True

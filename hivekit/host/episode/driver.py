@@ -5,7 +5,7 @@ transaction, so a crash at any point leaves either the round before or the round
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -13,13 +13,13 @@ from typing import Any
 
 from hivekit.core.deliberation import Deliberation, EpisodeState, HiveStep, HiveTurn, Speak
 from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionAuthor, SessionMessage
-from hivekit.host.bridge import gather
+from hivekit.host.bridge import Ended, can_be_abandoned, gather_batches
 from hivekit.host.episode.prompt import write_turn
 from hivekit.host.episode.record import Outcome, Position, Record, Stopped, answers
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter
-from hivekit.host.seats import Answer, Seat, Turn, ask_seat
+from hivekit.host.seats import Seat, Turn, ask_seat
 from hivekit.host.store import Conflict, TurnRecord
 
 
@@ -52,7 +52,12 @@ class Driver:
         self._turns_had: Counter[str]
         self._saved: dict[int, TurnRecord]
         """Replies that are in the store and are not yet rows."""
-        self.exception: Exception | None = None
+        self._failures: dict[int, Exception] = {}
+
+    @property
+    def exception(self) -> Exception | None:
+        """What the first seat to fail in the latest round raised."""
+        return self._failures[min(self._failures)] if self._failures else None
 
     def begin(self, author: SessionAuthor) -> None:
         """Append the task of a run that has just been created."""
@@ -88,12 +93,13 @@ class Driver:
             if checkpoint.revision == self._revision:
                 return
             self.position = Position.model_validate(checkpoint.state)
-            rows, turns = self._record.rows(self.position), self._run.turns()
+            rows = self._record.rows(self.position)
+            landed = self._record.landed_turns(prompts=False)
+            self._saved = {turn.number: turn for turn in self._run.turns(self.position.turns)}
         state = self.position.state
         self._room = Deliberation(self._setup.seats, self._setup.policy, state.watermark, rows)
         self._next = self._room.step(state)
-        self._turns_had = Counter(turn.seat for turn in turns if turn.sequence is not None)
-        self._saved = {turn.number: turn for turn in turns if turn.sequence is None}
+        self._turns_had = Counter(turn.seat for turn in landed)
         self._revision = checkpoint.revision
 
     def advance(self) -> Speak | Outcome:
@@ -135,8 +141,7 @@ class Driver:
             else:
                 unanswered.append((number, given, turn))
         if unanswered and not live:
-            for record in finished.values():
-                self._keep(record)
+            self._keep(finished.values())
             return None
         if stopped := self._ask(unanswered, finished):
             return self.stop(stopped)
@@ -161,38 +166,42 @@ class Driver:
     def _ask(
         self, unanswered: list[tuple[int, HiveTurn, Turn]], finished: dict[int, TurnRecord]
     ) -> Stopped | None:
-        """Call the seats together. A failure stops the episode only after the others have replied."""
+        """Call the seats together. One that fails stops the episode once the rest have replied."""
+        self._failures = {}
         calls = [self._prepare(*pending) for pending in unanswered]
-        stops: dict[int, Stopped] = {}
-        with closing(gather(calls)) as endings:
-            for left, (index, ending, error) in zip(range(len(calls))[::-1], endings, strict=False):
-                number = unanswered[index][0]
-                if isinstance(error, LimitReached):
-                    stops[number] = Stopped(step="limit", reason=str(error))
-                    continue
-                if error is not None:
-                    raise error
-                turn, answer = ending
-                if answer.status == "error":
-                    self.exception = answer.exception
-                    reason = f"{turn.seat} failed on turn {number}: {turn.error}"
-                    stops[number] = Stopped(step="error", reason=reason)
-                # The last reply lands with its round, unless a hook would run in between.
-                if left or stops or self._life.hooks.listeners:
-                    self._keep(turn)
-                finished[number] = turn
-                self._life.emit("after_model", role_id=turn.seat, turn=number)
-        return stops[min(stops)] if stops else None
+        limit: LimitReached | None = None
+        with closing(_as_they_end(calls)) as batches:
+            for batch in batches:
+                turns = [turn for _, turn, error in batch if error is None]
+                finished |= {turn.number: turn for turn in turns}
+                # The last replies land with their round, unless something comes between.
+                all_in = all(number in finished for number, *_ in unanswered)
+                if not all_in or self._failures or self._life.hooks.listeners:
+                    self._keep(turns)
+                for turn in turns:
+                    self._life.emit("after_model", role_id=turn.seat, turn=turn.number)
+                for *_, error in batch:
+                    if isinstance(error, LimitReached):
+                        limit = error
+                    elif error is not None:
+                        raise error
+        if self._failures:
+            failed = finished[min(self._failures)]
+            reason = f"{failed.seat} failed on turn {failed.number}: {failed.error}"
+            return Stopped(step="error", reason=reason)
+        return Stopped(step="limit", reason=str(limit)) if limit else None
 
     def _prepare(self, number: int, given: HiveTurn, turn: Turn) -> partial[Any]:
         context = render_context(self._life.emit("before_model", role_id=turn.seat, turn=number))
         if context:
             turn = replace(turn, request=turn.request + context)
-        return partial(self._take_turn, number, turn, self._place(number, given, context))
+        return partial(
+            self._take_turn, number, turn, self._place(number, given, context), self._failures
+        )
 
     def _take_turn(
-        self, number: int, turn: Turn, place: dict[str, Any]
-    ) -> tuple[TurnRecord, Answer]:
+        self, number: int, turn: Turn, place: dict[str, Any], failures: dict[int, Exception]
+    ) -> TurnRecord:
         with self._meter.charging(
             run=self._run.id,
             turn=number,
@@ -201,7 +210,9 @@ class Driver:
             sample=self._turns_had[turn.seat],
         ):
             answer = ask_seat(self._seats[turn.seat], turn, self._timeout)
-        record = TurnRecord(
+        if answer.exception is not None:
+            failures[number] = answer.exception
+        return TurnRecord(
             number=number,
             seat=turn.seat,
             phase=turn.phase,
@@ -214,13 +225,13 @@ class Driver:
             seconds=answer.seconds,
             **place,
         )
-        return record, answer
 
-    def _keep(self, turn: TurnRecord) -> None:
+    def _keep(self, turns: Collection[TurnRecord]) -> None:
         with self._store.transaction():
             self._run.check_revision(self._revision)
-            self._run.record_turn(turn)
-        self._saved[turn.number] = turn
+            for turn in turns:
+                self._run.record_turn(turn)
+        self._saved |= {turn.number: turn for turn in turns}
 
     def _land(self, state: EpisodeState, turns: list[TurnRecord]) -> None:
         at = self.position
@@ -263,3 +274,15 @@ class Driver:
             key=f"{self._run.id}:{key}",
             run=self._run.id,
         ).as_message()
+
+
+def _as_they_end(calls: Sequence[Callable[[], TurnRecord]]) -> Generator[list[Ended], None, None]:
+    """A round of one needs no thread, unless we may have to walk away from a seat that hangs."""
+    if len(calls) != 1 or can_be_abandoned():
+        yield from gather_batches(calls)
+        return
+    try:
+        ended: Ended = 0, calls[0](), None
+    except LimitReached as limit:
+        ended = 0, None, limit
+    yield [ended]

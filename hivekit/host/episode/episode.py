@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
-from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, Speak, lint_episode
-from hivekit.core.errors import InputError, suggest
+from hivekit.core.deliberation import EpisodePolicy, EpisodeState, Speak, lint_episode
+from hivekit.core.errors import InputError
 from hivekit.core.findings import Finding
-from hivekit.core.transcript import OPERATOR, AgentViewer, agent_id, project_as
-from hivekit.host.bridge import acall, check_abandoned, holding
+from hivekit.core.transcript import OPERATOR
+from hivekit.host.bridge import acall, call, check_abandoned, holding
 from hivekit.host.episode.driver import Driver
 from hivekit.host.episode.record import Outcome, Record, Stopped
 from hivekit.host.episode.replay import Replay, replay_record
@@ -157,21 +157,15 @@ class Episode:
         self._life = self.events.lifecycle(self.id, desk=record.setup.conversation.desk_id)
         self._driver = Driver(record, self.meter, self._life, seats, timeout=timeout, names=names)
 
+    # In a kernel, `call` moves the work to a thread. An interrupt then lands in the wait for it,
+    # and never in the middle of a write.
     def step(self) -> Speak | Outcome:
         """Play one round and give it, or give the outcome if there is none to play."""
-        with self._running():
-            return self._step()
+        return call(self._play_round)
 
     def run(self) -> Outcome:
         """Play to an outcome. After an error, a limit or an interrupt, run again to go on."""
-        with self._running():
-            while True:
-                step, at = self._step(), self._driver.position
-                if isinstance(step, Stopped):
-                    return step
-                if at.outcome is not None and at.has_ended:
-                    return at.outcome
-                report_progress(f"Round {at.rounds}", at.state.spent, self.policy.turn_budget)
+        return call(self._play_out)
 
     async def astep(self) -> Speak | Outcome:
         """:meth:`step`, with async seats on the caller's event loop."""
@@ -180,6 +174,19 @@ class Episode:
     async def arun(self) -> Outcome:
         """:meth:`run`, with async seats on the caller's event loop."""
         return await acall(self.run)
+
+    def _play_round(self) -> Speak | Outcome:
+        with self._running():
+            return self._step()
+
+    def _play_out(self) -> Outcome:
+        with self._running():
+            while True:
+                self._step()
+                at = self._driver.position
+                if at.outcome is not None:
+                    return at.outcome
+                report_progress(f"Round {at.rounds}", at.state.spent, self.policy.turn_budget)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -204,13 +211,14 @@ class Episode:
         else:
             step = driver.advance()
         if outcome := driver.position.outcome:
-            self._life.stop(_PHASES.get(outcome.step, "final_completed"), reopen=driver.reopen)
-            driver.catch_up()
+            phase = _PHASES.get(outcome.step, "final_completed")
+            if self._life.stop(phase, reopen=driver.reopen):
+                driver.catch_up()
         return step
 
     @property
     def outcome(self) -> Outcome | None:
-        """How the episode ended or why it stopped, with ``.step`` and ``.topic``; None until then."""
+        """How it ended or why it stopped, with ``.step`` and ``.topic``. None until then."""
         return self._record.position().outcome
 
     @property
@@ -225,32 +233,25 @@ class Episode:
 
     @property
     def error(self) -> Exception | None:
-        """The exception behind an ``error`` outcome met by this object. Raise it for a traceback."""
+        """The exception behind this object's ``error`` outcome. Raise it for a traceback."""
         return self._driver.exception if self.status == "error" else None
 
-    def transcript(self, viewer: str | None = None) -> Transcript:
-        """Every row, or those that one seat may see now. An empty reply shows in neither."""
-        at = self._record.position()
-        rows = self._record.rows(at)
-        if viewer is not None:
-            if viewer not in self.members:
-                raise InputError(f"No seat is called {viewer!r}. {suggest(viewer, self.members)}")
-            room = Deliberation(self.members, self.policy, at.state.watermark, rows)
-            if room.visibility == "blind" and not at.has_ended:
-                start = room.watermark
-                rows = [
-                    r for r in rows if r.sequence <= start or agent_id(r.author) in (None, viewer)
-                ]
-            rows = project_as(rows, AgentViewer(id=viewer))
-        return Transcript((row for row in rows if row.content or row.elided), viewer)
+    @property
+    def turns_taken(self) -> int:
+        """How many turns the finished rounds hold."""
+        return self._record.position().turns
 
-    def turns(self) -> "pd.DataFrame":
+    def transcript(self, viewer: str | None = None, *, through: int | None = None) -> Transcript:
+        """Every row, or those that one seat may see: now, or just after turn ``through``."""
+        return self._record.transcript(viewer, through)
+
+    def turns(self, through: int | None = None) -> "pd.DataFrame":
         """One row a turn: who spoke and why, the prompt, and the reply raw and cleaned."""
-        return self._record.run.turns_frame()
+        return self._record.run.turns_frame(None if through is None else int(through))
 
-    def standings(self) -> "pd.DataFrame":
+    def standings(self, through: int | None = None) -> "pd.DataFrame":
         """Who backs each option after each turn, and whether it carries."""
-        return standings_over_time(self._record)
+        return standings_over_time(self._record, None if through is None else int(through))
 
     def calls(self) -> "pd.DataFrame":
         """One row a model call, with its usage and whether the cache answered it."""
@@ -287,7 +288,7 @@ class Episode:
         limits: Limits | None = None,
         run: bool = True,
     ) -> "Episode":
-        """A new episode in this store that keeps the turns valid under ``policy``, and goes on live.
+        """A new episode in this store: it keeps the turns valid under ``policy`` and goes on live.
 
         The default id follows from the policy, so forking again resumes the same fork. It has this
         episode's limits unless given others. With ``run=False`` it stops after the kept turns.

@@ -11,6 +11,7 @@ from functools import lru_cache
 from hivekit.core.deliberation import EpisodePolicy, HiveTurn, SeatView, TopicStanding
 from hivekit.core.transcript import SessionMessage, agent_id, quote
 from hivekit.core.transcript.text import clip
+from hivekit.host.episode.record import spoken
 from hivekit.host.episode.setup import Setup
 from hivekit.host.seats import Turn
 
@@ -28,7 +29,7 @@ _MOVES = {
     "propose": "!propose #tea puts an option forward and backs it.",
     "support": "!support #tea ^2 backs an option. It needs a ^ with the row that persuades you, "
     "best of all one that holds evidence.",
-    "object": "!object >3 ^2 strikes out the backing given in row 3. It needs a ^ with your grounds.",
+    "object": "!object >3 ^2 strikes out the backing given in row 3. It needs a ^ with grounds.",
     "evidence": "!evidence #tea states a fact that bears on an option. It backs nothing.",
     "question": "!question asks the others for something that you need to know.",
     "refute": "!refute #tea ^2 says that the fact in row 2 rules an option out.",
@@ -39,7 +40,7 @@ _ORDINARY = ("propose", "support", "object", "evidence", "question")
 
 def write_turn(setup: Setup, policy: EpisodePolicy, turn: HiveTurn, view: SeatView) -> Turn:
     """What a seat is given. It depends on the policy only through the seat's own view and moves."""
-    messages = [row for row in view.messages if row.content or row.elided]
+    messages = spoken(view.messages)
     carrying = [s.topic for s in view.standings if s.carries(policy.quorum)]
     carried = carrying[0] if turn.phase == "commit" and len(carrying) == 1 else None
     if carried:

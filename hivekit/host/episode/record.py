@@ -1,14 +1,25 @@
 """An episode as the store holds it. Every frame, explanation and replay derives from this."""
 
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hivekit.core.deliberation import Converged, Deadlocked, EpisodeState, Exhausted, Idle
-from hivekit.core.transcript import SessionMessage
+from hivekit.core.deliberation import (
+    Converged,
+    Deadlocked,
+    Deliberation,
+    EpisodeState,
+    Exhausted,
+    Idle,
+)
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.transcript import AgentViewer, SessionMessage, agent_id, project_as
 from hivekit.core.values import Value
 from hivekit.host.episode.setup import Setup
 from hivekit.host.store import Run, TurnRecord
+from hivekit.host.transcript import Transcript
 
 
 class Stopped(Value):
@@ -58,21 +69,63 @@ class Record:
     def position(self) -> Position:
         return Position.model_validate(self.run.load().state)
 
-    def rows(self, position: Position) -> list[SessionMessage]:
-        """From the task on, with the blank rows of empty replies.
+    def rows(self, position: Position, last: int | None = None) -> list[SessionMessage]:
+        """From the task up to row ``last``, with the blank rows of empty replies.
 
         Once an episode has ended, what is said at its desk is no longer part of it.
         """
-        rows = self.rows_after(position.opening - 1)
-        return [r for r in rows if r.sequence <= position.through] if position.has_ended else rows
+        if last is None and position.has_ended:
+            last = position.through
+        return self.rows_after(position.opening - 1, last)
 
-    def rows_after(self, sequence: int) -> list[SessionMessage]:
+    def rows_after(self, sequence: int, last: int | None = None) -> list[SessionMessage]:
         holds = self.setup.conversation.holds
-        return [row.as_message() for row in self.run.log.read_after(sequence) if holds(row)]
+        return [row.as_message() for row in self.run.log.read_after(sequence, last) if holds(row)]
 
-    def landed_turns(self) -> list[TurnRecord]:
+    def landed_turns(self, through: int | None = None, *, prompts: bool = True) -> list[TurnRecord]:
         """The turns whose rounds are complete, and whose replies are therefore rows."""
-        return [turn for turn in self.run.turns() if turn.sequence is not None]
+        turns = self.run.turns(through=through, prompts=prompts)
+        return [turn for turn in turns if turn.sequence is not None]
+
+    def turn(self, number: int) -> TurnRecord:
+        if isinstance(number, Integral) and (found := self.run.turns(int(number) - 1, int(number))):
+            return found[0]
+        last = self.run.last_turn()
+        choice = f"Choose from 1 to {last}." if last else "Run the episode first."
+        raise InputError(f"There is no turn {number!r}. {choice}")
+
+    def state_behind(self, turn: TurnRecord, position: Position) -> EpisodeState:
+        """The state that chose a turn's round."""
+        if turn.sequence is None:
+            return position.state
+        nearby = self.run.turns(turn.number - len(self.setup.seats), turn.number, prompts=False)
+        first = next(other for other in nearby if other.round == turn.round)
+        return EpisodeState.model_validate(first.detail["state"])
+
+    def transcript(self, viewer: str | None, through: int | None) -> Transcript:
+        position, members = self.position(), self.setup.seats
+        last, watermark = None, position.state.watermark
+        if through is not None and through <= 0:
+            last = watermark = position.opening
+        elif through is not None and through < position.turns:
+            turn = self.turn(through)
+            last, watermark = turn.sequence, self.state_behind(turn, position).watermark
+        rows = self.rows(position, last)
+        if viewer is not None:
+            if viewer not in members:
+                raise InputError(f"No seat is called {viewer!r}. {suggest(viewer, members)}")
+            is_over = position.has_ended and last is None
+            room = Deliberation(members, self.setup.policy, watermark, rows)
+            if room.visibility == "blind" and not is_over:
+                own = (None, viewer)
+                rows = [r for r in rows if r.sequence <= watermark or agent_id(r.author) in own]
+            rows = project_as(rows, AgentViewer(id=viewer))
+        return Transcript(spoken(rows), viewer)
+
+
+def spoken(rows: Iterable[SessionMessage]) -> list[SessionMessage]:
+    """Without the blank rows that stand for empty replies."""
+    return [row for row in rows if row.content or row.elided]
 
 
 def state_before(turn: TurnRecord) -> EpisodeState | None:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hivekit.core.deliberation import Bid, Deliberation, Explanation, Speak, TopicStanding
-from hivekit.core.errors import InputError
-from hivekit.host.episode.record import Record, state_before
+from hivekit.host.episode.record import Record, spoken, state_before
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -40,7 +39,8 @@ class Why:
         bids = ", ".join(f"{bid.agent_id} {bid.urge} ({bid.reason})" for bid in ranked)
         standings = "; ".join(f"#{s.topic}: {', '.join(s.supporters)}" for s in self.standings)
         return (
-            f"Turn {self.turn} went to {self.seat} ({self.reason}; {self.phase}, {self.visibility})\n"
+            f"Turn {self.turn} went to {self.seat} ({self.reason}; {self.phase}, "
+            f"{self.visibility})\n"
             f"  bids: {bids}\n  standings: {standings or 'none yet'}\n"
             f"  saw: {len(self.view)} rows\n  said: {self.text!r:.200}"
         )
@@ -48,19 +48,12 @@ class Why:
 
 def explain_turn(record: Record, number: int) -> Why:
     """Fold the rows again as they stood before that turn's round."""
-    position, turns = record.position(), record.run.turns()
-    turn = next((turn for turn in turns if turn.number == number), None)
-    if turn is None:
-        choice = f"Choose from 1 to {turns[-1].number}." if turns else "Run the episode first."
-        raise InputError(f"There is no turn {number!r}. {choice}")
-    first = next(other for other in turns if other.round == turn.round)
-    state = state_before(first) or position.state
-    rows = [row for row in record.rows(position) if row.sequence <= turn.detail["seen"]]
+    position, turn = record.position(), record.turn(number)
+    state, rows = record.state_behind(turn, position), record.rows(position, turn.detail["seen"])
     room = Deliberation(record.setup.seats, record.setup.policy, state.watermark, rows)
     explanation = room.explain(state)
     assert isinstance(explanation.step, Speak)
     (given,) = (given for given in explanation.step.turns if given.agent_id == turn.seat)
-    shown = (row for row in room.view(given).messages if row.content or row.elided)
     return Why(
         turn=turn.number,
         round=turn.round,
@@ -70,7 +63,7 @@ def explain_turn(record: Record, number: int) -> Why:
         visibility=given.visibility,
         bids=explanation.bids,
         standings=explanation.standings,
-        view=Transcript(shown, turn.seat),
+        view=Transcript(spoken(room.view(given).messages), turn.seat),
         prompt=turn.prompt,
         raw=turn.raw,
         text=turn.text,
@@ -78,13 +71,13 @@ def explain_turn(record: Record, number: int) -> Why:
     )
 
 
-def standings_over_time(record: Record) -> "pd.DataFrame":
+def standings_over_time(record: Record, through: int | None) -> "pd.DataFrame":
     """One row for each turn and each option that has a standing after it."""
     import pandas as pd
 
     position, setup = record.position(), record.setup
-    rows = record.rows(position)
-    turns = {turn.sequence: turn for turn in record.landed_turns()}
+    turns = {turn.sequence or 0: turn for turn in record.landed_turns(through, prompts=False)}
+    rows = record.rows(position, max(turns, default=0))
     room = Deliberation(setup.seats, setup.policy, position.opening)
     table = []
     for row in rows:
@@ -92,8 +85,9 @@ def standings_over_time(record: Record) -> "pd.DataFrame":
         if turn and (state := state_before(turn)) and state.watermark != room.watermark:
             room = Deliberation(setup.seats, setup.policy, state.watermark, room.rows)
         room.append(row)
-        for s in room.standings if turn else ():
-            assert turn is not None
+        if turn is None:
+            continue
+        for s in room.standings:
             counts = (len(s.supporters), s.support, s.carries(setup.policy.quorum))
             who = (s.supporters, s.silenced, s.refuted_by)
             table.append((turn.number, row.sequence, s.topic, *counts, *who))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hivekit.core.deliberation import SeatView, TopicStanding, Trace
+from hivekit.core.deliberation import TopicStanding, Trace
 from hivekit.core.transcript import SessionMessage, render_messages
 
 
@@ -38,11 +38,6 @@ class Turn:
     """The marker lines behind those standings."""
     carried: str | None = None
     """On a commit turn, the option that has reached quorum in this seat's view."""
-
-    @property
-    def view(self) -> SeatView:
-        """The messages, traces and standings together, as the core gives them."""
-        return SeatView(self.messages, self.traces, self.standings)
 
     @cached_property
     def prompt(self) -> str:

@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -68,14 +68,16 @@ class Database:
         """Held for every read and for the whole of a transaction."""
         self._closed = False
         self._may_create = create and not readonly
-        with self._connected():
+        try:
             self._db = self._connect()
             weakref.finalize(self, self._db.close)
-            try:
+            with ExitStack() as unless_ready:
+                unless_ready.callback(self._db.close)
                 self._prepare()
-            except BaseException:
-                self.close()
-                raise
+                unless_ready.pop_all()
+        except sqlite3.DatabaseError as error:
+            self._explain(error)
+            raise
 
     def _connect(self) -> sqlite3.Connection:
         address = ":memory:"
@@ -135,19 +137,14 @@ class Database:
                     raise
                 time.sleep(0.01)
 
-    @contextmanager
-    def _connected(self) -> Iterator[None]:
-        with self.lock:
-            if self._closed:
-                raise StoreError(f"{self!r} is closed. Open it again.")
-            try:
-                yield
-            except sqlite3.DatabaseError as error:
-                if _code(error) == sqlite3.SQLITE_NOTADB:
-                    raise NotAStore.at(self.path) from None
-                if remedy := _REMEDIES.get(_code(error)):
-                    raise StoreError(f"Cannot use {self!r} ({error}). {remedy}") from error
-                raise
+    def _explain(self, error: sqlite3.DatabaseError) -> None:
+        """Raise the error in a person's words, if it is one that a person can mend."""
+        if self._closed:
+            raise StoreError(f"{self!r} is closed. Open it again.") from None
+        if _code(error) == sqlite3.SQLITE_NOTADB:
+            raise NotAStore.at(self.path) from None
+        if remedy := _REMEDIES.get(_code(error)):
+            raise StoreError(f"Cannot use {self!r} ({error}). {remedy}") from error
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """Write all or nothing. A transaction opened inside another on this thread joins it."""
@@ -159,29 +156,36 @@ class Database:
 
     @contextmanager
     def _begun(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self._connected():
-            if self._db.in_transaction:
-                yield self._db
-                return
+        with self.lock:
+            joins = True
             try:
-                self._db.execute(begin)
+                if not (joins := self._db.in_transaction):
+                    self._db.execute(begin)
                 yield self._db
-                self._db.execute("COMMIT")
+                if not joins:
+                    self._db.execute("COMMIT")
+            except sqlite3.DatabaseError as error:
+                self._explain(error)
+                raise
             finally:
-                if self._db.in_transaction:
+                if not joins and self._db.in_transaction:
                     self._db.execute("ROLLBACK")
 
     def query(self, sql: str, parameters: Parameters = ()) -> list[Any]:
-        """Every row of a SELECT, as tuples."""
-        with self._connected():
-            return self._db.execute(sql, parameters).fetchall()
+        """Run one statement, and give its rows as tuples. A write joins any open transaction."""
+        with self.lock:
+            try:
+                return self._db.execute(sql, parameters).fetchall()
+            except sqlite3.DatabaseError as error:
+                self._explain(error)
+                raise
 
     def frame(self, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
         """Every row of a SELECT, as a DataFrame."""
         import pandas as pd
 
-        with self._connected():
-            cursor = self._db.execute(sql, parameters)
+        with self.snapshot() as db:
+            cursor = db.execute(sql, parameters)
             rows = cursor.fetchall()
         return pd.DataFrame.from_records(rows, columns=[name for name, *_ in cursor.description])
 

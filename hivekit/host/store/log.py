@@ -24,6 +24,10 @@ _SELECT = (
     "SELECT sequence, chat_id, parent, author_type, author_id, author_label, aside, content"
     " FROM messages WHERE log = ?"
 )
+_HEAD_AND_KEY = (
+    "SELECT (SELECT max(sequence) FROM messages WHERE log = ?),"
+    " (SELECT sequence FROM messages WHERE log = ? AND key = ?)"
+)
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -53,10 +57,11 @@ class StoredLog:
         """Add a row. If ``key`` was used before, add nothing and give the row that has it."""
         check_size("A message's length", len(content), MAX_MESSAGE_CHARS, "Split or shorten it.")
         with self._database.transaction() as db:
-            if key is not None and (original := self.find(key)):
-                return original
+            ((head, original),) = db.execute(_HEAD_AND_KEY, (self.name, self.name, key))
+            if original is not None:
+                return self._select("sequence = ?", original)[0]
             row = LogMessage(
-                sequence=self.head() + 1,
+                sequence=(head or 0) + 1,
                 chat_id=chat_id,
                 parent=parent,
                 author=author,
@@ -79,9 +84,10 @@ class StoredLog:
         more = bool(rows) and rows[-1].sequence > 1
         return SessionPage(messages=tuple(rows), next_before=rows[-1].sequence if more else None)
 
-    def read_after(self, sequence: int = 0) -> list[LogMessage]:
-        """Every row above ``sequence``, oldest first."""
-        return self._select("sequence > ? ORDER BY sequence", sequence)
+    def read_after(self, sequence: int = 0, through: int | None = None) -> list[LogMessage]:
+        """Every row above ``sequence``, up to and including ``through``, oldest first."""
+        last = _LARGEST_INTEGER if through is None else through
+        return self._select("sequence > ? AND sequence <= ? ORDER BY sequence", sequence, last)
 
     def get(self, sequence: int) -> LogMessage | None:
         """The row with this sequence, if there is one."""

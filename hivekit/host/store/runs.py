@@ -61,6 +61,9 @@ class TurnRecord:
 _PLAIN_COLUMNS = [field.name for field in fields(TurnRecord) if field.name != "detail"]
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
 _COLUMN_LIST = ", ".join(_PLAIN_COLUMNS)
+_SOME_TURNS = (
+    "FROM turns WHERE run = ? AND number > ? AND number <= coalesce(?, 1 << 62) ORDER BY number"
+)
 _RECORD_TURN = (
     f"INSERT OR REPLACE INTO turns (run, detail, {_COLUMN_LIST})"
     f" VALUES (?, ?{', ?' * len(_PLAIN_COLUMNS)})"
@@ -119,17 +122,16 @@ class Run:
 
     def record_turn(self, turn: TurnRecord) -> None:
         """Keep a turn, in place of any earlier record with its number."""
-        values = (storable(v) if isinstance(v, str) else v for v in _plain_values(turn))
-        with self._database.transaction() as db:
-            db.execute(_RECORD_TURN, (self.id, _to_json(turn.detail), *values))
+        values = [storable(v) if isinstance(v, str) else v for v in _plain_values(turn)]
+        self._database.query(_RECORD_TURN, (self.id, _to_json(turn.detail), *values))
 
-    def turns(self, after: int = 0) -> list[TurnRecord]:
-        """The turns numbered above ``after``, in order."""
-        found = self._database.query(
-            f"SELECT detail, {_COLUMN_LIST} FROM turns WHERE run = ? AND number > ?"
-            " ORDER BY number",
-            (self.id, after),
-        )
+    def turns(
+        self, after: int = 0, through: int | None = None, *, prompts: bool = True
+    ) -> list[TurnRecord]:
+        """The turns above ``after``, up to ``through``. Leaving out ``prompts`` reads far less."""
+        columns = _COLUMN_LIST if prompts else _COLUMN_LIST.replace("prompt", "''")
+        sql = f"SELECT detail, {columns} {_SOME_TURNS}"
+        found = self._database.query(sql, (self.id, after, through))
         return [
             TurnRecord(detail=_from_json(detail), **dict(zip(_PLAIN_COLUMNS, plain, strict=True)))
             for detail, *plain in found
@@ -140,11 +142,10 @@ class Run:
         sql = "SELECT max(number) FROM turns WHERE run = ?"
         return self._database.query(sql, (self.id,))[0][0] or 0
 
-    def turns_frame(self) -> "pd.DataFrame":
+    def turns_frame(self, through: int | None = None) -> "pd.DataFrame":
         """One row a turn, with the fields of :class:`TurnRecord`; ``number`` is called ``turn``."""
-        sql = f"SELECT {_COLUMN_LIST} FROM turns WHERE run = ? ORDER BY number"
-        frame = self._database.frame(sql, (self.id,)).rename(columns={"number": "turn"})
-        return frame.astype(
+        frame = self._database.frame(f"SELECT {_COLUMN_LIST} {_SOME_TURNS}", (self.id, 0, through))
+        return frame.rename(columns={"number": "turn"}).astype(
             {"turn": "int64", "round": "int64", "sequence": "Int64", "seconds": "float64"}
         )
 

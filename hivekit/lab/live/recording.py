@@ -110,6 +110,7 @@ def _recorded(
         subjects=rooms.room_subjects if rooms.subjects else None,
         costs=None if np.isnan(costs).all() else costs,
         questions=rooms.questions,
+        keys=rooms.keys,
         tasks=[room.task for room in asked],
         option_texts=[list(room.option_texts.values()) for room in asked],
         seed=seed,

@@ -113,7 +113,7 @@ class LiveRoom(Room):
             raise (LimitReached if outcome.step == "limit" else RoomError)(outcome.reason)
         run = self._meter.store.run(episode.id)
         rounds: dict[int, list[str]] = {}
-        for turn in run.turns():
+        for turn in run.turns(prompts=False):
             rounds.setdefault(turn.round, []).append(turn.seat)
         for speakers in rounds.values():
             self.pay(speakers)

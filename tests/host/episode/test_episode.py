@@ -84,6 +84,18 @@ def test_a_blind_seat_sees_no_peer_in_its_prompt_or_transcript():
         episode.transcript("anna")
 
 
+def test_an_episode_can_be_read_as_it_stood_after_any_turn():
+    episode = five()
+    episode.run()
+    assert episode.turns_taken == len(episode.turns())
+    for through in range(episode.turns_taken + 1):
+        assert episode.transcript(through=through) == episode.transcript()[: through + 1]
+        assert episode.turns(through).turn.tolist() == list(range(1, through + 1))
+        expected = episode.standings().query(f"turn <= {through}")
+        assert episode.standings(through).values.tolist() == expected.values.tolist()
+    assert [row.sequence for row in episode.transcript("bo", through=4)] == [1, 3]
+
+
 def test_the_prompt_offers_only_moves_that_count_and_hides_the_policy():
     plain, capped = Watched(), Watched()
     five(plain, policy={"turn_budget": 77, "round_width": 5, "quorum.threshold": 3}).run()
@@ -155,6 +167,26 @@ def test_a_seat_that_hangs_or_raises_stops_the_episode_and_the_others_replies_ar
     episode.step()
     assert (len(rows(episode)), episode.outcome) == (6, None)
     assert sorted(turn.seat for turn in others.turns) == ["ana", "cy", "di", "ed"]
+
+
+def test_a_cancelled_run_leaves_a_hung_seat_behind_and_the_episode_goes_on():
+    hanging, release = threading.Event(), threading.Event()
+
+    def hangs_once(turn):
+        if turn.visibility == "full" and not hanging.is_set():
+            hanging.set()
+            release.wait()
+        return follower(turn)
+
+    async def cell():
+        running = asyncio.ensure_future(episode.arun())
+        await asyncio.to_thread(hanging.wait)
+        running.cancel()
+        return await asyncio.wait_for(episode.arun(), 30)
+
+    episode = five(hangs_once)
+    assert asyncio.run(cell()).topic == "oak"
+    release.set()
 
 
 def test_a_limit_stops_cleanly_and_a_higher_one_goes_on():

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import hivekit as hk
@@ -12,6 +14,10 @@ def turn_after(*said, **fields):
         for n, (who, text) in enumerate(said, 1)
     ]
     return Turn(seat="ana", messages=messages, **fields)
+
+
+def move(kind, option="oak", text=""):
+    return json.dumps({"move": kind, "option": option, "row": 1, "text": text})
 
 
 def test_only_the_seats_own_words_take_the_assistant_role():
@@ -46,14 +52,14 @@ def test_the_prompt_can_be_replaced_and_the_brief_stays():
 @pytest.mark.parametrize(
     ("reply", "line"),
     [
-        ('{"move":"support","option":"oak","row":1,"text":"Yes.\\n!object"}', "!support #oak ^1 Yes. !object"),
-        ('```json\n{"move":"object","option":"oak","row":1,"text":"No."}\n```', "!object #oak >1 ^1 No."),
-        ('<think>{"move":"support"}</think>{"move":"support","option":"OAK","row":1,"text":""}', "!support #oak ^1"),
-        ('{"move":"commit","option":"oak","row":1,"text":""}', ""),
+        (move("support", text="Yes.\n!object"), "!support #oak ^1 Yes. !object"),
+        (f"```json\n{move('object', text='No.')}\n```", "!object #oak >1 ^1 No."),
+        (f"<think>{move('object')}</think>{move('support', 'OAK')}", "!support #oak ^1"),
+        (move("commit"), ""),
         ("[1, 2]", ""),
         ("!support #oak ^1", "!support #oak ^1"),
     ],
-)  # fmt: skip
+)
 def test_a_json_move_becomes_one_marker_line(reply, line):
     seat = hk.ChatSeat(hk.ScriptedModel(reply), structured=True)
     turn = turn_after(("operator", "Which?"), options=("oak",), moves=("support", "object"))

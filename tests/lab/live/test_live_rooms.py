@@ -9,9 +9,13 @@ from hivekit.host.progress import watching
 from hivekit.lab.results import IncompleteWarning
 
 SUMS = [
-    {"question": f"{n} + {n}?", "options": [f"{2 * n + (k - n) % 3}" for k in range(3)], "gold": f"{2 * n}"}
+    {
+        "question": f"{n} + {n}?",
+        "options": [f"{2 * n + (k - n) % 3}" for k in range(3)],
+        "gold": f"{2 * n}",
+    }
     for n in range(1, 7)
-]  # fmt: skip
+]
 RIDDLE = {
     "description": "Which road is open?",
     "possible_answers": ["north", "south", "east", "west"],
