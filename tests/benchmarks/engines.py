@@ -6,7 +6,6 @@ a POSIX system for the memory figure.
 
 import operator
 import os
-import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -14,21 +13,15 @@ from multiprocessing import get_context
 from typing import Annotated, TypedDict
 
 import hivekit as hk
-from hivekit.lab.arms import Hive
+from tests.benchmarks.timing import report, seconds
 from tests.support.reference import variant
 
 AGENTS = [f"agent{number}" for number in range(5)]
 TURNS = 7
 
 
-def cpu_seconds(work, repeats=3):
-    """The median of a few runs, after one that warms up."""
-    times = []
-    for _ in range(1 + repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return statistics.median(times[1:])
+def cpu_seconds(work):
+    return seconds(work, repeats=3, clock=time.process_time)
 
 
 def hive_plus_seconds(count, engine):
@@ -85,12 +78,8 @@ def in_a_fresh_process(work):
 
 
 def sharer(**rooms):
-    arms = {"sharer": Hive(participant="sharer")}
+    arms = {"sharer": hk.arms.Hive(participant="sharer")}
     return hk.compare(hk.simulate(5000, **rooms), arms, progress=False).summary().loc["sharer"]
-
-
-def row(what, measured, target):
-    print(f"| {what} | {measured} | {target} |", flush=True)
 
 
 def main():
@@ -99,26 +88,28 @@ def main():
     readable = 2000 / hive_plus_seconds(2000, "readable")
     few, many = (hive_plus_seconds(count, "compiled") for count in (100_000, 1_000_000))
     compiled, peer = 100_000 / few, langgraph_rate()
-    row(
+    report(
         "hive+ through `hk.compare`, warm, one core: compiled against readable",
         f"{compiled / readable:,.0f}x ({compiled:,.0f} against {readable:,.0f} episodes/s)",
         "at least 300x",
     )
-    row(
+    report(
         "Readable hive+ against LangGraph's 5-agent, 7-turn episode, no checkpointer",
         f"{readable / peer:.1f}x ({readable:,.0f} against {peer:,.0f} episodes/s)",
         "at least 2x",
     )
-    row("1,000,000 rooms against 100,000", f"{many / few:.1f}x the time", "at most 12x")
-    row("100 policies on 1,000,000 simulated rooms", f"{peak / 1e6:,.0f} MB at peak", "under 1 GB")
+    report("1,000,000 rooms against 100,000", f"{many / few:.1f}x the time", "at most 12x")
+    report(
+        "100 policies on 1,000,000 simulated rooms", f"{peak / 1e6:,.0f} MB at peak", "under 1 GB"
+    )
     plain = sharer()
-    row(
+    report(
         "`Hive` with `Sharer`, 5,000 default rooms",
         f"{plain.accuracy:.1%} correct in {plain.calls:.1f} calls",
         "at least 90% in at most 10",
     )
     small, large = (sharer(shape="hidden", members=size).accuracy for size in (5, 32))
-    row(
+    report(
         "The same on hidden profiles of 5 and 32 members",
         f"{small:.1%} and {large:.1%}",
         "at least 88% and 80%",

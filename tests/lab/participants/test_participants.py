@@ -32,14 +32,16 @@ def test_sharers_who_never_slip_decide_as_the_mean_does():
 
 
 def test_a_fact_that_comes_after_the_quorum_still_turns_the_room():
-    rooms = hk.simulate(300, shape="hidden")
-    results = compare(rooms, hive=Hive(participant=Sharer()))
-    table = results.to_frame()
-    late = table[(table.calls > 13) & (table.outcome == "converged")].iloc[0]
-    traces = read(results.episode("hive", late.room).transcript())
-    fact = next(trace for trace in traces if "ruled out" in trace.text)
-    assert {t.topic for t in traces if t.kind == "refute"} == {fact.topic}
-    assert late.correct
+    room = hk.simulate(131, shape="hidden").take([130])  # the holder slips on its blind turn
+    results = compare(room, hive=Hive(participant=Sharer()))
+    moves = [(t.kind, t.topic) for t in read(results.episode("hive", 130).transcript()) if t.topic]
+    assert moves[2:6] == [
+        ("support", "shadow"),
+        ("evidence", "shadow"),
+        ("propose", "ship"),
+        ("refute", "shadow"),
+    ]
+    assert results.to_frame().correct.all()
 
 
 def test_results_say_when_sharers_only_vote():
