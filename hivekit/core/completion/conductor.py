@@ -123,8 +123,8 @@ class Conductor:
     def turns(self) -> list[Turn]:
         """The turns of this wave: conversations by age, then the desk, one turn a seat.
 
-        With nobody due, it waits for parked seats, or else forces the open conversations to end,
-        or else raises :class:`Stalled`.
+        The last wave is cut short at the wall. With nobody due, it waits for parked seats, or else
+        forces the open conversations to end, or else raises :class:`Stalled`.
         """
         now = self._now
         chosen: dict[str, Turn] = {}
@@ -132,7 +132,7 @@ class Conductor:
             due = [s for s in now.channel(thread).due if s not in now.parked and s not in chosen]
             chosen |= {s: _propose(now, s, thread) for s in due[: self.driver.round_width]}
         if chosen or now.parked or now.finished:
-            return list(chosen.values())
+            return list(chosen.values())[: self._turns_left]
         if not now.conversations:
             raise errors.Stalled(seats=list(now.desk.stalled))
         self._now = now.evolve(wave=(now.wave or Wave()).evolve(forced=True))
@@ -242,8 +242,12 @@ class Conductor:
         if self._now.wave is not None or self._outstanding or self._running:
             raise errors.WaveInProgress()
 
+    @property
+    def _turns_left(self) -> int:
+        return max(0, self._now.wall_from + self.policy.turn_wall - self._now.turns)
+
     def _check_wall(self) -> None:
-        if self._now.turns - self._now.wall_from >= self.policy.turn_wall:
+        if not self._turns_left:
             raise errors.TurnWall(wall=self.policy.turn_wall)
 
 

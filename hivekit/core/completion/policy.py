@@ -12,7 +12,7 @@ class ConductPolicy(Policy):
     """How long an episode and its conversations may go on."""
 
     turn_wall: int = Field(60, ge=1, le=100_000)
-    """No wave starts once this many turns have run, parked and failed ones included."""
+    """The most turns of an episode, parked and failed ones included."""
     child_turn_wall: int = Field(6, ge=1, le=1_000)
     """The turns that a conversation may take, for each seat asked."""
 

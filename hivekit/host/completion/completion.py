@@ -177,7 +177,7 @@ class Completion:
         return await acall(self.run)
 
     def release(self, seat: str) -> None:
-        """Let a seat that raised ``Park`` go on at the next run. An answered approval needs none."""
+        """Let a seat that raised ``Park`` go on. An answered approval releases its seat itself."""
         with holding(self._one_caller):
             self._driver.catch_up()
             self._driver.release(seat)

@@ -103,7 +103,7 @@ class Driver:
     def advance(self) -> PlayedWave | Outcome:
         """Play one wave, or give the outcome if there is none to play."""
         outcome = self.position.outcome
-        if outcome and (self.position.has_ended or self._still_parked(outcome)):
+        if outcome and self.position.has_ended:
             return outcome
         if self._life.cancelled:
             return self._stop("cancelled", "The completion was cancelled.")
@@ -175,9 +175,6 @@ class Driver:
         self._journal.stop(outcome)
         self._loop = None
         return outcome
-
-    def _still_parked(self, outcome: Outcome) -> bool:
-        return outcome.step == "parked" and not self._team.gate.answered(outcome.report.parked)
 
     def _describe_parked(self) -> str:
         def wait_of(seat: str) -> str:

@@ -42,6 +42,11 @@ class CompletionTranscript(Transcript):
             project_as(messages, AgentViewer(id=viewer)) if viewer else messages, viewer
         )
 
+    @property
+    def rows(self) -> list[Row]:
+        """The rows that the viewer may read, each with its wave and kind."""
+        return [self._rows[shown.sequence] for shown in self if not shown.elided]
+
     def to_frame(self) -> "pd.DataFrame":
         """The usual columns, then kind, thread and wave. A stub has none of those three."""
         rows = (None if shown.elided else self._rows[shown.sequence] for shown in self)

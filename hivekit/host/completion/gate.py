@@ -124,19 +124,17 @@ class ToolGate:
             return self._keep(made, "failed", describe(error))
         return self._keep(made, "ran", result)
 
-    def answered(self, parked: Iterable[str]) -> list[str]:
-        """The seats that parked on a call which a person has since answered."""
-        return [s for s in parked if self._parking(s) and not self.approvals.pending(s)]
-
     def released(self, parked: Iterable[str]) -> list[str]:
         """Retry each answered call, and give the seats that may go on.
 
         The retry is made here because a seat that has handed its work on gets no further turn.
         """
         released = []
-        for seat in self.answered(parked):
+        for seat in parked:
+            if self.approvals.pending(seat):
+                continue
             retried = [self._retry(made) for made in self._parking(seat)]
-            if all(made.status != "asked" for made in retried):
+            if retried and all(made.status != "asked" for made in retried):
                 released.append(seat)
         return released
 

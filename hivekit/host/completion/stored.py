@@ -82,7 +82,7 @@ class StoreJournal:
 
     def checkpoint(self, snapshot: ConductorSnapshot, outcome: Outcome | None = None) -> None:
         position = Position(snapshot=snapshot, outcome=outcome)
-        if position == self.position:
+        if self._adds_nothing(position):
             return
         run, wave = self._run, snapshot.waves
         with self._store.transaction() as db:
@@ -110,6 +110,13 @@ class StoreJournal:
         assert self.position is not None
         self._kinds, self._events, self._turns = [], [], []
         self.checkpoint(self.position.snapshot, outcome)
+
+    def _adds_nothing(self, position: Position) -> bool:
+        """A wave that only waits is not kept, so that polling a parked episode leaves no trace."""
+        last = self.position
+        if last is None or last.outcome != position.outcome or self._events:
+            return False
+        return position.snapshot.evolve(waves=last.snapshot.waves) == last.snapshot
 
     def _append(
         self,

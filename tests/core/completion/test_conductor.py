@@ -246,6 +246,13 @@ def test_the_wall_stops_an_unfinished_episode_only():
     assert bench.conductor.finished
 
 
+def test_the_last_wave_is_cut_short_at_the_wall():
+    bench = Bench(SEATS, policy={"turn_wall": 2})
+    with pytest.raises(c.TurnWall):
+        bench.wave(ada=[DONE], bo=[DONE])
+    assert list(bench.briefs) == ["ada", "bo"]
+
+
 def test_new_work_from_the_host_gets_a_fresh_wall():
     bench = Bench(policy={"turn_wall": 1})
     bench.wave(ada=[DONE])

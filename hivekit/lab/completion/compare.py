@@ -1,0 +1,205 @@
+"""Running every policy on every task."""
+
+import hashlib
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hivekit.core.completion import CompletionPolicy
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.routing import ApprovalPolicy
+from hivekit.host.bridge import gather
+from hivekit.host.completion import Completion, ModelAgent
+from hivekit.host.completion.record import FINAL
+from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
+from hivekit.host.limits import Limits
+from hivekit.host.models import Meter
+from hivekit.host.models.model import fingerprint
+from hivekit.host.progress import watching
+from hivekit.host.store import StoreLike, open_store
+from hivekit.host.tools import Tool
+from hivekit.lab.completion.results import CompletionResults
+from hivekit.lab.results import IncompleteWarning
+from hivekit.lab.running.gauge import Gauge
+
+_TEAM_OPTIONS = (
+    "starters",
+    "roles",
+    "router",
+    "reasoning",
+    "tools",
+    "approval",
+    "timeout",
+    "hooks",
+)
+
+
+@dataclass(frozen=True)
+class _Cell:
+    policy: str
+    task: str | int
+    repeat: int
+
+
+def compare_completions(
+    tasks: Sequence[str] | Mapping[Any, str],
+    seats: Seats,
+    policies: Mapping[str, PolicyLike],
+    *,
+    score: Callable[[Completion], float],
+    repeats: int = 1,
+    store: StoreLike = None,
+    limits: Limits | None = None,
+    concurrency: int = 4,
+    progress: bool = True,
+    **team: Any,
+) -> CompletionResults:
+    """Have one team work each task under each policy, and score every episode that ends.
+
+    ``tasks`` are texts, or a dict from ids to texts; ``completion.labels["task"]`` gives ``score``
+    the id. It returns a number or a bool, and also sees stalls and turn walls. An episode that is
+    parked, limited or cut off by an outage has no score, and goes on when this is run again with
+    the same ``store``. ``limits`` cover all the episodes together, of which ``concurrency`` run at
+    once. Other keywords, such as ``roles`` and ``tools``, go to each :class:`Completion`.
+    """
+    texts, chosen = _check_tasks(tasks), _check_policies(policies)
+    _check_options(score, team, repeats=repeats, concurrency=concurrency)
+    agents = check_agents(seats)
+    opened = open_store(store)
+    # With the team in each id, an edited agent never inherits the old one's finished episodes.
+    identity = _digest(*agents, *map(_identify, agents.values()), _identify(team))
+    meter = Meter(opened, limits, account=f"completions-{_digest(identity, *texts.values())}")
+
+    def play(cell: _Cell) -> Completion:
+        text, policy = texts[cell.task], chosen[cell.policy]
+        completion = Completion(
+            text,
+            seats,
+            policy=policy,
+            store=opened,
+            id=f"{cell.policy}-{_digest(identity, cell, text, policy.model_dump_json())}",
+            limits=meter,
+            repeat=cell.repeat,
+            labels={"policy": cell.policy, "task": cell.task},
+            **team,
+        )
+        with watching(lambda wave: None):
+            completion.run()
+        return completion
+
+    # Task by task, so that whatever is finished when a limit is reached is still paired.
+    cells = [_Cell(name, task, n) for task in texts for n in range(repeats) for name in chosen]
+    rows: dict[int, dict[str, Any]] = {}
+    episodes: dict[str, Completion] = {}
+
+    def collect() -> CompletionResults:
+        frame = pd.DataFrame([row for _, row in sorted(rows.copy().items())])
+        return CompletionResults(frame, chosen, episodes, agents=_describe_agents(agents))
+
+    playing: Any = gather([partial(play, cell) for cell in cells], limit=concurrency)
+    with Gauge(len(cells), "episodes", show=progress, partial=collect) as gauge, closing(playing):
+        for index, completion, error in playing:
+            if error:
+                raise error
+            episodes[completion.id] = completion
+            rows[index] = _measure(cells[index], completion, score)
+            gauge.advance(1, f"{cells[index].policy} on task {cells[index].task}")
+    results = collect()
+    if not results.complete:
+        warnings.warn(results.notes[0], IncompleteWarning, stacklevel=2)
+    return results
+
+
+def _measure(
+    cell: _Cell, completion: Completion, score: Callable[[Completion], float]
+) -> dict[str, Any]:
+    outcome, report = completion.outcome, completion.report
+    assert outcome is not None
+    value: object = score(completion) if outcome.step in FINAL else math.nan
+    if not isinstance(value, Real | np.bool_) or math.isinf(value):
+        raise InputError(
+            f"score gave {value!r:.80} for task {cell.task!r} under {cell.policy!r}. "
+            "Return a number or a bool. outcome.answer is None if nobody reported."
+        )
+    # A reply from the cache counts too, since this policy alone would have paid for it.
+    ((calls, tokens, cost),) = completion.store.query(
+        "SELECT count(*), sum(tokens), sum(cost) FROM (SELECT input_tokens + output_tokens AS"
+        " tokens, cost FROM calls WHERE run = ? AND status != 'error' GROUP BY request_key)",
+        (completion.id,),
+    )
+    return {
+        **vars(cell),
+        "score": float(value),
+        "outcome": outcome.step,
+        "turns": report.turns,
+        "waves": report.waves,
+        "calls": calls,
+        "tokens": math.nan if tokens is None else tokens,
+        "cost": math.nan if cost is None else cost,
+        "answer": outcome.answer,
+        "reason": outcome.reason,
+        "id": completion.id,
+    }
+
+
+def _check_tasks(tasks: object) -> dict[str | int, str]:
+    if isinstance(tasks, Mapping | pd.Series):
+        pairs: list[tuple[Any, Any]] = list(tasks.items())
+    else:
+        listed = isinstance(tasks, Sequence | np.ndarray) and not isinstance(tasks, str)
+        pairs = list(enumerate(tasks)) if listed else []  # type: ignore[arg-type]
+    texts = {id if isinstance(id, int) else str(id): text for id, text in pairs}
+    if not texts or len(texts) < len(pairs):
+        raise InputError(f"tasks is {tasks!r:.80}. Give some texts, or a dict with distinct ids.")
+    for id, text in texts.items():
+        if not isinstance(text, str) or not text.strip():
+            raise InputError(f"The task {id!r} is {text!r:.80}. Give each task as text.")
+    return texts
+
+
+def _check_policies(policies: object) -> dict[str, CompletionPolicy]:
+    if not (isinstance(policies, Mapping) and policies):
+        raise InputError(
+            f'policies is {policies!r:.80}. Give a dict such as {{"narrow": {{"round_width": 1}}}}.'
+        )
+    return {str(name): check_policy(policy) for name, policy in policies.items()}
+
+
+def _check_options(score: object, team: Mapping[str, Any], **counts: int) -> None:
+    if not callable(score):
+        raise InputError(f"score is {score!r:.80}. Give a function from a completion to a number.")
+    for name, count in counts.items():
+        if not isinstance(count, int) or count < 1:
+            raise InputError(f"{name} is {count!r}. Give a whole number from 1.")
+    for name in team:
+        if name not in _TEAM_OPTIONS:
+            raise InputError(f"There is no option {name!r}. {suggest(name, _TEAM_OPTIONS)}")
+
+
+def _identify(part: object) -> object:
+    """What tells one team from another, the same in every process."""
+    if isinstance(part, Mapping):
+        return [(key, _identify(part[key])) for key in sorted(part) if key != "timeout"]
+    if isinstance(part, list | tuple):
+        return [_identify(one) for one in part]
+    if isinstance(part, ApprovalPolicy):
+        return part.model_dump_json()
+    return fingerprint((part, part.function) if isinstance(part, Tool) else part)
+
+
+def _describe_agents(agents: Mapping[str, object]) -> str:
+    models = sorted({a.model.name for a in agents.values() if isinstance(a, ModelAgent)})
+    own = ["your own functions"] * any(not isinstance(a, ModelAgent) for a in agents.values())
+    return f"{len(agents)} seats, filled by {' and '.join([*models, *own])}."
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]

@@ -1,0 +1,138 @@
+"""What a completion, and what comes of one, shows at the end of a cell."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from hivekit.host.completion import Completion, Outcome, PlayedWave
+from hivekit.host.completion.record import Row
+from hivekit.host.tools import Tool
+from hivekit.lab.completion import CompletionResults
+from hivekit.views.common import figures, html
+from hivekit.views.common.notices import notices_after
+from hivekit.views.common.palette import GREY
+from hivekit.views.common.transcript import content_html, messages_html
+from hivekit.views.completion.plots import timeline, timeline_size
+from hivekit.views.workspace.approvals import ask_html
+
+WAVES_IN_SIGHT = 16
+_ROWS_SHOWN = 40
+_TONES: dict[str, html.Tone] = {
+    "completed": "good",
+    "open": "info",
+    "stalled": "bad",
+    "turn_wall": "bad",
+    "error": "bad",
+}
+
+
+def completion_html(completion: Completion) -> Markup:
+    rows = completion.transcript().rows
+    newest = f"The newest {_ROWS_SHOWN} of {len(rows):,} rows" if len(rows) > _ROWS_SHOWN else None
+    return html.card(
+        "Completion",
+        standing_html(completion),
+        *map(ask_html, completion.approvals.pending()[:5]),
+        timeline_html(completion),
+        html.folded(newest or "Transcript", rows_html(completion, rows[-_ROWS_SHOWN:])),
+        subtitle=completion.id,
+    )
+
+
+def standing_html(completion: Completion) -> Markup:
+    """The task, the counts so far, how it ended and what to beware of."""
+    outcome, report = completion.outcome, completion.report
+    counts = {
+        "status": _status(completion.status),
+        "turns": f"{report.turns:,} of {completion.policy.turn_wall:,}",
+        "waves": report.waves,
+        "hand-overs": int(completion.handovers()["to"].notna().sum()),
+        "questions": len(completion.conversations()),
+    }
+    return html.join(
+        html.text(html.shorten(completion.task, 400)),
+        html.facts(counts),
+        _ending(outcome) if outcome else None,
+        html.findings(completion.lint()),
+    )
+
+
+def timeline_html(completion: Completion, marked: int | None = None) -> Markup:
+    """The lanes over the newest waves, or over those around the ``marked`` one."""
+    latest = max(completion.report.waves, 1)
+    last = latest if marked is None else min(latest, marked + WAVES_IN_SIGHT // 2)
+    last = max(last, min(latest, WAVES_IN_SIGHT))
+
+    def draw(ax: Axes) -> None:
+        timeline(completion, waves=(max(1, last - WAVES_IN_SIGHT + 1), last), ax=ax)
+        if marked:
+            ax.axvspan(marked - 0.5, marked + 0.5, color=GREY, alpha=0.18, linewidth=0)
+
+    alt = "A lane for each seat, with its work, hand-overs, questions and parking by wave"
+    return figures.picture(draw, alt, timeline_size(completion))
+
+
+def rows_html(completion: Completion, rows: Sequence[Row]) -> Markup:
+    """Rows under their kinds, each followed by the plugin notices that came after it."""
+    notices = defaultdict(list)
+    for after, notice in notices_after(completion.events, run=completion.id):
+        notices[max(after, 1)].append(notice)
+    drawn = []
+    for message, _, kind in rows:
+        tags = {message.sequence: html.badge(kind.replace("_", " "), "info") if kind else None}
+        drawn += [messages_html([message], seats=completion.members, tags=tags)]
+        drawn += notices[message.sequence]
+    return html.join(*drawn) if drawn else html.block("hk-muted", "No rows.")
+
+
+def outcome_html(outcome: Outcome) -> Markup:
+    report = outcome.report
+    counts = {"status": _status(outcome.step), "turns": report.turns, "waves": report.waves}
+    return html.card("Outcome", html.facts(counts), _ending(outcome))
+
+
+def wave_html(wave: PlayedWave) -> Markup:
+    ran = f"Turns: {', '.join(wave.seats)}." if wave.seats else "Nobody had a turn."
+    return html.card(f"Wave {wave.number}", html.text(ran))
+
+
+def tool_html(tool: Tool) -> Markup:
+    schema = tool.definition()["inputSchema"]
+    required = schema.get("required", ())
+    arguments = [
+        {"argument": name, "type": shape.get("type"), "required": name in required}
+        for name, shape in schema.get("properties", {}).items()
+    ]
+    effect = html.badge(tool.effect.replace("_", " "))
+    parts = html.text(tool.description), html.table(arguments)
+    return html.card(f"Tool {tool.name}", *parts, subtitle=effect)
+
+
+def results_html(results: CompletionResults) -> Markup:
+    first, *others = results.policies
+    summary = html.table(results.summary().reset_index(), formats={"completed": html.percent})
+    paired = html.table(results.versus(first).reset_index(), formats={"p_value": _p_value})
+    return html.card(
+        "Completion policies",
+        summary,
+        html.join(html.heading(f"Against {first}, task by task"), paired) if others else None,
+        *map(html.note, results.notes),
+        subtitle=f"{results.to_frame()['task'].nunique():,} tasks, 95% intervals. {results.agents}",
+    )
+
+
+def _p_value(p: float) -> object:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}" if p <= 1 else html.MISSING
+
+
+def _status(name: str) -> Markup:
+    return html.badge(name.replace("_", " "), _TONES.get(name, "warn"))
+
+
+def _ending(outcome: Outcome) -> Markup:
+    if outcome.step != "completed":
+        return html.note(outcome.reason, _TONES.get(outcome.step, "warn"))
+    answer = outcome.answer and html.join(html.muted("Last report"), content_html(outcome.answer))
+    return html.note(answer or outcome.reason, "good")

@@ -1,0 +1,203 @@
+"""Users' own tools: their schema, their approval, and how often they run."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+import hivekit as hk
+from hivekit.core.errors import InputError
+from hivekit.core.routing import ApprovalPolicy
+from tests.host.completion.fixture import finishes
+
+
+class Shop:
+    def __init__(self):
+        self.orders = []
+        self.tools = [
+            hk.Tool(self.order, effect="mutating", target="item"),
+            hk.Tool(self.stock, effect="read_only"),
+        ]
+
+    def order(self, item: str, count: int = 1):
+        """Order an item."""
+        self.orders.append(item)
+        return {"ordered": count}
+
+    async def stock(self, item: str):
+        await asyncio.sleep(0)
+        return {"jar": "twelve"}[item]
+
+
+def orders(*items):
+    def agent(turn):
+        results = [turn.tools.call("order", item=item).text for item in items]
+        turn.tools.complete_episode(" ".join(results))
+
+    return agent
+
+
+def answer_all(completion, allow=True):
+    for approval in completion.approvals.pending():
+        completion.approvals.answer(approval, allow)
+
+
+@pytest.fixture
+def shop():
+    return Shop()
+
+
+def test_a_tool_is_described_by_its_signature_and_docstring(shop):
+    definition = shop.tools[0].definition()
+    schema = definition["inputSchema"]
+    assert (definition["name"], definition["description"]) == ("order", "Order an item.")
+    assert (schema["required"], schema["properties"]["count"]["type"]) == (["item"], "integer")
+
+
+def opaque(shop: Shop): ...
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (lambda: 1, {}, "name="),
+        (lambda *items: 1, {"name": "order"}, "cannot be passed by name"),
+        (opaque, {}, "no JSON form"),
+        (lambda item: 1, {"name": "order", "path": "items"}, "Did you mean 'item'"),
+        (lambda: 1, {"name": "order", "effect": "safe"}, "effect is 'safe'"),
+    ],
+)
+def test_an_unusable_tool_is_refused(function, options, message):
+    with pytest.raises(InputError, match=message):
+        hk.Tool(function, **{"effect": "read_only", **options})
+
+
+def test_a_read_only_tool_runs_at_once_and_mistakes_are_refusals(shop):
+    results = []
+
+    def ada(turn):
+        for arguments in ({"item": "jar"}, {"item": "lid"}, {}, {"item": 3}, "{"):
+            results.append(turn.tools.call("stock", arguments))
+        finishes(turn)
+
+    completion = hk.Completion("Count.", {"ada": ada}, tools=shop.tools)
+    assert completion.run().step == "completed"
+    assert results[0].text == "twelve"
+    assert list(completion.refusals()["code"]) == ["tool_failed", *["bad_arguments"] * 3]
+
+
+def test_a_seat_has_only_its_own_tools(shop):
+    completion = hk.Completion(
+        "Restock.", {"ada": orders("jar"), "bo": finishes}, tools={"bo": shop.tools}
+    )
+    assert "unknown_tool" in completion.run().answer
+
+
+def test_a_mutating_tool_parks_its_seat_until_a_person_answers(shop, tmp_path):
+    def reopen():
+        seats = {"ada": orders("jar"), "bo": finishes}
+        options = {"store": tmp_path / "runs.db", "id": "restock", "starters": ["ada", "bo"]}
+        return hk.Completion("Restock.", seats, tools=shop.tools, **options)
+
+    outcome = reopen().run()
+    assert (outcome.step, outcome.report.parked, shop.orders) == ("parked", ("ada",), [])
+    assert outcome.answer == "bo did: Restock."
+    assert reopen().run() == outcome
+    with pytest.raises(InputError, match=r"approvals\.answer"):
+        reopen().release("ada")
+
+    elsewhere = hk.Completion.open(tmp_path / "runs.db", "restock")
+    (asked,) = elsewhere.approvals.pending()
+    assert (asked.action.target.text, asked.detail) == ("jar", {"item": "jar"})
+    elsewhere.approvals.answer(asked, allow=True)
+    assert (reopen().run().answer, shop.orders) == ('{"ordered":1}', ["jar"])
+    assert list(elsewhere.tool_calls()["status"]) == ["ran"]
+
+
+def test_a_refused_call_never_runs(shop):
+    completion = hk.Completion("Restock.", {"ada": orders("jar")}, tools=shop.tools)
+    completion.run()
+    answer_all(completion, allow=False)
+    assert "A person refused" in completion.run().answer
+    assert shop.orders == []
+
+
+def test_each_approval_buys_one_run_however_often_the_turn_is_rerun(shop):
+    completion = hk.Completion("Restock.", {"ada": orders("jar", "lid", "jar")}, tools=shop.tools)
+    while completion.run().step == "parked":
+        answer_all(completion)
+    assert (completion.status, shop.orders) == ("completed", ["jar", "lid", "jar"])
+    assert len(completion.approvals.all()) == 3
+
+
+def test_the_same_call_in_a_later_turn_asks_again(shop):
+    completion = hk.Completion(
+        "Restock.", {"ada": lambda turn: turn.tools.call("order", item="jar")}, tools=shop.tools
+    )
+    completion.run()
+    answer_all(completion)
+    assert (completion.run().step, shop.orders) == ("parked", ["jar"])
+
+
+def test_an_approved_call_runs_even_if_its_seat_has_no_work_left(shop):
+    def ada(turn):
+        finishes(turn)
+        turn.tools.call("order", item="jar")
+
+    completion = hk.Completion("Restock.", {"ada": ada}, tools=shop.tools)
+    completion.run()
+    answer_all(completion)
+    assert (completion.run().step, shop.orders) == ("completed", ["jar"])
+
+
+def test_an_agent_that_swallows_the_parking_is_still_parked(shop):
+    def ada(turn):
+        for act in (orders("jar"), finishes):
+            with suppress(Exception):
+                act(turn)
+
+    completion = hk.Completion("Restock.", {"ada": ada}, tools=shop.tools)
+    assert (completion.run().step, len(completion.transcript())) == ("parked", 1)
+
+
+def test_an_askee_parks_in_its_conversation(shop):
+    def ada(turn):
+        if turn.number == 1:
+            turn.tools.ask("bo", "Will you order?")
+        elif turn.answers:
+            turn.tools.complete_episode(turn.answers["bo"])
+
+    completion = hk.Completion("Restock.", {"ada": ada, "bo": orders("jar")}, tools=shop.tools)
+    assert completion.run().report.parked == ("bo",)
+    answer_all(completion)
+    assert (completion.run().answer, shop.orders) == ('{"ordered":1}', ["jar"])
+
+
+def test_rules_see_a_path_and_hooks_hear_the_ask():
+    written, heard = [], []
+
+    def write(file: str):
+        written.append(file)
+
+    def ada(turn):
+        for file in ("out/a", "out/raw/a", "out\\raw\\a", "out/../a", "other"):
+            turn.tools.call("write", file=file)
+
+    def within(root, verdict):
+        return {"target": {"kind": "resource", "root": root}, "verdict": verdict}
+
+    policy = ApprovalPolicy(
+        enabled=True,
+        default="ask",
+        approver={"kind": "person", "id": "noor"},
+        rules=[within("out", "allow"), within("out/raw", "deny")],
+    )
+    tools = [hk.Tool(write, effect="mutating", path="file")]
+    completion = hk.Completion(
+        "Save.", {"ada": ada}, tools=tools, approval=policy, hooks=heard.append
+    )
+    assert "noor" in completion.run().reason
+    assert written == ["out/a"]
+    assert list(completion.tool_calls()["status"]) == ["ran", *["denied"] * 3, "asked"]
+    assert [e.tool_input for e in heard if e.name == "permission_request"] == [{"file": "other"}]
+    assert heard[-1].phase == "interrupted"
