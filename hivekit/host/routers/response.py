@@ -43,11 +43,12 @@ class Response(Value):
 
     @property
     def evaluation(self) -> RoutingEvaluation | SelectionEvaluation | None:
-        """The last distribution that a router or selector gave, whether or not it was trusted."""
+        """A selector's distribution, or the last well-formed one from a router, trusted or not."""
         if isinstance(self.selection, SelectionEvaluation):
             return self.selection
         attempts = reversed(self.plan.attempts) if self.plan else ()
-        return next((attempt.evaluation for attempt in attempts if attempt.evaluation), None)
+        given = filter(None, (attempt.evaluation for attempt in attempts))
+        return next((one for one in given if one.disposition != "rejected"), None)
 
     @property
     def confidence(self) -> float | None:

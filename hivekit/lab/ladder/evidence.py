@@ -105,6 +105,12 @@ class Evidence:
         return cls(walker, chat, tuple(texts), walked, responder, first, second, stand_in)
 
     @cached_property
+    def repeats(self) -> Numbers:
+        """A number for each message, the same where the text is."""
+        numbers = {text: number for number, text in enumerate(self.texts)}
+        return np.array([numbers[text] for text in self.texts], dtype=np.int32)
+
+    @cached_property
     def always_falls_back(self) -> Flags:
         """Where selection failed outright, so that no threshold could help."""
         return ~self.first.given & np.array([walk.fallback is not None for walk in self.walked])

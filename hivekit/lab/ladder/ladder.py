@@ -100,6 +100,11 @@ class Ladder:
         return self._policy
 
     @property
+    def thresholds_apply(self) -> bool:
+        """Whether there is a ``Router`` to judge. A selector's answer meets no threshold."""
+        return self._walker.router is not None
+
+    @property
     def router(self) -> Router | Selector | None:
         kept = self._walker.selector
         return kept.selector if isinstance(kept, KeptSelector) else self._walker.router
@@ -178,7 +183,7 @@ class Ladder:
         about each message. A router with no reasoning router becomes its own, so it can decline.
         """
         tuning.check_goals(min_accuracy, max_calls)
-        if self._walker.router is None:
+        if not self.thresholds_apply:
             raise InputError(
                 "This ladder has no Router, so it has no threshold to tune. For a chat model, "
                 "pass router=ChatRouter(model), from hivekit.host.routers."
@@ -220,7 +225,7 @@ class Ladder:
         evidence = Evidence.collect(
             walker, labelled.texts, self._chat(chat), self._policy, progress=progress
         )
-        return LadderResults(evidence, expected, self._policy, notes)
+        return LadderResults(self, evidence, expected, notes)
 
     def _expected(self, labelled: Examples) -> Numbers:
         number = agent_numbers(self.agents)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hivekit.core.routing import NOBODY
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
+from hivekit.host.files import shipped
 from hivekit.lab.readers import Table, read_table
 from hivekit.lab.readers.files import PathLike
 
@@ -44,6 +45,11 @@ def read_messages(
     agents = frame["agent"].astype(object).where(answered, None)
     others = [column for column in frame if column not in ("text", "agent")]
     return frame.assign(agent=agents)[["text", "agent", *others]].reset_index(drop=True)
+
+
+def sample_messages() -> pd.DataFrame:
+    """240 model-written messages to a shop's five support agents, 40 of them out of scope."""
+    return read_messages(shipped("data") / "messages" / "support.csv")
 
 
 def _folded(words: "pd.Series[str]") -> "pd.Series[str]":

@@ -1,15 +1,18 @@
 """How a ladder did on labelled messages."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from hivekit.core.errors import InputError
+from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import CERTAIN, NOBODY, RUNGS, RoutingPolicy
 from hivekit.lab.ladder.evidence import DECLINED, Evidence, Flags, Numbers, Walked
-from hivekit.lab.statistics import proportion
+from hivekit.lab.statistics import Estimate, proportion
+
+if TYPE_CHECKING:
+    from hivekit.lab.ladder.ladder import Ladder
 
 THRESHOLDS = (
     "clarification_threshold",
@@ -27,24 +30,25 @@ class LadderResults:
     """
 
     def __init__(
-        self,
-        evidence: Evidence,
-        expected: Numbers,
-        policy: RoutingPolicy,
-        notes: Sequence[str] = (),
+        self, ladder: "Ladder", evidence: Evidence, expected: Numbers, notes: Sequence[str] = ()
     ) -> None:
-        self.policy = policy
+        self.ladder = ladder
+        """The ladder that responds as these results say."""
         self.notes = tuple(notes)
         """What to know before quoting these figures."""
-        self._evidence = evidence.completed_for(policy)
+        self._evidence = evidence.completed_for(ladder.policy)
         self._expected = expected
-        self._verdicts = self._evidence.judge(policy)
+        self._verdicts = self._evidence.judge(ladder.policy)
 
     def __len__(self) -> int:
         return len(self._expected)
 
     def __repr__(self) -> str:
         return f"<LadderResults: {self.accuracy:.1%} right of {len(self):,} messages>"
+
+    @property
+    def policy(self) -> RoutingPolicy:
+        return self.ladder.policy
 
     @property
     def accuracy(self) -> float:
@@ -71,16 +75,21 @@ class LadderResults:
         """The mean number of router or selector answers that a message needs."""
         return float(self._calls().mean())
 
+    def estimate(self, measure: str) -> Estimate:
+        """One share of :meth:`summary` with its interval, as ``hk.expect`` takes it."""
+        measures = self._measures()
+        if measure not in measures:
+            raise InputError(f"There is no share called {measure!r}. {suggest(measure, measures)}")
+        happened, among = measures[measure]
+        return proportion(happened[among], self._evidence.repeats[among])
+
     def summary(self) -> pd.DataFrame:
         """Index ``measure``: ``value``, its 95% interval ``low`` to ``high``, and ``messages``.
 
         ``messages`` is how many the measure is over. Repeats of one text count as one cluster.
         """
-        repeats = pd.factorize(np.array(self._evidence.texts, dtype=object))[0]
-        rows = {}
-        for name, (happened, among) in self._measures().items():
-            share = proportion(happened[among], repeats[among])
-            rows[name] = (share.value, share.low, share.high, int(among.sum()))
+        shares = {measure: self.estimate(measure) for measure in self._measures()}
+        rows = {name: (one.value, one.low, one.high, one.n) for name, one in shares.items()}
         rows["calls"] = (self.calls, np.nan, np.nan, len(self))
         columns = ["value", "low", "high", "messages"]
         return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("measure")
@@ -137,13 +146,14 @@ class LadderResults:
         No router is asked about a message again. The reasoning router is asked about those that
         reach it for the first time.
         """
-        policy = self.policy.replace(changes, **fields)
+        ladder = self.ladder.replace(changes, **fields)
+        policy = ladder.policy
         if policy.choice_option_limit != self.policy.choice_option_limit or not policy.round_width:
             raise InputError(
                 "choice_option_limit, or a round_width of 0, changes what a router is asked. "
                 "Use ladder.replace(...).evaluate(texts, agents)."
             )
-        return LadderResults(self._evidence, self._expected, policy, self.notes)
+        return LadderResults(ladder, self._evidence, self._expected, self.notes)
 
     def tradeoff(self, threshold: str = "clarification_threshold") -> pd.DataFrame:
         """The measures of :meth:`summary` as one threshold goes from 0 to 1,000,000 by 10,000.
@@ -154,9 +164,9 @@ class LadderResults:
             raise InputError(f"threshold is {threshold!r}. Choose from: {', '.join(THRESHOLDS)}.")
         rows = {}
         for value in sorted({*range(0, CERTAIN + 1, 10_000), getattr(self.policy, threshold)}):
-            policy = self.policy.model_copy(update={threshold: value})
-            if not self._evidence.lacking(policy).size:
-                moved = LadderResults(self._evidence, self._expected, policy)
+            ladder = self.ladder.replace({threshold: value})
+            if not self._evidence.lacking(ladder.policy).size:
+                moved = LadderResults(ladder, self._evidence, self._expected)
                 shares = {name: _mean(*pair) for name, pair in moved._measures().items()}
                 rows[value] = {**shares, "calls": moved.calls}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(threshold)

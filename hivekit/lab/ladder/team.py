@@ -18,8 +18,7 @@ from hivekit.core.values import explained
 
 Agents = Mapping[str, str | None] | Iterable[str | RoutingCandidate]
 
-# The space keeps this id apart from every name that can be mentioned.
-_ONE_DESK = "all agents"
+_ONE_DESK = "all_agents"
 
 
 @dataclass(frozen=True)

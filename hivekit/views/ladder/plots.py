@@ -1,0 +1,73 @@
+"""Plots of a ladder's results, on any matplotlib axes."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
+from matplotlib.ticker import PercentFormatter
+
+from hivekit.lab.ladder import LadderResults
+from hivekit.views.common import figures, palette
+from hivekit.views.common.html import shorten
+
+_MOST_LABELS = 16
+_CURVES = {
+    "in_scope_accuracy": ("in scope, right", palette.BLUE, "-"),
+    "out_of_scope_declined": ("out of scope, declined", palette.ORANGE, "--"),
+    "in_scope_declined": ("in scope, declined", palette.PINK, "-."),
+    "fallback_rate": ("fell back", palette.GREEN, ":"),
+}
+
+
+def threshold_tradeoff(
+    results: LadderResults, threshold: str = "clarification_threshold", *, ax: Axes | None = None
+) -> Axes:
+    """Accuracy and declines as one threshold moves. Dots mark its value, with 95% intervals."""
+    ax = figures.axes(ax)
+    curves, summary = results.tradeoff(threshold), results.summary()
+    now = getattr(results.policy, threshold)
+    ax.axvline(now, color=palette.GREY, linewidth=0.8)
+    for measure, (label, colour, dashes) in _CURVES.items():
+        if curves[measure].any():
+            ax.plot(curves[measure], dashes, color=colour, label=label)
+            value, low, high = (summary[part][measure] for part in ("value", "low", "high"))
+            ax.errorbar(now, value, [[value - low], [high - value]], fmt="o", color=colour, ms=4)
+    ax.set(xlabel=threshold, ylabel="share of messages", xlim=(0, 1e6), ylim=(-0.03, 1.03))
+    ax.xaxis.set_major_formatter(PercentFormatter(1e6))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
+    return ax
+
+
+def confusion(results: LadderResults, *, ax: Axes | None = None) -> Axes:
+    """Who should answer against who did, shaded by share of the row. Mistakes are red.
+
+    With more than 16 agents, it shows those with the most mistakes.
+    """
+    ax = figures.axes(ax, size=(5.2, 4.4))
+    table = results.confusion()
+    counts = table.to_numpy()
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+    mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = np.sort(np.argsort(-mistakes, kind="stable")[:_MOST_LABELS])
+    counts, shares = counts[np.ix_(shown, shown)], shares[np.ix_(shown, shown)]
+
+    right = np.eye(len(shown), dtype=bool)
+    for hidden, colour in ((~right, palette.BLUE), (right, palette.RED)):
+        # Tints stay faint and see-through, so that the counts read on a light or a dark page.
+        tints = LinearSegmentedColormap.from_list("", [to_rgba(colour, 0.1), to_rgba(colour, 0.45)])
+        cells = np.ma.masked_array(shares, hidden | (counts == 0))
+        ax.pcolormesh(cells, cmap=tints, vmin=0, vmax=1)
+    size = 9 if len(shown) <= 8 else 7
+    for row, column in np.argwhere(counts):
+        place = {"ha": "center", "va": "center", "size": size}
+        ax.annotate(str(counts[row, column]), (column + 0.5, row + 0.5), **place)  # type: ignore[arg-type]
+
+    names = [figures.literal(shorten(name, 20)) for name in table.index[shown]]
+    centres = np.arange(len(shown)) + 0.5
+    ax.set_xticks(centres, names, rotation=40, ha="right", rotation_mode="anchor")
+    ax.set_yticks(centres, names)
+    ax.set(xlabel="answered", ylabel="should answer", ylim=(len(shown), 0))
+    if len(shown) < len(table):
+        ax.set_title(f"The {len(shown)} most confused of {len(table)}", size=9)
+    return ax

@@ -1,0 +1,129 @@
+"""HTML for a ladder, one response, and results on labelled messages."""
+
+from markupsafe import Markup
+
+from hivekit.core.routing import NOBODY, RUNGS, percent
+from hivekit.host.routers import Response
+from hivekit.lab.ladder import Ladder, LadderResults
+from hivekit.views.common import html
+
+_MOST_CANDIDATES = 6
+_HEADLINES = {
+    "in_scope_accuracy": "In scope, right",
+    "in_scope_declined": "In scope, declined",
+    "out_of_scope_declined": "Out of scope, declined",
+    "fallback_rate": "Fell back",
+}
+
+
+def ladder_html(ladder: Ladder) -> Markup:
+    facts = {"Agents": len(ladder.agents), "Router": _name(ladder.router)}
+    if ladder.reasoning is not None:
+        facts["When unsure"] = (
+            "decides" if ladder.reasoning is ladder.router else _name(ladder.reasoning)
+        )
+    if ladder.thresholds_apply:
+        facts["minimum_confidence"] = percent(ladder.policy.minimum_confidence)
+        facts["clarification_threshold"] = percent(ladder.policy.clarification_threshold)
+    desks = [
+        {
+            "desk": desk.name,
+            "mode": desk.responder_mode,
+            "members": html.shorten(", ".join(desk.members)),
+        }
+        for desk in ladder.desks
+    ]
+    examples = len(ladder.examples.texts)
+    return html.card(
+        "Ladder",
+        html.facts(facts),
+        html.table(desks),
+        html.findings(ladder.lint()[:5]),
+        subtitle=f"from {examples:,} examples" if examples else "",
+    )
+
+
+def _name(router: object) -> str:
+    if router is None:
+        return "none"
+    return getattr(router, "__name__", type(router).__name__)
+
+
+def response_html(response: Response) -> Markup:
+    verdict = "Declined" if response.declined else f"{response.responder_id} answers"
+    return html.card(verdict, walk_html(response), subtitle=html.shorten(response.message))
+
+
+def walk_html(response: Response) -> Markup:
+    """Each rung's verdict, beside the candidates' probabilities."""
+    verdict = html.badge("declines", "warn")
+    if not response.declined:
+        verdict = html.badge(response.responder_id, "warn" if response.fallback else "good")
+    steps = {step.rung: (html.badge("passed"), step.reason) for step in response.passed}
+    steps[response.rung] = (verdict, response.reason)
+    rungs = [
+        {"rung": rung, "verdict": steps[rung][0], "why": html.shorten(steps[rung][1], 400)}
+        if rung in steps
+        else {"rung": html.muted(rung), "verdict": html.muted("not reached"), "why": ""}
+        for rung in RUNGS
+    ]
+    ladder = html.table(rungs, marked=[RUNGS.index(response.rung)])
+    return Markup('<div style="display:flex;flex-wrap:wrap;gap:0 22px">{}{}</div>').format(
+        Markup('<div style="flex:1 1 440px;min-width:0">{}</div>').format(ladder),
+        _probabilities(response),
+    )
+
+
+def _probabilities(response: Response) -> Markup:
+    if not (shares := response.probabilities):
+        return Markup()
+    rows = [
+        {"candidate": html.shorten(name, 40), "": html.bar(share), "probability": share}
+        for name, share in shares.items()
+    ]
+    return html.table(rows, formats={"probability": html.percent}, limit=_MOST_CANDIDATES)
+
+
+def results_html(results: LadderResults) -> Markup:
+    return html.card(
+        "Ladder results",
+        headlines_html(results),
+        html.folded("Rungs and mistakes", details_html(results)),
+        subtitle=f"{len(results):,} messages",
+    )
+
+
+def headlines_html(results: LadderResults) -> Markup:
+    """The main shares with their 95% intervals, and what to know before quoting them."""
+    summary = results.summary()
+    small = Markup(
+        '<span class="hk-muted" style="display:block;font-size:12px;font-weight:400">{}</span>'
+    )
+    facts: dict[str, object] = {}
+    for measure, label in _HEADLINES.items():
+        value, low, high, messages = (summary[column][measure] for column in summary)
+        if messages:
+            spread = f"{html.interval(low, high)} of {messages:,}"
+            facts[label] = html.join(html.percent(value), small.format(spread))
+    facts["Calls a message"] = results.calls
+    problems = results.to_frame()["problem"].value_counts().head(2)
+    notes = [*results.notes, *(f"{count:,} fell back. {why}" for why, count in problems.items())]
+    return html.join(html.facts(facts), *(html.note(html.shorten(n, 400), "warn") for n in notes))
+
+
+def details_html(results: LadderResults) -> Markup:
+    """The share of each rung, and the mistakes, with the most confident misroutings first."""
+    rungs = results.rungs().query("messages > 0").reset_index()
+    frame = results.to_frame()
+    wrong = frame[~frame["correct"]].assign(declined=lambda rows: rows["responder"].isna())
+    wrong = wrong.sort_values(["declined", "confidence"], ascending=[True, False])
+    return html.join(
+        html.table(rungs, formats={"share": html.percent, "accuracy": html.percent}),
+        html.table(
+            wrong[["text", "expected", "responder", "confidence"]].fillna(
+                {"expected": NOBODY, "responder": NOBODY}
+            ),
+            formats={"text": html.shorten, "confidence": html.percent},
+            limit=10,
+        ),
+    )

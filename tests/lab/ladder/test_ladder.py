@@ -1,0 +1,129 @@
+import asyncio
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hivekit as hk
+from hivekit.core.errors import InputError
+from hivekit.core.routing import Desk
+from hivekit.lab.ladder import SeenMessagesWarning, sample_messages
+
+TEXTS = ["is my card blocked", "I lost my card", "apply for a loan", "what is the loan rate"]
+AGENTS = ["ana", "ana", "bo", "bo"]
+
+
+@pytest.fixture(scope="module")
+def ladder():
+    return hk.Ladder.from_examples(TEXTS, AGENTS)
+
+
+@pytest.mark.parametrize(
+    ("text", "chat", "responder", "rung", "passed"),
+    [
+        ("@bo is the card blocked?", None, "bo", "explicit_mention", 0),
+        ("`@ana` a loan please", None, "bo", "auto_selection", 1),
+        ("zebras", None, None, "auto_selection", 1),
+        ("my card", "dm:bo", "bo", "direct_agent", 3),
+        ("a loan", "General", "ana", "orchestrator", 4),
+    ],
+)
+def test_respond(ladder, text, chat, responder, rung, passed):
+    response = ladder.respond(text, chat=chat)
+    assert (response.responder_id, response.rung, len(response.passed)) == (responder, rung, passed)
+    assert len(str(response).splitlines()) == passed + 1
+
+
+def test_respond_inside_a_running_loop(ladder):
+    async def both():
+        return ladder.respond("card"), await ladder.arespond("loan")
+
+    assert [one.responder_id for one in asyncio.run(both())] == ["ana", "bo"]
+
+
+def test_desks_and_a_chosen_fallback():
+    desks = [
+        Desk(id="front", name="Front", members=["ana", "bo"], responder_mode="auto"),
+        Desk(id="back", name="Back", members=["bo", "ana"]),
+    ]
+    ladder = hk.Ladder(["ana", "bo", "cy"], router=None, desks=desks, fallback="cy")
+    answers = [ladder.respond("hi", chat=chat).responder_id for chat in (None, "Back", "main")]
+    assert answers == ["ana", "bo", "cy"]
+    assert hk.Ladder(["ana", "bo"], router=None, fallback="bo").respond("hi").responder_id == "bo"
+
+
+def test_a_lone_agent_needs_no_router():
+    results = hk.Ladder(["ana"]).evaluate(["hi", "ho"], ["ana", None])
+    assert (results.accuracy, results.calls) == (0.5, 0)
+
+
+@pytest.mark.parametrize("nobody", [None, np.nan, pd.NA, "", "None"])
+def test_every_way_to_say_nobody(ladder, nobody):
+    results = ladder.evaluate(
+        np.array(["zebras", "card"]), pd.Series([nobody, "ana"], index=[7, 3])
+    )
+    assert results.to_frame()["expected"].tolist() == [None, "ana"]
+    assert results.accuracy == 1
+
+
+def test_numbered_agents_survive_a_gap_in_their_column():
+    ladder = hk.Ladder.from_examples([*TEXTS, "a joke"], pd.Series([1, 1, 2, 2, None]))
+    assert ladder.evaluate(["card"], [1]).accuracy == 1
+
+
+def test_scoring_seen_messages_warns_and_the_results_remember(ladder):
+    with pytest.warns(SeenMessagesWarning, match="1 of these 2"):
+        results = ladder.evaluate([TEXTS[0], "new card"], ["ana", "ana"])
+    assert "1 of these 2" in results.at(minimum_confidence=1).notes[0]
+
+
+def test_cross_validation_does_not_flatter():
+    messages = sample_messages()
+    shuffled = messages.agent.sample(frac=1, random_state=0)
+    ladder = hk.Ladder.from_examples(messages.text, shuffled)
+    with pytest.warns(SeenMessagesWarning):
+        assert ladder.evaluate(messages.text, shuffled).accuracy > 0.9
+    assert ladder.cross_validate().accuracy < 0.3
+
+
+def test_a_fitted_ladder_pickles(ladder):
+    response = ladder.respond("my loan")
+    copy = pickle.loads(pickle.dumps(ladder))
+    assert (copy.respond("my loan"), copy.respond("a card").responder_id) == (response, "ana")
+
+
+def test_lint_finds_an_agent_that_no_mention_reaches():
+    (finding,) = hk.Ladder(["ana", "credit cards"]).lint()
+    assert "credit cards" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda _: hk.Ladder.from_examples(TEXTS, AGENTS[1:]), "4 texts and 3 agents"),
+        (lambda _: hk.Ladder.from_examples([], []), "texts is empty"),
+        (lambda _: hk.Ladder.from_examples("ab", "ab"), "texts is a str"),
+        (lambda _: hk.Ladder.from_examples(["a", None], ["x", "y"]), r"texts\[1\] is None"),
+        (lambda _: hk.Ladder.from_examples(["a", " "], ["x", "y"]), r"texts\[1\] is blank"),
+        (lambda _: hk.Ladder.from_examples(["a"], [None]), "Every agent is None"),
+        (lambda _: hk.Ladder.from_examples(["a"], [["x", "y"]]), "one agent for each"),
+        (lambda _: hk.Ladder.from_examples(["a", "a"], ["x", "y"]).cross_validate(), "too few"),
+        (lambda _: hk.Ladder(["a"], router="lexicon"), "Did you mean 'lexical'"),
+        (lambda _: hk.Ladder(["a"], router=5), "evaluate"),
+        (lambda _: hk.Ladder(["a", "a"]), "Two agents"),
+        (lambda _: hk.Ladder(["a", "none"]), "means nobody"),
+        (lambda _: hk.Ladder("ab"), "list of ids"),
+        (lambda _: hk.Ladder(["ana"], fallback="anna"), "Did you mean 'ana'"),
+        (lambda _: hk.Ladder(["a"], timeout=0), "timeout is 0"),
+        (lambda _: hk.Ladder(["a"], policy={"min_confidence": 1}), "minimum_confidence"),
+        (lambda _: hk.Ladder(["a"]).cross_validate(), "no examples"),
+        (lambda ladder: ladder.respond(None), "must be a string"),
+        (lambda ladder: ladder.respond("a" * 1_000_001), "above the limit"),
+        (lambda ladder: ladder.evaluate(["a"], ["Bo"]), "Did you mean 'bo'"),
+        (lambda ladder: ladder.tune(TEXTS, AGENTS, min_accuracy=95), "fraction"),
+    ],
+)
+def test_bad_input_names_its_cause(ladder, attempt, message):
+    with pytest.raises(InputError, match=message):
+        attempt(ladder)

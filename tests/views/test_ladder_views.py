@@ -1,0 +1,96 @@
+import pytest
+from matplotlib.figure import Figure
+
+import hivekit as hk
+from hivekit.lab.ladder import sample_messages
+from hivekit.views.dispatch import static_html
+from hivekit.views.ladder import plots
+from tests.lab.ladder.scripted import Reads
+from tests.support.browser import HOSTILE
+
+SETUP = """
+import hivekit as hk
+from hivekit.lab.ladder import sample_messages
+messages = sample_messages()
+ladder = hk.Ladder.from_examples(messages.text, messages.agent)
+"""
+
+
+@pytest.fixture(scope="module")
+def ladder():
+    messages = sample_messages()
+    return hk.Ladder.from_examples(messages.text, messages.agent)
+
+
+def test_static_views_keep_names_and_replies_as_text():
+    ladder = hk.Ladder([HOSTILE, "bo"], router=lambda request: "<script>")
+    results = ladder.evaluate([HOSTILE], ["bo"])
+    pages = [static_html(one) for one in (ladder, ladder.respond(HOSTILE), results)]
+    for page in [*pages, hk.view(results, message=HOSTILE).snapshot()]:
+        assert "&lt;script&gt;" in page
+        assert "<script" not in page
+        assert "<img src=x" not in page
+
+
+def test_the_explorer_follows_its_controls(ladder):
+    view = hk.view(ladder)
+    before = view.results
+    view.message.value = "Where is my parcel now?"
+    assert view.response.responder_id == "shipping"
+    view.sliders["clarification_threshold"].value = 0.05
+    assert (view.policy.clarification_threshold, view.response.declined) == (50_000, True)
+    assert view.results.in_scope_accuracy < before.in_scope_accuracy
+    view.chat.value = "dm:billing"
+    assert (view.response.rung, view.error) == ("direct_agent", None)
+    assert ladder.policy.clarification_threshold == 700_000
+
+
+def test_the_explorer_asks_a_paid_router_only_what_it_is_told_to():
+    router = Reads()
+    ladder = hk.Ladder.from_examples(["ana 90 0 0", "bo 90 0 0"], ["ana", "bo"], router=router)
+    assert (hk.view(ladder).results, router.asked) == (None, [])
+    view = hk.view(ladder, texts=["bo 70 0 0"], agents=["bo"])
+    view.sliders["minimum_confidence"].value = 0.8
+    assert (view.results.fallback_rate, router.asked) == (1, ["bo 70 0 0"])
+
+
+def test_the_plots_draw_the_results(ladder):
+    results = ladder.cross_validate()
+    left, right = Figure().subplots(1, 2)
+    assert plots.threshold_tradeoff(results, ax=left) is left
+    curve = next(line for line in left.lines if line.get_label() == "in scope, right")
+    assert curve.get_ydata()[70] == results.in_scope_accuracy
+    assert sum(int(count.get_text()) for count in plots.confusion(results, ax=right).texts) == 240
+
+
+def test_a_wide_confusion_matrix_keeps_the_most_confused():
+    agents = [f"a{number}" for number in range(40)]
+    results = hk.Ladder(agents, router=lambda request: "a38").evaluate(["x"], ["a39"])
+    ax = plots.confusion(results, ax=Figure().subplots())
+    assert [label.get_text() for label in ax.get_yticklabels()][-2:] == ["a38", "a39"]
+
+
+@pytest.mark.slow
+def test_in_a_browser(open_notebook):
+    from playwright.sync_api import expect
+
+    nb = open_notebook(SETUP, "view = hk.view(ladder); view")
+    expect(nb.view).to_contain_text("On 240 examples")
+    accuracy = nb.value("view.results.in_scope_accuracy")
+
+    nb.control("Message").locator("input").fill("I was charged for a parcel that never came")
+    expect(nb.view).to_contain_text("The router picks")
+    nb.slide("clarification_threshold", -15)
+    nb.until("view.results.policy.clarification_threshold == 550_000")
+    stricter = nb.value("view.results.in_scope_accuracy")
+    assert stricter < accuracy
+    expect(nb.view).to_contain_text(f"{stricter:.1%}")
+    expect(nb.view.get_by_alt_text("Confusion matrix")).to_be_visible()
+    nb.screenshot("ladder-explorer")
+
+    nb.choose("Chat", "dm:returns")
+    expect(nb.view).to_contain_text("This is a direct chat with returns.")
+    assert nb.value("view.response.rung") == "direct_agent"
+
+    nb.run(f"hk.view(ladder.respond({HOSTILE!r}))")
+    nb.assert_shows_hostile_text()
