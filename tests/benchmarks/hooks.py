@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
+from tests.benchmarks.timing import report, seconds
 from tests.support.plugins import Driver, hook_package, room
 
 ROUNDS = 30
@@ -34,12 +35,6 @@ class NoEvents:
     guard = nullcontext
 
 
-def seconds(work, clock=time.process_time):
-    start = clock()
-    work()
-    return clock() - start
-
-
 def episodes(hooks=None):
     for _ in range(EPISODES):
         room(hooks).run()
@@ -56,7 +51,9 @@ def python(code):
 
 def medians(*works, clock=time.process_time):
     """Each in turn, so that a busy spell slows them all alike."""
-    times = [[seconds(work, clock) for work in works] for _ in range(ROUNDS + 1)][1:]
+    times = [[seconds(work, repeats=1, clock=clock) for work in works] for _ in range(ROUNDS + 1)][
+        1:
+    ]
     return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
@@ -64,8 +61,8 @@ def main():
     bare, unhooked, hooked = medians(
         episodes_without_the_interface, episodes, lambda: episodes(lambda event: None)
     )
-    print(f"| Episode with no hooks, against no hook interface | {unhooked / bare:.2f}x | 1x |")
-    print(f"| Episode with one Python function, against no hooks | {hooked / unhooked:.2f}x | |")
+    report("Episode with no hooks, against no hook interface", f"{unhooked / bare:.2f}x", "1x")
+    report("Episode with one Python function, against no hooks", f"{hooked / unhooked:.2f}x")
 
     with tempfile.TemporaryDirectory() as folder, patch.dict("os.environ", HIVEKIT_HOME=folder):
         driver = Driver(hook_package(Path(folder), "after_tool", "import hivekit.hooks"))
@@ -75,11 +72,9 @@ def main():
             driver.tool,
             clock=time.perf_counter,
         )
-    print(
-        f"| Importing hivekit.hooks | {1000 * (helpers - start):.0f} ms, "
-        f"after {1000 * start:.0f} ms to start Python and json | |"
-    )
-    print(f"| One Python plugin hook, from event to result | {1000 * hook:.0f} ms | |")
+    report("Starting Python and importing json", f"{1000 * start:.0f} ms")
+    report("Importing hivekit.hooks as well", f"{1000 * (helpers - start):+.0f} ms")
+    report("One Python plugin hook, from event to result", f"{1000 * hook:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -106,13 +106,7 @@ class Driver:
 
 def agreeable(turn):
     """A seat that backs oak, and commits when it may."""
-    proposals = [m.sequence for m in turn.messages if m.content.startswith("!propose")]
-    if turn.phase == "commit":
-        return "!commit #oak"
-    last_word = max(m.sequence for m in turn.messages if not m.content.startswith("!"))
-    if proposals and proposals[-1] > last_word:
-        return f"!support #oak ^{proposals[-1]}"
-    return "!propose #oak It lasts."
+    return "!commit #oak" if turn.phase == "commit" else "!propose #oak It lasts."
 
 
 def room(hooks, **options):

@@ -1,11 +1,10 @@
 import json
-import socket
-from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from hivekit.core.transcript import AgentAuthor
-from tests.support.plugins import Driver, hook_package, python
+from tests.support.plugins import Driver, command_package, hook_package, python
 
 CLIENT = """
     import http.client, urllib.parse
@@ -17,7 +16,7 @@ CLIENT = """
         connection.request("POST", "/", request.get("body", json.dumps(request)), headers)
         response = connection.getresponse()
         replies.append({"status": response.status, **json.load(response)})
-    json.dump({"url": url, "token": token, "replies": replies}, open("replies.json", "w"))
+    json.dump({"token": token, "replies": replies}, open("replies.json", "w"))
 """
 
 
@@ -53,14 +52,17 @@ def test_a_wrong_token_gets_401_and_does_nothing(client):
     assert client.events.wakes().empty
 
 
-def test_it_listens_on_loopback_and_only_while_the_script_runs(client):
-    client.send()
-    url = urlsplit(client.launch["url"])
-    assert url.hostname == "127.0.0.1"
-    with socket.socket() as successor:
-        successor.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        successor.bind((url.hostname, url.port))
-        successor.listen()
+def test_it_listens_on_loopback_and_only_while_a_script_runs(tmp_path):
+    def listening():
+        return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+
+    source = python('call_host("agent.submit", conv_id="main", text="Look."); print("Done.")')
+    before, during = listening(), set()
+    driver = Driver(command_package(tmp_path, source))
+    driver.post = lambda desk, text: during.update(listening() - before)
+    driver.command("/lab:brief")
+    assert [address.ip for address in during] == ["127.0.0.1"]
+    assert not during & listening()
 
 
 def test_bad_requests_are_explained(client):

@@ -7,6 +7,7 @@ from hivekit.host import plugins
 from hivekit.host.tools import Tool
 from tests.host.workspace.office import REFERRALS, Script, office, said
 from tests.support.plugins import agreeable, command_package, hook_package, python
+from tests.views.test_workspace_views import page, post
 
 ASK = {"enabled": True, "default": "ask", "approver": {"kind": "person", "id": "u1"}}
 WEIGH = """\
@@ -172,3 +173,13 @@ def test_the_example_command_sums_up_a_desks_decisions():
     assert summary.startswith("Decided at this desk:\n- oak (")
     assert summary.endswith("Who orders it?")
     assert workspace.events.diagnostics().empty
+
+
+@pytest.mark.slow
+def test_a_command_can_be_typed_in_the_view():
+    view = hk.view(office(hooks=plugins.new("lab")))
+    assert "/lab:word-count TEXT" in page(view)
+    post(view, "/lab:word-count")
+    assert "needs text" in str(view.error)
+    post(view, "/lab:word-count oak or elm")
+    assert "The word count of this text is 3" in page(view)
