@@ -11,6 +11,7 @@ import pandas as pd
 
 import hivekit as hk
 from hivekit.lab.statistics import paired_difference, proportion
+from tests.benchmarks.timing import report
 from tests.conftest import SHARED
 from tests.support.recorded import PEERS
 
@@ -68,11 +69,11 @@ def main(folder):
     measured = {}
     for name, (rooms, over_vote, over_routing, calls) in sets.items():
         measured[name] = found = measure(rooms)
-        print(f"| `Sequential` over `Vote`, {name} | {points(found.gain('vote'))} | {over_vote} |")
         routing = points(found.gain("best by subject"))
-        print(f"| `Sequential` over `BestSolo` by subject, {name} | {routing} | {over_routing} |")
         spent = f"{found.calls['Sequential']:.2f} against {found.calls['vote']:.0f}"
-        print(f"| `Sequential` calls, {name} | {spent} | {calls} |")
+        report(f"`Sequential` over `Vote`, {name}", points(found.gain("vote")), over_vote)
+        report(f"`Sequential` over `BestSolo` by subject, {name}", routing, over_routing)
+        report(f"`Sequential` calls, {name}", spent, calls)
     print(f"\n| Arm | {' | '.join(measured)} |\n|---|---|---|---|")
     for arm in measured["stated confidence"].calls.index:
         cells = (

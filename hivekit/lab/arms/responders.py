@@ -1,7 +1,6 @@
 """Arms in which one member answers for the room."""
 
 from collections.abc import Hashable
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,7 +12,6 @@ from hivekit.core.routing import (
     DeskSet,
     ResponderRequest,
     Roster,
-    Select,
     responder_plan,
 )
 from hivekit.core.values import Value
@@ -60,14 +58,12 @@ class RandomResponder(Arm):
     """The responder ladder at an auto desk, with a selector that knows nothing and picks by lot."""
 
     def decide(self, room: Room) -> str | None:
-        plan = _plan_for(room.members)
-        if isinstance(plan, Decided):
-            return room.ask(plan.decision.responder_id).favourite
-        candidates = plan.request.candidates
-        return room.ask(candidates[_lot(room.seed, len(candidates))].id).favourite
+        candidates = _candidate_seats(len(room.members))
+        return room.ask(room.members[candidates[_lot(room.seed, len(candidates))]]).favourite
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
-        seat = _lot(chunk.seeds, len(chunk.members))
+        candidates = _candidate_seats(len(chunk.members))
+        seat = np.array(candidates)[_lot(chunk.seeds, len(candidates))]
         member = seat if chunk.seats is None else chunk.seats[np.arange(len(chunk)), seat]
         return _answers_of(chunk, member)
 
@@ -126,11 +122,15 @@ class BestSolo(Fittable):
         return _answers_of(chunk, np.array(members)[place])
 
 
-@lru_cache(maxsize=256)
-def _plan_for(members: tuple[str, ...]) -> Decided | Select:
-    desk = Desk(id="room", name="Room", members=members, responder_mode="auto")
-    request = ResponderRequest(message="Which option?", chat=desk.id, orchestrator_id=members[0])
-    return responder_plan(request, Roster.of(members), DeskSet(declared=(desk,)))
+def _candidate_seats(size: int) -> list[int]:
+    """The seats that the ladder lets its selector pick from, or the one it settles on itself."""
+    seats = tuple(map(str, range(size)))
+    desk = Desk(id="room", name="Room", members=seats, responder_mode="auto")
+    request = ResponderRequest(message="Which option?", chat=desk.id, orchestrator_id=seats[0])
+    plan = responder_plan(request, Roster.of(seats), DeskSet(declared=(desk,)))
+    if isinstance(plan, Decided):
+        return [int(plan.decision.responder_id)]
+    return [int(candidate.id) for candidate in plan.request.candidates]
 
 
 def _lot(seed: Any, size: int) -> Any:

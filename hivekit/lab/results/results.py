@@ -10,6 +10,7 @@ import pandas as pd
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab import statistics
 from hivekit.lab.arms.base import OUTCOMES, Arm
+from hivekit.lab.results.advice import advice
 from hivekit.lab.results.notes import all_notes
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.rooms.chunk import Floats, Ints
@@ -75,6 +76,12 @@ class Results:
         return self.rooms.agents
 
     @property
+    def swept(self) -> dict[str, dict[str, Any]]:
+        """The values that a sweep gave each of its cells, by name. Baselines are left out."""
+        cells = (done.cell for done in self._finished.values())
+        return {cell.name: dict(cell.settings) for cell in cells if cell.settings}
+
+    @property
     def settings(self) -> pd.DataFrame:
         """The swept values of each arm. A baseline's are missing."""
         cells = [done.cell for done in self._finished.values()]
@@ -100,6 +107,10 @@ class Results:
         they apply. A mean over rooms of which one has no known price is missing.
         """
         return self._summary.copy()
+
+    def advice(self) -> list[str]:
+        """Which arm to pick, by how much it wins and at what cost, in a few sentences."""
+        return advice(self)
 
     def outcomes(self) -> pd.DataFrame:
         """How many of each arm's rooms were ``right`` or ``wrong``, or ended with no decision."""
@@ -172,7 +183,7 @@ class Results:
         """
         rows = self._contenders("calls")
         if self.axes:
-            rows = rows[[bool(self._find(name).cell.settings) for name in rows.index]]
+            rows = rows[rows.index.isin(list(self.swept))]
         if rows.empty:
             raise InputError("There is no finished arm to pick from, ceilings aside.")
         if max_calls is not None and rows["calls"].min() > max_calls:

@@ -67,7 +67,8 @@ class Run:
         except (KeyboardInterrupt, BrokenExecutor) as stop:
             if not (keep_if_interrupted and self._finished):
                 raise
-            self._stop(f"The run was interrupted by {type(stop).__name__}.")
+            rerun = "A rerun goes on" if self._stored else "With store=, a rerun would go on"
+            self._stop(f"The run was interrupted by {type(stop).__name__}. {rerun} from here.")
         return self.results()
 
     def _work(self, executor: Any, progress: bool) -> None:
@@ -120,6 +121,5 @@ class Run:
                 rows = [parts.get(position, pending) for position in range(len(self._rooms))]
                 self._finish(cell, Rows.joined(rows))
         whole = sum(not done.tally.outcomes["pending"] for done in self._finished.values())
-        resume = "Run it again to go on." if self._stored else "With store=, a rerun skips those."
-        self._stopped = f"{reason} {whole} of {len(self._cells)} arms were finished. {resume}"
+        self._stopped = f"{whole} of {len(self._cells)} arms were finished. {reason}"
         warnings.warn(self._stopped, IncompleteWarning, stacklevel=4)

@@ -1,6 +1,6 @@
 """The search itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -27,7 +27,7 @@ from hivekit.lab.sweep import cell_name, varied
 from hivekit.lab.tuning.goals import HOPELESS, Goal
 from hivekit.lab.tuning.scoring import Score, Scorer
 from hivekit.lab.tuning.space import Proposer, Settings, space_for
-from hivekit.lab.tuning.tuned import Tuned
+from hivekit.lab.tuning.tuned import Tuned, finalised
 
 BATCH = 4
 """Trials scored together. It is fixed, so that the number of workers cannot change the search."""
@@ -76,7 +76,8 @@ def tune(
     rooms, opened = ready(rooms, store)
     arm = as_arm(arm)
     train, holdout = rooms.split(test, seed)
-    proposer = Proposer(space_for(arm, train, space), trials, seed)
+    searched = space_for(arm, train, space)
+    proposer = Proposer(searched, trials, seed)
     run = partial(compare, engine=engine, executor=executor, store=opened, progress=progress)
     given = simple_baselines(train) if baselines is None else named_arms(baselines)
     rivals = {name: _learnt(rival, train) for name, rival in given.items()}
@@ -97,24 +98,31 @@ def tune(
         to_match = None if target is None else scorer.score([target])[0]
         goal = Goal(cost, max_calls, to_match, tolerance, scorer.clusters)
         if space is None:
-            search.attempt([{}], scorer, goal)
+            search.attempt([_held(arm, train, searched)], scorer, goal)
         for start in range(0, proposer.total, BATCH):
             batch = proposer.ask(min(BATCH, proposer.total - start))
             proposer.tell(search.attempt(batch, scorer, goal))
             gauge.advance(len(batch), "Searching")
 
     winner = search.winner(goal)
-    best = winner.arm.fit(train) if isinstance(winner.arm, Fittable) else winner.arm
-    best = best.prepare(train).having_seen(train)
+    best = finalised(winner.arm, train)
     rival = None
     if target is not None:
         target = _learnt(target, train)
         rival = next((name for name, other in rivals.items() if other == target), "to match")
         rivals[rival] = target
     results = run(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
-    notes = tuple(search.notes(winner, goal))
-    rival = rival or _strongest(results, [*rivals])
-    return Tuned(best, winner.settings, results, search.frame(), cost, rival, notes)
+    return Tuned(
+        best=best,
+        settings=winner.settings,
+        holdout=results,
+        trials=search.frame(),
+        cost=cost,
+        rival=rival or _strongest(results, [*rivals]),
+        notes=tuple(search.notes(winner, goal)),
+        search_rooms=train,
+        _candidates=search.arms(),
+    )
 
 
 @dataclass(frozen=True)
@@ -177,19 +185,18 @@ class _Search:
             notes.append(f"{len(self._refused)} invalid setting(s) were skipped. {first}")
         return notes
 
+    def arms(self) -> list[Arm]:
+        return [trial.arm for trial in self._trials.values()]
+
     def frame(self) -> pd.DataFrame:
-        trials = list(self._trials.values())
-        names = dict.fromkeys(name for trial in trials for name in trial.settings)
-        rows = [
-            {name: trial.settings.get(name, self._held(trial.arm, name)) for name in names}
-            | trial.figures
-            for trial in trials
-        ]
+        rows = [trial.settings | trial.figures for trial in list(self._trials.values())]
         return pd.DataFrame(rows).rename_axis("trial")
 
-    def _held(self, arm: Arm, name: str) -> Any:
-        path = arm.path_of(name)
-        return (arm if path in dict(arm) else arm.prepare(self._rooms)).flatten().get(path)
+
+def _held(arm: Arm, rooms: Rooms, names: Iterable[str]) -> Settings:
+    """The values that an arm has now, so that the search can do no worse than its start."""
+    values = (arm if isinstance(arm, Fittable) else arm.prepare(rooms)).flatten()
+    return {name: values.get(arm.path_of(name)) for name in names}
 
 
 def _require_cost(score: Score, cost: str) -> None:

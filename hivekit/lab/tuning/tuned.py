@@ -1,13 +1,16 @@
 """What a search found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from hivekit.lab.arms.base import Arm
+from hivekit.core.errors import InputError
+from hivekit.lab.arms import Arm, Fittable
 from hivekit.lab.results import Results
 from hivekit.lab.results.results import pareto
+from hivekit.lab.rooms import Rooms
 from hivekit.lab.sweep import cell_name
 
 
@@ -28,6 +31,15 @@ class Tuned:
     rival: str | None
     """The arm that the verdict is against: the one to match, or the strongest baseline."""
     notes: tuple[str, ...]
+    search_rooms: Rooms
+    """The rooms that the trials were scored on."""
+    _candidates: Sequence[Arm]
+
+    def arm(self, trial: int) -> Arm:
+        """The arm of any row of ``trials``, made ready as ``best`` is."""
+        if trial not in self.trials.index:
+            raise InputError(f"There is no trial {trial!r}. They are 0 to {len(self.trials) - 1}.")
+        return finalised(self._candidates[trial], self.search_rooms)
 
     @property
     def frontier(self) -> pd.DataFrame:
@@ -57,5 +69,11 @@ class Tuned:
         )
 
     def __repr__(self) -> str:
-        head = f"Tuned {type(self.best).__name__}: {cell_name(self.settings) or 'as it was'}"
+        head = f"Tuned {type(self.best).__name__}: {cell_name(self.settings)}"
         return "\n".join([head, self.verdict, *self.notes])
+
+
+def finalised(arm: Arm, search_rooms: Rooms) -> Arm:
+    """A trial's arm, fitted on all the search rooms if it learns, and marked as chosen on them."""
+    fitted = arm.fit(search_rooms) if isinstance(arm, Fittable) else arm
+    return fitted.prepare(search_rooms).having_seen(search_rooms)

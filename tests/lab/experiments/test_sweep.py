@@ -44,7 +44,8 @@ def test_each_cell_equals_that_arm_compared_alone():
     pd.testing.assert_frame_equal(results.to_frame(name)[alone.columns], alone)
     assert results.arms[name] == Hive(policy)
     assert results.summary()["quorum.threshold"].tolist() == [2, 2, 4, 4, None]
-    assert isinstance(results.best(), Hive)
+    assert results.swept[name] == {"quorum.threshold": 4, "blind_round": False}
+    assert results.best_name() in results.swept
 
 
 def test_a_setting_of_the_rooms_can_be_swept():

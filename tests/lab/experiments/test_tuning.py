@@ -40,6 +40,14 @@ def test_the_holdout_is_unseen_and_has_the_baselines(capped):
         hk.compare(train, capped.best)
 
 
+def test_any_trial_gives_its_arm(capped):
+    trial = capped.frontier.index[-1]
+    settings = capped.trials.loc[trial, list(capped.settings)].to_dict()
+    assert capped.arm(trial) == Sequential(**settings).fit(capped.search_rooms)
+    with pytest.raises(InputError, match="no trial 99"):
+        capped.arm(99)
+
+
 def test_an_executor_does_not_change_the_search(capped):
     with ThreadPoolExecutor(2) as pool:
         again = hk.tune(ROOMS, Sequential(), max_calls=1.5, trials=12, executor=pool)
