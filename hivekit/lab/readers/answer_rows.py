@@ -75,7 +75,8 @@ class AnswerRows:
     def text(self, column: str) -> pd.Series:
         if column not in self.frame:
             return pd.Series("", index=self.frame.index, dtype=TEXT)
-        return self.frame[column].astype(TEXT).fillna("")
+        cells = self.frame[column].astype(TEXT)
+        return cells.fillna("") if cells.hasnans else cells
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         if column not in self.frame:
@@ -86,7 +87,7 @@ class AnswerRows:
     def generated(self) -> Flags:
         """Whether each row's answer is raw model output."""
         flags = [np.full(len(source.frame), source.generated) for source in self._sources]
-        return np.concatenate(flags)[self.frame.index.to_numpy()]
+        return np.concatenate(flags).take(self.frame.index.to_numpy(int))
 
     @cached_property
     def ids(self) -> pd.Series:
@@ -128,6 +129,9 @@ class AnswerRows:
 
     def agreed(self, column: str, values: NDArray[Any], blank: object) -> NDArray[Any]:
         """One value for each room, which all of its rows that are not ``blank`` must share."""
+        agreed: NDArray[Any] = values[self.first]
+        if (agreed[self.room] == values).all():
+            return agreed
         stated = np.flatnonzero(values != blank)
         first = first_rows(self.room[stated], len(self.first))
         witness = np.append(stated, -1)[first]
@@ -147,7 +151,8 @@ class AnswerRows:
         """The text that each room's rows share in a column, or None."""
         cells = self.text(column)
         codes, texts = pd.factorize(cells.mask(cells == ""))
-        return np.append(texts.to_numpy(object), [None])[self.agreed(column, codes, -1)]
+        agreed: Ints = self.agreed(column, codes, -1)
+        return np.append(texts.to_numpy(object), np.array([None]))[agreed]
 
 
 def first_rows(codes: Ints, count: int) -> Ints:

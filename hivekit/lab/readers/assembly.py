@@ -15,6 +15,7 @@ from hivekit.lab.readers.grids import MAX_CELLS
 from hivekit.lab.readers.normalisers import Normaliser
 from hivekit.lab.readers.probabilities import read_probabilities
 from hivekit.lab.rooms import RecordedRooms
+from hivekit.lab.rooms.room import DEFAULT_GAP
 
 Invalid = Literal["error", "blank"]
 
@@ -29,7 +30,8 @@ def assemble(
     normalise: Normaliser | None = None,
     invalid: Invalid = "error",
     notes: Sequence[str] = (),
-    **settings: int,
+    gap: int = DEFAULT_GAP,
+    seed: int = 0,
 ) -> RecordedRooms:
     """Rooms whose notes say what was read, blanked and dropped."""
     rows = AnswerRows(sources)
@@ -67,7 +69,8 @@ def assemble(
         option_texts=graded.texts,
         notes=dict.fromkeys([*account, *notes, *graded.notes, *scaling]),
         source=origin,
-        **settings,
+        gap=gap,
+        seed=seed,
     )
 
 

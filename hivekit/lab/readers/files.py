@@ -27,7 +27,6 @@ PathLike = str | os.PathLike[str]
 
 _GZIP_MARK = b"\x1f\x8b"
 _GZIP_BEST_RATIO = 1032
-_CHUNK_BYTES = 1 << 24
 _SPLIT_IT = "Split it into smaller files."
 
 
@@ -51,15 +50,15 @@ def _gunzip(data: bytes, name: PathLike) -> bytes:
     stated = int.from_bytes(data[-4:], "little")
     if stated <= len(data) * _GZIP_BEST_RATIO:
         check_unzipped_size(name, stated, f"{_SPLIT_IT} If it is not that large, it is cut short.")
-    unzipped = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(data)) as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                check_unzipped_size(name, unzipped.tell() + len(chunk))
-                unzipped.write(chunk)
+            if len(data) * _GZIP_BEST_RATIO > sizes.MAX_FILE_BYTES:
+                # Seeking measures the contents without holding them.
+                check_unzipped_size(name, stream.seek(sizes.MAX_FILE_BYTES + 1))
+                stream.rewind()
+            return stream.read()
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} is a damaged gzip file ({error}). Copy it again.") from None
-    return unzipped.getvalue()
 
 
 def check_unzipped_size(name: PathLike, size: int, remedy: str = _SPLIT_IT) -> None:

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import check_size
@@ -23,6 +25,7 @@ TEXT = pd.StringDtype("pyarrow")
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARS = 100_000
+_BLOCK_BYTES = 1 << 23
 
 
 def check_cells(name: str, rows: int, columns: int) -> None:
@@ -79,7 +82,6 @@ def records_grid(records: Iterable[tuple[int, Any]], name: str) -> pd.DataFrame:
 
 
 def parquet_grid(data: bytes, name: str) -> pd.DataFrame:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
@@ -103,10 +105,46 @@ def delimited_grid(text: str, name: str, headings: Headings) -> pd.DataFrame:
 
     separator = max(heads, key=fitness)
     width = max(map(len, heads[separator]))
-    check_cells(name, text.count("\n") or text.count("\r"), width)
+    if len(text) * width > MAX_CELLS:
+        check_cells(name, text.count("\n") or text.count("\r"), width)
+    data = _composed(text).encode()
+    grid = _read_regular(data, separator, width)
+    if grid is None:
+        grid = _read_ragged(data, separator, width, name)
+    grid.index += 1
+    return grid
+
+
+def _read_regular(data: bytes, separator: str, width: int) -> pd.DataFrame | None:
+    """The quick way, for rows of one length with tidy quotes. Otherwise None."""
+    if b'"' in data and (data.count(b'"') % 2 or f'{separator} "'.encode() in data):
+        return None
+    names = [str(place) for place in range(width)]
+    try:
+        table = pa.csv.read_csv(
+            pa.BufferReader(data),
+            pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+            pa.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return pd.DataFrame({name: _trimmed(table[name]) for name in names})
+
+
+def _trimmed(cells: Any) -> pd.Series:
+    column = pd.Series(pd.arrays.ArrowStringArray(cells))
+    # As signed bytes, every kind of space is 32 or less. A column with none needs no copy.
+    letters = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in cells.chunks)
+    return column.str.strip() if any(part.min(initial=33) <= 32 for part in letters) else column
+
+
+def _read_ragged(data: bytes, separator: str, width: int, name: str) -> pd.DataFrame:
     try:
         grid = pd.read_csv(
-            io.BytesIO(_composed(text).encode()),
+            io.BytesIO(data),
             sep=separator,
             names=range(max(width, 1)),
             dtype=TEXT,
@@ -116,8 +154,7 @@ def delimited_grid(text: str, name: str, headings: Headings) -> pd.DataFrame:
         )
     except pd.errors.ParserError as error:
         raise _explain(str(error), name) from None
-    grid.index += 1
-    return pd.DataFrame({place: column.str.strip() for place, column in grid.items()})
+    return pd.DataFrame({place: cells.str.strip() for place, cells in grid.items()})
 
 
 def _head(text: str, separator: str) -> list[list[str]]:

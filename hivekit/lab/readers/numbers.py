@@ -1,7 +1,10 @@
 """Numbers as spreadsheets write them."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 _NO_NUMBER = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n")
@@ -16,14 +19,23 @@ def parse_numbers(cells: pd.Series) -> tuple[NDArray[np.float64], NDArray[np.boo
 
     ``1,250`` is read as the other cells use the comma. If they do not tell, it is unusable.
     """
-    text = cells.str.lower()
+    with suppress(ValueError):  # Most columns hold plain numbers, which need no patterns.
+        values = _as_floats(cells.mask(cells == ""))
+        return values, np.isinf(values)
+    codes, distinct = pd.factorize(cells)
+    text = pd.Series(distinct).str.lower()
     digits = text.str.replace(_DECORATION, "", regex=True).str.replace("−", "-")
     if digits.str.contains(",", regex=False).any():
         digits = _with_decimal_points(digits)
     usable = digits.str.fullmatch(_NUMBER)
-    values = digits.where(usable).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    values = _as_floats(digits.where(usable))
     shares = np.where(text.str.endswith("%").to_numpy(bool), values / 100, values)
-    return shares, ~(usable | text.isin(_NO_NUMBER)).to_numpy(bool)
+    return shares[codes], ~(usable | text.isin(_NO_NUMBER)).to_numpy(bool)[codes]
+
+
+def _as_floats(cells: pd.Series) -> NDArray[np.float64]:
+    floats: NDArray[np.float64] = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return floats
 
 
 def _with_decimal_points(digits: pd.Series) -> pd.Series:

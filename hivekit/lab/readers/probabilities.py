@@ -21,22 +21,25 @@ def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None,
     notes = [f"Columns not used, as they name no option: {', '.join(strangers)}."] * bool(strangers)
     if len(strangers) == len(headings) and "confidence" not in rows:
         return None, notes
-    options = graded.options[rows.room]
-    stated = np.full(options.shape, np.nan)
+    stated = np.zeros((len(rows), graded.options.shape[1]))
     for heading, code in codes.items():
         if code is not None:
-            values = _shares(rows, heading)
-            np.copyto(stated, values[:, None], where=(options == code) & ~np.isnan(values)[:, None])
+            values = _shares(rows, heading)[:, None]
+            np.copyto(stated, values, where=(graded.options == code)[rows.room] & (values > 0))
     if "confidence" in rows:
         notes += _spread_confidence(rows, graded, stated)
-    totals = np.nansum(stated, axis=1, keepdims=True)
+    totals = stated @ np.ones(stated.shape[1])
     if not totals.any():
         return None, notes
-    if scaled := int(((totals > 0) & (abs(totals - 1) > _ROUNDING)).sum()):
+    excess = abs(totals - 1)
+    if scaled := int(((totals > 0) & (excess > _ROUNDING)).sum()):
         notes.append(f"Scaled the probabilities of {counted(scaled, 'answer')} to sum to 1.")
     # Sums that are 1 but for float error are left alone, so that an export reads back unchanged.
-    divisors = np.where(abs(totals - 1) < 1e-9, 1, np.where(totals > 0, totals, np.nan))
-    return np.where(options >= 0, np.nan_to_num(stated) / divisors, np.nan), notes
+    totals[excess < 1e-9] = 1
+    totals[totals == 0] = np.nan
+    stated /= totals[:, None]
+    stated[(graded.options < 0)[rows.room]] = np.nan
+    return stated, notes
 
 
 def _shares(rows: AnswerRows, column: str) -> Floats:
@@ -51,14 +54,12 @@ def _shares(rows: AnswerRows, column: str) -> Floats:
 def _spread_confidence(rows: AnswerRows, graded: Graded, stated: Floats) -> list[str]:
     """Fill the rows that give only their own answer's probability."""
     confidence = np.minimum(_shares(rows, "confidence"), 1)
-    lacking = np.flatnonzero(
-        np.isnan(stated).all(axis=1) & (confidence >= 0) & (graded.answers >= 0)
-    )
+    lacking = np.flatnonzero(~stated.any(axis=1) & (confidence >= 0) & (graded.answers >= 0))
     if not len(lacking):
         return []
     real = graded.options[rows.room[lacking]] >= 0
     each_other = (1 - confidence[lacking]) / np.maximum(real.sum(axis=1) - 1, 1)
-    stated[lacking] = np.where(real, each_other[:, None], np.nan)
+    stated[lacking] = np.where(real, each_other[:, None], 0)
     stated[lacking, graded.answers[lacking]] = confidence[lacking]
     answers = counted(len(lacking), "answer")
     return [f"For {answers} with only a confidence, the other options share the rest evenly."]

@@ -60,16 +60,12 @@ class Table:
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A column as numbers, with decimal points or commas. ``80%`` is 0.8, and blank is NaN."""
-        codes, cells = pd.factorize(self.frame[column])
-        values, unusable = parse_numbers(pd.Series(cells))
+        values, unusable = parse_numbers(self.frame[column])
         if unusable.any():
-            first = int(np.argmax(unusable))
-            raise self.error(
-                self.frame.index[int(np.argmax(codes == first))],
-                f"{column} is {reprlib.repr(cells[first])}. Write a plain number such as 1250 or "
-                "1.25, or leave it empty.",
-            )
-        return values[codes]
+            row = self.frame.index[int(np.argmax(unusable))]
+            remedy = "Write a plain number such as 1250 or 1.25, or leave it empty."
+            raise self.error(row, f"{column} is {reprlib.repr(self.frame[column][row])}. {remedy}")
+        return values
 
 
 def read_table(
