@@ -7,13 +7,14 @@ a seeded fifth of each intent is held back.
 """
 
 import sys
-import time
 from pathlib import Path
 
 import hivekit as hk
 from hivekit.lab.ladder import read_messages
+from tests.benchmarks.timing import report, seconds
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "routing"
+MEASURES = ("in_scope_accuracy", "out_of_scope_declined")
 MIN_ACCURACY = {"embedding": 0.95, "lexical": 0.93}
 
 
@@ -33,29 +34,21 @@ def banking77(router):
     return ladder.evaluate(test.text, test.agent, progress=False)
 
 
-def report(what, results, measure, target="none"):
-    value, low, high, messages = results.summary().loc[measure]
-    measured = f"{value:.1%} ({low:.1%} to {high:.1%}) of {messages:,.0f}"
-    print(f"| {what} | {measured} | {target} |", flush=True)
+def share(results, measure):
+    one = results.estimate(measure)
+    return f"{one.value:.1%} ({one.low:.1%} to {one.high:.1%}) of {one.n:,}"
 
 
 def main(routers):
     for router in routers:
-        targets = ("at least 94.5%", "at least 80%") if router == "embedding" else ("none", "none")
+        targets = ("at least 94.5%", "at least 80%") if router == "embedding" else ("", "")
         results = clinc150(router)
-        report(f"CLINC150, {router}: in scope, right", results, "in_scope_accuracy", targets[0])
-        report(
-            f"CLINC150, {router}: out of scope, declined",
-            results,
-            "out_of_scope_declined",
-            targets[1],
-        )
-        report(f"BANKING77, {router}: right", banking77(router), "in_scope_accuracy")
+        for measure, target in zip(MEASURES, targets, strict=True):
+            report(f"CLINC150, {router}: {measure}", share(results, measure), target)
+        report(f"BANKING77, {router}: accuracy", share(banking77(router), "accuracy"))
 
-    started = time.process_time()
-    results.at(clarification_threshold=400_000).summary()
-    spent = 1000 * (time.process_time() - started)
-    print(f"| A new threshold on {len(results):,} kept evaluations | {spent:.0f} ms | none |")
+    spent = seconds(lambda: results.at(clarification_threshold=400_000).summary())
+    report(f"A new threshold on {len(results):,} kept evaluations", f"{1000 * spent:.1f} ms")
 
 
 if __name__ == "__main__":

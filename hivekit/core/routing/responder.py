@@ -105,7 +105,7 @@ def responder_plan(
     if mentioned := direct_responder(request.mentions, roster):
         return _decide(mentioned, "explicit_mention", f"The message mentions {mentioned}.", ())
 
-    passed = (PassedRung(rung="explicit_mention", reason=_why_no_mention(request.mentions)),)
+    passed = _pass((), _why_no_mention(request.mentions), until="auto_selection")
     chat = request.chat
     if chat is None or is_general(chat):
         return _to_orchestrator(request, roster, _pass(passed, "The chat is General."))

@@ -132,8 +132,9 @@ def _folds(examples: Vectors, labels: Labels) -> Labels:
 
 
 def _similarity(messages: Vectors, examples: Vectors) -> Scores:
-    product = (examples @ messages.T).T if sparse.issparse(examples) else messages @ examples.T
-    return np.asarray(product.toarray() if sparse.issparse(product) else product)
+    is_sparse = sparse.issparse(examples)
+    product = (examples @ messages.T).T if is_sparse else messages @ examples.T
+    return np.asarray(product.toarray() if is_sparse else product)
 
 
 def _blocks(vectors: Vectors, size: int = _BLOCK) -> Iterator[tuple[slice, Vectors]]:

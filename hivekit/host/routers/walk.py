@@ -1,5 +1,6 @@
 """The host's walk down the responder ladder: the plan, then at most one selection."""
 
+import inspect
 import reprlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -49,19 +50,25 @@ STOPS = (LimitReached, UnknownSpending, Aborted, StoreError)
 """Errors that stop the caller. They are no failure of a selector, and earn no fallback."""
 
 
-def is_router(thing: object) -> TypeGuard[Router]:
-    return callable(getattr(thing, "evaluate", None)) and not isinstance(thing, type)
+def is_router(thing: Any) -> TypeGuard[Router]:
+    """Whether ``thing.evaluate(request)`` is a valid call, as it is not on a class or a ladder."""
+    try:
+        inspect.signature(thing.evaluate).bind("request")
+    except (AttributeError, TypeError):
+        return False
+    return True
 
 
 def as_selector(selector: object) -> Router | Selector | None:
     """Check a ``selector=`` argument. A chat model becomes a :class:`ChatSelector`."""
     if isinstance(selector, Model):
         return ChatSelector(selector)
-    if selector is None or is_router(selector) or callable(selector):
-        return selector
+    is_function = callable(selector) and not isinstance(selector, type)
+    if selector is None or is_function or is_router(selector):
+        return cast(Router | Selector | None, selector)
     raise InputError(
         f"The selector is {reprlib.repr(selector)}. Give an object with evaluate(request), "
-        "an hk.ChatModel, or a function from a selection request to an agent's id."
+        "such as a ladder's .router; an hk.ChatModel; or a function from a request to an agent id."
     )
 
 

@@ -113,7 +113,8 @@ class Evidence:
     @cached_property
     def always_falls_back(self) -> Flags:
         """Where selection failed outright, so that no threshold could help."""
-        return ~self.first.given & np.array([walk.fallback is not None for walk in self.walked])
+        fell_back: Flags = np.array([walk.fallback is not None for walk in self.walked])
+        return fell_back & ~self.first.given
 
     @cached_property
     def _first_calls(self) -> Numbers:

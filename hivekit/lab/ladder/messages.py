@@ -1,5 +1,6 @@
 """Reads a file of messages that are labelled with who should answer them."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
@@ -30,7 +31,7 @@ def read_messages(
 
     Common headings such as ``message`` and ``label`` are understood; name others with
     ``columns={"agent": "Your heading"}``. The agent is None where its cell is empty or is one of
-    the ``nobody`` words, in any case. Agents that differ only in case are refused.
+    the ``nobody`` words, in any case. Two spellings of one agent are refused.
     """
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
     table.require("text", "agent")
@@ -59,5 +60,6 @@ def _folded(words: "pd.Series[str]") -> "pd.Series[str]":
 def _check_spellings(table: Table, agents: "pd.Series[str]") -> None:
     first_spelling: dict[str, str] = {}
     for row, agent in agents.drop_duplicates().items():
-        if (other := first_spelling.setdefault(agent.lower(), agent)) != agent:
+        gist = unicodedata.normalize("NFKC", agent).casefold().rstrip(".")
+        if (other := first_spelling.setdefault(gist, agent)) != agent:
             raise table.error(row, f"agent is {agent!r}, but {other!r} above. Spell it one way.")

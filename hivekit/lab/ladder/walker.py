@@ -140,7 +140,7 @@ class Walker:
             yield from (walk() for walk in walks)
             return
         _ = self.account.meter  # Opened before the threads could each open their own.
-        with closing(gather(walks, limit=self.concurrency)) as endings:  # type: ignore[type-var]
+        with closing(gather(walks, limit=self.concurrency)) as endings:
             for _, response, error in endings:
                 if error is not None:
                     raise error

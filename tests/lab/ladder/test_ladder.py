@@ -8,6 +8,7 @@ import pytest
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.core.routing import Desk
+from hivekit.host.routers import LexicalRouter
 from hivekit.lab.ladder import SeenMessagesWarning, sample_messages
 
 TEXTS = ["is my card blocked", "I lost my card", "apply for a loan", "what is the loan rate"]
@@ -111,6 +112,8 @@ def test_lint_finds_an_agent_that_no_mention_reaches():
         (lambda _: hk.Ladder.from_examples(["a", "a"], ["x", "y"]).cross_validate(), "too few"),
         (lambda _: hk.Ladder(["a"], router="lexicon"), "Did you mean 'lexical'"),
         (lambda _: hk.Ladder(["a"], router=5), "evaluate"),
+        (lambda _: hk.Ladder(["a"], router=LexicalRouter), "evaluate"),
+        (lambda ladder: hk.Ladder(["a"], router=ladder), r"a ladder's \.router"),
         (lambda _: hk.Ladder(["a", "a"]), "Two agents"),
         (lambda _: hk.Ladder(["a", "none"]), "means nobody"),
         (lambda _: hk.Ladder("ab"), "list of ids"),

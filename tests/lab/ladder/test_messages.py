@@ -36,6 +36,7 @@ def test_own_headings_and_words_for_nobody(tmp_path):
         ("text,owner\na,b\n", "no column 'agent'"),
         ("text,agent\na,b\n,c\n", "row 3: text is empty"),
         ("text,agent\na,billing\nb,Billing\n", "row 3: agent is 'Billing', but 'billing'"),
+        ("text,agent\na,caf\u00e9\nb,cafe\u0301.\n", "row 3.*Spell it one way"),
     ],
 )
 def test_bad_files_name_the_row_and_cause(tmp_path, content, message):

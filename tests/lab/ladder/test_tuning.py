@@ -73,3 +73,18 @@ def test_thresholds_tuned_on_the_fitted_messages_hold_on_new_ones():
         results.out_of_scope_declined > ladder.evaluate(test.text, test.agent).out_of_scope_declined
     )
     assert "tuned" in tuned.cross_validate().notes[0]
+
+
+def test_a_tuned_ladder_carries_over_to_a_workspace_and_through_a_file(tmp_path):
+    tuned = hk.Ladder(["ana", "bo"], router=Reads()).tune(TEXTS, AGENTS)
+    workspace = hk.Workspace(
+        {agent: lambda turn: f"{turn.seat} here" for agent in tuned.agents},
+        {"help": {"members": tuned.agents, "responder_mode": "auto"}},
+        selector=tuned.router,
+        reasoning=tuned.reasoning,
+        policy={"routing": hk.load(hk.save(tuned.policy, tmp_path / "policy.json"))},
+    )
+    for text in ("bo 90 49 0", "bo 90 50 0"):
+        workspace.post("help", text)
+    said = workspace.transcript().to_frame()["content"]
+    assert said[said.str.endswith(" here")].tolist() == ["bo here"]
