@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 import hivekit as hk
 from hivekit.core.sizes import MAX_FILE_BYTES, TooLarge
@@ -33,7 +35,7 @@ def answers():
     )
 
 
-def seconds(read, path, runs=3):
+def seconds(read, path, runs=2):
     """The least CPU time of some runs."""
     times = []
     for _ in range(runs):
@@ -57,7 +59,9 @@ def main(folder):
         "probabilities to 17 places": table,
     }
     for kind, rows in tables.items():
-        rows.to_csv(folder / "answers.csv", index=False)
+        csv.write_csv(
+            pa.table(rows), folder / "answers.csv", csv.WriteOptions(quoting_style="none")
+        )
         ours, bare = (seconds(r, folder / "answers.csv") for r in (hk.read_answers, pd.read_csv))
         measured = f"{ours / bare:.1f}x ({ours:.2f} s against {bare:.2f} s)"
         print(f"| `read_answers`, 1,000,000 rows of {kind}, to `read_csv` | {measured} | 5x |")

@@ -41,7 +41,8 @@ def assemble(
     members: list[str] = names.tolist()
     check_size("The number of models", len(members), MAX_MEMBERS, "Choose some with models=.")
     _check_room_size(len(rows.first), len(members), 1)
-    _refuse_repeats(rows, member, len(members))
+    cells = rows.room * len(members) + member
+    _refuse_repeats(rows, cells)
     graded = grade(rows, normalise)
     _check_room_size(len(rows.first), len(members), graded.options.shape[1])
     if invalid == "error" and not graded.free:
@@ -49,9 +50,9 @@ def assemble(
     probabilities, scaling = read_probabilities(rows, graded)
 
     def by_room(values: NDArray[Any], missing: float) -> NDArray[Any]:
-        table = np.full((len(rows.first), len(members), *values.shape[1:]), missing, values.dtype)
-        table[rows.room, member] = values
-        return table
+        table = np.full((len(rows.first) * len(members), *values.shape[1:]), missing, values.dtype)
+        table[cells] = values
+        return table.reshape(len(rows.first), len(members), *values.shape[1:])
 
     account = _account(rows, graded, member, members)
     return RecordedRooms(
@@ -105,8 +106,7 @@ def _drop_ungraded(rows: AnswerRows) -> list[str]:
     return [f"Dropped {counted((~graded).sum(), 'question')} with no gold, first {first}."]
 
 
-def _refuse_repeats(rows: AnswerRows, member: Ints, members: int) -> None:
-    cells = rows.room * members + member
+def _refuse_repeats(rows: AnswerRows, cells: Ints) -> None:
     if np.bincount(cells).max() > 1:
         row = int(np.argmax(pd.Index(cells).duplicated()))
         raise rows.error(

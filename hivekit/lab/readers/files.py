@@ -27,6 +27,7 @@ PathLike = str | os.PathLike[str]
 
 _GZIP_MARK = b"\x1f\x8b"
 _GZIP_BEST_RATIO = 1032
+_CHUNK_BYTES = 1 << 16
 _SPLIT_IT = "Split it into smaller files."
 
 
@@ -53,8 +54,8 @@ def _gunzip(data: bytes, name: PathLike) -> bytes:
     try:
         with gzip.open(io.BytesIO(data)) as stream:
             if len(data) * _GZIP_BEST_RATIO > sizes.MAX_FILE_BYTES:
-                # Seeking measures the contents without holding them.
-                check_unzipped_size(name, stream.seek(sizes.MAX_FILE_BYTES + 1))
+                while stream.read(_CHUNK_BYTES):  # Measure the contents before holding them.
+                    check_unzipped_size(name, stream.tell())
                 stream.rewind()
             return stream.read()
     except (OSError, EOFError, zlib.error) as error:

@@ -20,7 +20,7 @@ def parse_numbers(cells: pd.Series) -> tuple[NDArray[np.float64], NDArray[np.boo
     ``1,250`` is read as the other cells use the comma. If they do not tell, it is unusable.
     """
     with suppress(ValueError):  # Most columns hold plain numbers, which need no patterns.
-        values = _as_floats(cells.mask(cells == ""))
+        values = _as_floats(cells.mask(blank) if (blank := cells == "").any() else cells)
         return values, np.isinf(values)
     codes, distinct = pd.factorize(cells)
     text = pd.Series(distinct).str.lower()

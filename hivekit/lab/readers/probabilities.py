@@ -21,14 +21,15 @@ def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None,
     notes = [f"Columns not used, as they name no option: {', '.join(strangers)}."] * bool(strangers)
     if len(strangers) == len(headings) and "confidence" not in rows:
         return None, notes
-    stated = np.zeros((len(rows), graded.options.shape[1]))
+    stated = np.zeros((len(rows), graded.options.shape[1]), order="F")
     for heading, code in codes.items():
         if code is not None:
-            values = _shares(rows, heading)[:, None]
-            np.copyto(stated, values, where=(graded.options == code)[rows.room] & (values > 0))
+            values, offered = _shares(rows, heading), graded.options == code
+            for slot in np.flatnonzero(offered.any(axis=0)):
+                np.copyto(stated[:, slot], values, where=offered[:, slot][rows.room] & (values > 0))
     if "confidence" in rows:
         notes += _spread_confidence(rows, graded, stated)
-    totals = stated @ np.ones(stated.shape[1])
+    totals = stated.sum(axis=1)
     if not totals.any():
         return None, notes
     excess = abs(totals - 1)
@@ -38,7 +39,8 @@ def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None,
     totals[excess < 1e-9] = 1
     totals[totals == 0] = np.nan
     stated /= totals[:, None]
-    stated[(graded.options < 0)[rows.room]] = np.nan
+    if (padding := graded.options < 0).any():
+        stated[padding[rows.room]] = np.nan
     return stated, notes
 
 

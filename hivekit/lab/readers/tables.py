@@ -133,6 +133,8 @@ def _tidy(name: str, grid: pd.DataFrame, headings: Headings, notes: Sequence[str
     filled = np.zeros(len(frame), dtype=bool)
     for _, column in frame.items():
         filled |= (column != "").to_numpy(bool)
+        if filled.all():
+            return Table(name, frame, tuple(notes))
     if not filled.any():
         raise InputError(f"{name} has no rows below its header. It needs at least one.")
-    return Table(name, frame if filled.all() else frame[filled], tuple(notes))
+    return Table(name, frame[filled], tuple(notes))
