@@ -13,6 +13,7 @@ from pyarrow import csv
 
 import hivekit as hk
 from hivekit.core.sizes import MAX_FILE_BYTES, TooLarge
+from tests.benchmarks.timing import report, seconds
 
 MODELS = 10
 QUESTIONS = 100_000
@@ -35,14 +36,8 @@ def answers():
     )
 
 
-def seconds(read, path, runs=2):
-    """The least CPU time of some runs."""
-    times = []
-    for _ in range(runs):
-        start = time.process_time()
-        read(path)
-        times.append(time.process_time() - start)
-    return min(times)
+def cpu_seconds(read, path, repeats=3):
+    return seconds(lambda: read(path), repeats=repeats, clock=time.process_time)
 
 
 def refuse(path):
@@ -62,15 +57,17 @@ def main(folder):
         csv.write_csv(
             pa.table(rows), folder / "answers.csv", csv.WriteOptions(quoting_style="none")
         )
-        ours, bare = (seconds(r, folder / "answers.csv") for r in (hk.read_answers, pd.read_csv))
+        ours, bare = (
+            cpu_seconds(r, folder / "answers.csv") for r in (hk.read_answers, pd.read_csv)
+        )
         measured = f"{ours / bare:.1f}x ({ours:.2f} s against {bare:.2f} s)"
-        print(f"| `read_answers`, 1,000,000 rows of {kind}, to `read_csv` | {measured} | 5x |")
+        report(f"`read_answers` against `read_csv`, 1,000,000 rows of {kind}", measured, "5x")
 
     (folder / "deep.json").write_text("[" * 1_000_000)
     # Many small parts, so that the file does not state its whole size.
     (folder / "large.csv.gz").write_bytes(gzip.compress(b"a" * 2**24) * (MAX_FILE_BYTES // 2**23))
     for name, what in [("deep.json", "JSON 1,000,000 deep"), ("large.csv.gz", "4 GiB, gzipped")]:
-        print(f"| Refusing {what} | {seconds(refuse, folder / name, runs=1):.2f} s | quick |")
+        report(f"Refusing {what}", f"{cpu_seconds(refuse, folder / name, 1):.2f} s", "quick")
 
 
 if __name__ == "__main__":

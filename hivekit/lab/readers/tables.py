@@ -111,6 +111,8 @@ def _below_header(name: str, grid: pd.DataFrame, headings: Headings) -> Table:
     head = grid.head(HEAD_ROWS).to_numpy().tolist()
     place = headings.find(head)
     header, body = head[place], grid.iloc[place + 1 :]
+    if len(body) and body.iloc[-1, 0] == "```":  # Copied from a chat, with its code fence.
+        body = body.iloc[:-1]
     width = max((at + 1 for at, heading in enumerate(header) if heading), default=0)
     if (overflowing := (body.iloc[:, width:] != "").any(axis=1)).any():
         raise grids.too_many_cells(name, overflowing.idxmax())
@@ -134,7 +136,7 @@ def _tidy(name: str, grid: pd.DataFrame, headings: Headings, notes: Sequence[str
     for _, column in frame.items():
         filled |= (column != "").to_numpy(bool)
         if filled.all():
-            return Table(name, frame, tuple(notes))
+            break
     if not filled.any():
         raise InputError(f"{name} has no rows below its header. It needs at least one.")
-    return Table(name, frame[filled], tuple(notes))
+    return Table(name, frame if filled.all() else frame[filled], tuple(notes))

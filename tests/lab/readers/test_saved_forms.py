@@ -31,6 +31,7 @@ TEXTS = {
     "header in words": HEADER.replace("_", " ").title() + "\n" + BODY,
     "other names": CLEAN.replace("gold,answer", "Ground Truth,prediction"),
     "blank lines": "\n\n" + CLEAN.replace("\n", "\n\n") + ",,,,\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
     "title": "Model answers, run 3\n\n" + CLEAN,
     "excel's separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing separators": HEADER + "\n" + BODY.replace("\n", ",\n"),
