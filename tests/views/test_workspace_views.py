@@ -152,6 +152,7 @@ def test_a_person_posts_approves_and_compares_viewers_in_jupyterlab(open_noteboo
         notebook.control("Message").locator("textarea").fill(text)
         notebook.click("Post")
 
+    expect(notebook.control("To").locator("option:checked")).to_have_text("the desk")
     type_and_post("Are we ready?")
     expect(notebook.view).to_contain_text("Waiting for approval (1)")
     notebook.assert_shows_hostile_text()

@@ -59,8 +59,9 @@ def turns_frame(run: Run) -> "pd.DataFrame":
     """The run's turns, with where each took place and what it led to."""
     import pandas as pd
 
-    details = pd.DataFrame([turn.detail for turn in run.turns()], columns=list(_TURN_DETAILS))
     frame = run.turns_frame().drop(columns=["round", "phase", "visibility"])
+    by_number = {turn.number: turn.detail for turn in run.turns(prompts=False)}
+    details = pd.DataFrame([by_number[n] for n in frame["turn"]], columns=list(_TURN_DETAILS))
     return frame.join(details.astype(_TURN_DETAILS))
 
 

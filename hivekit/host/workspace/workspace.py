@@ -259,10 +259,11 @@ class Workspace:
         if not jobs:
             raise InputError(f"Row {post!r} is not a posted message. Give the sequence of one.")
         numbers = {job.turn for job in jobs}
+        spanned = self._run.turns(jobs[0].turn - 1, max(numbers))
         return Exchange(
             messages=(self._jobs.trigger_of(jobs[0]), *self._jobs.rows_of(post)),
             route=jobs[0].route,
-            turns=tuple(t for t in self._run.turns(jobs[0].turn - 1) if t.number in numbers),
+            turns=tuple(turn for turn in spanned if turn.number in numbers),
             pending=tuple(self._turns.calls.awaiting(jobs).values()),
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import ipywidgets as widgets
 
@@ -31,10 +32,11 @@ class WorkspaceView(View):
         start = team.channel(desk or next((each.id for each in team.desks.desks), None))
         self._picker = ConversationPicker(self, workspace, start, self.refresh)
 
+        # A menu takes the value None to mean that nothing is chosen, and goes blank.
         people = [(person.label, person.id) for person in team.roster.people]
-        self._by = controls.dropdown("As", [*people, ("operator", None)])
+        self._by = controls.dropdown("As", [*people, ("operator", "")])
         apart = [(f"{member.id} (aside)", member.id) for member in team.roster.active]
-        self._to = controls.dropdown("To", [("the desk", None), *apart])
+        self._to = controls.dropdown("To", [("the desk", ""), *apart])
         self._message = widgets.Textarea(
             description="Message",
             placeholder="Text, with @mentions, or a /command",
@@ -98,7 +100,11 @@ class WorkspaceView(View):
 
     def _post(self) -> None:
         text, where = self._message.value, self.conversation
-        options = {"by": self._by.value, "to": self._to.value, "thread": where.thread_root}
+        options: dict[str, Any] = {
+            "by": self._by.value or None,
+            "to": self._to.value or None,
+            "thread": where.thread_root,
+        }
         self._message.value = ""
 
         def post() -> Exchange:

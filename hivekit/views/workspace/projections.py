@@ -164,4 +164,8 @@ class ProjectionViewer(View):
 
     def _show_prompt(self) -> None:
         prompt = self.prompt
-        self._prompt.value = html.code(prompt) if prompt else html.muted("No seat was asked here.")
+        # The messages come last in a prompt, and the usual height would hide them.
+        tall = Markup('<div class="hk-code" style="max-height:64em">{}</div>')
+        self._prompt.value = (
+            tall.format(prompt) if prompt else html.muted("No seat was asked here.")
+        )

@@ -43,7 +43,7 @@ def workspace_html(workspace: Workspace) -> Markup:
         *map(ask_html, workspace.approvals.pending()[:5]),
         html.findings(lint_team(team)),
         latest,
-        subtitle=f"{workspace.id}: {len(team.roster.active)} agents, {workspace.log.head():,} rows",
+        subtitle=f"{len(team.roster.active)} agents, {workspace.log.head():,} rows",
     )
 
 

@@ -81,6 +81,20 @@ def test_an_aside_starts_no_turn_for_an_outsider():
     assert said(workspace, desk="ops") == []
 
 
+def test_an_aside_at_a_desk_stays_closed_in_its_episode():
+    seats = {name: Script() for name in ("mira", "otto", "cy")}
+    workspace = office(seats)
+    episode = workspace.episode("lab", "Stage or ship?", policy={"blind_round": False})
+    workspace.post("lab", "a secret", to="otto")
+    episode.run()
+    told = {
+        name: any("secret" in turn.prompt for turn in seat.turns if turn.phase != "chat")
+        for name, seat in seats.items()
+    }
+    assert told == {"mira": False, "otto": True, "cy": False}
+    assert seats["cy"].turns
+
+
 AGENTS = ["mira", "otto", "cy", "pia"]
 lines = st.builds(
     str.format,
