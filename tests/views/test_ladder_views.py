@@ -67,7 +67,7 @@ def test_a_wide_confusion_matrix_keeps_the_most_confused():
     agents = [f"a{number}" for number in range(40)]
     results = hk.Ladder(agents, router=lambda request: "a38").evaluate(["x"], ["a39"])
     ax = plots.confusion(results, ax=Figure().subplots())
-    assert [label.get_text() for label in ax.get_yticklabels()][-2:] == ["a38", "a39"]
+    assert [label.get_text() for label in ax.get_yticklabels()][-2:] == ["a38  11", "a39  12"]
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from hivekit.core.errors import InputError
 from hivekit.core.routing import NOBODY
 from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, check_size
+from hivekit.host.store.log import storable
 
 
 class Examples(NamedTuple):
@@ -37,7 +38,7 @@ def check_examples(texts: Iterable[str], agents: Iterable[object]) -> Examples:
         check_message(text, f"texts[{position}]")
     missing = pd.Series(labels, dtype=object).isna()
     ids = (None if gap else _agent_id(label) for label, gap in zip(labels, missing, strict=True))
-    examples = Examples(tuple(map(str, messages)), tuple(ids))
+    examples = Examples(tuple(storable(str(text)) for text in messages), tuple(ids))
     swapped = "Are texts and agents swapped?"
     check_size("The number of agents", len(examples.agent_ids), MAX_MEMBERS, swapped)
     return examples

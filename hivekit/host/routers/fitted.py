@@ -12,6 +12,7 @@ from hivekit.core.routing import NOBODY, RoutingCandidate, RoutingEvaluation, Ro
 from hivekit.host.progress import report_progress
 from hivekit.host.routers.evaluations import evaluation_from
 from hivekit.host.routers.examples import Examples, check_examples
+from hivekit.host.store.log import storable
 
 if TYPE_CHECKING:
     from hivekit.host.routers.scoring import Scores, Vectors
@@ -145,4 +146,4 @@ def _profile_texts(agent: RoutingCandidate) -> list[str]:
 
 def _beginnings(texts: Sequence[str]) -> list[str]:
     # Encoders refuse the lone surrogates that JSON can carry.
-    return [text[:_READ_CHARS].encode(errors="replace").decode() for text in texts]
+    return [storable(text[:_READ_CHARS]) for text in texts]

@@ -28,7 +28,8 @@ _KERNEL_PENALTY = 0.1
 _LINEAR_PENALTY = 0.5
 _BLOCK = 512
 _FOLDS = 5
-_PARAPHRASE_SIMILARITY = 0.85
+# Rewordings share fewer terms than meaning: these two link about as many messages as each other.
+_PARAPHRASE_BY_MEANING, _PARAPHRASE_BY_TERMS = 0.85, 0.6
 
 
 class Scorer:
@@ -117,11 +118,12 @@ def _folds(examples: Vectors, labels: Labels) -> Labels:
     promise more than new messages deliver.
     """
     count = examples.shape[0]
+    close = _PARAPHRASE_BY_TERMS if sparse.issparse(examples) else _PARAPHRASE_BY_MEANING
     twin = np.arange(count)
     for rows, block in _blocks(examples):
         similarity = _similarity(block, examples)
         np.fill_diagonal(similarity[:, rows], -1)
-        is_close = similarity.max(axis=1) >= _PARAPHRASE_SIMILARITY
+        is_close = similarity.max(axis=1) >= close
         twin[rows] = np.where(is_close, similarity.argmax(axis=1), twin[rows])
     links = sparse.coo_array((np.ones(count), (np.arange(count), twin)), shape=(count, count))
     groups, group = connected_components(links, directed=False)

@@ -1,13 +1,16 @@
 """Turns a ladder's ``router=``, ``reasoning=`` and ``policy=`` arguments into its parts."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, cast
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import JevRouter, Router, RoutingPolicy
 from hivekit.host.limits import Limits
 from hivekit.host.models import Model
+from hivekit.host.progress import Progress, watching
 from hivekit.host.routers import (
     ChatRouter,
     ChatSelector,
@@ -23,6 +26,7 @@ from hivekit.host.routers.walk import is_router
 from hivekit.lab.ladder.kept import KeptRouter, KeptSelector
 from hivekit.lab.ladder.team import Team
 from hivekit.lab.ladder.walker import Account, Walker
+from hivekit.lab.running.gauge import Gauge
 
 RouterLike = str | Router | Selector | Model | None
 
@@ -36,7 +40,24 @@ def build_router(router: RouterLike, examples: Examples | None = None) -> Any:
         return router
     if router not in _NAMED:
         raise InputError(f"There is no router called {router!r}. {suggest(router, _NAMED)}")
-    return _NAMED[router](*(examples or ()))
+    if examples is None:
+        return _NAMED[router]()
+    with _showing_progress(len(examples.texts)):
+        return _NAMED[router](*examples)
+
+
+@contextmanager
+def _showing_progress(total: int) -> Iterator[None]:
+    """Draw a bar from a router's reports, as embedding many messages takes minutes."""
+    outside, done = copy_context(), 0
+
+    def show(progress: Progress) -> None:
+        nonlocal done
+        step, done = (progress.done or 0) - done, progress.done or 0
+        outside.run(gauge.advance, step, progress.message)
+
+    with Gauge(total, "messages", show=True) as gauge, watching(show):
+        yield
 
 
 def build_walker(

@@ -147,8 +147,10 @@ class LadderResults:
         reach it for the first time.
         """
         ladder = self.ladder.replace(changes, **fields)
-        policy = ladder.policy
-        if policy.choice_option_limit != self.policy.choice_option_limit or not policy.round_width:
+        asked = {
+            (one.choice_option_limit, one.round_width > 0) for one in (self.policy, ladder.policy)
+        }
+        if len(asked) > 1:
             raise InputError(
                 "choice_option_limit, or a round_width of 0, changes what a router is asked. "
                 "Use ladder.replace(...).evaluate(texts, agents)."

@@ -2,14 +2,14 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, to_rgba
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.ticker import PercentFormatter
 
 from hivekit.lab.ladder import LadderResults
 from hivekit.views.common import figures, palette
 from hivekit.views.common.html import shorten
 
-_MOST_LABELS = 16
+_MOST_LABELS = 12
 _CURVES = {
     "in_scope_accuracy": ("in scope, right", palette.BLUE, "-"),
     "out_of_scope_declined": ("out of scope, declined", palette.ORANGE, "--"),
@@ -42,7 +42,7 @@ def threshold_tradeoff(
 def confusion(results: LadderResults, *, ax: Axes | None = None) -> Axes:
     """Who should answer against who did, shaded by share of the row. Mistakes are red.
 
-    With more than 16 agents, it shows those with the most mistakes.
+    With 12 agents or more, it shows those with the most mistakes.
     """
     ax = figures.axes(ax, size=(5.2, 4.4))
     table = results.confusion()
@@ -54,20 +54,30 @@ def confusion(results: LadderResults, *, ax: Axes | None = None) -> Axes:
 
     right = np.eye(len(shown), dtype=bool)
     for hidden, colour in ((~right, palette.BLUE), (right, palette.RED)):
-        # Tints stay faint and see-through, so that the counts read on a light or a dark page.
-        tints = LinearSegmentedColormap.from_list("", [to_rgba(colour, 0.1), to_rgba(colour, 0.45)])
+        # Solid pale cells under dark counts read the same on a light and on a dark page.
+        pale = [1 - strength * (1 - np.array(to_rgb(colour))) for strength in (0.2, 0.6)]
+        tints = LinearSegmentedColormap.from_list("", pale)
         cells = np.ma.masked_array(shares, hidden | (counts == 0))
         ax.pcolormesh(cells, cmap=tints, vmin=0, vmax=1)
     size = 9 if len(shown) <= 8 else 7
     for row, column in np.argwhere(counts):
-        place = {"ha": "center", "va": "center", "size": size}
+        place = {"ha": "center", "va": "center", "size": size, "color": "#111111"}
         ax.annotate(str(counts[row, column]), (column + 0.5, row + 0.5), **place)  # type: ignore[arg-type]
 
-    names = [figures.literal(shorten(name, 20)) for name in table.index[shown]]
-    centres = np.arange(len(shown)) + 0.5
-    ax.set_xticks(centres, names, rotation=40, ha="right", rotation_mode="anchor")
-    ax.set_yticks(centres, names)
+    _label(ax, [figures.literal(shorten(name, 28)) for name in table.index[shown]])
     ax.set(xlabel="answered", ylabel="should answer", ylim=(len(shown), 0))
     if len(shown) < len(table):
         ax.set_title(f"The {len(shown)} most confused of {len(table)}", size=9)
     return ax
+
+
+def _label(ax: Axes, names: list[str]) -> None:
+    centres = np.arange(len(names)) + 0.5
+    if len(names) <= 8 and max(map(len, names)) <= 14:
+        ax.set_xticks(centres, names, rotation=40, ha="right", rotation_mode="anchor")
+        ax.set_yticks(centres, names)
+    else:
+        # Names under the columns would leave no room for the cells, so rows lend their numbers.
+        numbers = [str(number) for number in range(1, len(names) + 1)]
+        ax.set_xticks(centres, numbers)
+        ax.set_yticks(centres, [f"{name}  {n}" for name, n in zip(names, numbers, strict=True)])

@@ -19,8 +19,8 @@ _HEADLINES = {
 def ladder_html(ladder: Ladder) -> Markup:
     facts = {"Agents": len(ladder.agents), "Router": _name(ladder.router)}
     if ladder.reasoning is not None:
-        facts["When unsure"] = (
-            "decides" if ladder.reasoning is ladder.router else _name(ladder.reasoning)
+        facts["Reasoning router"] = (
+            "itself" if ladder.reasoning is ladder.router else _name(ladder.reasoning)
         )
     if ladder.thresholds_apply:
         facts["minimum_confidence"] = percent(ladder.policy.minimum_confidence)
@@ -81,7 +81,10 @@ def _probabilities(response: Response) -> Markup:
         {"candidate": html.shorten(name, 40), "": html.bar(share), "probability": share}
         for name, share in shares.items()
     ]
-    return html.table(rows, formats={"probability": html.percent}, limit=_MOST_CANDIDATES)
+    table = html.table(rows, formats={"probability": html.percent}, limit=_MOST_CANDIDATES)
+    need = getattr(response.evaluation, "needs_clarification", None)
+    footnote = None if need is None else html.muted(f"needs_clarification: {percent(need)}")
+    return html.block("", table, footnote)
 
 
 def results_html(results: LadderResults) -> Markup:
@@ -103,7 +106,7 @@ def headlines_html(results: LadderResults) -> Markup:
     for measure, label in _HEADLINES.items():
         value, low, high, messages = (summary[column][measure] for column in summary)
         if messages:
-            spread = f"{html.interval(low, high)} of {messages:,}"
+            spread = f"{html.interval(low, high)}, n = {messages:,}"
             facts[label] = html.join(html.percent(value), small.format(spread))
     facts["Calls a message"] = results.calls
     problems = results.to_frame()["problem"].value_counts().head(2)

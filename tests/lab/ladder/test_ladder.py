@@ -68,6 +68,10 @@ def test_every_way_to_say_nobody(ladder, nobody):
     assert results.accuracy == 1
 
 
+def test_half_an_emoji_does_not_break_the_frame(ladder):
+    assert ladder.evaluate(["card \ud83d"], ["ana"]).to_frame()["correct"].all()
+
+
 def test_numbered_agents_survive_a_gap_in_their_column():
     ladder = hk.Ladder.from_examples([*TEXTS, "a joke"], pd.Series([1, 1, 2, 2, None]))
     assert ladder.evaluate(["card"], [1]).accuracy == 1
