@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from pydantic import PydanticUserError, TypeAdapter
 from pydantic_core import to_json
@@ -100,7 +100,7 @@ def _describe_arguments(
         named = [p if p.kind is p.VAR_KEYWORD else p.replace(kind=p.KEYWORD_ONLY) for p in given]
         twin.__dict__["__signature__"] = inspect.Signature(named)
         twin.__annotations__ = {p.name: p.annotation for p in named if p.annotation is not p.empty}
-        adapter: TypeAdapter[dict[str, Any]] = TypeAdapter(twin)
+        adapter: TypeAdapter[dict[str, Any]] = TypeAdapter(cast(Any, twin))
         return adapter, adapter.json_schema()
     except (PydanticUserError, NameError, ValueError) as error:
         raise InputError(

@@ -71,7 +71,7 @@ def test_the_plot_has_a_lane_for_each_seat_and_a_key_for_what_it_shows(completio
     assert keys() == {"open work"}
     completion.run()
     assert keys() >= {"parked", "hand-over", "question", "answer", "nudge", "refused or failed"}
-    assert keys(waves=(1, 1)) == {"open work", "turn", "question", "refused or failed"}
+    assert keys(waves=(1, 1)) == {"open work", "turn", "question", "answering", "refused or failed"}
 
 
 def test_static_views_keep_text_as_text(completion):
@@ -100,6 +100,7 @@ def test_a_person_steps_approves_and_looks_into_a_wave(completion):
     assert "complete_episode refused" in page(view)
     click(view, "Run")
     click(view, "Allow")
+    assert "Run it to go on" in page(view)
     click(view, "Run")
     assert (completion.status, view.wave) == ("completed", completion.report.waves)
     assert all(b.disabled for b in descendants(view, widgets.Button) if b.description == "Run")

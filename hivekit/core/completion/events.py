@@ -28,7 +28,7 @@ class BroadcastPlaced(_Event):
     to: tuple[str, ...]
     at: int
     routed_by: str = "router"
-    """``router``, or the reason why the work went to the author's neighbour instead."""
+    """``router``; or why the work went to the next seat: ``no_router`` or a fallback's reason."""
 
 
 class BroadcastEvent(_Event):

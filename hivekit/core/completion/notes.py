@@ -4,6 +4,7 @@ from hivekit.core.completion.driver_state import Handoff
 from hivekit.core.completion.events import Why
 from hivekit.core.completion.steps import Commit, Note
 from hivekit.core.completion.utterances import CompleteEpisode, Dm
+from hivekit.core.sizes import MAX_MESSAGE_CHARS
 
 
 def nudge(seat: str) -> Note:
@@ -27,7 +28,8 @@ def not_completed(seat: str, why: Why) -> Note:
 
 def handoff(seat: str, work: Handoff) -> Note:
     body = f"New work for you, from {work.from_} in row {work.origin}: {work.body}"
-    return Note(kind="handoff", body=body, only_for=seat)
+    # The opening words must not push a long hand-over past what a log accepts.
+    return Note(kind="handoff", body=body[:MAX_MESSAGE_CHARS], only_for=seat)
 
 
 def unplaced(seat: str, at: int) -> Note:

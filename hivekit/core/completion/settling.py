@@ -31,6 +31,7 @@ from hivekit.core.completion.snapshot import (
 from hivekit.core.completion.state import without
 from hivekit.core.completion.steps import Commit, Step
 from hivekit.core.completion.utterances import Ask, Broadcast, CommittedUtterance
+from hivekit.core.routing import RoutingPlan
 
 
 @dataclass(frozen=True)
@@ -137,12 +138,19 @@ def _follow_broadcast(
     work = Handoff(from_=seat, body=row.utterance.message, origin=at)
     assigned = [taker for taker in run.agent_ids if now.desk.episode.open_at(taker) == at]
     now = now.evolve(handed=now.handed | dict.fromkeys(assigned, work))
-    routed_by = run.plan.reason if run.plan.kind == "fallback" else "router"
+    routed_by = _routed_by(run.plan)
     now = now.telling(BroadcastPlaced(seat=seat, to=run.agent_ids, at=at, routed_by=routed_by))
     now = _deliver_handoffs(now, done)
     if before.desk.episode.open_at(seat) is not None and now.desk.episode.open_at(seat) is None:
         return now.telling(BroadcastEvent(kind="completed_by_broadcast", seat=seat, at=at))
     return now
+
+
+def _routed_by(plan: RoutingPlan) -> str:
+    if plan.kind != "fallback":
+        return "router"
+    absent = plan.reason == "provider_unavailable" and not plan.attempts
+    return "no_router" if absent else plan.reason
 
 
 def _deliver_handoffs(now: ConductorSnapshot, done: Transition) -> ConductorSnapshot:

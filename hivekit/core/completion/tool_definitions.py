@@ -10,7 +10,7 @@ ASKING_TOOLS = ("ask", "ask_teammates")
 SPEAKING_TOOLS = ("complete_episode", "broadcast", *ASKING_TOOLS)
 TOOL_NAMES = (*SPEAKING_TOOLS, "read")
 
-_DISPATCH = {
+_DISPATCH: dict[str, dict[str, Any]] = {
     "chat": {"type": "string", "description": "The chat that your brief names."},
     "parent": {
         "type": ["string", "null"],

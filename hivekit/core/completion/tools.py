@@ -129,7 +129,8 @@ class EpisodeTools:
 
     def refuse(self, seat: str, tool: str, code: str, reason: str) -> ToolResult:
         """Record a refusal. A host calls this for its own tools, so that one list holds all."""
-        refusal = ToolRefusal(seat=str(seat), tool=str(tool), code=code, reason=reason)
+        reason = _encodable(reason)
+        refusal = ToolRefusal(seat=str(seat), tool=_encodable(str(tool)), code=code, reason=reason)
         with self._lock:
             self._refusals.setdefault(seat, []).append(refusal)
         return ToolResult(text=f"Refused ({code}): {reason}", code=code)
@@ -213,8 +214,12 @@ def _message(arguments: Mapping[str, Any]) -> str:
         raise _Refused("empty_message", "Give `message` as a string that is not blank.")
     if len(message) > MAX_MESSAGE_CHARS:
         raise _Refused("message_too_long", f"Keep it under {MAX_MESSAGE_CHARS:,} characters.")
+    return _encodable(message)
+
+
+def _encodable(text: str) -> str:
     # JSON can spell half a surrogate pair, which no log can store.
-    return message.encode(errors="replace").decode()
+    return text.encode(errors="replace").decode()
 
 
 def _check_count(name: str, to: Sequence[str]) -> None:

@@ -1,15 +1,14 @@
 """The notebook object for one completion episode."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from hivekit.core.completion import Report
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Finding
 from hivekit.core.routing import ApprovalPolicy
-from hivekit.host.bridge import acall, holding
+from hivekit.host.bridge import acall, call, holding
 from hivekit.host.completion import frames
 from hivekit.host.completion.driver import Driver, PlayedWave, Team
 from hivekit.host.completion.gate import ToolGate
@@ -158,15 +157,11 @@ class Completion:
 
     def step(self) -> PlayedWave | Outcome:
         """Play one wave. Give the outcome if the completion ends or stops, else the wave."""
-        with self._running():
-            return self._step()
+        return call(self._play, False)
 
     def run(self) -> Outcome:
         """Play to an outcome. After a parking, a limit, an error or an interrupt, run again."""
-        with self._running():
-            while isinstance(step := self._step(), PlayedWave):
-                pass
-            return step
+        return cast(Outcome, call(self._play, True))
 
     async def astep(self) -> PlayedWave | Outcome:
         """:meth:`step`, with async seats on the caller's event loop."""
@@ -182,8 +177,7 @@ class Completion:
             self._driver.catch_up()
             self._driver.release(seat)
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
+    def _play(self, to_the_end: bool) -> PlayedWave | Outcome:
         with holding(self._one_caller), self._life.guard():
             self._driver.catch_up()
             missing = [member for member in self.members if member not in self.seats]
@@ -192,7 +186,10 @@ class Completion:
                     f"The completion {self.id!r} has no seat for {', '.join(missing)}. "
                     "Open it with seats for all its members to go on."
                 )
-            yield
+            step = self._step()
+            while to_the_end and isinstance(step, PlayedWave):
+                step = self._step()
+            return step
 
     def _step(self) -> PlayedWave | Outcome:
         driver = self._driver

@@ -28,6 +28,7 @@ from hivekit.host.events import Lifecycle
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter, ModelError
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
+from hivekit.host.store import TurnRecord
 
 
 class PlayedWave(Value):
@@ -188,14 +189,9 @@ class Driver:
         return " ".join(map(wait_of, self.position.snapshot.parked))
 
     def _explain(self, stall: Stalled) -> str:
-        last = {turn.seat: turn for turn in self._record.run.turns()}
-        failures = [
-            f"The last turn of {seat} failed: {last[seat].error}"
-            for seat in stall.seats
-            if seat in last and last[seat].status == "error"
-        ]
+        last = {turn.seat: turn for turn in self._record.run.turns(prompts=False)}
         idle = f"The work of {', '.join(stall.seats)} stayed open, even after a reminder."
-        return " ".join([idle, *failures])
+        return " ".join([idle, *(_what_went_wrong(last[seat]) for seat in stall.seats)])
 
     def _charging(self, turn: AgentTurn) -> AbstractContextManager[None]:
         return self._meter.charging(
@@ -210,6 +206,17 @@ class Driver:
         if router is None:
             return None
         return _MeteredRouter(router, self._meter, self._record, self._team.timeout)
+
+
+def _what_went_wrong(turn: TurnRecord) -> str:
+    lead = f"The last turn of {turn.seat}"
+    if turn.status == "error":
+        return f"{lead} failed: {turn.error}"
+    if refusals := turn.detail["refusals"]:
+        return f"{lead} had a call to {refusals[-1]['tool']} refused: {refusals[-1]['reason']}"
+    if turn.text:
+        return f"{lead} gave prose, but only tool calls such as complete_episode count."
+    return f"{lead} closed nothing."
 
 
 class _StoppedByOutages(HostedRunner):

@@ -133,7 +133,7 @@ def conversations(record: Record) -> list[dict[str, Any]]:
     rows, events = record.rows(), record.events()
     questions = {row.message.sequence: row.message.content for row in rows}
     endings = {event.root: event for _, event in events if isinstance(event, Concluded)}
-    threads = [turn.detail["thread"] for turn in record.run.turns()]
+    threads = [turn.detail["thread"] for turn in record.run.turns(prompts=False)]
     answers: dict[int | None, dict[str | None, str]] = {}
     for message, _, kind in rows:
         if kind == "complete_episode":
@@ -163,10 +163,10 @@ def refusals(record: Record) -> list[dict[str, Any]]:
     """Each tool call that was refused, and each completion that closed nothing."""
     calls = [
         {"wave": turn.round, "turn": turn.number, **refusal}
-        for turn in record.run.turns()
+        for turn in record.run.turns(prompts=False)
         for refusal in turn.detail["refusals"]
     ]
-    turns = {(turn.round, turn.seat): turn.number for turn in record.run.turns()}
+    turns = {(turn.round, turn.seat): turn.number for turn in record.run.turns(prompts=False)}
     completions = [
         {
             "wave": wave,
@@ -202,7 +202,7 @@ def refusals_frame(record: Record) -> "pd.DataFrame":
 
 
 def turns_frame(record: Record) -> "pd.DataFrame":
-    details = [turn.detail for turn in record.run.turns()]
+    details = [turn.detail for turn in record.run.turns(prompts=False)]
     shared = record.run.turns_frame().drop(columns=["visibility", "sequence"])
     own = _frame(
         ({**detail, "calls": tuple(detail["calls"])} for detail in details), "thread calls"

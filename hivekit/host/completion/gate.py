@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from contextlib import suppress
+from functools import partial
+from typing import Literal, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
@@ -169,9 +172,13 @@ class ToolGate:
         return [OwnCall(*columns) for columns in found]
 
 
-def canonical(arguments: Mapping[str, Any]) -> str:
-    """Arguments as JSON text that is the same however they were ordered."""
-    return json.dumps(to_jsonable_python(arguments, fallback=str), sort_keys=True)
+def canonical(arguments: object) -> str:
+    """Arguments as a JSON object that is the same however they were ordered."""
+    if isinstance(arguments, Mapping):
+        with suppress(TypeError, ValueError, RecursionError):
+            plain = partial(to_jsonable_python, fallback=str)
+            return json.dumps(dict(arguments), sort_keys=True, default=plain)
+    return json.dumps({"malformed": reprlib.repr(arguments)})
 
 
 def call_id(attempt: str, tool: str, arguments: str, repeat: int) -> str:

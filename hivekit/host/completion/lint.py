@@ -13,7 +13,7 @@ def lint_completion(record: Record) -> list[Finding]:
     dropped = [h["sequence"] for h in handovers if h["status"] in ("unplaced", "over_budget")]
     unanswered = [c["root"] for c in frames.conversations(record) if c["status"] == "forced"]
     blind = Counter(h["routed_by"] for h in handovers if h.get("routed_by", "router") != "router")
-    failed = [turn for turn in record.run.turns() if turn.status == "error"]
+    failed = [turn for turn in record.run.turns(prompts=False) if turn.status == "error"]
     found = []
     if failed:
         first = failed[0]
@@ -33,11 +33,11 @@ def lint_completion(record: Record) -> list[Finding]:
             )
         )
     if blind and len(record.setup.seats) > 2:
-        reasons = ", ".join(f"{reason} ×{count}" for reason, count in blind.items())
+        reasons = ", ".join(reason.replace("_", " ") for reason in blind)
         found.append(
             Finding(
                 code="routed_by_order",
-                message=f"Work went to the next seat in order, whatever it was about ({reasons}).",
+                message=f"Hand-overs that just went to the next seat: {blind.total()} ({reasons}).",
                 remedy="Give router= and roles=, or lower routing.minimum_confidence.",
             )
         )

@@ -113,7 +113,7 @@ class SeatTools:
             self._open = False
 
     def _identify(self, name: str, given: object) -> OwnCall:
-        arguments = canonical(given if isinstance(given, Mapping) else {"text": given})
+        arguments = canonical(given)
         with self._lock:
             repeat = self._made[name, arguments] = self._made[name, arguments] + 1
         attempt = attempt_of(self._job)

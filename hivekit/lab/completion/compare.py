@@ -22,7 +22,7 @@ from hivekit.host.completion.record import FINAL
 from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
-from hivekit.host.models.model import fingerprint
+from hivekit.host.models.identity import fingerprint
 from hivekit.host.progress import watching
 from hivekit.host.store import StoreLike, open_store
 from hivekit.host.tools import Tool
@@ -130,11 +130,11 @@ def _measure(
             "Return a number or a bool. outcome.answer is None if nobody reported."
         )
     # A reply from the cache counts too, since this policy alone would have paid for it.
-    ((calls, tokens, cost),) = completion.store.query(
-        "SELECT count(*), sum(tokens), sum(cost) FROM (SELECT input_tokens + output_tokens AS"
-        " tokens, cost FROM calls WHERE run = ? AND status != 'error' GROUP BY request_key)",
+    ((calls,),) = completion.store.query(
+        "SELECT count(DISTINCT request_key) FROM calls WHERE run = ? AND status != 'error'",
         (completion.id,),
     )
+    tokens, cost = completion.store.run(completion.id).usage() if calls else (None, None)
     return {
         **vars(cell),
         "score": float(value),
@@ -192,7 +192,8 @@ def _identify(part: object) -> object:
         return [_identify(one) for one in part]
     if isinstance(part, ApprovalPolicy):
         return part.model_dump_json()
-    return fingerprint((part, part.function) if isinstance(part, Tool) else part)
+    code = part.function if isinstance(part, Tool) else getattr(part, "evaluate", None)
+    return fingerprint((part, code))
 
 
 def _describe_agents(agents: Mapping[str, object]) -> str:

@@ -15,11 +15,12 @@ from hivekit.views.common.palette import BLUE, GREEN, GREY, ORANGE, PINK, RED, S
 
 _STYLES: dict[str, dict[str, Any]] = {
     "open work": {"color": SKY, "linewidth": 9, "solid_capstyle": "butt", "zorder": 2},
+    "answering": {"color": PINK, "linewidth": 4, "solid_capstyle": "butt", "zorder": 2.5},
     "parked": {"color": ORANGE, "linewidth": 9, "solid_capstyle": "butt", "zorder": 3},
     "hand-over": {"color": BLUE, "linewidth": 1.6},
     "question": {"color": PINK, "linewidth": 1.6},
     "answer": {"color": PINK, "linewidth": 1.6, "linestyle": (0, (2, 1.5))},
-    "turn": {"color": GREY, "marker": "o", "markersize": 5},
+    "turn": {"color": GREY, "marker": "o", "markersize": 6, "markerfacecolor": "white"},
     "report": {"color": GREEN, "marker": "s", "markersize": 9},
     "nudge": {"color": ORANGE, "marker": "^", "markersize": 8},
     "refused or failed": {"color": RED, "marker": "X", "markersize": 9},
@@ -97,11 +98,15 @@ class _Lanes:
         answers = self._rows[self._rows["kind"] == "complete_episode"]
         for talk in _records(self._completion.conversations()):
             asker, at = talk["asker"], self._x[talk["root"]]
+            given = answers[answers["thread"] == talk["root"]]
+            answered_at = given.groupby("author")["sequence"].min().map(self._x)
+            ended_at = self._x.get(talk["concluded_at"], self._now)
             for askee in talk["askees"]:
+                end = float(answered_at.get(askee, ended_at))
                 self._arrow("question", (at, asker), (at, askee))
-            for answer in _records(answers[answers["thread"] == talk["root"]]):
-                at = self._x[answer["sequence"]]
-                self._arrow("answer", (at, answer["author"]), (at, asker))
+                self._bar("answering", askee, at, end)
+                if askee in answered_at:
+                    self._arrow("answer", (end, askee), (end, asker))
 
     def label(self) -> None:
         ax, seats = self._ax, list(self._lane)
@@ -112,7 +117,7 @@ class _Lanes:
         ax.xaxis.set_major_locator(MaxNLocator(20, integer=True, min_n_ticks=1))
         keys = [_line(name, [], [], label=name) for name in _STYLES if name in self._drawn]
         if keys:
-            place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 5}
+            place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 5}
             ax.legend(handles=keys, frameon=False, fontsize=9, **place)
 
     def _shows(self, name: str, start: float, end: float) -> bool:
@@ -131,13 +136,18 @@ class _Lanes:
     def _arrow(self, name: str, start: tuple[float, str], end: tuple[float, str]) -> None:
         if self._shows(name, start[0], end[0]):
             tail, head = ((x, self._lane[seat]) for x, seat in (start, end))
-            shape = {"arrowstyle": "-|>", "shrinkA": 0, "shrinkB": 4, "mutation_scale": 11}
+            shape: dict[str, Any] = {
+                "arrowstyle": "-|>",
+                "shrinkA": 0,
+                "shrinkB": 4,
+                "mutation_scale": 11,
+            }
             self._ax.add_patch(FancyArrowPatch(tail, head, zorder=4, **shape, **_STYLES[name]))
 
 
 def _line(name: str, x: Iterable[float], y: Iterable[float], **more: Any) -> Line2D:
     style = _STYLES[name]
-    marker = {"linestyle": "none", "zorder": 5} if "marker" in style else {}
+    marker: dict[str, Any] = {"linestyle": "none", "zorder": 5} if "marker" in style else {}
     return Line2D(list(x), list(y), **style, **marker, **more)
 
 

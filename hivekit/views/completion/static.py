@@ -44,6 +44,8 @@ def completion_html(completion: Completion) -> Markup:
 def standing_html(completion: Completion) -> Markup:
     """The task, the counts so far, how it ended and what to beware of."""
     outcome, report = completion.outcome, completion.report
+    waited = (completion.tool_calls()["status"] == "asked").any()
+    answered = completion.status == "parked" and waited and not completion.approvals.pending()
     counts = {
         "status": _status(completion.status),
         "turns": f"{report.turns:,} of {completion.policy.turn_wall:,}",
@@ -54,7 +56,8 @@ def standing_html(completion: Completion) -> Markup:
     return html.join(
         html.text(html.shorten(completion.task, 400)),
         html.facts(counts),
-        _ending(outcome) if outcome else None,
+        _ending(outcome) if outcome and not answered else None,
+        html.note("The approvals are answered. Run it to go on.") if answered else None,
         html.findings(completion.lint()),
     )
 

@@ -125,7 +125,7 @@ def hands_on(turn):
 
 
 def random_agent(seed, seats, delay=lambda turn: 0):
-    """Acts on a draw from all that it was shown, so any difference in a prompt shows in the rows."""
+    """Draws its acts from all that it was shown, so that a changed prompt changes the rows."""
 
     def agent(turn):
         draw = random.Random(f"{seed} {turn.number} {turn.request} {turn.tools.read().text}")

@@ -6,7 +6,7 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.completion import Park
 from hivekit.host.progress import Aborted, watching
-from hivekit.host.store import RunMismatch
+from hivekit.host.store import Conflict, RunMismatch
 from tests.core.completion.fixture import Picks
 from tests.host.completion.fixture import finishes, hands_on
 
@@ -128,7 +128,57 @@ def test_a_stall_and_a_wall_are_outcomes_with_a_reason():
     circle = hk.Completion(TASK, dict.fromkeys("abc", hands_on), policy={"turn_wall": 5})
     assert (circle.run().step, circle.report.turns) == ("turn_wall", 5)
     assert "wall of 5" in circle.outcome.reason
+    assert set(circle.handovers()["routed_by"]) == {"no_router"}
     assert [finding.code for finding in circle.lint()] == ["routed_by_order"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [
+        (lambda turn: "Twelve jars.", "gave prose"),
+        (lambda turn: turn.tools.complete_episode(12), "Give `message` as a string"),
+        (hk.ScriptedModel("Twelve jars."), "gave prose"),
+    ],
+)
+def test_a_stall_names_its_cause(agent, cause):
+    assert cause in hk.Completion(TASK, {"ada": agent}).run().reason
+
+
+def test_odd_arguments_are_refused_or_kept_and_never_fail_a_turn():
+    def ada(turn):
+        half = "\ud83d"
+        for name, arguments in [
+            (half, {}),
+            (None, {}),
+            ("read", {"chat": half}),
+            ("read", {"limit": float("nan"), 3: object()}),
+            ("read", "[" * 100_000),
+            ("read", '{"limit": ' + "[" * 400 + "]" * 400 + "}"),
+            ("read", b"\xff"),
+            ("complete_episode", {"message": f"a{half}\0b"}),
+        ]:
+            turn.tools.call(name, arguments)
+
+    completion = hk.Completion(TASK, {"ada": ada}, hooks=lambda event: None)
+    assert (completion.run().answer, completion.lint()) == ("a?\0b", [])
+    assert completion.refusals().to_csv().encode()
+
+
+def test_the_longest_hand_over_can_wait_in_a_queue():
+    seats = {"ada": lambda turn: turn.tools.broadcast("x" * 1_000_000)}
+    seats["bo"] = lambda turn: turn.tools.complete_episode(str(len(turn.work)))
+    assert hk.Completion(TASK, seats, starters=["ada", "bo"]).run().answer == "1000000"
+
+
+def test_of_two_runners_at_once_one_is_told_and_no_row_is_doubled():
+    def rival_gets_ahead(turn):
+        hk.Completion(TASK, PAIR, store=slow.store, id="jars").run()
+        turn.tools.complete_episode("Never appended.")
+
+    slow = hk.Completion(TASK, {**PAIR, "ada": rival_gets_ahead}, id="jars")
+    with pytest.raises(Conflict):
+        slow.run()
+    assert (slow.run().answer, len(slow.transcript())) == ("bo did: Weigh the jars.", 3)
 
 
 def test_dropped_work_and_unanswered_questions_are_shown():

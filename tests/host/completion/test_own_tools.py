@@ -2,7 +2,9 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import date
 
+import numpy as np
 import pytest
 
 import hivekit as hk
@@ -84,6 +86,18 @@ def test_a_read_only_tool_runs_at_once_and_mistakes_are_refusals(shop):
     assert completion.run().step == "completed"
     assert results[0].text == "twelve"
     assert list(completion.refusals()["code"]) == ["tool_failed", *["bad_arguments"] * 3]
+
+
+def test_arguments_arrive_as_their_annotations_say():
+    def book(day: date, people: int):
+        return [day.weekday(), people + 1]
+
+    def ada(turn):
+        booked = turn.tools.call("book", day=date(2024, 1, 1), people=np.int64(3))
+        turn.tools.complete_episode(booked.text)
+
+    completion = hk.Completion("Book.", {"ada": ada}, tools=[hk.Tool(book, effect="read_only")])
+    assert completion.run().answer == "[0,4]"
 
 
 def test_a_seat_has_only_its_own_tools(shop):

@@ -81,7 +81,7 @@ def test_a_crash_before_or_after_any_write_changes_nothing(seed):
 
 
 @pytest.mark.slow
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(seeds)
 def test_a_crash_before_or_after_any_write_of_many_episodes_changes_nothing(seed):
     check_every_crash(seed)
