@@ -75,7 +75,8 @@ def test_the_plot_has_a_lane_for_each_seat_and_a_key_for_what_it_shows(completio
 
 
 def test_static_views_keep_text_as_text(completion):
-    completion.run()
+    assert "Turns: ada." in static_html(completion.step())
+    assert "<b>bo</b>" in static_html(completion.run().report)
     shown = static_html(completion)
     assert "wants <b>order</b>" in shown
     assert "<script>" not in shown

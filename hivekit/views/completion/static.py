@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from hivekit.core.completion import Report
 from hivekit.host.completion import Completion, Outcome, PlayedWave
 from hivekit.host.completion.record import Row
 from hivekit.host.tools import Tool
@@ -94,6 +95,11 @@ def outcome_html(outcome: Outcome) -> Markup:
     report = outcome.report
     counts = {"status": _status(outcome.step), "turns": report.turns, "waves": report.waves}
     return html.card("Outcome", html.facts(counts), _ending(outcome))
+
+
+def report_html(report: Report) -> Markup:
+    parked = ", ".join(report.parked) or "nobody"
+    return html.card("Report", html.facts({**dict(report), "parked": parked}))
 
 
 def wave_html(wave: PlayedWave) -> Markup:

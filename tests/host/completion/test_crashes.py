@@ -66,6 +66,7 @@ def test_a_worker_that_is_killed_again_and_again(tmp_path):
             worker.kill()
             kills += 1
     assert kills >= 10
+    print(f"{kills} kills over {episodes} episodes")
     with hk.Store(tmp_path / "runs.db") as store:
         for seed in range(episodes):
             assert journal_of(store, seed) == unbroken(seed)

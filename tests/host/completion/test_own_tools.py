@@ -10,6 +10,14 @@ import pytest
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.core.routing import ApprovalPolicy
+from hivekit.host.completion import (
+    HostedRunner,
+    StoreJournal,
+    ToolGate,
+    resume_episode,
+    run_episode,
+)
+from tests.core.completion.fixture import make_door, make_driver
 from tests.host.completion.fixture import finishes
 
 
@@ -185,6 +193,20 @@ def test_an_askee_parks_in_its_conversation(shop):
     assert completion.run().report.parked == ("bo",)
     answer_all(completion)
     assert (completion.run().answer, shop.orders) == ('{"ordered":1}', ["jar"])
+
+
+def test_the_loop_takes_a_gate_and_a_journal_on_the_store(shop):
+    store, driver = hk.Store(), make_driver()
+    run = store.open_run("own-host", kind="completion", setup={})
+    gate = ToolGate(store, run.log.name, driver.hive.desk, {"ada": shop.tools})
+    journal = StoreJournal(store, run, "lab", gate=gate)
+    parts = HostedRunner({"ada": orders("jar")}, gate=gate), driver, None, None
+    door = make_door(opened_at=journal.task("Restock."))
+    assert run_episode(journal, *parts, door).parked == ("ada",)
+    answer_all(gate)
+    journal = StoreJournal(store, run, "lab", gate=gate)
+    assert resume_episode(journal, *parts, journal.position.snapshot).parked == ()
+    assert (shop.orders, run.log.head()) == (["jar"], 2)
 
 
 def test_rules_see_a_path_and_hooks_hear_the_ask():
