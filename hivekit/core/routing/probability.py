@@ -60,5 +60,5 @@ def distribution_flaw(
 
 
 def percent(probability: int) -> str:
-    """A probability for people, such as ``62.5%``. It rounds down, so a near miss reads as a miss."""
+    """A probability for people, such as ``62.5%``. It rounds down, so a near miss shows."""
     return f"{probability // 1_000 / 10:g}%"
