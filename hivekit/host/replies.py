@@ -19,7 +19,7 @@ _DRESSED_MARKER = re.compile(
     rf"!(?P<kind>{_KINDS})(?:[*_:]{{0,4}})(?=\s|$)(?P<rest>[^\n]*)",
     re.IGNORECASE | re.MULTILINE,
 )
-_WORD = re.compile(r"\S+")
+_WORD_WITH_SIGIL = re.compile(r"""(?<!\S)[*_`(\["']*+[#^>]\S*+""")
 _OPENERS = "*_`([\"'"
 _CLOSERS = "*_`)]\"'.,;:!?"
 
@@ -68,7 +68,7 @@ def tidy_moves(text: str, options: Sequence[str]) -> str:
             for topic in written:
                 if option := topic if topic in exact else spellings.get(topic.casefold()):
                     return f"#{option}"
-        elif word.startswith(("^", ">")) and bare[1:].isdecimal():
+        elif bare[1:].isdecimal():
             return bare
         return match[0]
 
@@ -76,7 +76,7 @@ def tidy_moves(text: str, options: Sequence[str]) -> str:
         if line.start("kind") in code:
             return line[0]
         rest = line["rest"].rstrip().removesuffix(line["emphasis"])
-        return f"!{line['kind'].lower()}{_WORD.sub(tidy_word, rest)}"
+        return f"!{line['kind'].lower()}{_WORD_WITH_SIGIL.sub(tidy_word, rest)}"
 
     return _DRESSED_MARKER.sub(tidy_line, text)
 

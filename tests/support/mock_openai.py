@@ -68,6 +68,11 @@ def no_choices():
     return Step(json.dumps({"id": "mock", "object": "chat.completion", "choices": []}))
 
 
+def drops():
+    """Closes the connection part-way through the body."""
+    return Step("{", headers={"Content-Length": 100})
+
+
 def hangs():
     return Step(None)
 

@@ -8,6 +8,7 @@ from hivekit.core.transcript.rows import SessionMessage
 
 # JSON leaves these line breaks bare, and a bare one could pass for the start of another row.
 _RARE_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def flatten(text: str) -> str:
@@ -23,7 +24,8 @@ def clip(text: str, length: int) -> str:
 
 def quote(text: str) -> str:
     """``text`` as a JSON string on one line, so that nothing in it can end the quotation."""
-    return json.dumps(text, ensure_ascii=False).translate(_RARE_LINE_BREAKS)
+    quoted = _to_json(text)
+    return quoted if quoted.isascii() else quoted.translate(_RARE_LINE_BREAKS)
 
 
 def render_author(author: SessionAuthor) -> str:

@@ -5,7 +5,7 @@ transaction, so a crash at any point leaves either the round before or the round
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -16,10 +16,11 @@ from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionAuthor, Sessio
 from hivekit.host.bridge import Ended, can_be_abandoned, gather_batches
 from hivekit.host.episode.prompt import write_turn
 from hivekit.host.episode.record import Outcome, Position, Record, Stopped, answers
+from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter
-from hivekit.host.seats import Seat, Turn, ask_seat
+from hivekit.host.seats import Turn, ask_seat
 from hivekit.host.store import Conflict, TurnRecord
 
 
@@ -31,18 +32,15 @@ class Driver:
         record: Record,
         meter: Meter,
         life: Lifecycle,
-        seats: Mapping[str, Seat],
-        *,
-        timeout: float | None,
-        names: Mapping[str, str],
+        cast: Cast,
     ) -> None:
         self._record, self._run, self._setup = record, record.run, record.setup
         self._meter, self._store = meter, meter.store
         self._life = life
-        self._seats = seats
-        self._timeout = timeout
+        self._cast = cast
         self._authors = {
-            seat: AgentAuthor(id=seat, label=names.get(seat, seat)) for seat in self._setup.seats
+            seat: AgentAuthor(id=seat, label=cast.names.get(seat, seat))
+            for seat in self._setup.seats
         }
         self._revision: int | None = None
         """Of the checkpoint that the fields below match. None: they must be read again."""
@@ -61,7 +59,7 @@ class Driver:
 
     def begin(self, author: SessionAuthor) -> None:
         """Append the task of a run that has just been created."""
-        task = self._append(author, self._setup.task, "task")
+        task = self._append(author, self._setup.task)
         state = EpisodeState.opened(self._setup.conversation, task.sequence)
         self._room = Deliberation(self._setup.seats, self._setup.policy, task.sequence, [task])
         self._turns_had, self._saved = Counter(), {}
@@ -80,7 +78,7 @@ class Driver:
         self.catch_up()
         revision, self._revision = self._revision, None
         at = self.position
-        row = self._append(OPERATOR, text, f"wake:{revision}")
+        row = self._append(OPERATOR, text)
         state = EpisodeState.opened(self._setup.conversation, row.sequence)
         rows = self._record.rows_after(at.opening - 1)
         self._room = Deliberation(self._setup.seats, self._setup.policy, row.sequence, rows)
@@ -209,7 +207,7 @@ class Driver:
             repeat=self._setup.repeat,
             sample=self._turns_had[turn.seat],
         ):
-            answer = ask_seat(self._seats[turn.seat], turn, self._timeout)
+            answer = ask_seat(self._cast.seats[turn.seat], turn, self._cast.timeout)
         if answer.exception is not None:
             failures[number] = answer.exception
         return TurnRecord(
@@ -242,13 +240,13 @@ class Driver:
                 self._read_the_desk()
             for turn in turns:
                 # An empty reply is a blank row: the seat has been heard, and nobody is shown it.
-                row = self._append(self._authors[turn.seat], turn.text, f"turn:{turn.number}")
+                row = self._append(self._authors[turn.seat], turn.text)
                 self._run.record_turn(replace(turn, sequence=row.sequence))
                 self._room.append(row)
                 self._turns_had[turn.seat] += 1
                 self._saved.pop(turn.number, None)
             counts = {"turns": at.turns + len(turns), "rounds": at.rounds + bool(turns)}
-            revision = self._save(state, opening=at.opening, after=None, **counts)
+            revision = self._save(state, opening=at.opening, after=revision, **counts)
         self._revision = revision
 
     def _save(self, state: EpisodeState, *, after: int | None, **counts: int) -> int:
@@ -264,14 +262,14 @@ class Driver:
             after=after,
         )
 
-    def _append(self, author: SessionAuthor, text: str, key: str) -> SessionMessage:
+    def _append(self, author: SessionAuthor, text: str) -> SessionMessage:
+        """A row needs no key: it lands with its checkpoint, which only one writer can save."""
         desk = self._setup.desk
         return self._run.log.append(
             author,
             text,
             chat_id=desk.desk_id if desk else None,
             parent=desk.thread_root if desk else None,
-            key=f"{self._run.id}:{key}",
             run=self._run.id,
         ).as_message()
 

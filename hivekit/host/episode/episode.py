@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from hivekit.core.deliberation import EpisodePolicy, EpisodeState, Speak, lint_episode
@@ -15,6 +16,7 @@ from hivekit.host.episode.driver import Driver
 from hivekit.host.episode.record import Outcome, Record, Stopped
 from hivekit.host.episode.replay import Replay, replay_record
 from hivekit.host.episode.setup import (
+    Cast,
     OnDesk,
     Options,
     PolicyLike,
@@ -29,7 +31,6 @@ from hivekit.host.events import Events, Hooks, Phase
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.progress import report_progress
-from hivekit.host.seats import Seat
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.host.transcript import Transcript
 
@@ -83,11 +84,9 @@ class Episode:
             repeat=repeat,
             desk=desk,
         )
-        if timeout is not None and not timeout > 0:
-            raise InputError(f"timeout is {timeout!r}. Give some seconds, or None for no limit.")
-        self.store = open_store(store)
-        with self.store.transaction():
-            self._attach(setup, seated, id, limits, timeout, labels, hooks, desk)
+        names = {m.id: m.name for m in desk.roster.members if m.name} if desk else {}
+        cast = Cast(seats=seated, limits=limits, timeout=timeout, hooks=hooks, names=names)
+        self._start(open_store(store), id, setup, cast, labels, desk)
 
     @classmethod
     def open(
@@ -101,61 +100,45 @@ class Episode:
         hooks: Hooks = None,
     ) -> Self:
         """A stored episode. Without ``seats`` it can be read and replayed, but not run."""
-        episode = cls.__new__(cls)
-        episode.store = store if isinstance(store, Store) else Store(store, create=False)
-        record = Record(episode.store.run(id, "episode"))
+        opened = store if isinstance(store, Store) else Store(store, create=False)
         seated = {} if seats is None else check_seats(seats)
-        episode._wire(record, seated, limits, timeout, hooks, names={})
+        cast = Cast(seats=seated, limits=limits, timeout=timeout, hooks=hooks)
+        episode = cls.__new__(cls)
+        episode._wire(opened, Record(opened.run(id, "episode")), cast)
         return episode
 
-    def _attach(
+    def _start(
         self,
-        setup: Setup,
-        seats: dict[str, Seat],
+        store: Store,
         id: str | None,
-        limits: Limits | Meter | None,
-        timeout: float | None,
+        setup: Setup,
+        cast: Cast,
         labels: Mapping[str, Any] | None,
-        hooks: Hooks,
-        desk: OnDesk | None,
+        desk: OnDesk | None = None,
     ) -> None:
-        run = self.store.open_run(
-            id,
-            kind="episode",
-            setup=setup.model_dump(mode="json"),
-            log=desk.log if desk else None,
-            labels=labels,
-        )
-        names = {m.id: m.name for m in desk.roster.members if m.name} if desk else {}
-        self._wire(Record(run, setup), seats, limits, timeout, hooks, names=names)
-        if run.load().state is None:
-            self._driver.begin(desk.author if desk else OPERATOR)
+        stored, log = setup.model_dump(mode="json"), desk.log if desk else None
+        with store.transaction():
+            run = store.open_run(id, kind="episode", setup=stored, log=log, labels=labels)
+            self._wire(store, Record(run, setup), cast)
+            if run.load().state is None:
+                self._driver.begin(desk.author if desk else OPERATOR)
 
-    def _wire(
-        self,
-        record: Record,
-        seats: dict[str, Seat],
-        limits: Limits | Meter | None,
-        timeout: float | None,
-        hooks: Hooks,
-        names: Mapping[str, str],
-    ) -> None:
-        self._record = record
-        self._timeout = timeout
-        self._one_caller = threading.RLock()
+    def _wire(self, store: Store, record: Record, cast: Cast) -> None:
+        self.store = store
         self.id = record.run.id
         self.task = record.setup.task
         self.policy = record.setup.policy
         self.options = record.setup.options
         self.members = record.setup.seats
-        self.seats = seats
+        self.seats = cast.seats
         self.labels = record.run.labels
-        self.meter = (
-            limits if isinstance(limits, Meter) else Meter(self.store, limits, account=self.id)
-        )
-        self.events = Events(hooks, self.store, log=record.run.log)
+        limits = cast.limits
+        self.meter = limits if isinstance(limits, Meter) else Meter(store, limits, account=self.id)
+        self.events = Events(cast.hooks, store, log=record.run.log)
+        self._record, self._cast = record, cast
         self._life = self.events.lifecycle(self.id, desk=record.setup.conversation.desk_id)
-        self._driver = Driver(record, self.meter, self._life, seats, timeout=timeout, names=names)
+        self._driver = Driver(record, self.meter, self._life, cast)
+        self._one_caller = threading.RLock()
 
     # In a kernel, `call` moves the work to a thread. An interrupt then lands in the wait for it,
     # and never in the middle of a write.
@@ -303,17 +286,13 @@ class Episode:
         digest = hashlib.sha256(varied.model_dump_json().encode()).hexdigest()[:8]
         valid = self._record.landed_turns()[: self.replay(varied).turns]
         fork = Episode.__new__(Episode)
-        fork.store = self.store
         with self.store.transaction():
-            fork._attach(
-                setup.model_copy(update={"policy": varied}),
-                self.seats,
+            fork._start(
+                self.store,
                 id or f"{self.id}-fork-{digest}",
-                limits or self.meter.limits,
-                self._timeout,
+                setup.model_copy(update={"policy": varied}),
+                replace(self._cast, limits=limits or self.meter.limits, hooks=self.events.hooks),
                 {**self.labels, "forked_from": self.id},
-                self.events.hooks,
-                desk=None,
             )
             if not fork._record.run.last_turn():
                 fork._driver.inherit(valid)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hivekit.core.asides import agents_at
@@ -12,7 +12,9 @@ from hivekit.core.routing import DeskSet, Roster
 from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
 from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
 from hivekit.core.values import Value, explained
-from hivekit.host.models import Model
+from hivekit.host.events import Hooks
+from hivekit.host.limits import Limits
+from hivekit.host.models import Meter, Model
 from hivekit.host.seats import ChatSeat, Seat, as_seat
 
 Seats = Mapping[str, Seat | Model]
@@ -50,6 +52,22 @@ class Setup(Value):
     @property
     def conversation(self) -> Conversation:
         return self.desk or GENERAL
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cast:
+    """Who plays an episode, and on what terms. None of it is stored, so a resume may change it."""
+
+    seats: dict[str, Seat]
+    limits: Limits | Meter | None
+    timeout: float | None
+    hooks: Hooks
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Labels for the seats' rows, where they differ from the ids."""
+
+    def __post_init__(self) -> None:
+        if self.timeout is not None and not self.timeout > 0:
+            raise InputError(f"timeout is {self.timeout!r}. Give some seconds, or None.")
 
 
 def check_seats(seats: Seats) -> dict[str, Seat]:

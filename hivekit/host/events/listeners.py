@@ -99,6 +99,8 @@ Hooks: TypeAlias = Hook | Iterable["Hooks"] | HookSet | None
 
 
 def _flatten(hooks: Hooks) -> Iterator[Listener | Callable[[Event], object]]:
+    if hooks is None:
+        return
     if isinstance(hooks, str | os.PathLike):
         from hivekit.host.plugins import load
 
@@ -113,7 +115,7 @@ def _flatten(hooks: Hooks) -> Iterator[Listener | Callable[[Event], object]]:
     elif isinstance(hooks, Iterable) and not isinstance(hooks, dict):
         for hook in hooks:
             yield from _flatten(hook)
-    elif hooks is not None:
+    else:
         raise InputError(
             f"hooks holds {hooks!r:.80}. Give a function of an event, a plugin, "
             "a plugin's name or folder, or a list of these."

@@ -68,6 +68,7 @@ class ChatModel(Model):
         super().__init__(name, server=server, price=price, params=given)
         self.timeout = timeout
         self.retries = retries
+        self._unreachable = False
         self._base_url = str(base_url)
         self._api_key = api_key or _NO_KEY
         self._secrets = [self._api_key, address.password, address.query, *self._headers.values()]
@@ -85,17 +86,24 @@ class ChatModel(Model):
 
     def send(self, request: Request) -> Reply:
         openai = import_extra("openai", "llm")
+        # Once retries have failed to connect, a wrong address need not cost every call as long.
+        client = self._client.with_options(max_retries=0) if self._unreachable else self._client
         try:
-            response = self._client.chat.completions.with_raw_response.create(
+            response = client.chat.completions.with_raw_response.create(
                 model=self.name, messages=[], extra_body=request
             )
         except openai.APIStatusError as error:
+            self._unreachable = False
+            if client is not self._client:
+                return self.send(request)
             kind = _kind_of(error.status_code, error.message)
             raise self._failure(kind, f"HTTP {error.status_code}: {error.body}") from None
         except openai.APITimeoutError:
             raise self._failure("timeout", f"No reply in {self.timeout:g} s") from None
         except openai.APIError as error:
+            self._unreachable = True
             raise self._failure("connection", f"{self.server}: {error.__cause__}") from None
+        self._unreachable = False
         try:
             return _read_reply(json.loads(response.text))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

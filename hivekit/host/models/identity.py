@@ -5,7 +5,9 @@ import hashlib
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 
@@ -31,29 +33,35 @@ def _describe(thing: Any, depth: int) -> object:
         return thing
     if isinstance(thing, Identified):
         return thing.identity
-    parts: Sequence[object] = ()
+    return type(thing).__qualname__, [_describe(part, depth - 1) for part in _parts(thing) if depth]
+
+
+def _parts(thing: Any) -> Sequence[object]:
     if isinstance(thing, tuple):
-        parts = thing
-    elif isinstance(thing, partial):
-        parts = (thing.func, *thing.args, *sorted(thing.keywords.items()))
-    elif inspect.ismethod(thing):
-        parts = (thing.__func__, thing.__self__)
-    elif inspect.isfunction(thing):
-        parts = (thing.__qualname__, thing.__code__, thing.__defaults__, *_captured(thing))
-    elif inspect.iscode(thing):
-        parts = (thing.co_code, *thing.co_names, *thing.co_consts)
-    elif hasattr(thing, "__dict__") and not isinstance(thing, type):
-        # An object's whole numbers are as likely to be counters as settings.
-        settings = [
-            value for value in vars(thing).values() if isinstance(value, str | float | Identified)
-        ]
-        parts = (inspect.getattr_static(thing, "__call__", None), *settings)
-    inner = [_describe(part, depth - 1) for part in parts] if depth else []
-    return type(thing).__qualname__, inner
+        return thing
+    if isinstance(thing, partial):
+        return thing.func, *thing.args, *sorted(thing.keywords.items())
+    if inspect.ismethod(thing):
+        return thing.__func__, thing.__self__
+    if inspect.isfunction(thing):
+        defaults = thing.__defaults__, *(thing.__kwdefaults__ or {}).items()
+        return thing.__qualname__, thing.__code__, *defaults, *_captured(thing)
+    if inspect.iscode(thing):
+        return thing.co_code, *thing.co_names, *thing.co_consts
+    if isinstance(thing, dict):
+        # Whole numbers and lists are as likely to be tallies as settings.
+        return [item for item in thing.items() if isinstance(item[1], str | float | Identified)]
+    if hasattr(thing, "__dict__") and not isinstance(thing, type | ModuleType):
+        return inspect.getattr_static(thing, "__call__", None), vars(thing)
+    return ()
 
 
 def _captured(function: Any) -> list[object]:
     """The values that a function closes over and never assigns."""
     assigned = {i.argval for i in dis.get_instructions(function) if i.opname == "STORE_DEREF"}
-    closure = inspect.getclosurevars(function).nonlocals
-    return [value for name, value in closure.items() if name not in assigned]
+    values = []
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        if name not in assigned:
+            with suppress(ValueError):  # The enclosing scope has yet to assign it.
+                values.append(cell.cell_contents)
+    return values

@@ -119,6 +119,17 @@ def test_a_server_that_has_gone_is_named():
     assert caught.value.kind == "connection"
 
 
+def test_a_server_that_keeps_dropping_calls_is_tried_once_until_it_is_back():
+    steps = [mock.drops()] * 3 + [mock.fails(429, retry_after=0), says("Back.")]
+    with MockOpenAI(*steps) as server:
+        model = hk.ChatModel("m", base_url=server.url, retries=1)
+        for requests in (2, 3):
+            with pytest.raises(ModelError, match="connection"):
+                model("Hi")
+            assert len(server.requests) == requests
+        assert model("Hi") == "Back."
+
+
 def test_no_key_reaches_the_store_or_another_server(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-only")
     with MockOpenAI(says("Hi"), AGREEING[0], mock.fails(401, "Bad key sk-secret-1")) as server:

@@ -51,6 +51,9 @@ def test_functions_do_not_share_cached_replies():
     def closure(answer):
         return lambda messages: answer
 
+    def configured(config):
+        return lambda messages: config["answer"]
+
     def bound(answer, messages):
         return answer
 
@@ -59,8 +62,9 @@ def test_functions_do_not_share_cached_replies():
 
     models = [lambda m: "a", lambda m: "b", closure("c"), closure("d"), Wrapper("e"), Wrapper("f")]
     models += [partial(bound, "g"), partial(bound, "h"), later]
+    models += [configured({"answer": "j"}), configured({"answer": "k"})]
     meter = Meter(hk.Store(), account="a")
-    assert "".join(ask(meter, as_model(model)) for model in models) == "abcdefghi"
+    assert "".join(ask(meter, as_model(model)) for model in models) == "abcdefghijk"
 
 
 def test_a_function_that_counts_its_calls_still_meets_its_own_cache():
@@ -74,6 +78,12 @@ def test_a_function_that_counts_its_calls_still_meets_its_own_cache():
     meter = Meter(hk.Store(), account="a")
     assert [ask(meter, as_model(model)) for _ in range(2)] == ["yes", "yes"]
     assert calls == 1
+
+
+def test_a_function_may_close_over_a_name_that_is_assigned_later():
+    model = as_model(lambda messages: answer)
+    answer = "late"
+    assert model("Which?") == "late"
 
 
 def test_the_limit_on_calls_is_exact_under_concurrency_and_outlives_the_meter():

@@ -1,11 +1,14 @@
 """On a real llama.cpp server. The model answers at chance, so only structure is asserted."""
 
+import json
+
 import pytest
 
 import hivekit as hk
 from hivekit.core.deliberation import parse
 from hivekit.host.models import ModelError
 from tests.support.model_server import live_url  # noqa: F401
+from tests.test_docs import ROOT, run_samples
 
 pytestmark = pytest.mark.slow
 
@@ -63,7 +66,8 @@ def test_a_recording_gives_rooms_to_tune_on(model):
 
 
 def test_a_hiddenbench_task_gives_each_seat_its_own_facts(model, shared):
-    (task,) = hk.read_tasks(shared / "data/hidden_profile/hiddenbench.json")[:1]
+    tasks = hk.read_tasks(shared / "data/hidden_profile/hiddenbench.json")
+    task = min((t for t in tasks if len(t.hidden_facts) == 4), key=lambda t: len(str(t)))
     seats = dict.fromkeys([*SEATS, "di"], hk.ChatSeat(model, structured=True))
     rooms = hk.live_rooms([task], seats)
     arms = {"hive": hk.arms.Hive(hk.EpisodePolicy(turn_budget=4)), "all": hk.arms.InformedSolo()}
@@ -75,7 +79,8 @@ def test_a_hiddenbench_task_gives_each_seat_its_own_facts(model, shared):
     sent = rooms.meter.store.query(
         "SELECT role, request FROM calls JOIN responses ON key = request_key WHERE NOT cached"
     )
-    held = [(role, sum(fact in request for fact in task.hidden_facts)) for role, request in sent]
+    facts = [json.dumps(fact)[1:-1] for fact in task.hidden_facts]
+    held = [(role, sum(fact in request for fact in facts)) for role, request in sent]
     assert held == [("seat", 1)] * 4 + [("poll", 4)]
 
 
@@ -83,3 +88,9 @@ def test_a_prompt_past_the_context_is_named_as_such(model):
     with pytest.raises(ModelError) as caught:
         model("word " * 6000)
     assert caught.value.kind == "context_overflow"
+
+
+@pytest.mark.usefixtures("live_url")
+def test_the_manuals_live_sample_runs():
+    episode = run_samples(ROOT / "docs/live-models.md", "python live")["episode"]
+    assert episode.turns().seat.tolist() == ["ana", "bo"]
