@@ -228,9 +228,10 @@ class Episode:
         """Every row, or those that one seat may see: now, or just after turn ``through``."""
         return self._record.transcript(viewer, through)
 
-    def turns(self, through: int | None = None) -> "pd.DataFrame":
-        """One row a turn: who spoke and why, the prompt, and the reply raw and cleaned."""
-        return self._record.run.turns_frame(None if through is None else int(through))
+    def turns(self, through: int | None = None, *, prompts: bool = True) -> "pd.DataFrame":
+        """One row a turn: who said what, and why. ``prompts`` adds the prompt and raw reply."""
+        last = None if through is None else int(through)
+        return self._record.run.turns_frame(last, prompts=prompts)
 
     def standings(self, through: int | None = None) -> "pd.DataFrame":
         """Who backs each option after each turn, and whether it carries."""

@@ -142,9 +142,10 @@ class Run:
         sql = "SELECT max(number) FROM turns WHERE run = ?"
         return self._database.query(sql, (self.id,))[0][0] or 0
 
-    def turns_frame(self, through: int | None = None) -> "pd.DataFrame":
+    def turns_frame(self, through: int | None = None, *, prompts: bool = True) -> "pd.DataFrame":
         """One row a turn, with the fields of :class:`TurnRecord`; ``number`` is called ``turn``."""
-        frame = self._database.frame(f"SELECT {_COLUMN_LIST} {_SOME_TURNS}", (self.id, 0, through))
+        columns = _COLUMN_LIST if prompts else _COLUMN_LIST.removesuffix(", raw, prompt")
+        frame = self._database.frame(f"SELECT {columns} {_SOME_TURNS}", (self.id, 0, through))
         return frame.rename(columns={"number": "turn"}).astype(
             {"turn": "int64", "round": "int64", "sequence": "Int64", "seconds": "float64"}
         )

@@ -13,6 +13,7 @@ from hivekit.host.store import StoreLike
 from hivekit.lab.live.room import LiveRoom
 from hivekit.lab.live.rooms import LiveRooms, Members, live_rooms
 from hivekit.lab.live.tasks import TaskSource
+from hivekit.lab.readers.options import option_label
 from hivekit.lab.results import IncompleteWarning
 from hivekit.lab.rooms import RecordedRooms, RoomError
 from hivekit.lab.running.gauge import Gauge
@@ -88,10 +89,8 @@ def _ask_everyone(rooms: LiveRooms, progress: bool) -> tuple[dict[int, LiveRoom]
 def _recorded(
     rooms: LiveRooms, asked: Sequence[LiveRoom], notes: list[str], seed: int
 ) -> RecordedRooms:
-    labels = list(dict.fromkeys(label for room in asked for label in room.options))
-    options = np.full((len(asked), max(len(room.options) for room in asked)), -1)
-    for row, room in enumerate(asked):
-        options[row, : len(room.options)] = [labels.index(label) for label in room.options]
+    widths = np.array([[len(room.options)] for room in asked])
+    slots = np.arange(widths.max())
 
     def slot(room: LiveRoom, label: str | None) -> int:
         return -1 if label is None else room.options.index(label)
@@ -103,8 +102,8 @@ def _recorded(
     return RecordedRooms(
         ids=rooms.ids,
         members=rooms.members,
-        labels=labels,
-        options=options,
+        labels=[option_label(int(place)) for place in slots],
+        options=np.where(slots < widths, slots, -1),
         truth=np.array([slot(room, room.reveal()) for room in asked]),
         answers=np.array([[slot(room, one.favourite) for _, one in room.heard] for room in asked]),
         subjects=rooms.room_subjects if rooms.subjects else None,

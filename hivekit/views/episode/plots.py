@@ -16,7 +16,7 @@ def standings(episode: Episode, *, through: int | None = None, ax: Axes | None =
     Blind turns are shaded. ``through`` stops at that turn.
     """
     ax = axes(ax, (6.4, 3))
-    turns = episode.turns(through=through)
+    turns = episode.turns(through=through, prompts=False)
     last = int(turns["turn"].max()) if len(turns) else 0
     backers = episode.standings(through=through).set_index(["turn", "topic"])["backers"]
     topics = backers.groupby("topic", sort=False).max().nlargest(_MOST_TOPICS).index

@@ -72,7 +72,7 @@ def outcome_html(outcome: Outcome | None) -> Markup:
 def rows_html(episode: Episode, turn: int, page: slice, *, mark_last: bool = False) -> Markup:
     """A page of the transcript as it stood after ``turn``, with each reply's turn and round."""
     rows = episode.transcript(through=turn)[page]
-    turns = episode.turns(through=turn).set_index("sequence")
+    turns = episode.turns(through=turn, prompts=False).set_index("sequence")
     notices = list(notices_after(episode.events, run=episode.id))
     tags = {}
     for row in rows:

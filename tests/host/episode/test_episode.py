@@ -87,6 +87,7 @@ def test_a_blind_seat_sees_no_peer_in_its_prompt_or_transcript():
 def test_an_episode_can_be_read_as_it_stood_after_any_turn():
     episode = five()
     episode.run()
+    assert episode.turns(prompts=False).equals(episode.turns().drop(columns=["raw", "prompt"]))
     assert episode.turns_taken == len(episode.turns())
     for through in range(episode.turns_taken + 1):
         assert episode.transcript(through=through) == episode.transcript()[: through + 1]

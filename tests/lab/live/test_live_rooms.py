@@ -153,6 +153,14 @@ def test_a_recording_leaves_out_failures_and_counts_unclear_replies_apart():
     assert "1 of 5 replies named no option" in " ".join(recorded.notes)
 
 
+def test_a_recording_reads_back_from_its_frame_even_where_options_were_numbered():
+    sites = {"question": "Where?", "options": ["Site A", "Site B"], "gold": "Site B"}
+    model = hk.ScriptedModel("Answer: Site B")
+    recorded = hk.record_answers([model], [sites, SUMS[0]], shuffle=True)
+    assert any(re.search(r"\n[12]\. Site A", text_of(r["messages"])) for r in model.requests)
+    assert hk.read_answers(recorded.to_frame()).member_accuracy().tolist() == [0.5]
+
+
 def test_identical_members_over_repeats_are_distinct_samples():
     model = hk.ScriptedModel("Answer: A")
     recorded = hk.record_answers([model] * 3, SUMS[:1], repeats=2)
