@@ -6,8 +6,9 @@ from pydantic import Field
 
 from hivekit.core.deliberation import EpisodePolicy
 from hivekit.core.errors import InputError, suggest
-from hivekit.lab.arms.base import Arm, Decision, Outcome, require_members
+from hivekit.lab.arms.base import Decision, Outcome
 from hivekit.lab.arms.pooling import count_ballots
+from hivekit.lab.arms.responders import OneMember
 from hivekit.lab.rooms import Reading, Room, Rooms
 
 if TYPE_CHECKING:
@@ -27,26 +28,14 @@ def deliberate_live(room: Room, policy: EpisodePolicy) -> Decision:
     return Decision(topic, cast(Outcome, episode.outcome.step), episode)
 
 
-class _OneLiveMember(Arm):
-    member: str | None = None
-    """Who answers. None: the first of the rooms' members."""
-
-    if not TYPE_CHECKING:
-
-        def __init__(self, member=None, **fields):
-            super().__init__(member=member, **fields)
-
-        __init__.__pydantic_base_init__ = True
-
+class _OneLiveMember(OneMember):
     def prepare(self, rooms: Rooms) -> Self:
         if rooms.kind != "live":
             raise InputError(
                 f"{type(self).__name__} asks a model something that {rooms.kind} rooms do not "
                 "hold. Run it on hk.live_rooms."
             )
-        member = self.member or rooms.members[0]
-        require_members(self, [member], rooms)
-        return self.model_copy(update={"member": member})
+        return super().prepare(rooms)
 
 
 class InformedSolo(_OneLiveMember):

@@ -24,8 +24,8 @@ from hivekit.lab.simulation import Rng, mix
 _SELECTOR_SALT = 0x726F7574
 
 
-class Solo(Arm):
-    """One named member answers. If it gives no answer, there is no decision."""
+class OneMember(Arm):
+    """An arm that asks one named member."""
 
     member: str | None = None
     """Who answers. None: the first of the rooms' members."""
@@ -42,6 +42,10 @@ class Solo(Arm):
             return self.replace(member=rooms.members[0])
         require_members(self, [self.member], rooms)
         return self
+
+
+class Solo(OneMember):
+    """One named member answers. If it gives no answer, there is no decision."""
 
     def decide(self, room: Room) -> str | None:
         return room.ask(self.member or room.members[0]).favourite

@@ -28,7 +28,9 @@ def combine(first: Keys, second: Keys) -> Keys:
 
 def with_check(names: Keys, content: Keys) -> Keys:
     """Keys whose high bits stand for a name, and whose low bits for what bears that name."""
-    return (names >> CHECK_BITS << CHECK_BITS) | (content >> (64 - CHECK_BITS))
+    check = np.uint64(CHECK_BITS)
+    keys: Keys = (names >> check << check) | (content >> np.uint64(64 - CHECK_BITS))
+    return keys
 
 
 def salted(keys: Keys, purpose: object) -> Keys:
