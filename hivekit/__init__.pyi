@@ -1,4 +1,5 @@
 from . import core as core
+from .core.completion import CompletionPolicy as CompletionPolicy
 from .core.deliberation import DirectoryPolicy as DirectoryPolicy
 from .core.deliberation import EpisodePolicy as EpisodePolicy
 from .core.deliberation import QuorumPolicy as QuorumPolicy
@@ -6,6 +7,7 @@ from .core.deliberation import SalienceWeights as SalienceWeights
 from .core.errors import HivekitError as HivekitError
 from .host import plugins as plugins
 from .host.completion import Completion as Completion
+from .host.completion import Park as Park
 from .host.episode import Episode as Episode
 from .host.episode import replay as replay
 from .host.limits import Limits as Limits
@@ -21,9 +23,11 @@ from .lab import arms as arms
 from .lab import datasets as datasets
 from .lab import participants as participants
 from .lab.compare import compare as compare
+from .lab.completion import compare_completions as compare_completions
 from .lab.history import History as History
 from .lab.history import read_history as read_history
 from .lab.ladder import Ladder as Ladder
+from .lab.ladder import read_messages as read_messages
 from .lab.lint import lint as lint
 from .lab.live import live_rooms as live_rooms
 from .lab.live import read_tasks as read_tasks

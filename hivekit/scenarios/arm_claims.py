@@ -1,5 +1,7 @@
 """Claims about an arm of some results."""
 
+from typing import Any
+
 import numpy as np
 
 from hivekit.core.errors import InputError, suggest
@@ -28,7 +30,7 @@ def metric_of(results: Results, arm: str, metric: str) -> float:
 
 
 def bound_claim(
-    results: Results, arm: str, metric: str, bounds: dict[str, float], confidence: float
+    results: Results, arm: str, metric: str, bounds: dict[str, Any], confidence: float
 ) -> Claim:
     """That a metric lies within ``at_least`` and ``at_most``."""
     if metric == "right":
@@ -49,9 +51,9 @@ def beats_claim(results: Results, arm: str, rival: str, by: float, confidence: f
     """That an arm is more accurate than another by ``by``, which may be negative."""
     _check_fraction("by", by)
     if by < 0:
-        statement = f"{arm} is at most {-100 * by:g} points worse than {rival}"
+        statement = f"{arm} is at most {_in_points(-by)} worse than {rival}"
     else:
-        statement = f"{arm} beats {rival}" + (f" by {100 * by:g} points" if by else "")
+        statement = f"{arm} beats {rival}" + (f" by {_in_points(by)}" if by else "")
     gain = results.difference(arm, rival, confidence=confidence)
     return judge(statement, gain, at_least=by, confidence=confidence, form=points)
 
@@ -63,7 +65,7 @@ def baseline_claim(results: Results, now: Baseline, margin: float, confidence: f
         raise InputError(
             f"margin is {margin!r}. Give the drop that you would accept, such as 0.01."
         )
-    statement = f"{now.arm} is at most {100 * margin:g} points worse than its baseline"
+    statement = f"{now.arm} is at most {_in_points(margin)} worse than its baseline"
     stored = Baseline.read(now.path())
     if stored is None or stored.rooms_sha256 != now.rooms_sha256:
         problem = "is missing" if stored is None else f"holds {stored.rooms:,} other rooms"
@@ -89,6 +91,10 @@ def _estimate(results: Results, arm: str, metric: str, confidence: float) -> sta
     scored = np.where(np.isnan(results.correct(arm)), np.nan, values.astype(float))
     interval = statistics.proportion if metric == "decided" else statistics.mean_interval
     return interval(scored, results.rooms.clusters, confidence=confidence)
+
+
+def _in_points(fraction: float) -> str:
+    return "1 point" if fraction == 0.01 else f"{100 * fraction:g} points"
 
 
 def _check_fraction(name: str, value: float) -> None:

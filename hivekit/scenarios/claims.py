@@ -89,11 +89,13 @@ def _equal(label: str, value: Any, wanted: Any) -> Claim:
     return _exact(f"{label} is {_show(wanted)}", _same(value, wanted), value)
 
 
-def _within(label: str, value: Any, bounds: dict[str, float]) -> Claim:
+def _within(label: str, value: Any, bounds: dict[str, Any]) -> Claim:
     wording = " and ".join(f"{name.replace('_', ' ')} {bound:g}" for name, bound in bounds.items())
     statement = f"{label} is {wording}"
     if isinstance(value, Estimate):
-        return judge(statement, value, confidence=0.95, form="{:.4g}".format, **bounds)
+        return judge(
+            statement, value, confidence=0.95, form="{:.4g}".format, unit="cases", **bounds
+        )
     if not isinstance(value, Real | np.bool_):
         raise InputError(f"{label} is {_show(value)}. Only a number can be held to a bound.")
     holds = bounds.get("at_least", -math.inf) <= float(value) <= bounds.get("at_most", math.inf)

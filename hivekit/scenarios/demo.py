@@ -24,4 +24,4 @@ def run_demo(answers: Path | None, out: Path) -> tuple[Run, str]:
         return run, run.error
     recorded = run.values()
     table = recorded["held_out"][list(_COLUMNS)].to_string(formatters=_COLUMNS, index_names=False)
-    return run, "\n\n".join([recorded["source"], table, "\n".join(recorded["advice"]), ""])[:-1]
+    return run, f"{table}\n\n{recorded['headline']}\n"

@@ -21,6 +21,7 @@ def judge(
     confidence: float,
     form: Callable[[float], str],
     planned_gap: float | None = None,
+    unit: str = "rooms",
 ) -> Claim:
     """Pass if the whole interval is within the bounds, and fail if all of it is outside.
 
@@ -28,11 +29,11 @@ def judge(
     run was smaller than that, else enough for the gap that was seen.
     """
     if math.isnan(estimate.low):
-        evidence = f"{estimate.n} scored rooms give no interval. Run more questions."
+        evidence = f"{estimate.n} scored {unit} give no interval. Run more."
         return Claim(statement=statement, verdict=Verdict.INCONCLUSIVE, evidence=evidence)
     evidence = (
         f"{form(estimate.value)} ({confidence:.0%} interval {form(estimate.low)} to "
-        f"{form(estimate.high)}) on {estimate.n:,} rooms."
+        f"{form(estimate.high)}) on {estimate.n:,} {unit}."
     )
     needed = None
     if at_least <= estimate.low and estimate.high <= at_most:
@@ -45,7 +46,7 @@ def judge(
         gaps = (planned_gap, round(seen_gap, 9) or _GAP_WHEN_ON_THE_BOUND)
         advice = (_rooms_to_settle(estimate, gap, confidence) for gap in gaps if gap)
         needed = next((rooms for rooms in advice if rooms > estimate.n), 2 * estimate.n)
-        evidence += f" About {needed:,} rooms would settle it."
+        evidence += f" About {needed:,} {unit} would settle it."
     return Claim(
         statement=statement,
         verdict=verdict,

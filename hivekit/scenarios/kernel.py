@@ -1,5 +1,6 @@
 """Executes a notebook with papermill, on a kernel of the current Python."""
 
+import logging
 import os
 import signal
 import sys
@@ -7,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 import nbformat
@@ -21,6 +23,11 @@ from hivekit.scenarios.notebooks import Cell, Notebook, source_of
 _ADDED_BY_PAPERMILL = {"injected-parameters", "papermill-error-cell-tag"}
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _running: set[AsyncKernelManager] = set()
+
+# Names were checked already, and papermill's own check misreads annotations such as `str | None`.
+logging.getLogger("papermill").addFilter(
+    lambda record: not record.getMessage().startswith(("Passed unknown param", "Unable to parse"))
+)
 
 
 @dataclass(frozen=True)
@@ -78,18 +85,19 @@ def kill_kernels() -> None:
 
 def _manager_for(environment: dict[str, str]) -> type[AsyncKernelManager]:
     command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec = KernelSpec(argv=[*command, "--log-level=ERROR"], language="python", env=environment)
+    spec = KernelSpec(argv=command, language="python", env=environment)
 
     class CurrentPython(AsyncKernelManager):
         @property
         def kernel_spec(self) -> KernelSpec:
             return spec
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             _running.add(self)
-            await super().start_kernel(**options)
+            # Cells' output is in the notebook. The rest is the kernel's noise on being shut down.
+            await super().start_kernel(**options, stdout=DEVNULL, stderr=DEVNULL)
 
-        async def cleanup_resources(self, restart: bool = False) -> None:
+        async def cleanup_resources(self, restart: bool = False) -> None:  # type: ignore[override]
             _running.discard(self)
             await super().cleanup_resources(restart)
 

@@ -12,6 +12,7 @@ from hivekit.scenarios.claim_view import claim_html, tone
 from hivekit.scenarios.runs import Run
 from hivekit.views.common import html
 
+_SAID_ELSEWHERE = {"parameters", "injected-parameters", "papermill-error-cell-tag"}
 _IMAGE = Markup('<img class="hk-picture" alt="A figure" src="data:{};base64,{}">')
 
 
@@ -21,17 +22,17 @@ def report_html(run: Run, document: Any) -> str:
     template = Environment(autoescape=True, trim_blocks=True).from_string(source)
     return template.render(
         run=run,
-        cells=[cell for cell in document.cells if not _marks_error(cell)],
+        cells=[
+            cell
+            for cell in document.cells
+            if not _SAID_ELSEWHERE & {*cell.metadata.get("tags", ())}
+        ],
         html=html,
         tone=tone,
         claim_html=claim_html,
         prose=_prose,
         output_html=_output_html,
     )
-
-
-def _marks_error(cell: Any) -> bool:
-    return "papermill-error-cell-tag" in cell.metadata.get("tags", ())
 
 
 def _prose(markdown: str) -> Markup:

@@ -39,7 +39,7 @@ def slider():
 
 def episode_of(rows):
     """Wide rounds and a short prompt keep the making of it quick."""
-    seats = {f"seat{n}": lambda turn: "Still thinking." for n in range(10)}
+    seats = {f"seat{n}": lambda turn: "!question Why?" for n in range(10)}
     policy = {"turn_budget": rows - 1, "round_width": 10, "revealed_width": 10}
     episode = hk.Episode("Talk.", seats, policy=policy)
     episode.run()

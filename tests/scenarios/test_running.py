@@ -137,7 +137,7 @@ def test_another_projects_pytest_collects_a_suite(tmp_path):
     claim = "import hivekit as hk; hk.expect(size, at_most=2)"
     write_notebook(tmp_path / "study.ipynb", claim, parameters="size = 1")
     (tmp_path / "suite.toml").write_text('[[scenario]]\nnotebook="study.ipynb"\ngrid.size=[1,2,3]')
-    printed = run_pytest(tmp_path, "-n", "2", "-k", "not size=2")
+    printed = run_pytest(tmp_path, "-n", "2", "-k", "not 2")
     assert "1 failed, 1 passed" in printed
     assert "FAIL  the value is at most 2: got 3." in printed
 

@@ -25,6 +25,10 @@ _CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+_SETTINGS = {
+    "notebook-extension/tracker": {"windowingMode": "none"},
+    "apputils-extension/notification": {"fetchNews": "false"},
+}
 _KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 _EVALUATE = f"""async expression => {{
     const request = {{code: "", silent: true, user_expressions: {{value: expression}}}};
@@ -140,9 +144,10 @@ def jupyter_lab(folder):
     """Serve ``folder``, and give the server's address and token."""
     pytest.importorskip("jupyterlab", reason="needs JupyterLab")
     token, runtime = secrets.token_hex(16), folder / ".runtime"
-    settings = folder / ".settings" / "@jupyterlab" / "notebook-extension"
-    settings.mkdir(parents=True)
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    for plugin, settings in _SETTINGS.items():
+        file = folder / ".settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
+        file.parent.mkdir(parents=True)
+        file.write_text(json.dumps(settings))
     options = {
         "IdentityProvider.token": token,
         "ServerApp.root_dir": folder,

@@ -43,7 +43,7 @@ def test_another_policy_moves_the_player_to_where_the_replay_diverges():
 
 
 def test_a_long_transcript_is_paged():
-    seats = dict.fromkeys(["ana", "bo"], lambda turn: f"I have read {len(turn.messages)} rows.")
+    seats = dict.fromkeys(["ana", "bo"], lambda turn: "!question Why?")
     episode = hk.Episode("Talk.", seats, policy={"turn_budget": 70, "blind_round": False})
     episode.run()
     player = hk.view(episode)

@@ -70,8 +70,8 @@ def test_results_say_what_to_pick_and_when_deliberation_loses():
     arms = {"vote": hk.arms.Vote(), "mean": hk.arms.Mean(), "hive": hk.arms.Hive()}
     pick, against_vote, deliberation = hk.compare(hk.simulate(2000, seed=1), arms).advice()
     assert pick.startswith("Pick 'mean'")
-    assert against_vote.startswith("It beats 'vote' by")
-    assert "loses to 'mean' by" in deliberation
+    assert against_vote.startswith("Against 'vote'") and "it wins by" in against_vote
+    assert "loses by" in deliberation and deliberation.endswith("against 'mean'.")
 
 
 def test_names_from_a_file_stay_text():

@@ -57,7 +57,7 @@ def test_a_stale_result_never_replaces_a_newer_one(monkeypatch):
     view.later(lambda: "newest", shown.append)
     release.set()
     view.wait()
-    assert (shown, ran) == (["posted", "newest"], [])
+    assert (shown, ran) == (["stale", "posted", "newest"], [])
 
 
 def test_an_error_in_a_callback_shows_until_the_next_action():

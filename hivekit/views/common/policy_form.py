@@ -16,6 +16,7 @@ _FIRST = (
 )
 _AT_MOST_THE_ROOM = ("quorum.threshold", "round_width", "revealed_width", "max_calls")
 _MOST_SHOWN_AT_ONCE = 8
+_OFF = "off"
 _LOOK = {"style": {"description_width": "128px"}, "layout": {"width": "310px"}}
 
 
@@ -48,7 +49,7 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
         self.children = [*(self.controls[name] for name in first), *more]
 
     def _set(self, setting: Setting, control: widgets.Widget) -> None:
-        value = control.value
+        value: Any = None if control.value == _OFF else control.value
         if _is_part(setting):
             value = {} if value else None
         self.policy = self.policy.replace({setting.path: value})
@@ -57,7 +58,7 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
     def _control(self, name: str, setting: Setting) -> widgets.Widget | None:
         look = {"description": name.removeprefix("participant."), **_LOOK}
         if setting.choices == [True, False] or _is_part(setting):
-            return widgets.Checkbox(bool(setting.value), indent=False, **look)
+            return widgets.Checkbox(bool(setting.value), **look)
         if setting.choices:
             return widgets.Dropdown(options=setting.choices, value=setting.value, **look)
         if not setting.span:
@@ -71,8 +72,10 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
             step = 0.01 if high - low <= 1 else 0.05
             return widgets.FloatSlider(setting.value, min=low, max=high, step=step, **look)
         if setting.optional:
-            options = [("off", None), *((str(n), n) for n in range(low, high + 1))]
-            return widgets.SelectionSlider(options=options, value=setting.value, **look)
+            value = _OFF if setting.value is None else setting.value
+            return widgets.SelectionSlider(
+                options=[_OFF, *range(low, high + 1)], value=value, **look
+            )
         return widgets.IntSlider(setting.value, min=low, max=high, **look)
 
 

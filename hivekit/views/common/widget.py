@@ -56,8 +56,8 @@ class View(widgets.VBox):  # type: ignore[misc]
     ) -> None:
         """Run ``work`` off the kernel's thread, then ``show`` its result.
 
-        A newer request in the same ``lane`` replaces this one: if it has not started it never
-        runs, and if it has, its result is not shown. Pass ``lane=None`` for an action that must
+        Requests run one at a time, so an older result never lands on a newer one. One that has not
+        started is dropped for a newer one in its ``lane``, which keeps up with a dragged slider. Pass ``lane=None`` for an action that must
         not be dropped. Where nobody is watching, both run at once.
         """
         request = object()
@@ -66,10 +66,7 @@ class View(widgets.VBox):  # type: ignore[misc]
         def run() -> None:
             with self._catching(lambda: self._asked.get(lane) is request):
                 if self._asked.get(lane) is request:
-                    result = work()
-                    with self._showing:
-                        if self._asked.get(lane) is request:
-                            show(result)
+                    show(work())
             with self._showing:
                 if self._asked.get(lane) is request:
                     del self._asked[lane]

@@ -113,6 +113,7 @@ class Player(View):
 
         def show(replay: Replay) -> None:
             self.replay, self._replayed.value = replay, static.replay_html(replay)
+            self._play.playing = False
             self.turn = replay.diverged_at or replay.turns
 
         self.later(lambda: self.episode.replay(policy), show, lane="replay")

@@ -1,5 +1,7 @@
 """Plots of one episode, as plain functions on matplotlib axes."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -25,14 +27,22 @@ def standings(episode: Episode, *, through: int | None = None, ax: Axes | None =
     for place, topic in enumerate(shown):
         counts = backers.xs(topic, level="topic").reindex(range(last + 1), fill_value=0)
         apart = (place - (len(shown) - 1) / 2) * 0.05
-        style = {"color": palette.colour(place), "marker": palette.marker(place) * (last <= 40)}
+        style: dict[str, Any] = {
+            "color": palette.colour(place),
+            "marker": palette.marker(place) * (last <= 40),
+        }
         label = literal(f"#{topic[:24]}")
         ax.step(counts.index, counts + apart, where="post", ms=4, label=label, **style)
     threshold = episode.policy.quorum.threshold
     ax.axhline(threshold, ls="--", lw=1, color=palette.GREY, label="threshold")
     if len(blind := turns["turn"][turns["visibility"] == "blind"]):
         spans = [(turn - 0.5, 1) for turn in blind]
-        shade = {"color": palette.GREY, "alpha": 0.16, "linewidth": 0, "label": "blind"}
+        shade: dict[str, Any] = {
+            "color": palette.GREY,
+            "alpha": 0.16,
+            "linewidth": 0,
+            "label": "blind",
+        }
         ax.broken_barh(spans, (0, 1), transform=ax.get_xaxis_transform(), **shade)
     top = max(threshold, backers.max() if len(backers) else 0)
     ax.set(xlabel="turn", ylabel="backers", xlim=(0, last + 0.6), ylim=(-0.3, top + 0.5))

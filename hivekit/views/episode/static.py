@@ -134,11 +134,12 @@ def bids_html(why: Why) -> Markup:
     ranked = sorted(why.bids, key=lambda bid: (bid.agent_id != why.seat, -bid.urge))
     top = max(bid.urge for bid in ranked) or 1
     rows = [
-        {"seat": bid.agent_id, "bid": bid.urge, "": html.bar(bid.urge / top), "bonus": bid.reason}
+        {"seat": bid.agent_id, "bid": bid.urge, "": html.bar(bid.urge / top), "reason": bid.reason}
         for bid in ranked
     ]
-    unheard = why.visibility == "blind" and why.seat in why.explanation.unheard
-    reason = "it had not been heard yet in the blind round" if unheard else _REASONS[why.reason]
+    step = why.explanation.step
+    together = why.visibility == "blind" and step.step == "speak" and len(step.turns) > 1
+    reason = "a blind round goes to those not yet heard" if together else _REASONS[why.reason]
     return html.join(
         html.heading(f"Why {why.seat} got turn {why.turn}"),
         html.block("", f"{reason.capitalize()}."),
@@ -149,7 +150,7 @@ def bids_html(why: Why) -> Markup:
 def sources_html(why: Why) -> Markup:
     """The exact prompt and raw reply, folded away."""
     return html.join(
-        html.folded(f"The prompt, with the {len(why.view)} rows it saw", html.code(why.prompt)),
+        html.folded("The exact prompt", html.code(why.prompt)),
         html.folded("The raw reply", html.code(why.raw)) if why.raw != why.text else None,
     )
 

@@ -141,9 +141,8 @@ class SearchExplorer(_Explorer):
         return self._tuned.arm(key)
 
     def _settings(self, key: Any) -> str:
-        return f"trial {key}, " + cell_name(
-            self._tuned.trials.loc[[key]].filter(self._tuned.settings).to_dict("records")[0]
-        )
+        tried = {name: self._tuned.trials[name].tolist()[key] for name in self._tuned.settings}
+        return f"trial {key}, {cell_name(tried)}"
 
     def _draw(self, key: Any) -> Markup:
         tuned = self._tuned

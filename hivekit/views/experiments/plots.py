@@ -44,15 +44,21 @@ def tradeoff(
         )
     for place, (name, row) in enumerate(named.iterrows()):
         reach = [[row["accuracy"] - row["low"]], [row["high"] - row["accuracy"]]]
-        style = {"color": palette.colour(place), "marker": palette.marker(place), "linestyle": ""}
+        style: dict[str, Any] = {
+            "color": palette.colour(place),
+            "marker": palette.marker(place),
+            "linestyle": "",
+        }
         ax.errorbar(row[cost], row["accuracy"], reach, capsize=2.5, label=_label(name), **style)
     for name, accuracy in ceilings.items():
         ax.axhline(accuracy, ls="--", lw=1, color=palette.GREY, label=f"{_label(name)} (ceiling)")
     ringed = pd.concat([named, many]).filter(list(marked), axis="index")
     ax.scatter(ringed[cost], ringed["accuracy"], s=170, facecolor="none", edgecolor=palette.RED)
     ax.set(xlabel=f"{cost} a room", ylabel="accuracy")
-    ax.set_xlim(left=0)
+    ax.margins(0.06, 0.08)
+    ax.set_xlim(0, 1.03 * ax.get_xlim()[1])
     ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="y", color=palette.GREY, alpha=0.18)
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
     return ax
 
@@ -74,7 +80,9 @@ def heatmap(
     x, y = _two_axes(results, x, y)
     summary = results.summary()
     if metric not in summary:
-        raise InputError(f"There is no metric called {metric!r}. {suggest(metric, summary)}")
+        raise InputError(
+            f"There is no metric called {metric!r}. {suggest(metric, summary.columns)}"
+        )
     columns, rows = results.axes[x], results.axes[y] if y else [""]
     grid = np.full((len(rows), len(columns)), np.nan)
     settings = results.swept
@@ -90,7 +98,7 @@ def heatmap(
     if grid.size <= _MOST_LABELLED_CELLS:
         for (row, column), value in np.ndenumerate(grid):
             # Neither is the default text colour, which pictures change to suit the page.
-            ink = "#fefefe" if image.norm(value) < 0.55 else "#010101"
+            ink = "#fefefe" if np.less(image.norm(value), 0.55) else "#010101"
             shown = "" if np.isnan(value) else f"{100 * value:.1f}" if share else f"{value:.3g}"
             ax.text(column, row, shown, ha="center", va="center", color=ink, fontsize=8.5)
     ax.figure.colorbar(image, ax=ax, label=metric, format=PercentFormatter(1) if share else None)

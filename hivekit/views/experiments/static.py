@@ -56,7 +56,8 @@ def results_html(results: Results) -> Markup:
     if not results.arms:
         return html.card("Results", notes_html(results.notes), subtitle=subtitle)
     summary = results.summary().sort_values("accuracy", ascending=False, kind="stable")
-    chart = picture(lambda ax: plots.tradeoff(results, ax=ax), "Accuracy against calls", (7, 3.2))
+    size = (5.2 if results.axes else 7, 3.2)
+    chart = picture(lambda ax: plots.tradeoff(results, ax=ax), "Accuracy against calls", size)
     if results.axes:
         surplus = [name for name in summary.index if name in results.swept][_BEST_CELLS_SHOWN:]
         heat = picture(lambda ax: plots.heatmap(results, ax=ax), "Accuracy by setting", (5, 3.2))
@@ -112,7 +113,7 @@ def summary_html(
 
 
 def notes_html(notes: Iterable[str]) -> Markup:
-    return html.join(*(html.block("hk-muted", note) for note in notes))
+    return html.join(*(html.block("hk-footnote", note) for note in notes))
 
 
 def _share(share: float) -> Markup:

@@ -152,6 +152,8 @@ class Tuner(View):
             return trial, self._draw(trial)
 
         def show(done: tuple[Trial, Markup]) -> None:
+            if self._trial and self._trial.arm != done[0].arm:
+                self._below.children = ()  # Its code, score or room was another arm's.
             self._trial, self._figures.value = done
             wrong = np.flatnonzero(self._trial.results.correct(CURRENT) == 0)[:_WRONG_ROOMS_LISTED]
             self._wrong.options = [(f"room {id}", id) for id in self.train.ids[wrong].tolist()]
@@ -162,7 +164,7 @@ class Tuner(View):
     def _draw(self, trial: Trial) -> Markup:
         table = self._bench.table(trial, self._pins)
         now, gain = table.iloc[0], trial.gain
-        spread = html.muted(" ", html.interval(gain.low, gain.high, html.points))
+        spread = html.muted(f" ({html.interval(gain.low, gain.high, html.points)})")
         headline = {
             "accuracy": html.percent(now["accuracy"]),
             f"points against {trial.rival}": html.join(html.points(gain.value), spread),
@@ -213,7 +215,7 @@ def _is_tunable(arm: Arm) -> bool:
 
 
 def _starting_arms(first: Arm | EpisodePolicy | None, given: Mapping[str, Arm]) -> dict[str, Arm]:
-    chosen = Hive(first) if isinstance(first, EpisodePolicy) else first
+    chosen = Hive(policy=first) if isinstance(first, EpisodePolicy) else first
     return {
         **({} if chosen is None else {f"your {type(chosen).__name__}": chosen}),
         **given,
