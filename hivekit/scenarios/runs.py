@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import Value, explained
@@ -39,7 +39,7 @@ class Run(Value):
     """SHA-256 by file name."""
     started_at: str
     seconds: float
-    folder: Path
+    folder: Path = Field(default=Path(), exclude=True)
     """Where the executed notebook, the report and the result are."""
 
     @classmethod

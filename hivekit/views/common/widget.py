@@ -56,9 +56,10 @@ class View(widgets.VBox):  # type: ignore[misc]
     ) -> None:
         """Run ``work`` off the kernel's thread, then ``show`` its result.
 
-        Requests run one at a time, so an older result never lands on a newer one. One that has not
-        started is dropped for a newer one in its ``lane``, which keeps up with a dragged slider. Pass ``lane=None`` for an action that must
-        not be dropped. Where nobody is watching, both run at once.
+        Requests run one at a time, so an older result never lands on a newer one. One that has
+        not started is dropped for a newer one in its ``lane``, which keeps up with a dragged
+        slider. Pass ``lane=None`` for an action that must not be dropped. Where nobody is
+        watching, both run at once.
         """
         request = object()
         lane = request if lane is None else lane
