@@ -6,6 +6,7 @@ from .core.deliberation import QuorumPolicy as QuorumPolicy
 from .core.deliberation import SalienceWeights as SalienceWeights
 from .core.errors import HivekitError as HivekitError
 from .host import plugins as plugins
+from .host import tasks as tasks
 from .host.completion import Completion as Completion
 from .host.completion import Park as Park
 from .host.episode import Episode as Episode

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from hivekit.cli import plugin, scenarios
+from hivekit.cli import plugin, scenarios, task
 from hivekit.core.errors import HivekitError
 
 MISUSE = 2
@@ -20,6 +20,7 @@ app.command()(scenarios.demo)
 app.command()(scenarios.init)
 app.command(cls=scenarios.PairsCommand)(scenarios.run)
 app.command()(scenarios.check)
+app.command(context_settings=task.SETTINGS)(task.task)
 app.add_typer(plugin.app, name="plugin")
 
 

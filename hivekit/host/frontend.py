@@ -2,6 +2,11 @@
 
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
+
+make_widget_picker: Callable[[], Any] | None = None
+"""Makes the task picker for an open notebook. The views hand it down."""
 
 
 def forced_headless() -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.host.store import StoreLike
+from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.custom import as_arm, default_name
 from hivekit.lab.results import Results
@@ -15,6 +16,7 @@ from hivekit.lab.running.runner import Run, ready
 Arms = Mapping[str, Any] | Iterable[Any] | Arm
 
 
+@dispatchable("sweep")
 def compare(
     rooms: Rooms,
     arms: Arms,

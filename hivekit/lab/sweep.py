@@ -10,6 +10,7 @@ import numpy as np
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import check_size
 from hivekit.host.store import StoreLike
+from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.custom import as_arm
 from hivekit.lab.compare import Arms, named_arms
@@ -21,6 +22,7 @@ from hivekit.lab.running.runner import Run, ready
 MAX_CELLS = 100_000
 
 
+@dispatchable("sweep")
 def sweep(
     rooms: Rooms,
     arm: Arm,

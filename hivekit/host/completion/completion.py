@@ -2,28 +2,30 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from hivekit.core.completion import Report
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Finding
-from hivekit.core.routing import ApprovalPolicy
 from hivekit.host.bridge import acall, call, holding
 from hivekit.host.completion import frames
 from hivekit.host.completion.driver import Driver, PlayedWave, Team
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import TURN_TIMEOUT
 from hivekit.host.completion.lint import lint_completion
-from hivekit.host.completion.record import Outcome, Record
+from hivekit.host.completion.position import Outcome
+from hivekit.host.completion.record import Record
+from hivekit.host.completion.routers import RouterLike, check_router
 from hivekit.host.completion.setup import (
     DESK_ID,
+    ApprovalLike,
     PolicyLike,
-    RouterLike,
     Seats,
     Tools,
     check_agents,
+    check_approval,
     check_members,
-    check_router,
     check_tools,
     make_setup,
 )
@@ -31,6 +33,7 @@ from hivekit.host.events import Events, Hooks, Phase
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.store import Store, StoreLike, open_store
+from hivekit.host.tasks.calls import dispatchable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,10 +53,10 @@ class Completion:
 
     A seat is a sync or async function of a turn, which acts through ``turn.tools``; or a model or
     ``ChatSeat``, which is made to call those tools. ``starters`` are given the task: by default,
-    the first seat. ``router`` ("lexical", "embedding", a model or any ``Router``) picks who takes
-    a broadcast, by their ``roles``; without one it is the next seat. ``tools`` are the seats' own,
-    as one list or by seat. Unless ``approval`` says otherwise, a call to a mutating one parks its
-    seat until a person answers.
+    the first seat. ``router`` ("lexical", "embedding", a model, a function or any ``Router``) picks
+    who takes a broadcast, by their ``roles``; without one it goes by seat order. ``tools`` are
+    the seats' own, as one list or by seat. Unless ``approval`` says otherwise, a call to a mutating
+    one parks its seat until a person answers.
 
     Making a completion again with the same ``store`` and ``id`` resumes it. Model replies are
     cached in the store whatever the id, so give another ``repeat`` for fresh samples. ``timeout``
@@ -71,7 +74,7 @@ class Completion:
         router: RouterLike = None,
         reasoning: RouterLike = None,
         tools: Tools | None = None,
-        approval: ApprovalPolicy | None = None,
+        approval: ApprovalLike | None = None,
         store: StoreLike = None,
         id: str | None = None,
         limits: Limits | Meter | None = None,
@@ -102,7 +105,7 @@ class Completion:
         router: RouterLike = None,
         reasoning: RouterLike = None,
         tools: Tools | None = None,
-        approval: ApprovalPolicy | None = None,
+        approval: ApprovalLike | None = None,
         limits: Limits | None = None,
         timeout: float | None = TURN_TIMEOUT,
         hooks: Hooks = None,
@@ -120,15 +123,13 @@ class Completion:
         router: RouterLike,
         reasoning: RouterLike,
         tools: Tools | None,
-        approval: ApprovalPolicy | None,
+        approval: ApprovalLike | None,
         limits: Limits | Meter | None,
         timeout: float | None,
         hooks: Hooks,
     ) -> None:
         if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
             raise InputError(f"timeout is {timeout!r}. Give some seconds, or None for no limit.")
-        if not isinstance(approval, ApprovalPolicy | None):
-            raise InputError(f"approval is {approval!r:.80}. Give an ApprovalPolicy, or None.")
         setup, run, store = record.setup, record.run, record.store
         self._record = record
         self._one_caller = threading.RLock()
@@ -144,7 +145,16 @@ class Completion:
         self.events = Events(hooks, store, log=run.log)
         self._life = self.events.lifecycle(run.id, desk=DESK_ID)
         own = check_tools(tools, self.members)
-        gate = ToolGate(store, run.log.name, setup.desk, own, policy=approval, timeout=timeout)
+        self.tool_names = tuple(sorted({tool.name for held in own.values() for tool in held}))
+        gate = ToolGate(
+            store,
+            run.log.name,
+            setup.desk,
+            own,
+            policy=check_approval(approval),
+            timeout=timeout,
+            lifecycle=self._life,
+        )
         self.approvals = gate.approvals
         team = Team(
             agents=self.seats,
@@ -159,6 +169,7 @@ class Completion:
         """Play one wave. Give the outcome if the completion ends or stops, else the wave."""
         return call(self._play, False)
 
+    @dispatchable("episode")
     def run(self) -> Outcome:
         """Play to an outcome. After a parking, a limit, an error or an interrupt, run again."""
         return cast(Outcome, call(self._play, True))
@@ -217,14 +228,27 @@ class Completion:
         """The turns, waves and conversations so far, and who is parked."""
         return self._record.position().snapshot.report
 
+    @property
+    def error(self) -> BaseException | None:
+        """The exception of the latest turn that failed in this object. Raise it for a traceback."""
+        return self._driver.exception
+
+    @property
+    def turns_taken(self) -> int:
+        """How many turns the recorded waves hold."""
+        return self.report.turns
+
     def transcript(self, viewer: str | None = None) -> frames.CompletionTranscript:
         """Every row, or the rows as one seat may see them, with a stub for each private one."""
         check_members("viewer", [] if viewer is None else [viewer], self.members)
         return frames.CompletionTranscript(self._read(Record.rows), viewer)
 
-    def turns(self) -> "pd.DataFrame":
-        """One row a turn: its wave (``round``), thread, prompt, prose and accepted ``calls``."""
-        return self._read(frames.turns_frame)
+    def turns(self, *, prompts: bool = True) -> "pd.DataFrame":
+        """One row a turn: its wave (``round``), thread, prose and accepted ``calls``.
+
+        ``prompts`` adds the prompt and the raw reply.
+        """
+        return self._read(partial(frames.turns_frame, prompts=prompts))
 
     def assignments(self) -> "pd.DataFrame":
         """One row for each piece of desk work: who gave it, and the row that closed it."""
@@ -243,7 +267,7 @@ class Completion:
         return self._read(frames.refusals_frame)
 
     def tool_calls(self) -> "pd.DataFrame":
-        """One row for each call to a seat's own tool: asked, ran, failed or denied."""
+        """One row for each call to a seat's own tool: asked, started, ran, failed or denied."""
         return self._read(frames.tool_calls_frame)
 
     def calls(self) -> "pd.DataFrame":

@@ -32,6 +32,7 @@ from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.progress import report_progress
 from hivekit.host.store import Store, StoreLike, open_store
+from hivekit.host.tasks.calls import dispatchable
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -146,6 +147,7 @@ class Episode:
         """Play one round and give it, or give the outcome if there is none to play."""
         return call(self._play_round)
 
+    @dispatchable("episode")
     def run(self) -> Outcome:
         """Play to an outcome. After an error, a limit or an interrupt, run again to go on."""
         return call(self._play_out)

@@ -1,22 +1,22 @@
 """Turning what a user declares, in its short forms too, into a team."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from hivekit.core import routing
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import Desk, DeskSet, Person, Roster, RosterMember, RoutingCandidate
+from hivekit.core.routing import Person, Roster, RosterMember, RoutingCandidate
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.core.values import explained
+from hivekit.host.desks import DesksLike, as_desks
 from hivekit.host.models import Model
 from hivekit.host.seats import Seat
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.team import Team
 
-DesksLike = DeskSet | Iterable[Desk] | Mapping[str, Sequence[str] | Mapping[str, Any]]
-PeopleLike = Iterable[Person] | Mapping[str, str]
+PeopleLike = Iterable[Person | str] | Mapping[str, str]
 PolicyLike = WorkspacePolicy | Mapping[str, Any] | None
 
 # These can arise from records kept by an earlier session. The workspace must still open, so that
@@ -34,13 +34,15 @@ _MENDABLE = (
 
 @dataclass(frozen=True)
 class Agent:
-    """A seat, with what its teammates and the selector are told about it."""
+    """A seat, with what its teammates and the router are told about it."""
 
     seat: Seat | Model
     _: KW_ONLY
     name: str | None = None
     role: str | None = None
     description: str | None = None
+    type: str = "subagent"
+    """What the task policy knows its child turns by, after its id."""
 
 
 def as_agents(agents: Mapping[str, Agent | Seat | Model]) -> dict[str, Agent]:
@@ -51,19 +53,19 @@ def as_agents(agents: Mapping[str, Agent | Seat | Model]) -> dict[str, Agent]:
     return {id: each if isinstance(each, Agent) else Agent(each) for id, each in agents.items()}
 
 
-def as_policy(policy: PolicyLike) -> WorkspacePolicy:
+def as_policy(policy: PolicyLike, base: WorkspacePolicy) -> WorkspacePolicy:
+    """A whole policy as it is, or ``base`` with only the fields in a dict changed."""
     if isinstance(policy, WorkspacePolicy):
         return policy
     if not isinstance(policy, Mapping | None):
         raise InputError(f"policy is {policy!r}. Give a WorkspacePolicy, or a dict of its fields.")
-    return WorkspacePolicy().replace(policy)
-
-
-def as_desk(desk_id: str, details: Sequence[str] | Mapping[str, Any]) -> Desk:
-    """A desk from its members or from its fields. Its name is its id unless one is given."""
-    fields = details if isinstance(details, Mapping) else {"members": details}
-    with explained(f"Desk {desk_id!r}"):
-        return Desk(**{"id": desk_id, "name": desk_id, **fields})
+    changes: dict[str, Any] = {}
+    for part, value in (policy or {}).items():
+        if isinstance(value, Mapping) and part in WorkspacePolicy.model_fields:
+            changes |= {f"{part}.{name}": inner for name, inner in value.items()}
+        else:
+            changes[part] = value
+    return base.replace(changes)
 
 
 def declare(
@@ -71,28 +73,34 @@ def declare(
     desks: DesksLike,
     people: PeopleLike,
     orchestrator: str | None,
-    policy: PolicyLike,
+    policy: WorkspacePolicy,
 ) -> Team:
     """The team that these arguments describe. The orchestrator defaults to the first agent."""
-    if orchestrator is not None and orchestrator not in agents:
+    if orchestrator is not None and orchestrator not in list(agents):
         raise InputError(f"orchestrator is {orchestrator!r}. {suggest(orchestrator, agents)}")
     with explained("Workspace"):
-        if isinstance(people, Mapping):
-            people = [Person(id=id, label=label) for id, label in people.items()]
-        if isinstance(desks, Mapping):
-            desks = [as_desk(id, details) for id, details in desks.items()]
         members = tuple(RosterMember(id=id, name=agent.name) for id, agent in agents.items())
         team = Team(
-            roster=Roster(members=members, people=tuple(people)),
-            desks=desks if isinstance(desks, DeskSet) else DeskSet(declared=tuple(desks)),
+            roster=Roster(members=members, people=_as_people(people)),
+            desks=as_desks(desks, agents),
             profiles=tuple(
                 RoutingCandidate(id=id, label=a.name or id, role=a.role, description=a.description)
                 for id, a in agents.items()
             ),
             orchestrator=orchestrator or next(iter(agents)),
-            policy=as_policy(policy),
+            policy=policy,
         )
     team.roster.check()
     with suppress(*_MENDABLE):
         team.desks.check(team.roster)
     return team
+
+
+def _as_people(people: PeopleLike) -> tuple[Person, ...]:
+    if isinstance(people, str) or not isinstance(people, Iterable):
+        raise InputError(f"people is {people!r}. Give a list of ids, or a dict from id to label.")
+    if isinstance(people, Mapping):
+        people = [Person(id=id, label=label) for id, label in people.items()]
+    listed = tuple(one if isinstance(one, Person) else Person(id=one, label=one) for one in people)
+    check_size("The number of people", len(listed), MAX_MEMBERS, "Split the workspace.")
+    return listed

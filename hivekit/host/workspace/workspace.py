@@ -3,44 +3,45 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Finding
-from hivekit.core.routing import DeskSet, Referral, Roster, Router
+from hivekit.core.routing import DeskSet, Referral, Roster
 from hivekit.core.transcript import (
-    DESK,
-    AsideAudience,
-    Audience,
     Conversation,
     SessionQuery,
     Viewer,
     read_pinboard,
 )
 from hivekit.host.approvals import Approval, Approvals
-from hivekit.host.bridge import acall
+from hivekit.host.bridge import acall, check_timeout
+from hivekit.host.desks import DesksLike
 from hivekit.host.episode import Episode, OnDesk
 from hivekit.host.events import Events, Hooks
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter, Model
-from hivekit.host.routers import Selector, as_router, as_selector
+from hivekit.host.routers.arguments import RouterLike, as_routers, guesses_alone
 from hivekit.host.seats import Seat, as_seat
 from hivekit.host.store import StoreLike, open_store
+from hivekit.host.tasks.dispatcher import CallMode, check_mode
 from hivekit.host.tools import Tool
 from hivekit.host.workspace.calls import Calls
+from hivekit.host.workspace.children import ChildTasks
 from hivekit.host.workspace.declaration import (
     Agent,
-    DesksLike,
     PeopleLike,
     PolicyLike,
     as_agents,
+    as_policy,
     declare,
 )
 from hivekit.host.workspace.digests import DigesterLike, Digests, as_digester
 from hivekit.host.workspace.exchange import Exchange
 from hivekit.host.workspace.files import FileSeats, read_file
 from hivekit.host.workspace.jobs import Job, Jobs
-from hivekit.host.workspace.lint import lint_log, lint_team
+from hivekit.host.workspace.lint import lint_log, lint_parts, lint_team
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.projection import Projection, answered_threads, recent_rows
 from hivekit.host.workspace.reading import DeskTranscript, turns_frame
@@ -63,10 +64,11 @@ class Workspace:
     members, or to a dict of members, name, description and responder_mode. ``people`` maps ids to
     labels. The ``orchestrator``, by default the first agent, takes what no desk does.
 
-    At an auto desk ``selector`` picks the responder: a router, a model or a function, with
-    ``reasoning`` for what a router is unsure of. ``digester`` sums up older rows. Agents may call
+    At an auto desk ``router`` picks the responder, with ``reasoning`` for what it is unsure of:
+    both are as a ladder's. ``digester`` sums up older rows. Agents may call
     ``tools`` as the approval policy allows. ``authorize(agent, desk)`` can forbid a child turn.
-    ``timeout`` is in seconds, for each seat, selector, digester and tool.
+    ``timeout`` is in seconds, for each seat, router, digester and tool. With ``child_mode``
+    ("background", "foreground", "ask" or "policy") child turns are tasks, as ``/task`` shows.
 
     Making a workspace again with the same ``store`` and ``id`` carries on where it stood.
     """
@@ -74,13 +76,13 @@ class Workspace:
     def __init__(
         self,
         agents: Mapping[str, Agent | Seat | Model],
-        desks: DesksLike = (),
+        desks: DesksLike = None,
         *,
         people: PeopleLike = (),
         orchestrator: str | None = None,
         policy: PolicyLike = None,
-        selector: Router | Selector | Model | None = None,
-        reasoning: Router | Model | None = None,
+        router: RouterLike = None,
+        reasoning: RouterLike = None,
         digester: DigesterLike | None = None,
         tools: Iterable[Tool] = (),
         authorize: Authorize | None = None,
@@ -89,12 +91,16 @@ class Workspace:
         limits: Limits | None = None,
         timeout: float | None = None,
         hooks: Hooks = None,
+        child_mode: CallMode | None = None,
     ) -> None:
-        described = as_agents(agents)
-        team = declare(described, desks, people, orchestrator, policy)
+        described, tools = as_agents(agents), tuple(tools)
+        selector, second_opinion = as_routers(router, reasoning)
+        defaults = WorkspacePolicy()
+        if guesses_alone(selector, second_opinion):
+            defaults = defaults.replace({"routing.minimum_confidence": 0})
+        team = declare(described, desks, people, orchestrator, as_policy(policy, defaults))
         seats = {id: as_seat(agent.seat, f"The seat {id!r}") for id, agent in described.items()}
-        if timeout is not None and not timeout > 0:
-            raise InputError(f"timeout is {timeout!r}. Give some seconds, or None for no limit.")
+        check_timeout(timeout)
 
         self.store = open_store(store)
         self._run = run = self.store.open_run(id, kind="workspace", setup=_STORED_FORM)
@@ -104,7 +110,7 @@ class Workspace:
         self.team = Staffing(self.store, run, team)
         """Retire agents, add desks and members, and change the policy."""
         self._approvals = Approvals(self.store, run.log.name, team.policy.approval)
-        self.commands: dict[str, Callable[[str], object]] = {}
+        self.commands: dict[str, Callable[[str], object]] = {"task": _task_command}
         """Slash commands by name. ``/name rest`` calls one with the rest, and posts nothing."""
 
         self._jobs = jobs = Jobs(self.store, run)
@@ -124,9 +130,16 @@ class Workspace:
             turns=self._turns,
             staffing=self.team,
             events=self.events,
-            selector=as_selector(selector),
-            reasoning=as_router(reasoning),
+            selector=selector,
+            reasoning=second_opinion,
         )
+        if child_mode is not None:
+            self._runner.child_runner = ChildTasks(
+                mode=check_mode(child_mode, "child_mode"),
+                types={id: agent.type for id, agent in described.items()},
+                tool_names=tuple(tool.name for tool in tools),
+                exchange=self.exchange,
+            )
 
     @classmethod
     def from_file(
@@ -184,7 +197,7 @@ class Workspace:
         team = self.team.now()
         team.desks.check(team.roster)
         conversation, author = self._conversation(desk, thread), team.poster(by)
-        audience = self._audience(to)
+        audience = team.audience(to)
         text = self.events.expand(text, desk=conversation.desk_id, post=self.post)
         job = self._runner.open_post(conversation, author, text, audience)
         self._runner.follow([job], just_posted=True)
@@ -255,7 +268,7 @@ class Workspace:
 
     def exchange(self, post: int) -> Exchange:
         """What has come, so far, of the message posted as this row."""
-        jobs = self._jobs.of_post(post)
+        jobs = self._jobs.of_post(_row_number("post", post))
         if not jobs:
             raise InputError(f"Row {post!r} is not a posted message. Give the sequence of one.")
         numbers = {job.turn for job in jobs}
@@ -287,7 +300,9 @@ class Workspace:
         """A channel or thread as ``viewer`` would be given it, from the rows below ``before``."""
         team, conversation = self.team.now(), self._conversation(desk, thread)
         looking, window = team.viewer(viewer), team.policy.brevity.window
-        bound = self.log.head() + 1 if before is None else int(before)
+        bound = self.log.head() + 1
+        if before is not None:
+            bound = min(bound, _row_number("before", before))
         digest = self._turns.digests.standing(conversation, bound)
         query = SessionQuery(conversation=conversation, viewer=looking, window=window)
         return Projection(
@@ -313,13 +328,14 @@ class Workspace:
         raise InputError(f"There is no turn {turn!r}. Take a number from turns().")
 
     def calls(self) -> "pd.DataFrame":
-        """One row for each model call, by a seat, the selector or the digester."""
+        """One row for each model call, by a seat, the router or the digester."""
         return self._run.calls_frame()
 
     def lint(self) -> list[Finding]:
         """Names out of reach, colliding desks, shadowed rules, and what the scan limits cut off."""
         team = self.team.now()
-        return [*lint_team(team), *lint_log(self.log, team)]
+        unused = lint_parts(team, self._runner.selector is not None, bool(self._turns.calls.menu()))
+        return [*lint_team(team), *unused, *lint_log(self.log, team)]
 
     def __repr__(self) -> str:
         team, waiting = self.team.now(), len(self._jobs.unfinished())
@@ -332,15 +348,14 @@ class Workspace:
         channel = self.team.now().channel(desk)
         if thread is None:
             return channel
-        root = self.log.get(int(thread))
+        root = self.log.get(_row_number("thread", thread))
         if root is None or not channel.in_desk(root):
             raise InputError(f"thread is {thread}, which is no row of {channel.desk_id!r}.")
         return channel.model_copy(update={"thread_root": root.parent or root.sequence})
 
-    def _audience(self, to: str | Sequence[str] | None) -> Audience:
-        if to is None:
-            return DESK
-        team, members = self.team.now(), tuple(dict.fromkeys([to] if isinstance(to, str) else to))
-        if not members or not all(team.roster.is_active(team.agent(m).id) for m in members):
-            raise InputError(f"to is {to!r}. Give one or more active agents, or None for the desk.")
-        return AsideAudience(members=members)
+
+def _row_number(field: str, given: Any) -> int:
+    # A column of sequences turns into floats once it has a gap.
+    if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0:
+        raise InputError(f"{field} is {given!r}. Give a row's sequence number.")
+    return int(given)  # type: ignore[call-overload, no-any-return]

@@ -59,7 +59,7 @@ class Run:
 
     def to_end(self, *, executor: Any, progress: bool, keep_if_interrupted: bool) -> Results:
         for note in seen_notes(self._cells):
-            warnings.warn(note, SeenRoomsWarning, stacklevel=3)
+            warnings.warn(note, SeenRoomsWarning, stacklevel=4)
         try:
             self._work(executor, progress)
         except LimitReached as limit:
@@ -122,4 +122,4 @@ class Run:
                 self._finish(cell, Rows.joined(rows))
         whole = sum(not done.tally.outcomes["pending"] for done in self._finished.values())
         self._stopped = f"{whole} of {len(self._cells)} arms were finished. {reason}"
-        warnings.warn(self._stopped, IncompleteWarning, stacklevel=4)
+        warnings.warn(self._stopped, IncompleteWarning, stacklevel=5)

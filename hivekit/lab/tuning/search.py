@@ -13,6 +13,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.values import PolicyError, Value, explained
 from hivekit.host.progress import watching
 from hivekit.host.store import StoreLike
+from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms import Arm, Fittable
 from hivekit.lab.arms import baselines as simple_baselines
 from hivekit.lab.arms.base import SearchSpace
@@ -43,6 +44,7 @@ class _Options(Value):
     seed: int = Field(ge=0, lt=2**32)
 
 
+@dispatchable("sweep")
 def tune(
     rooms: Rooms,
     arm: Arm,
