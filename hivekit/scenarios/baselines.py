@@ -68,7 +68,9 @@ class Baseline(Value):
         """The baseline in a file, or ``None`` if there is no such file."""
         if not path.is_file():
             return None
-        with explained(f"{path} is no baseline that this hivekit can read"):
+        with explained(
+            f"{path} is no baseline that this hivekit can read (delete it to store anew)"
+        ):
             return cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
 
     def path(self, notebook_folder: Path = Path()) -> Path:

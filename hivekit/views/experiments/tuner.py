@@ -67,12 +67,12 @@ class Tuner(View):
         buttons = controls.row(
             self.button("Pin", self.pin, tooltip="Keep this policy in the table, to compare"),
             self.button("Show code", self._show_code),
-            self.button("Score on held-out rooms", self.score_held_out),
-            self._wrong,
-            self.button("Open room", lambda: self.open_room(self._wrong.value)),
+            self.button("Held-out score", self.score_held_out),
         )
-        left = controls.pane(self._menu, self.form, width=320, grow=0)
-        right = controls.pane(self._figures, buttons, width=560)
+        opener = self.button("Open room", lambda: self.open_room(self._wrong.value))
+        actions = (buttons, controls.row(self._wrong, opener))
+        left = controls.pane(self._menu, self.form, *actions, width=330, grow=0)
+        right = controls.pane(self._figures, width=560)
         self.lay_out(controls.panes(left, right), self._below)
         self._start_over()
 
@@ -156,7 +156,7 @@ class Tuner(View):
                 self._below.children = ()  # Its code, score or room was another arm's.
             self._trial, self._figures.value = done
             wrong = np.flatnonzero(self._trial.results.correct(CURRENT) == 0)[:_WRONG_ROOMS_LISTED]
-            self._wrong.options = [(f"room {id}", id) for id in self.train.ids[wrong].tolist()]
+            self._wrong.options = self.train.ids[wrong].tolist()
             self._wrong.index = 0 if len(wrong) else None
 
         self.later(work, show)
@@ -185,8 +185,14 @@ class Tuner(View):
             picture(lambda ax: plots.tradeoff(table, ax=ax), "Accuracy against calls", (6.6, 2.8)),
             summary_html(table, marked=[CURRENT]),
             html.findings(pitfalls),
-            notes_html(trial.results.notes),
+            html.folded(html.muted(self.train.agents), notes_html(self._caveats(trial.arm))),
         )
+
+    def _caveats(self, arm: Arm) -> list[str]:
+        why = arm.why_readable(self.train)
+        slow = [f"The readable engine runs this, since {why}."] if why else []
+        flattered = "Choosing on these rooms flatters an arm. Quote the held-out score."
+        return [flattered, *self.train.notes, *arm.notes(self.train), *slow]
 
     def _show_code(self) -> None:
         arms = {"arm": self.arm, **{name.replace(" ", "_"): a for name, a in self.pinned.items()}}
