@@ -247,6 +247,25 @@ class Rooms(ABC):
         members = pd.Index(self.members, name="member")
         return pd.Series(right / len(self), index=members, name="accuracy", dtype=float)
 
+    def error_correlation(self) -> pd.DataFrame:
+        """For each pair of members, the correlation (phi) of being wrong. No answer is wrong.
+
+        Of the rooms in which both gave a wrong answer, ``same_answer`` is the share in which it was
+        the same one, with its interval. A member that is always right has no correlation.
+        """
+        from hivekit.lab.history.analysis.rooms import error_correlation
+
+        return error_correlation(self)
+
+    def calibration(self, *, bins: int = 10, by_member: bool = False) -> pd.DataFrame:
+        """Accuracy, with its interval, against the probability that a member gave its own answer.
+
+        ``bin`` is the lower edge of one of ``bins`` equal ranges. Blank answers are left out.
+        """
+        from hivekit.lab.history.analysis.rooms import calibration
+
+        return calibration(self, bins, by_member)
+
     def to_frame(self) -> pd.DataFrame:
         """A row for each room and member: room, member, truth, favourite, a score per option."""
         return pd.concat([_reading_rows(chunk) for chunk in self.chunks()], ignore_index=True)

@@ -1,0 +1,1 @@
+"""Questions about a history, each answered from its frames."""

@@ -1,0 +1,152 @@
+"""Lists of chat messages: OpenAI's, and those of AG2, AutoGen and Magentic-One."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from hivekit.lab.history.formats.conversation import (
+    ROLES,
+    Conversation,
+    Format,
+    Row,
+    maybe_count,
+    maybe_text,
+    plain_fields,
+    text_of,
+    tool_calls,
+)
+
+_LIST_KEYS = ("history", "chat_history", "messages", "traj")
+_TASK_KEYS = ("question", "task")
+_TRUTH_KEYS = ("ground_truth", "truth", "gold")
+# Who&When spells it both ways.
+_CORRECT_KEYS = ("is_correct", "is_corrected")
+
+
+def is_message(value: Any) -> bool:
+    if not isinstance(value, dict) or any(key in value for key in _LIST_KEYS):
+        return False
+    has_content = any(key in value for key in ("content", "tool_calls", "function_call"))
+    return has_content and any(key in value for key in ("role", "source", "name"))
+
+
+def _messages(run: Any) -> Any:
+    if isinstance(run, dict):
+        return next((run[key] for key in _LIST_KEYS if key in run), None)
+    return run
+
+
+def _any_message(test: Callable[[Row], object], run: Any) -> bool:
+    messages = _messages(run)
+    return isinstance(messages, list) and any(is_message(m) and test(m) for m in messages)
+
+
+def _has_several_names(run: Any) -> bool:
+    if not _any_message(lambda message: "name" in message, run):
+        return False
+    spoken = (m for m in _messages(run) if is_message(m) and _role(m) not in ("tool", "system"))
+    return len({text_of(message["name"]) for message in spoken if message.get("name")}) > 1
+
+
+def _role(message: Row) -> str | None:
+    return ROLES.get(text_of(message.get("role")).strip().lower())
+
+
+def _read(add: Callable[[Conversation, Row], None], run: Any) -> Conversation:
+    conversation = Conversation()
+    if isinstance(run, dict):
+        correct = _first(run, _CORRECT_KEYS)
+        conversation.problem = maybe_text(run.get("error") or None)
+        conversation.about = {
+            "task": maybe_text(_first(run, _TASK_KEYS)),
+            "truth": maybe_text(_first(run, _TRUTH_KEYS)),
+            "correct": correct if isinstance(correct, bool) else None,
+            "labels": plain_fields(run, skip=(*_TASK_KEYS, *_TRUTH_KEYS, *_CORRECT_KEYS)),
+        }
+    for number, message in enumerate(_messages(run) or (), 1):
+        if not is_message(message):
+            raise ValueError(f"message {number} lacks a role or content")
+        add(conversation, message)
+    return conversation
+
+
+def _first(run: Row, keys: tuple[str, ...]) -> Any:
+    return next((run[key] for key in keys if key in run), None)
+
+
+def add_message(
+    conversation: Conversation,
+    message: Row,
+    speaker: Any = None,
+    role: str | None = None,
+    to: str | None = None,
+) -> None:
+    """Add a message in OpenAI's form, by default under its own name and role."""
+    role = role or _role(message) or "agent"
+    legacy_call = message.get("function_call")
+    calls = tool_calls(message.get("tool_calls") or ([legacy_call] if legacy_call else None))
+    conversation.say(
+        speaker or message.get("name") or text_of(message["role"]).lower(),
+        role,
+        message.get("content") or message.get("refusal") or message.get("content"),
+        to=to,
+        tag=maybe_text(message.get("role")),
+        tool_calls=calls,
+        tool_call_id=maybe_text(message.get("tool_call_id")),
+    )
+
+
+def _add_ag2(conversation: Conversation, message: Row) -> None:
+    # "user" and "assistant" only say whether the agent that kept the log was the speaker.
+    is_peer = message.get("name") and _role(message) == "person"
+    for part in message.get("tool_responses") or [{}]:
+        add_message(conversation, message | part, role="agent" if is_peer else None)
+
+
+def _add_magentic(conversation: Conversation, message: Row) -> None:
+    name, _, remark = text_of(message["role"]).partition(" (")
+    to = remark[2:].removesuffix(")").strip() if remark.startswith("->") else None
+    add_message(conversation, message, speaker=message.get("name") or name, to=to)
+
+
+def _add_autogen(conversation: Conversation, message: Row) -> None:
+    speaker, content = text_of(message["source"]), message["content"]
+    tag = maybe_text(message.get("type"))
+    if tag == "ToolCallRequestEvent":
+        conversation.say(speaker, "agent", None, tag=tag, tool_calls=tool_calls(content))
+    elif tag == "ToolCallExecutionEvent":
+        for result in content:
+            name, call = result.get("name") or "tool", maybe_text(result.get("call_id"))
+            conversation.say(name, "tool", result["content"], tag=tag, tool_call_id=call)
+    else:
+        role = "person" if speaker == "user" else "agent"
+        conversation.say(speaker, role, content, tag=tag, to=maybe_text(message.get("target")))
+    if usage := message.get("models_usage"):
+        conversation.charge(
+            turn=len(conversation.turns),
+            seat=speaker,
+            input_tokens=maybe_count(usage.get("prompt_tokens")),
+            output_tokens=maybe_count(usage.get("completion_tokens")),
+        )
+
+
+AUTOGEN = Format(
+    "AutoGen AgentChat messages, with source and content",
+    partial(_any_message, lambda message: "source" in message and "role" not in message),
+    partial(_read, _add_autogen),
+)
+AG2 = Format(
+    "an AG2 or AutoGen 0.2 group chat, with name, role and content",
+    _has_several_names,
+    partial(_read, _add_ag2),
+)
+MAGENTIC_ONE = Format(
+    "messages whose role names the speaker, such as 'Orchestrator (-> WebSurfer)'",
+    partial(_any_message, lambda message: message.get("role") and not _role(message)),
+    partial(_read, _add_magentic),
+)
+OPENAI = Format(
+    "a list of messages with role and content, bare or under 'messages'",
+    partial(_any_message, lambda message: "role" in message),
+    partial(_read, add_message),
+)

@@ -1,0 +1,153 @@
+"""One imported run, built up a message at a time."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
+from hivekit.host.store.log import storable
+from hivekit.lab.history.frames import Loaded
+
+ROLES = {
+    "assistant": "agent",
+    "agent": "agent",
+    "ai": "agent",
+    "user": "person",
+    "human": "person",
+    "person": "person",
+    "operator": "operator",
+    "system": "system",
+    "developer": "system",
+    "tool": "tool",
+    "function": "tool",
+}
+"""From the roles that logs write to those of the message frame."""
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Conversation:
+    """The rows that one run adds to a history's frames."""
+
+    about: Row = field(default_factory=dict)
+    """Its row of the episode frame, as far as the log tells it."""
+    problem: str | None = None
+    """Why the run failed, if the log says that it did."""
+    messages: list[Row] = field(default_factory=list)
+    turns: list[Row] = field(default_factory=list)
+    prompts: list[Row] = field(default_factory=list)
+    calls: list[Row] = field(default_factory=list)
+
+    def say(
+        self,
+        speaker: Any,
+        role: str,
+        content: Any,
+        *,
+        round: int | None = None,
+        prompt: str | None = None,
+        **details: Any,
+    ) -> None:
+        """Add a message. An agent's is also a turn, and by default a round of its own."""
+        speaker, text = text_of(speaker).strip(), text_of(content)
+        check_size("A message's length", len(text), MAX_MESSAGE_CHARS, "Split or shorten it.")
+        said = {"sequence": len(self.messages) + 1, "speaker": speaker, "role": role, "text": text}
+        self.messages.append(message := said | details)
+        if role != "agent":
+            return
+        turn = len(self.turns) + 1
+        self.turns.append(
+            {
+                "turn": turn,
+                "round": turn if round is None else round,
+                "seat": speaker,
+                "status": "replied" if text.strip() or details.get("tool_calls") else "empty",
+                "sequence": message["sequence"],
+                "text": text,
+            }
+        )
+        if prompt is not None:
+            self.prompts.append({"turn": turn, "prompt": prompt, "raw": text})
+
+    def charge(self, **call: Any) -> None:
+        """Add a model call."""
+        self.calls.append({"role": "seat", "cached": False, "status": "ok"} | call)
+
+    def episode_row(self) -> Row:
+        opening = (m["text"] for m in self.messages if m["role"] in ("person", "operator"))
+        row = {"task": next(opening, None)} | {k: v for k, v in self.about.items() if v is not None}
+        if self.problem or not self.messages:
+            row |= {"outcome": "error" if self.problem else "empty", "correct": None}
+        seats = dict.fromkeys(turn["seat"] for turn in self.turns)
+        return row | {"seats": seats, "messages": len(self.messages), "turns": len(self.turns)}
+
+
+@dataclass(frozen=True)
+class Format:
+    """One tool's layout."""
+
+    layout: str
+    """What its files look like, for a person whose file is none of them."""
+    recognises: Callable[[Any], bool]
+    """Whether one run is in this layout."""
+    read: Callable[[Any], Conversation]
+
+
+def load(conversations: Mapping[str, Conversation]) -> Loaded:
+    """The frames of some conversations, given by id."""
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for id, conversation in conversations.items():
+        rows["episodes"].append({"episode": id, "log": id} | conversation.episode_row())
+        for name in ("messages", "turns", "prompts", "calls"):
+            rows[name] += ({"episode": id} | row for row in getattr(conversation, name))
+    return Loaded(rows)
+
+
+def text_of(content: Any) -> str:
+    """A message's content as text. Of a list of parts, one that is no text shows as ``[image]``."""
+    if content is None:
+        return ""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_part_text, content)))
+    return storable(content if isinstance(content, str) else json.dumps(content, default=str))
+
+
+def maybe_text(content: Any) -> str | None:
+    """Trimmed text, or None where there is none."""
+    return text_of(content).strip() or None
+
+
+def maybe_count(value: Any) -> int | None:
+    """A count from a log, or None where it holds anything else."""
+    return value if type(value) is int and 0 <= value < 2**63 else None
+
+
+def _part_text(part: Any) -> str:
+    if not isinstance(part, dict):
+        return text_of(part)
+    if "text" in part:
+        return text_of(part["text"])
+    # Reasoning is not said to the room, and an answer that it only weighs must not be extracted.
+    return "" if part.get("type") in ("reasoning", "thinking") else f"[{part.get('type', 'data')}]"
+
+
+def tool_calls(calls: Iterable[Mapping[str, Any]] | None) -> tuple[Row, ...]:
+    """Calls in OpenAI's, AutoGen's or Inspect's form, as ``id``, ``name`` and JSON ``arguments``."""
+    tidied = []
+    for call in calls or ():
+        function = call.get("function")
+        inner = function if isinstance(function, dict) else call
+        name, arguments = inner.get("name", function), text_of(inner.get("arguments"))
+        tidied.append({"id": maybe_text(call.get("id")), "name": name, "arguments": arguments})
+    return tuple(tidied)
+
+
+def plain_fields(run: Mapping[str, Any], *, skip: Sequence[str]) -> Row:
+    """A run's other single values, which become its labels."""
+    plain = (str, int, float, bool)
+    return {
+        key: value for key, value in run.items() if isinstance(value, plain) and key not in skip
+    }

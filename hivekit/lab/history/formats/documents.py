@@ -1,0 +1,88 @@
+"""Finding the runs in a JSON value, and the layout that they are in."""
+
+from typing import Any
+
+from hivekit.core.errors import InputError
+from hivekit.lab.history.formats import chats, debates, inspect_ai
+from hivekit.lab.history.formats.conversation import Conversation, Format
+from hivekit.lab.readers.inspect_logs import is_inspect_log
+
+# The more particular layouts come first: nearly any of them also passes for OpenAI's.
+FORMATS: dict[str, Format] = {
+    "inspect": inspect_ai.INSPECT,
+    "debate": debates.DU,
+    "mallm": debates.MALLM,
+    "autogen": chats.AUTOGEN,
+    "ag2": chats.AG2,
+    "magentic_one": chats.MAGENTIC_ONE,
+    "openai": chats.OPENAI,
+}
+OTHER_LAYOUTS = {
+    "store": "a hivekit store",
+    "export": "what History.export writes",
+    "table": "a CSV, Excel or Parquet table with speaker and text columns",
+}
+
+
+class UnknownLayout(InputError):
+    """A file is in none of the layouts that hivekit reads."""
+
+    @classmethod
+    def of(cls, name: str) -> "UnknownLayout":
+        known = {**{key: form.layout for key, form in FORMATS.items()}, **OTHER_LAYOUTS}
+        listed = "".join(f"\n  {key}: {layout}" for key, layout in known.items())
+        return cls(
+            f"{name} holds no messages in a known layout. These are known, by format=:{listed}\n"
+            "For any other, make a frame with a row for each message:\n"
+            '  hk.read_history(pd.DataFrame({"episode": [...], "speaker": [...], "text": [...]}))'
+        )
+
+
+def read_document(
+    value: Any, name: str, format: str | None, notes: list[str]
+) -> dict[str, Conversation]:
+    """The conversations in a JSON value, by their names within it. A lone one is named ``""``."""
+    runs = _split(value)
+    fitting = (key for key, form in FORMATS.items() if any(map(form.recognises, runs.values())))
+    if is_inspect_log(value):
+        fitting = (key for key in ["inspect"])
+        if (status := value.get("status", "started")) != "success":
+            notes.append(f"{name} is from a run that did not finish: its status is {status!r}.")
+    recognised = next(fitting, None)
+    if (kind := format or recognised) is None:
+        raise UnknownLayout.of(name)
+    conversations, problems = {}, []
+    for key, run in runs.items():
+        where = f"{name}, run {key}," if key else name
+        try:
+            conversation = FORMATS[kind].read(run)
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+            problems.append(f"{where} cannot be read as {kind}: {cause.rstrip('.')}.")
+            continue
+        conversation.about["kind"] = kind
+        conversations[key] = conversation
+        if conversation.problem:
+            problems.append(f"{where} failed: {conversation.problem:.200}")
+        elif not conversation.messages:
+            problems.append(f"{where} has no messages.")
+    if not any(each.messages or each.problem for each in conversations.values()):
+        hint = f" It looks like format={recognised!r}." if recognised not in (None, kind) else ""
+        raise InputError(next(iter(problems), f"{name} holds no runs.") + hint)
+    notes += problems
+    return conversations
+
+
+def _split(value: Any) -> dict[str, Any]:
+    if is_inspect_log(value):
+        samples = [inspect_ai.Sample(value["eval"], each) for each in value.get("samples") or ()]
+        return _numbered(samples)
+    if isinstance(value, dict) and any(map(debates.is_debate, value.values())):
+        return _numbered([debates.Question(*entry) for entry in value.items()])
+    if isinstance(value, list) and not any(map(chats.is_message, value)):
+        return _numbered(value)
+    return {"": value}
+
+
+def _numbered(runs: list[Any]) -> dict[str, Any]:
+    return {str(number): run for number, run in enumerate(runs, 1)}
