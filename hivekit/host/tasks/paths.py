@@ -21,5 +21,7 @@ def resolve_history_path(override: PathLike | None = None) -> Path:
 
 
 def _folder(variable: str, on_windows: str, under_home: str) -> Path:
-    chosen = os.environ.get(variable) or (sys.platform == "win32" and os.environ.get(on_windows))
+    chosen = os.environ.get(variable)
+    if not chosen and sys.platform == "win32":
+        chosen = os.environ.get(on_windows)
     return Path(chosen) if chosen else Path.home() / under_home

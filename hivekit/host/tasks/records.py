@@ -7,7 +7,7 @@ import platform
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, is_dataclass, replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeGuard
 
@@ -125,7 +125,7 @@ def spawn_event(state: TaskState) -> Record:
 
 def complete_event(state: TaskState) -> Record:
     error = None
-    if is_dataclass(state.error):
+    if state.error:
         error = {name: text for name, text in asdict(state.error).items() if text is not None}
     fields = {"status": state.status, "result": state.result, "error": error}
     return event("complete", state.id, state.updated_at, **fields)

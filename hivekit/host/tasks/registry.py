@@ -118,7 +118,7 @@ class TaskRegistry:
             return sum(self._tasks.pop(id, None) is not None for id in old)
 
     def wait_all(self, timeout: float | None = None) -> bool:
-        """Wait for every task, also those started meanwhile. False if ``timeout`` s passed first."""
+        """Wait for every task, also those started meanwhile. False on a ``timeout``."""
         began = time.monotonic()
         while task := next((t for t in self._handles() if not t._announced.is_set()), None):
             if timeout is None:

@@ -25,7 +25,7 @@ from hivekit.host.models import Meter, Model
 from hivekit.host.routers.arguments import RouterLike, as_routers, guesses_alone
 from hivekit.host.seats import Seat, as_seat
 from hivekit.host.store import StoreLike, open_store
-from hivekit.host.tasks.dispatcher import CallMode, check_mode
+from hivekit.host.tasks.dispatcher import CallMode, check_mode, current
 from hivekit.host.tools import Tool
 from hivekit.host.workspace.calls import Calls
 from hivekit.host.workspace.children import ChildTasks
@@ -201,7 +201,7 @@ class Workspace:
         text = self.events.expand(text, desk=conversation.desk_id, post=self.post)
         job = self._runner.open_post(conversation, author, text, audience)
         self._runner.follow([job], just_posted=True)
-        return self.exchange(job.task.post)
+        return self.exchange(job.errand.post)
 
     async def apost(self, desk: str | None, text: str, **options: Any) -> Exchange:
         """:meth:`post`, without blocking the event loop."""
@@ -213,7 +213,7 @@ class Workspace:
         if (job := self._jobs.of_call(answered.call_id)) is None:
             return Exchange()
         self._runner.follow([job])
-        return self.exchange(job.task.post)
+        return self.exchange(job.errand.post)
 
     def resume(self, *, retry_failed: bool = False) -> list[Exchange]:
         """Finish what an interrupt, a limit or a crash left undone, and give those exchanges.
@@ -228,7 +228,7 @@ class Workspace:
         parked = self._turns.calls.awaiting(unfinished)
         for job in unfinished:
             if job.id not in parked:
-                by_post.setdefault(job.task.post, []).append(job)
+                by_post.setdefault(job.errand.post, []).append(job)
         for jobs in by_post.values():
             self._runner.follow(jobs)
         posts = dict.fromkeys([*by_post, *self._runner.finish_stop_rounds()])
@@ -322,7 +322,7 @@ class Workspace:
 
     def prompt(self, turn: int) -> str:
         """Exactly what the seat was given on the turn with this number."""
-        sql = "SELECT prompt FROM turns WHERE run = ? AND number = ?"
+        sql = "SELECT full_text(prompt) FROM turns WHERE run = ? AND number = ?"
         if found := self.store.query(sql, (self.id, str(turn))):
             return str(found[0][0])
         raise InputError(f"There is no turn {turn!r}. Take a number from turns().")
@@ -359,3 +359,7 @@ def _row_number(field: str, given: Any) -> int:
     if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0:
         raise InputError(f"{field} is {given!r}. Give a row's sequence number.")
     return int(given)  # type: ignore[call-overload, no-any-return]
+
+
+def _task_command(line: str) -> str:
+    return current().command(line)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import PolicyError, Value, explained
-from hivekit.host.progress import watching
+from hivekit.host.progress import is_watched, watching
 from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms import Arm, Fittable
@@ -24,7 +24,7 @@ from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Engine
 from hivekit.lab.running.gauge import Gauge
 from hivekit.lab.running.runner import ready
-from hivekit.lab.sweep import cell_name, varied
+from hivekit.lab.sweep import cell_name
 from hivekit.lab.tuning.goals import HOPELESS, Goal
 from hivekit.lab.tuning.scoring import Score, Scorer
 from hivekit.lab.tuning.space import Proposer, Settings, space_for
@@ -87,7 +87,7 @@ def tune(
         raise InputError(f"A baseline cannot be called {taken.pop()!r}. Give it another name.")
     target = None if match is None else as_arm(match, "match")
 
-    search = _Search(arm, train)
+    search = _Search(arm)
     with Gauge(proposer.total, "trials", show=progress, partial=search.frame) as gauge:
         outside = copy_context()
 
@@ -113,7 +113,9 @@ def tune(
         target = _learnt(target, train)
         rival = next((name for name, other in rivals.items() if other == target), "to match")
         rivals[rival] = target
-    results = run(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
+    # A task keeps the trials as its progress and its partial result to the end.
+    score = run_quietly if is_watched() else run
+    results = score(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
     return Tuned(
         best=best,
         settings=winner.settings,
@@ -121,6 +123,7 @@ def tune(
         trials=search.frame(),
         cost=cost,
         rival=rival or _strongest(results, [*rivals]),
+        tolerance=None if target is None else tolerance,
         notes=tuple(search.notes(winner, goal)),
         search_rooms=train,
         _candidates=search.arms(),
@@ -138,8 +141,8 @@ class _Trial:
 class _Search:
     """The trials so far. Settings that are proposed twice are scored once."""
 
-    def __init__(self, arm: Arm, rooms: Rooms) -> None:
-        self._arm, self._rooms = arm, rooms
+    def __init__(self, arm: Arm) -> None:
+        self._arm = arm
         self._trials: dict[str, _Trial] = {}
         self._refused: dict[str, PolicyError] = {}
 
@@ -149,7 +152,7 @@ class _Search:
         for settings in batch:
             if (name := cell_name(settings)) not in self._trials:
                 try:
-                    fresh[name] = settings, varied(self._arm, self._rooms, settings)
+                    fresh[name] = settings, self._arm.replace(settings)
                 except PolicyError as refusal:
                     self._refused[name] = refusal
         scores = scorer.score([arm for _, arm in fresh.values()])
