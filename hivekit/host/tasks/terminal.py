@@ -6,6 +6,8 @@ from typing import Any
 from prompt_toolkit import Application
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import FormattedTextControl, Layout, Window
+from prompt_toolkit.output import create_output
+from prompt_toolkit.output.vt100 import Vt100_Output
 
 from hivekit.host.tasks.pickers import TICK_SECONDS, Cancelled, Choice, Picked, Question
 
@@ -16,17 +18,22 @@ def ask_on_terminal(question: Question) -> None:
     """Block until the question is settled."""
     menu = _Menu(question)
     layout = Layout(Window(FormattedTextControl(menu.text, show_cursor=False), wrap_lines=True))
-    app: Application[None] = Application(layout, key_bindings=menu.keys(), erase_when_done=True)
+    output = create_output()
+    if isinstance(output, Vt100_Output):
+        output.enable_cpr = False  # Not every terminal says where its cursor is, and none need.
+    app: Application[None] = Application(
+        layout, key_bindings=menu.keys(), erase_when_done=True, output=output
+    )
     app.ttimeoutlen = 0.05  # How long a lone Esc waits for the rest of an arrow key.
 
     async def count_down() -> None:
-        question.start_clock()
         while question.tick():
             app.invalidate()
             await asyncio.sleep(TICK_SECONDS)
         app.exit()
 
     def begin() -> None:
+        question.start_clock()
         app.create_background_task(count_down())
 
     try:
