@@ -1,13 +1,24 @@
 """Whether an agent may speak apart, and to whom."""
 
-from operator import attrgetter
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from hivekit.core.routing import DeskSet, Mention, Roster
+from hivekit.core.routing.mentions import pinged
 from hivekit.core.transcript import AsideAudience, Conversation
 from hivekit.core.values import Policy, Value
+
+__all__ = [
+    "AsideDecision",
+    "AsideInput",
+    "AsidePolicy",
+    "NoAside",
+    "NoAsideReason",
+    "OneAside",
+    "agents_at",
+    "aside",
+]
 
 NoAsideReason = Literal[
     "disabled",
@@ -84,11 +95,7 @@ def aside(policy: AsidePolicy, input: AsideInput, roster: Roster, desks: DeskSet
     if reason := _author_fault(policy, input, present):
         return NoAside(reason=reason)
 
-    named = dict.fromkeys(
-        mention.target.id
-        for mention in sorted(input.mentions, key=attrgetter("offset"))
-        if mention.target.kind == "agent" and not mention.quiet
-    )
+    named = dict.fromkeys(target.id for target in pinged(input.mentions) if target.kind == "agent")
     members = tuple(agent for agent in named if agent != input.author_id)
     for agent in members:
         if agent not in present:

@@ -27,6 +27,17 @@ from hivekit.core.transcript import (
 from hivekit.core.transcript.text import flatten
 from hivekit.core.values import Policy, Value
 
+__all__ = [
+    "BrevityPolicy",
+    "BriefingNote",
+    "SessionContext",
+    "SessionInitialization",
+    "TeamBriefing",
+    "Teammate",
+    "initialize_session",
+    "initialize_session_with_context",
+]
+
 
 class BrevityPolicy(Policy):
     """Advice on length. Nothing enforces it."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from hivekit.core.errors import InputError, suggest
 
@@ -20,6 +20,18 @@ class Value(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True
     )
+
+
+class Explicit(Value):
+    """A value whose JSON form must spell out its nulls, so that a lost field is noticed."""
+
+    @model_validator(mode="after")
+    def _require_every_field(self, info: ValidationInfo) -> Self:
+        if info.mode == "json":
+            for name, value in self:
+                if value is None and name not in self.model_fields_set:
+                    raise ValueError(f"{name} is missing. Give it, even as null.")
+        return self
 
 
 class Policy(Value):

@@ -141,6 +141,8 @@ class Approvals:
         ``within`` widens it to every path under that root. ``ttl`` is in milliseconds, and
         defaults to the policy's ``max_grant_ttl``.
         """
+        if not isinstance(action, Action):
+            raise InputError(f"action is {action!r}. Give an approval's .action, or an Action.")
         cap = self.policy.max_grant_ttl
         if ttl is not None and cap is not None and ttl > cap:
             raise InputError(f"ttl is {ttl}, and would be ignored. Keep it to at most {cap}.")

@@ -19,8 +19,11 @@ from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
+from numbers import Real
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, cast, overload
+
+from hivekit.core.errors import InputError
 
 T = TypeVar("T")
 
@@ -129,6 +132,12 @@ def holding(lock: "threading.Lock | threading.RLock | threading.Semaphore") -> I
         yield
     finally:
         lock.release()
+
+
+def check_timeout(timeout: object) -> None:
+    """Refuse a ``timeout=`` argument that is neither None nor a number of seconds above 0."""
+    if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
+        raise InputError(f"timeout is {timeout!r}. Give seconds above 0, or None for no limit.")
 
 
 @overload

@@ -19,11 +19,12 @@ MIN_ACCURACY = {"embedding": 0.95, "lexical": 0.93}
 
 
 def clinc150(router, folder=DATA):
+    """The results of the untuned ladder, and of the tuned one."""
     messages = read_messages(folder / "clinc150.csv.gz", columns={"agent": "domain"})
     train, val = (messages[messages.split == name] for name in ("train", "val"))
     ladder = hk.Ladder.from_examples(train.text, train.agent, router=router)
     tuned = ladder.tune(train.text, train.agent, min_accuracy=MIN_ACCURACY[router], progress=False)
-    return tuned.evaluate(val.text, val.agent, progress=False)
+    return [one.evaluate(val.text, val.agent, progress=False) for one in (ladder, tuned)]
 
 
 def banking77(router):
@@ -42,7 +43,9 @@ def share(results, measure):
 def main(routers):
     for router in routers:
         targets = ("at least 94.5%", "at least 80%") if router == "embedding" else ("", "")
-        results = clinc150(router)
+        untuned, results = clinc150(router)
+        for measure in MEASURES:
+            report(f"CLINC150, {router}, untuned: {measure}", share(untuned, measure))
         for measure, target in zip(MEASURES, targets, strict=True):
             report(f"CLINC150, {router}: {measure}", share(results, measure), target)
         report(f"BANKING77, {router}: accuracy", share(banking77(router), "accuracy"))

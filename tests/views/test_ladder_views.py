@@ -40,7 +40,7 @@ def test_the_explorer_follows_its_controls(ladder):
     view.sliders["clarification_threshold"].value = 0.05
     assert (view.policy.clarification_threshold, view.response.declined) == (50_000, True)
     assert view.results.in_scope_accuracy < before.in_scope_accuracy
-    view.chat.value = "dm:billing"
+    view.desk.value = "dm:billing"
     assert (view.response.rung, view.error) == ("direct_agent", None)
     assert ladder.policy.clarification_threshold == 700_000
 

@@ -2,8 +2,8 @@ import ipywidgets as widgets
 import pytest
 
 import hivekit as hk
+from hivekit import Tool
 from hivekit.core.transcript import OPERATOR
-from hivekit.host.workspace import Tool
 from hivekit.views.dispatch import static_html
 from tests.host.workspace.office import ASIDES, Script, office
 from tests.support.browser import HOSTILE
@@ -108,7 +108,7 @@ def test_a_workspace_with_broken_desks_still_shows_its_findings():
 LIVE = f"""
 import hivekit as hk
 from hivekit.host.files import shipped
-from hivekit.host.workspace import Tool
+from hivekit import Tool
 
 sent = []
 

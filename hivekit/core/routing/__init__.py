@@ -48,7 +48,6 @@ from hivekit.core.routing.desk_faults import (
 )
 from hivekit.core.routing.desks import Desk, DeskMember, DeskOrder, DeskSet, ResponderMode
 from hivekit.core.routing.dispatch import (
-    MAX_HOPS,
     DispatchDecision,
     DispatchInput,
     DispatchKey,
@@ -136,7 +135,6 @@ from hivekit.core.routing.router import (
     RoutingPolicy,
     RoutingRequest,
     Surface,
-    unusable_id,
 )
 from hivekit.core.routing.scopes import (
     ActionScope,
@@ -148,7 +146,6 @@ from hivekit.core.routing.scopes import (
     ResourceTarget,
     Scope,
     ScopeKey,
-    covers,
     within,
 )
 from hivekit.core.routing.selection import (
@@ -174,7 +171,6 @@ from hivekit.core.routing.wording import agent_wording
 
 __all__ = [
     "CERTAIN",
-    "MAX_HOPS",
     "MENTION_CAP",
     "NOBODY",
     "RUNGS",
@@ -303,7 +299,6 @@ __all__ = [
     "accept_selection",
     "agent_wording",
     "approve",
-    "covers",
     "direct_responder",
     "idempotency_key",
     "lint_approval",
@@ -316,6 +311,5 @@ __all__ = [
     "responder_plan",
     "route_broadcast",
     "route_message",
-    "unusable_id",
     "within",
 ]

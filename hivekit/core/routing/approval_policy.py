@@ -79,3 +79,8 @@ class ApprovalPolicy(Policy):
     """Whether a person's earlier yes counts. Off, no answer to an ask can allow anything."""
     max_grant_ttl: int | None = Field(default=None, ge=0)
     """In milliseconds. A grant that lasts longer, or for ever, is ignored."""
+
+    @property
+    def asks(self) -> bool:
+        """Whether the default or some rule puts actions to a person."""
+        return self.default == "ask" or any(rule.verdict == "ask" for rule in self.rules)

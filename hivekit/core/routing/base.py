@@ -3,12 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from pydantic import (
-    SerializerFunctionWrapHandler,
-    ValidationInfo,
-    model_serializer,
-    model_validator,
-)
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from hivekit.core.errors import Fault, InputError
 from hivekit.core.values import Value
@@ -30,18 +25,6 @@ class Sparse(Value):
             if getattr(self, name) == type(self).model_fields[name].default:
                 fields.pop(name, None)
         return fields
-
-
-class Explicit(Value):
-    """A value whose JSON form must spell out its nulls, so that a lost field is noticed."""
-
-    @model_validator(mode="after")
-    def _require_every_field(self, info: ValidationInfo) -> Self:
-        if info.mode == "json":
-            for name, value in self:
-                if value is None and name not in self.model_fields_set:
-                    raise ValueError(f"{name} is missing. Give it, even as null.")
-        return self
 
 
 class Indexed(Value):

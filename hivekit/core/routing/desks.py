@@ -8,6 +8,7 @@ from hivekit.core.errors import suggest
 from hivekit.core.routing import desk_faults as faults
 from hivekit.core.routing.base import Indexed, Sparse, ascii_lower
 from hivekit.core.routing.roster import Roster
+from hivekit.core.transcript.conversation import Conversation
 from hivekit.core.values import Value
 
 ResponderMode = Literal["lead", "auto"]
@@ -26,6 +27,11 @@ class Desk(Sparse):
     """The founders' agent ids."""
     responder_mode: ResponderMode = "lead"
     """Who answers an unaddressed message: the first member, or one that a selector picks."""
+
+    @property
+    def channel(self) -> Conversation:
+        """The desk's own conversation, outside any thread."""
+        return Conversation(desk_id=self.id, desk_name=self.name)
 
 
 class DeskMember(Value):

@@ -114,7 +114,7 @@ def lint_approval(policy: ApprovalPolicy) -> list[Finding]:
         for allow_number, allow in numbered
         if allow.verdict == "allow" and _overlap(ask, allow)
     ]
-    if (asks or policy.default == "ask") and not policy.allow_grants:
+    if policy.asks and not policy.allow_grants:
         findings.append(
             Finding(
                 code="ask_without_grants",

@@ -151,7 +151,7 @@ def _to_agent(
         return _Leg("forward", agent_id, here)
     if not homes:
         return NoTurn(reason="target_deskless")
-    return _Leg("forward", agent_id, _channel(homes[0]))
+    return _Leg("forward", agent_id, homes[0].channel)
 
 
 def _to_desk(desk_id: str, reply: ReferralInput, roster: Roster, desks: DeskSet) -> _Leg | NoTurn:
@@ -161,12 +161,8 @@ def _to_desk(desk_id: str, reply: ReferralInput, roster: Roster, desks: DeskSet)
     if _is_here(desk, reply.conversation):
         return NoTurn(reason="self_desk")
     others = [agent for agent in desks.active_members(desk_id, roster) if agent != reply.author_id]
-    return _Leg("forward", others[0], _channel(desk)) if others else NoTurn(reason="empty_desk")
-
-
-def _channel(desk: Desk) -> Conversation:
-    return Conversation(desk_id=desk.id, desk_name=desk.name, thread_root=None)
+    return _Leg("forward", others[0], desk.channel) if others else NoTurn(reason="empty_desk")
 
 
 def _is_here(desk: Desk, here: Conversation) -> bool:
-    return desk.id == here.desk_id or (here.is_general and _channel(desk).is_general)
+    return desk.id == here.desk_id or (here.is_general and desk.channel.is_general)

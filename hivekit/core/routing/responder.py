@@ -9,14 +9,14 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from hivekit.core.routing.base import Explicit, RoutingFault
+from hivekit.core.routing.base import RoutingFault
 from hivekit.core.routing.desks import Desk, DeskSet
 from hivekit.core.routing.mentions import Mention, direct_responder
 from hivekit.core.routing.probability import Probability
 from hivekit.core.routing.roster import Roster
 from hivekit.core.routing.selection import SelectionRequest, SelectorCandidate
 from hivekit.core.transcript.conversation import is_general
-from hivekit.core.values import Value
+from hivekit.core.values import Explicit, Value
 
 Rung = Literal["explicit_mention", "auto_selection", "desk_default", "direct_agent", "orchestrator"]
 RUNGS: tuple[Rung, ...] = get_args(Rung)
@@ -71,7 +71,7 @@ class Decided(Value):
 
     kind: Literal["decided"] = "decided"
     decision: ResponderDecision
-    reason: str
+    reason: str = ""
     """Why the deciding rung applies."""
     passed: tuple[PassedRung, ...] = ()
     """Every rung above the deciding one, from the top."""

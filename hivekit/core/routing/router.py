@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Protocol, runtime_checkable
 
 from pydantic import Field
 
-from hivekit.core.routing.base import Explicit, Sparse
+from hivekit.core.routing.base import Sparse
 from hivekit.core.routing.probability import CandidateProbability, Probability
-from hivekit.core.values import Policy, Value
+from hivekit.core.values import Explicit, Policy, Value
 
 NOBODY = "none"
 """The option by which a router says that no candidate fits."""

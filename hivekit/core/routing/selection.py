@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from hivekit.core.routing.base import Explicit, ascii_lower
+from hivekit.core.routing.base import ascii_lower
 from hivekit.core.routing.probability import CandidateProbability, Probability, distribution_flaw
-from hivekit.core.values import Value
+from hivekit.core.values import Explicit, Value
 
 
 class SelectorCandidate(Explicit):

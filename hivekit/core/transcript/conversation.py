@@ -1,7 +1,7 @@
 """Desks and threads, and which rows belong to them."""
 
 from hivekit.core.transcript.rows import LogMessage
-from hivekit.core.values import Value
+from hivekit.core.values import Explicit
 
 GENERAL_ID = "main"
 GENERAL_NAME = "General"
@@ -17,7 +17,7 @@ def same_conversation(a: str | None, b: str | None) -> bool:
     return a == b or (is_general(a) and is_general(b))
 
 
-class Conversation(Value):
+class Conversation(Explicit):
     """A desk's channel, or one thread in it."""
 
     desk_id: str

@@ -262,7 +262,7 @@ def refold(
         text = digester.digest(request)
     except Exception:
         return DigestUnavailable()
-    verdict = accept_digest(held, request, text)
+    verdict = accept_digest(held, request, text if isinstance(text, str) else "")
     if isinstance(verdict, ChannelDigest):
         return DigestFolded(**dict(verdict))
     return DigestRejected(reason=verdict)

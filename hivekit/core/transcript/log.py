@@ -152,6 +152,8 @@ class Walk:
             page = self._log.read_before(self._before, limit)
         except Exception as error:
             raise Read(reason=f"{type(error).__name__}: {error}") from error
+        if not isinstance(page, SessionPage):
+            raise Read(reason=f"read_before gave a {type(page).__name__}, not a SessionPage.")
         if len(page.messages) > limit:
             raise PageTooLarge(requested=limit, actual=len(page.messages))
         self._check_rows(page)

@@ -1,13 +1,14 @@
 """Routers and selectors, and the walk down the responder ladder that consults them."""
 
 from hivekit.core.routing import JevRouter
+from hivekit.host.routers.arguments import Selector, as_router
 from hivekit.host.routers.chat import ChatRouter, ChatSelector
 from hivekit.host.routers.embedding import EmbeddingRouter, EmbeddingUnavailable
 from hivekit.host.routers.evaluations import evaluation_from
 from hivekit.host.routers.lexical import LexicalRouter
 from hivekit.host.routers.response import Response
 from hivekit.host.routers.transport import HttpTransport, TransportError
-from hivekit.host.routers.walk import Selector, as_router, as_selector, walk_ladder
+from hivekit.host.routers.walk import walk_ladder
 
 __all__ = [
     "ChatRouter",
@@ -21,7 +22,6 @@ __all__ = [
     "Selector",
     "TransportError",
     "as_router",
-    "as_selector",
     "evaluation_from",
     "walk_ladder",
 ]

@@ -24,6 +24,7 @@ _READ_CHARS = 4_000
 # confidence is near the accuracy, for both routers, from 5 examples an agent upwards.
 _SCORE_FLOOR, _SHARPNESS = 0.3, 10
 _DEFAULT_CLARIFICATION_THRESHOLD = 0.7
+_ALWAYS_FAMILIAR = 0.6
 _MOST_FITS = 64
 
 
@@ -33,12 +34,13 @@ class FittedRouter(ABC):
     An agent with no example is learnt from its candidate's label, role, description, capabilities
     and topics. Examples whose agent is None teach the ``none`` option. ``needs_clarification``
     rises as a message grows unlike all that is known of the eligible agents, so its threshold
-    decides how much is declined. Only the first 4,000 characters of a message are read.
+    decides how much is declined. From 100 examples up it is scaled so that the default threshold
+    declines about 1% of messages like them. Only the first 4,000 characters of a message are read.
     """
 
     name: str
     weakest_fit: ClassVar[float]
-    """The score at which ``needs_clarification`` reaches the default threshold."""
+    """A score that the default threshold declines, however few the examples."""
 
     def __init__(
         self, texts: Iterable[str] | None = None, agents: Iterable[object] | None = None
@@ -73,11 +75,15 @@ class FittedRouter(ABC):
         """
         fit = self._fit(request.candidates)
         scores = fit.scores(messages, held_out=held_out)
-        return [self._judge(request, dict(zip(fit.options, row, strict=True))) for row in scores]
+        strange = min(max(self.weakest_fit, fit.weakest_usual_score), _ALWAYS_FAMILIAR)
+        power = math.log(1 - _DEFAULT_CLARIFICATION_THRESHOLD, strange)
+        by_option = (dict(zip(fit.options, row, strict=True)) for row in scores)
+        return [self._judge(request, scored, power) for scored in by_option]
 
-    def _judge(self, request: RoutingRequest, scores: dict[str, float]) -> RoutingEvaluation:
+    def _judge(
+        self, request: RoutingRequest, scores: dict[str, float], power: float
+    ) -> RoutingEvaluation:
         fits = {agent.id: scores[agent.id] for agent in request.eligible}
-        power = math.log(1 - _DEFAULT_CLARIFICATION_THRESHOLD, self.weakest_fit)
         unfamiliarity = 1 - max(fits.values(), default=0.0) ** power
         fits[NOBODY] = scores[NOBODY]
         weights = {option: (fit + _SCORE_FLOOR) ** _SHARPNESS for option, fit in fits.items()}
@@ -102,7 +108,7 @@ class _Fit:
     def __init__(self, examples: Examples, encode: Encode) -> None:
         import numpy as np
 
-        from hivekit.host.routers.scoring import Scorer
+        from hivekit.host.routers.scoring import Scorer, weakest_usual_score
 
         self.options = [*examples.agent_ids, NOBODY]
         place = {option: number for number, option in enumerate(self.options)}
@@ -110,6 +116,7 @@ class _Fit:
         self._labels = np.array([place[agent or NOBODY] for agent in examples.agents])
         self._vectors = encode(_beginnings(examples.texts))
         self._scorer = Scorer(self._vectors, self._labels, len(self.options))
+        self.weakest_usual_score = weakest_usual_score(self._vectors, self._labels, len(place))
 
     def scores(self, messages: Sequence[str], *, held_out: bool) -> list[list[float]]:
         known: dict[str, Scores] = {}

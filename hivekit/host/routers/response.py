@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from hivekit.core.routing import (
+    CERTAIN,
     PassedRung,
     RoutingEvaluation,
     RoutingPlan,
@@ -53,7 +54,7 @@ class Response(Value):
     @property
     def confidence(self) -> float | None:
         """That evaluation's confidence, from 0 to 1."""
-        return self.evaluation.confidence / 1e6 if self.evaluation else None
+        return self.evaluation.confidence / CERTAIN if self.evaluation else None
 
     @property
     def probabilities(self) -> Mapping[str, float]:
@@ -65,7 +66,7 @@ class Response(Value):
         else:
             entries = evaluation.primary_probabilities
         ranked = sorted(entries, key=lambda entry: -entry.probability)
-        return {entry.candidate_id: entry.probability / 1e6 for entry in ranked}
+        return {entry.candidate_id: entry.probability / CERTAIN for entry in ranked}
 
     def __repr__(self) -> str:
         return f"Response(responder_id={self.responder_id!r}, rung={self.rung!r})"

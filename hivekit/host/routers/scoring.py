@@ -28,6 +28,7 @@ _KERNEL_PENALTY = 0.1
 _LINEAR_PENALTY = 0.5
 _BLOCK = 512
 _FOLDS = 5
+_MOST_PROBES, _FEWEST_PROBES, _STRANGEST_SHARE = 500, 20, 0.01
 # Rewordings share fewer terms than meaning: these two link about as many messages as each other.
 _PARAPHRASE_BY_MEANING, _PARAPHRASE_BY_TERMS = 0.85, 0.6
 
@@ -111,6 +112,28 @@ def held_out_scores(
         yield held, Scorer(examples[rest], labels[rest], count).scores(examples[held])
 
 
+def weakest_usual_score(examples: Vectors, labels: Labels, count: int) -> float:
+    """The top score that all but 1% of new in-scope messages reach, or 0 if that cannot be told.
+
+    The last label is nobody's. Scores rise with the number of examples, so no constant would do.
+    A sample is scored by a fit without it or its paraphrases, since repeats would inflate it.
+    """
+    in_scope = np.random.default_rng(0).permutation(np.flatnonzero(labels < count - 1))
+    probes = in_scope[: min(_MOST_PROBES, len(in_scope) // _FOLDS)]
+    if len(probes) < _FEWEST_PROBES:
+        return 0.0
+    nearest = _similarity(examples[probes], examples).max(axis=0)
+    rest = np.setdiff1d(np.flatnonzero(nearest < _paraphrase_similarity(examples)), probes)
+    if not len(rest):
+        return 0.0
+    scores = Scorer(examples[rest], labels[rest], count).scores(examples[probes])
+    return float(np.quantile(scores[:, :-1].max(axis=1), _STRANGEST_SHARE, method="lower"))
+
+
+def _paraphrase_similarity(examples: Vectors) -> float:
+    return _PARAPHRASE_BY_TERMS if sparse.issparse(examples) else _PARAPHRASE_BY_MEANING
+
+
 def _folds(examples: Vectors, labels: Labels) -> Labels:
     """A fold for each example, shared with its closest paraphrase if it has one.
 
@@ -118,7 +141,7 @@ def _folds(examples: Vectors, labels: Labels) -> Labels:
     promise more than new messages deliver.
     """
     count = examples.shape[0]
-    close = _PARAPHRASE_BY_TERMS if sparse.issparse(examples) else _PARAPHRASE_BY_MEANING
+    close = _paraphrase_similarity(examples)
     twin = np.arange(count)
     for rows, block in _blocks(examples):
         similarity = _similarity(block, examples)

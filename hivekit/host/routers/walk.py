@@ -1,13 +1,11 @@
 """The host's walk down the responder ladder: the plan, then at most one selection."""
 
-import inspect
 import reprlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeGuard, cast
+from typing import Any, cast
 
-from hivekit.core.errors import InputError
 from hivekit.core.routing import (
     DeskSet,
     PassedRung,
@@ -36,13 +34,9 @@ from hivekit.host.models import Model, charging
 from hivekit.host.models.meter import UnknownSpending
 from hivekit.host.progress import Aborted
 from hivekit.host.replies import clean_reply
-from hivekit.host.routers.chat import ChatRouter, ChatSelector
+from hivekit.host.routers.arguments import Selector, as_router, as_selector, is_router
 from hivekit.host.routers.response import Response
 from hivekit.host.store import StoreError
-
-Selection = str | SelectionEvaluation | None
-Selector = Callable[[SelectionRequest], Selection | Awaitable[Selection]]
-"""A sync or async function that names one candidate's id, or gives a distribution."""
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -50,46 +44,12 @@ STOPS = (LimitReached, UnknownSpending, Aborted, StoreError)
 """Errors that stop the caller. They are no failure of a selector, and earn no fallback."""
 
 
-def is_router(thing: Any) -> TypeGuard[Router]:
-    """Whether ``thing.evaluate(request)`` is a valid call, as it is not on a class or a ladder."""
-    try:
-        inspect.signature(thing.evaluate).bind("request")
-    except (AttributeError, TypeError):
-        return False
-    return True
-
-
-def as_selector(selector: object) -> Router | Selector | None:
-    """Check a ``selector=`` argument. A chat model becomes a :class:`ChatSelector`."""
-    if isinstance(selector, Model):
-        return ChatSelector(selector)
-    is_function = callable(selector) and not isinstance(selector, type)
-    if selector is None or is_function or is_router(selector):
-        return cast(Router | Selector | None, selector)
-    raise InputError(
-        f"The selector is {reprlib.repr(selector)}. Give an object with evaluate(request), "
-        "such as a ladder's .router; an hk.ChatModel; or a function from a request to an agent id."
-    )
-
-
-def as_router(router: object) -> Router | None:
-    """Check a ``reasoning=`` argument. A chat model becomes a :class:`ChatRouter`."""
-    if isinstance(router, Model):
-        return ChatRouter(router)
-    if router is None or is_router(router):
-        return router
-    raise InputError(
-        f"The reasoning router is {reprlib.repr(router)}. "
-        "Give an object with evaluate(request), or an hk.ChatModel."
-    )
-
-
 def walk_ladder(
     request: ResponderRequest,
     roster: Roster,
     desks: DeskSet,
     *,
-    selector: Router | Selector | Model | None = None,
+    router: Router | Selector | Model | None = None,
     reasoning: Router | Model | None = None,
     profiles: Sequence[RoutingCandidate] = (),
     policy: RoutingPolicy | None = None,
@@ -98,7 +58,7 @@ def walk_ladder(
     thread_context: Sequence[str] = (),
     roster_version: int = 0,
 ) -> Response:
-    """Find who answers. Only an auto desk with several members asks ``selector``.
+    """Find who answers. Only an auto desk with several members asks ``router``.
 
     A selector that raises, takes over ``timeout`` seconds or answers in prose leaves the message to
     the desk's first member, and so does a router that is unsure with nobody to escalate to. Only a
@@ -109,7 +69,7 @@ def walk_ladder(
         return Response(
             message=request.message, reason=plan.reason, passed=plan.passed, **dict(plan.decision)
         )
-    chooser = as_selector(selector)
+    chooser = as_selector(router)
     if chooser is None:
         return _stand_in(plan, "unavailable", "There is no selector.")
     if not is_router(chooser):

@@ -1,6 +1,5 @@
 """Desks with live chat, on a store."""
 
-from hivekit.host.tools import Tool
 from hivekit.host.workspace.declaration import Agent
 from hivekit.host.workspace.digests import ChatDigester
 from hivekit.host.workspace.exchange import Exchange
@@ -15,7 +14,6 @@ __all__ = [
     "DeskTurn",
     "Exchange",
     "Projection",
-    "Tool",
     "Workspace",
     "WorkspacePolicy",
 ]

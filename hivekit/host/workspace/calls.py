@@ -15,7 +15,7 @@ from hivekit.host.events import Lifecycle
 from hivekit.host.seats.asking import describe
 from hivekit.host.store import Store
 from hivekit.host.tools import Tool
-from hivekit.host.workspace.jobs import Job, Jobs, Task
+from hivekit.host.workspace.jobs import Errand, Job, Jobs
 from hivekit.host.workspace.speech import audience_beside, block_quoted
 from hivekit.host.workspace.team import Team, place
 
@@ -41,9 +41,9 @@ class Calls:
         self._jobs = jobs
         self._timeout = timeout
         self._tools: dict[str, Tool] = {}
-        for tool in tools:
+        for tool in tools if isinstance(tools, Iterable) else [tools]:
             if not isinstance(tool, Tool):
-                raise InputError(f"A tool is {tool!r}. Give Tool(function, effect=...).")
+                raise InputError(f"A tool is {tool!r}. Give hk.Tool(function, effect=...).")
             if self._tools.setdefault(tool.name, tool) is not tool:
                 raise InputError(f"Two tools are called {tool.name!r}. Give one another name.")
 
@@ -55,18 +55,20 @@ class Calls:
             for name, tool in self._tools.items()
         )
 
-    def queue(self, turn: Task, agent_id: str, reply: LogMessage) -> list[Job]:
+    def queue(self, turn: Errand, agent_id: str, reply: LogMessage) -> list[Job]:
         """A job for each ``!call`` line of a reply. Without tools, such a line is only text."""
         lines = (line.split(maxsplit=1) for _, line in marker_lines(reply.content))
         written = (words[1] for words in lines if self._tools and words[0] == "!call" and words[1:])
         common = {"post": turn.post, "conversation": turn.conversation, "agent_id": agent_id}
-        tasks = [
-            Task.model_validate({"kind": "call", "trigger": reply.sequence, "call": text, **common})
+        errands = [
+            Errand.model_validate(
+                {"kind": "call", "trigger": reply.sequence, "call": text, **common}
+            )
             for text in islice(written, MOST_CALLS_A_REPLY)
         ]
         added = (
-            self._jobs.add(task, turn.conversation, reply.sequence, slot)
-            for slot, task in enumerate(tasks, start=1)
+            self._jobs.add(errand, turn.conversation, reply.sequence, slot)
+            for slot, errand in enumerate(errands, start=1)
         )
         return [job for job in added if job]
 
@@ -83,7 +85,7 @@ class Calls:
         if not self._tools:
             return  # Another process declared the tools, and the call waits for it.
         try:
-            tool, written = self._read(job.task.call or "")
+            tool, written = self._read(job.errand.call or "")
             arguments = tool.check(written)
         except InputError as error:
             self._finish(job, "was not understood:", str(error))
@@ -91,17 +93,17 @@ class Calls:
 
         self.approvals.policy = team.policy.approval
         decision = self.approvals.request(
-            actor_id=job.task.agent_id or "",
+            actor_id=job.errand.agent_id or "",
             call_id=job.call_id,
-            conversation=job.task.conversation,
+            conversation=job.errand.conversation,
             action=tool.action(arguments),
             roster=team.roster,
             desks=team.desks,
             detail=written,
         )
         event: dict[str, Any] = {
-            "desk": place(job.task.conversation)[0],
-            "role_id": job.task.agent_id,
+            "desk": place(job.errand.conversation)[0],
+            "role_id": job.errand.agent_id,
             "tool_name": tool.name,
             "tool_use_id": job.call_id,
             "tool_input": written,
@@ -143,10 +145,10 @@ class Calls:
             self._jobs.move(job, "done")
 
     def _tell(self, job: Job, stage: str, news: str, quoted: str | None = None) -> None:
-        task, source = job.task, self._jobs.trigger_of(job)
-        lead = f"The call to {(task.call or '').split()[0][:64]} in ^{source.sequence} {news}"
+        errand, source = job.errand, self._jobs.trigger_of(job)
+        lead = f"The call to {(errand.call or '').split()[0][:64]} in ^{source.sequence} {news}"
         content = f"{lead}." if quoted is None else block_quoted(lead, quoted)
         name = f"{job.call_id}:{stage}"
         self._jobs.write(
-            task.post, name, task.conversation, _TOOLS, content, audience_beside(source)
+            errand.post, name, errand.conversation, _TOOLS, content, audience_beside(source)
         )

@@ -32,9 +32,9 @@ class ChildTasks:
 
         def run(_: tasks.Spec) -> Exchange:
             work()
-            return self.exchange(job.task.post)
+            return self.exchange(job.errand.post)
 
-        agent = str(job.task.agent_id)
+        agent = str(job.errand.agent_id)
         spec = tasks.Spec(
             agent,
             agent_type=self.types.get(agent, "subagent"),

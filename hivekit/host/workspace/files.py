@@ -56,8 +56,10 @@ class WorkspaceFile(Policy):
     policy: WorkspacePolicy = Field(default_factory=WorkspacePolicy)
     models: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """The arguments of each ``ChatModel``."""
-    selector: str | None = None
+    router: str | None = None
+    """A key of ``models``, or else ``lexical`` or ``embedding``."""
     digester: str | None = None
+    """A key of ``models``."""
     messages: tuple[MessageEntry, ...] = ()
     """A conversation to start from. It is written as it stands, and starts no turns."""
 
@@ -74,8 +76,8 @@ class WorkspaceFile(Policy):
             "desks": self.desks,
             "people": self.people,
             "orchestrator": self.orchestrator,
-            "policy": self.policy,
-            "selector": self._model(self.selector) if self.selector else None,
+            "policy": self.policy.model_dump(exclude_unset=True),
+            "router": self._model(self.router) if self.router in self.models else self.router,
             "digester": self._model(self.digester) if self.digester else None,
         }
 
@@ -112,6 +114,7 @@ def _append(entry: MessageEntry, earlier: list[LogMessage], run: Run, team: Team
             raise InputError(f"thread is {entry.thread}. Give an earlier message of the same desk.")
         parent = root.parent or root.sequence
     writer = team.viewer(entry.author, field="author")
+    members = None if entry.to is None else tuple(team.agent(id).id for id in entry.to)
     return run.log.append(
         team.agent(writer.id)
         if writer.kind == "agent"
@@ -119,9 +122,7 @@ def _append(entry: MessageEntry, earlier: list[LogMessage], run: Run, team: Team
         entry.text,
         chat_id=place(channel)[0],
         parent=parent,
-        audience=DESK
-        if entry.to is None
-        else AsideAudience(members=tuple(team.agent(id).id for id in entry.to)),
+        audience=DESK if members is None else AsideAudience(members=members),
         key=f"file:{len(earlier) + 1}",
         run=run.id,
     )
@@ -144,7 +145,9 @@ def _parse(path: Path) -> object:
         return tomllib.loads(text) if suffix == ".toml" else _json_without_repeats(text)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, RecursionError, json.JSONDecodeError, tomllib.TOMLDecodeError) as error:
+    except InputError:
+        raise
+    except (OSError, RecursionError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
 
 

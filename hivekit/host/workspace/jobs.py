@@ -13,8 +13,8 @@ from hivekit.host.workspace.team import place
 Status = Literal["pending", "started", "done", "failed"]
 
 
-class Task(Value):
-    """What is to be done."""
+class Errand(Value):
+    """What is to be done: a turn or a tool call."""
 
     kind: Literal["post", "forward", "return", "call"]
     """A post is routed by the ladder. A forward or a return is a child turn."""
@@ -36,14 +36,14 @@ class Task(Value):
 
 @dataclass(frozen=True)
 class Job:
-    """A task, and how far it has got."""
+    """An errand, and how far it has got."""
 
     id: int
     turn: int
     """The turn's number, or 0 for a call."""
     status: Status
     attempt: int
-    task: Task
+    errand: Errand
     route: Response | None
 
     @property
@@ -56,7 +56,7 @@ class Job:
 
     @property
     def is_child_turn(self) -> bool:
-        return self.task.kind in ("forward", "return")
+        return self.errand.kind in ("forward", "return")
 
 
 class Jobs:
@@ -67,19 +67,30 @@ class Jobs:
         self._run = run
         self._log = run.log.name
 
-    def add(self, task: Task, source: Conversation, source_row: int, slot: int = 0) -> Job | None:
-        """Queue a task, or give None if that row already has one in this slot."""
+    def add(
+        self, errand: Errand, source: Conversation, source_row: int, slot: int = 0
+    ) -> Job | None:
+        """Queue an errand, or give None if that row already has one in this slot."""
         desk, thread, row = idempotency_key(source, DispatchKey(trigger_sequence=source_row))
         with self._store.transaction() as db:
             ((last_turn,),) = db.execute(
                 "SELECT coalesce(max(turn), 0) FROM workspace_jobs WHERE log = ?", (self._log,)
             )
-            turn = None if task.kind == "call" else last_turn + 1
+            turn = None if errand.kind == "call" else last_turn + 1
             added = db.execute(
                 "INSERT INTO workspace_jobs"
-                " (log, source_desk, source_thread, source_row, slot, post, turn, status, task)"
+                " (log, source_desk, source_thread, source_row, slot, post, turn, status, errand)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?) ON CONFLICT DO NOTHING RETURNING id",
-                (self._log, desk, thread or 0, row, slot, task.post, turn, task.model_dump_json()),
+                (
+                    self._log,
+                    desk,
+                    thread or 0,
+                    row,
+                    slot,
+                    errand.post,
+                    turn,
+                    errand.model_dump_json(),
+                ),
             ).fetchall()
             return self.get(added[0][0]) if added else None
 
@@ -91,7 +102,7 @@ class Jobs:
         return next(iter(self._select("reply = ?", reply)), None)
 
     def trigger_of(self, job: Job) -> LogMessage:
-        row = self._run.log.get(job.task.trigger)
+        row = self._run.log.get(job.errand.trigger)
         assert row is not None, "A job is queued in the transaction that appends its trigger."
         return row
 
@@ -150,7 +161,7 @@ class Jobs:
 
     def _select(self, condition: str, *parameters: Any) -> list[Job]:
         found = self._store.query(
-            "SELECT id, coalesce(turn, 0), status, attempt, task, route FROM workspace_jobs"
+            "SELECT id, coalesce(turn, 0), status, attempt, errand, route FROM workspace_jobs"
             f" WHERE log = ? AND {condition} ORDER BY +id",
             (self._log, *parameters),
         )
@@ -160,8 +171,8 @@ class Jobs:
                 turn,
                 status,
                 attempt,
-                task=Task.model_validate_json(task),
+                errand=Errand.model_validate_json(errand),
                 route=route and Response.model_validate_json(route),
             )
-            for id, turn, status, attempt, task, route in found
+            for id, turn, status, attempt, errand, route in found
         ]

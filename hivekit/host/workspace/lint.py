@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hivekit.core.findings import Finding
 from hivekit.core.routing import lint_approval, lint_routing
 from hivekit.core.transcript import (
+    GENERAL_ID,
     OPERATOR_VIEWER,
     SCAN_LIMIT,
     THREAD_INDEX_SCAN,
@@ -29,7 +30,47 @@ def lint_team(team: Team) -> list[Finding]:
         *lint_routing(team.roster, team.desks),
         *lint_approval(team.policy.approval),
         *_switched_on_in_vain(team.policy),
+        *_nobody_in_post(team),
     ]
+
+
+def lint_parts(team: Team, has_router: bool, has_tools: bool) -> Iterator[Finding]:
+    """Auto desks with nothing to pick for them, and tools that can never run."""
+    auto = [desk.id for desk in team.desks.desks if desk.responder_mode == "auto"]
+    if auto and not has_router:
+        yield Finding(
+            code="auto_desk_without_router",
+            message=f"There is no router, so at {', '.join(auto)} the first member takes every "
+            "message that mentions nobody.",
+            remedy='Pass router="lexical", a ladder\'s .router or a model.',
+        )
+    if has_tools and not team.policy.approval.enabled:
+        yield Finding(
+            code="tools_switched_off",
+            message="There are tools, but approval is off, so every call is refused.",
+            remedy="Set approval.enabled, with an allow rule or an approver to ask.",
+        )
+
+
+def _nobody_in_post(team: Team) -> Iterator[Finding]:
+    if not team.roster.is_active(team.orchestrator):
+        yield Finding(
+            code="orchestrator_inactive",
+            message=f"The orchestrator, {team.orchestrator}, has retired, so nobody answers on "
+            "General or at an empty desk.",
+            remedy="Restore it, or open the workspace with another orchestrator=.",
+        )
+    approval, approver = team.policy.approval, team.policy.approval.approver
+    asked: list[str | None] = [approver.id if approver.kind == "person" else None]
+    if approver.kind == "per_desk":
+        asked = [approver.default, *(override.person_id for override in approver.overrides)]
+    if approval.asks and not all(who and team.roster.is_person(who) for who in asked):
+        yield Finding(
+            code="nobody_to_ask",
+            message="The approval policy asks, but its approver is missing or is no person here, "
+            "so those calls are refused.",
+            remedy="Declare the person in people=, and name that id in approval.approver.",
+        )
 
 
 def _switched_on_in_vain(policy: WorkspacePolicy) -> Iterator[Finding]:
@@ -55,17 +96,18 @@ def lint_log(log: StoredLog, team: Team) -> list[Finding]:
     if log.head() <= THREAD_INDEX_SCAN:
         return []
     by_desk: dict[str, list[LogMessage]] = {}
-    for row in log.read_after():
-        by_desk.setdefault(row.chat_id or "main", []).append(row)
+    held = MemoryLog(log.read_after())
+    for row in held.rows:
+        by_desk.setdefault(row.chat_id or GENERAL_ID, []).append(row)
     return [
         finding
         for desk, rows in by_desk.items()
-        for finding in _cut_short(log, Conversation(desk_id=desk, desk_name=desk), rows, team)
+        for finding in _cut_short(held, Conversation(desk_id=desk, desk_name=desk), rows, team)
     ]
 
 
 def _cut_short(
-    log: StoredLog, channel: Conversation, rows: list[LogMessage], team: Team
+    log: MemoryLog, channel: Conversation, rows: list[LogMessage], team: Team
 ) -> Iterator[Finding]:
     viewer, desk = OPERATOR_VIEWER, channel.desk_id
     query = SessionQuery(conversation=channel, viewer=viewer, window=team.policy.brevity.window)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from hivekit.core.errors import InputError
 from hivekit.core.routing import (
     AgentTarget,
     DispatchKey,
@@ -17,7 +18,7 @@ from hivekit.core.routing import (
 )
 from hivekit.core.transcript import AgentViewer, LogMessage, SystemAuthor, agent_id
 from hivekit.host.store import Store, StoredLog
-from hivekit.host.workspace.jobs import Job, Jobs, Task
+from hivekit.host.workspace.jobs import Errand, Job, Jobs
 from hivekit.host.workspace.speech import block_quoted
 from hivekit.host.workspace.staffing import Staffing
 from hivekit.host.workspace.team import Team, place
@@ -36,17 +37,17 @@ class Enqueued(NamedTuple):
     job: Job | None = None
 
 
-def decide(team: Team, task: Task, author_id: str, reply: LogMessage) -> NoTurn | OneReferral:
-    """The child turn that a reply asks for. Its hop and origin come from the stored task."""
+def decide(team: Team, errand: Errand, author_id: str, reply: LogMessage) -> NoTurn | OneReferral:
+    """The child turn that a reply asks for. Its hop and origin come from the stored errand."""
     mentions = resolve(reply.content, None, AgentTarget(id=author_id), team.roster, team.desks)
     committed = ReferralInput(
         key=DispatchKey(trigger_sequence=reply.sequence),
-        conversation=task.conversation,
+        conversation=errand.conversation,
         author_id=author_id,
         content=reply.content,
         mentions=tuple(mentions),
-        hop=task.hop,
-        origin=task.origin,
+        hop=errand.hop,
+        origin=errand.origin,
     )
     return referral(team.policy.referrals, committed, team.roster, team.desks)
 
@@ -62,6 +63,8 @@ class Referrals:
         jobs: Jobs,
         authorize: Authorize | None,
     ) -> None:
+        if not (authorize is None or callable(authorize)):
+            raise InputError(f"authorize is {authorize!r}. Give a function of an agent and a desk.")
         self._store = store
         self._log = log
         self._staffing = staffing
@@ -77,17 +80,17 @@ class Referrals:
         with self._store.transaction():
             team, source = self._staffing.now(), self._log.get(sequence)
             parent = self._jobs.behind(sequence)
-            if not (source and parent and _is_as_stored(asked, source, parent.task)):
+            if not (source and parent and _is_as_stored(asked, source, parent.errand)):
                 return Enqueued("refused", "unauthorized")
             if reason := self._refusal(asked, source, team):
                 return Enqueued("refused", reason)
-            post = parent.task.post
+            post = parent.errand.post
             trigger = source
             if asked.crosses:
                 trigger = self._jobs.write(
                     post, f"carry:{sequence}", asked.to, _COURIER, _carried(asked)
                 )
-            task = Task(
+            errand = Errand(
                 kind=asked.kind,
                 post=post,
                 conversation=asked.to,
@@ -97,7 +100,7 @@ class Referrals:
                 asked_in=asked.from_,
                 origin=asked.origin,
             )
-            job = self._jobs.add(task, asked.from_, sequence)
+            job = self._jobs.add(errand, asked.from_, sequence)
         return Enqueued("enqueued" if job else "already", job=job)
 
     def _refusal(self, asked: Referral, source: LogMessage, team: Team) -> EnqueueRefusal | None:
@@ -122,7 +125,7 @@ class Referrals:
         return not self._authorize or all(self._authorize(asked.source_id, desk) for desk in desks)
 
 
-def _is_as_stored(asked: Referral, source: LogMessage, parent: Task) -> bool:
+def _is_as_stored(asked: Referral, source: LogMessage, parent: Errand) -> bool:
     return (
         (agent_id(source.author), source.content) == (asked.source_id, asked.content)
         and parent.conversation.equivalent_to(asked.from_)

@@ -10,6 +10,7 @@ from functools import partial
 from hivekit.core.routing import (
     AgentTarget,
     Mention,
+    NoActiveResponder,
     OtherAuthor,
     ResponderRequest,
     Router,
@@ -29,7 +30,7 @@ from hivekit.host.progress import report_progress
 from hivekit.host.routers import Response, Selector, walk_ladder
 from hivekit.host.routers.walk import DEFAULT_TIMEOUT
 from hivekit.host.workspace.claims import claim, forget_claim
-from hivekit.host.workspace.jobs import Job, Task
+from hivekit.host.workspace.jobs import Errand, Job, Status
 from hivekit.host.workspace.staffing import Staffing
 from hivekit.host.workspace.team import Team, place
 from hivekit.host.workspace.turns import HOST, Turns
@@ -76,10 +77,10 @@ class Runner:
 
     def follow(self, jobs: list[Job], *, just_posted: bool = False) -> None:
         """Run jobs of one post, what they give rise to, and whatever a hook then wakes."""
-        first = self.turns.jobs.of_post(jobs[0].task.post)[0]
-        name = f"{place(first.task.conversation)[0]}:{first.task.post}"
+        first = self.turns.jobs.of_post(jobs[0].errand.post)[0]
+        name = f"{place(first.errand.conversation)[0]}:{first.errand.post}"
         with self._attending(first):
-            self._follow(jobs, first.task, name, just_posted)
+            self._follow(jobs, first.errand, name, just_posted)
 
     def finish_stop_rounds(self) -> list[int]:
         """Give hooks each Stop round that a crash cut off, and return the posts concerned."""
@@ -90,8 +91,8 @@ class Runner:
             if jobs and not any(job.is_open for job in jobs):
                 with self._attending(jobs[0]) as alone:
                     if alone:
-                        self._follow([], jobs[0].task, name, just_posted=False)
-                        posts.append(jobs[0].task.post)
+                        self._follow([], jobs[0].errand, name, just_posted=False)
+                        posts.append(jobs[0].errand.post)
         return posts
 
     @contextmanager
@@ -105,7 +106,7 @@ class Runner:
         if alone:
             forget_claim(self.turns.store, f"post{first.id}")
 
-    def _follow(self, jobs: Iterable[Job], post: Task, name: str, just_posted: bool) -> None:
+    def _follow(self, jobs: Iterable[Job], post: Errand, name: str, just_posted: bool) -> None:
         life = self.events.lifecycle(name, desk=place(post.conversation)[0])
         waiting = deque(jobs)
 
@@ -120,7 +121,7 @@ class Runner:
             while True:
                 while waiting and not life.cancelled:
                     check_abandoned()
-                    report_progress(f"Answering row {waiting[0].task.trigger}")
+                    report_progress(f"Answering row {waiting[0].errand.trigger}")
                     for job in self._run_once(waiting.popleft(), life):
                         if job.is_child_turn and self.child_runner:
                             work = partial(self._follow, [job], post, f"{name}/{job.turn}", False)
@@ -131,14 +132,14 @@ class Runner:
                     return
 
     def _queue_turn(self, row: LogMessage, conversation: Conversation, post: int) -> Job:
-        task = Task(kind="post", post=post, conversation=conversation, trigger=row.sequence)
-        job = self.turns.jobs.add(task, conversation, row.sequence)
+        errand = Errand(kind="post", post=post, conversation=conversation, trigger=row.sequence)
+        job = self.turns.jobs.add(errand, conversation, row.sequence)
         assert job is not None, "A row that was just appended has no turn yet."
         return job
 
     def _phase(self, post: int) -> Phase:
         jobs = self.turns.jobs.of_post(post)
-        if any(job.task.kind == "call" and job.is_open for job in jobs):
+        if any(job.errand.kind == "call" and job.is_open for job in jobs):
             return "interrupted"
         last_turn = max(jobs, key=lambda job: job.turn)
         return "final_failed" if last_turn.status == "failed" else "final_completed"
@@ -153,43 +154,51 @@ class Runner:
             following = self._run(job, life) if job.is_open else []
         if not jobs.get(job.id).is_open:
             forget_claim(store, f"job{job.id}")
-        elif job.task.kind == "call" and not again and not self.turns.calls.awaiting([job]):
+        elif job.errand.kind == "call" and not again and not self.turns.calls.awaiting([job]):
             # It was answered while it was claimed here, so whoever answered could not retry it.
             return self._run_once(job, life, again=True)
         return following
 
     def _run(self, job: Job, life: Lifecycle) -> list[Job]:
-        team, task = self.staffing.now(), job.task
-        if task.kind == "call":
-            with self.turns.meter.charging(run=self.turns.run.id, role="tool", sample=task.trigger):
+        team, errand = self.staffing.now(), job.errand
+        if errand.kind == "call":
+            with self.turns.meter.charging(
+                run=self.turns.run.id, role="tool", sample=errand.trigger
+            ):
                 self.turns.calls.attempt(job, team, life)
             return []
-        if task.kind == "post":
-            job = job if job.route else self._route(job, team)
-        agent_id = job.route.responder_id if job.route else task.agent_id
+        if errand.kind == "post" and not job.route:
+            try:
+                job = self._route(job, team)
+            except NoActiveResponder as nobody:
+                self._close_unanswered(job, "failed", str(nobody))
+                return []
+        agent_id = job.route.responder_id if job.route else errand.agent_id
         if agent_id is None:
-            with self.turns.store.transaction():
-                self.turns.jobs.write(
-                    task.post, f"turn:{job.turn}", task.conversation, HOST, _DECLINED
-                )
-                self.turns.jobs.move(job, "done")
+            self._close_unanswered(job, "done", _DECLINED)
             return []
         if team.roster.is_active(agent_id) and agent_id not in self.turns.seats:
             return []  # Another process declared this agent, and the turn waits for it.
-        if task.asked_in is None:
+        if errand.asked_in is None:
             return self.turns.take(job, agent_id, team, life)
 
-        child = {"role_id": agent_id, "parent_conv_id": place(task.asked_in)[0]}
-        desk = place(task.conversation)[0]
+        child = {"role_id": agent_id, "parent_conv_id": place(errand.asked_in)[0]}
+        desk = place(errand.conversation)[0]
         life.emit("subagent_start", turn=job.turn, desk=desk, **child)
         following = self.turns.take(job, agent_id, team, life)
         life.emit("subagent_stop", turn=job.turn, desk=desk, **child)
         return following
 
+    def _close_unanswered(self, job: Job, status: Status, notice: str) -> None:
+        name = f"unanswered:{job.turn}:{status}"
+        with self.turns.store.transaction():
+            self.turns.jobs.write(job.errand.post, name, job.errand.conversation, HOST, notice)
+            self.turns.jobs.move(job, status)
+
     def _route(self, job: Job, team: Team) -> Job:
         """Walk the ladder and keep the result, so that a resumed turn goes to the same agent."""
         with self.turns.meter.charging(run=self.turns.run.id, turn=job.turn):
-            route = self._walk(self.turns.jobs.trigger_of(job), job.task.conversation, team)
+            route = self._walk(self.turns.jobs.trigger_of(job), job.errand.conversation, team)
         self.turns.jobs.set_route(job, route)
         return replace(job, route=route)
 
@@ -206,7 +215,7 @@ class Runner:
             request,
             team.roster,
             team.desks,
-            selector=self.selector,
+            router=self.selector,
             reasoning=self.reasoning,
             profiles=team.profiles,
             policy=team.policy.routing,

@@ -6,8 +6,9 @@ from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.core.routing import DeskMember, DeskOrder, DeskSet
+from hivekit.host.desks import as_desk
 from hivekit.host.store import Run, Store
-from hivekit.host.workspace.declaration import PolicyLike, as_desk, as_policy
+from hivekit.host.workspace.declaration import PolicyLike, as_policy
 from hivekit.host.workspace.team import Team
 
 
@@ -52,8 +53,9 @@ class Staffing:
 
     def add_desk(self, desk_id: str, members: Sequence[str], **details: Any) -> None:
         """Open another desk. ``details`` are its name, description and responder_mode."""
-        desk = as_desk(desk_id, {"members": members, **details})
-        with self._changing(*desk.members) as team:
+        with self._changing() as team:
+            agents = [member.id for member in team.roster.members]
+            desk = as_desk(desk_id, {"members": members, **details}, agents)
             self._save(
                 team, desks=team.desks.model_copy(update={"added": (*team.desks.added, desk)})
             )
@@ -67,6 +69,7 @@ class Staffing:
 
     def reorder(self, desk: str, members: Sequence[str]) -> None:
         """Put all of a desk's members in a new order. The first leads it."""
+        members = [members] if isinstance(members, str) else members
         with self._changing(*members) as team:
             desk_id = team.desks.resolve_id(desk, team.roster)
             others = [order for order in team.desks.orders if order.desk_id != desk_id]
@@ -81,9 +84,9 @@ class Staffing:
             self._save(team, desks=DeskSet(declared=team.desks.declared))
 
     def set_policy(self, policy: PolicyLike) -> None:
-        """Replace the policy. It applies from the next decision on."""
+        """Change the fields in a dict, or set a whole policy, from the next decision on."""
         with self._changing() as team:
-            self._save(team, policy=as_policy(policy))
+            self._save(team, policy=as_policy(policy, team.policy))
 
     def __repr__(self) -> str:
         team = self.now()

@@ -1,28 +1,30 @@
 """Who is in a workspace, at which desks and under which policy, at one moment."""
 
+from collections.abc import Iterable
+
 from hivekit.core.asides import agents_at
 from hivekit.core.briefing import TeamBriefing, Teammate
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import DeskSet, Roster, RoutingCandidate
 from hivekit.core.transcript import (
-    GENERAL,
+    DESK,
     GENERAL_ID,
     OPERATOR,
     OPERATOR_VIEWER,
     AgentAuthor,
     AgentViewer,
+    AsideAudience,
+    Audience,
     Conversation,
     OperatorViewer,
     PersonAuthor,
     PersonViewer,
     SessionAuthor,
     Viewer,
-    is_general,
 )
 from hivekit.core.values import Value
+from hivekit.host.desks import channel_of
 from hivekit.host.workspace.policy import WorkspacePolicy
-
-DIRECT = "dm:"
 
 
 def place(conversation: Conversation) -> tuple[str, int]:
@@ -42,18 +44,7 @@ class Team(Value):
 
     def channel(self, desk: str | None) -> Conversation:
         """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""
-        if not isinstance(desk, str | None):
-            raise InputError(f"desk is {desk!r}. Give a desk's id or name.")
-        if desk is None or is_general(desk):
-            return GENERAL
-        if not self.desks.matching(desk, self.roster):
-            wanted = desk.removeprefix(DIRECT)
-            by_id = [m.id for m in self.roster.members if m.id == wanted]
-            agents = by_id or [m.id for m in self.roster.active if m.name == wanted]
-            if len(agents) == 1:
-                return Conversation(desk_id=DIRECT + agents[0], desk_name=DIRECT + agents[0])
-        found = self.desks.desk(desk, self.roster)
-        return Conversation(desk_id=found.id, desk_name=found.name)
+        return channel_of(desk, self.roster, self.desks)
 
     def present(self, conversation: Conversation) -> tuple[str, ...]:
         """The active agents of General or of a desk. A direct chat has no members."""
@@ -80,18 +71,27 @@ class Team(Value):
         labels = {person.id: person.label for person in self.roster.people}
         if person_id is None:
             return OPERATOR
-        if person_id not in labels:
-            raise InputError(
-                f"by is {person_id!r}, who is no person here. {suggest(person_id, labels)}"
-            )
+        if not isinstance(person_id, str) or person_id not in labels:
+            advice = suggest(person_id, labels) if labels else "Declare people={id: label} first."
+            raise InputError(f"by is {person_id!r}, who is no person here. {advice}")
         return PersonAuthor(id=person_id, label=labels[person_id])
 
     def agent(self, agent_id: str) -> AgentAuthor:
         """A registered agent as an author."""
         names = {member.id: member.name for member in self.roster.members}
-        if agent_id not in names:
+        if not isinstance(agent_id, str) or agent_id not in names:
             raise InputError(f"There is no agent {agent_id!r}. {suggest(agent_id, names)}")
         return AgentAuthor(id=agent_id, label=names[agent_id] or agent_id)
+
+    def audience(self, to: str | Iterable[str] | None) -> Audience:
+        """An aside to these active agents. None is the whole desk."""
+        if to is None:
+            return DESK
+        named = [to] if isinstance(to, str) or not isinstance(to, Iterable) else to
+        members = tuple(dict.fromkeys(self.agent(agent_id).id for agent_id in named))
+        if not members or not all(map(self.roster.is_active, members)):
+            raise InputError(f"to is {to!r}. Give one or more active agents, or None for the desk.")
+        return AsideAudience(members=members)
 
     def briefing(self, agent_id: str, conversation: Conversation) -> TeamBriefing:
         """What an agent is told about a conversation, with its teammates' roles."""

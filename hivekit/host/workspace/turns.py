@@ -23,7 +23,7 @@ from hivekit.host.seats.turn import paragraphs
 from hivekit.host.store import Run, Store, TurnRecord
 from hivekit.host.workspace.calls import Calls
 from hivekit.host.workspace.digests import Digests
-from hivekit.host.workspace.jobs import Job, Jobs, Task
+from hivekit.host.workspace.jobs import Errand, Job, Jobs
 from hivekit.host.workspace.projection import answered_threads
 from hivekit.host.workspace.referrals import Referrals, decide
 from hivekit.host.workspace.sessions import Sessions, SessionStep
@@ -63,7 +63,7 @@ class Turns:
 
     def take(self, job: Job, agent_id: str, team: Team, life: Lifecycle) -> list[Job]:
         """Give ``agent_id`` the job's turn, and return the jobs that its reply gave rise to."""
-        task, desk = job.task, place(job.task.conversation)[0]
+        errand, desk = job.errand, place(job.errand.conversation)[0]
         if not team.roster.is_active(agent_id):
             with self.store.transaction():
                 self._record(job, agent_id, "", Answer(status="error", error="target_unavailable"))
@@ -72,20 +72,20 @@ class Turns:
         trigger = self.jobs.trigger_of(job)
         sample = {"sample": job.turn, "repeat": job.attempt}
         with self.meter.charging(run=self.run.id, turn=job.turn, seat=agent_id, **sample):
-            digest_problem = self._refresh_digest(task, team, life)
-            digest = self.digests.standing(task.conversation, task.trigger)
+            digest_problem = self._refresh_digest(errand, team, life)
+            digest = self.digests.standing(errand.conversation, errand.trigger)
             window = team.policy.brevity.window
-            step = self.sessions.plan(agent_id, task.conversation, trigger, window, digest)
+            step = self.sessions.plan(agent_id, errand.conversation, trigger, window, digest)
             context = life.emit("before_model", role_id=agent_id, turn=job.turn, desk=desk)
             turn = DeskTurn(
                 seat=agent_id,
-                conversation=task.conversation,
-                instructions=self._instructions(agent_id, task, team, digest),
+                conversation=errand.conversation,
+                instructions=self._instructions(agent_id, errand, team, digest),
                 # A turn that waited in the queue may hold the agent's replies to later rows.
-                messages=tuple(row for row in step.held if row.sequence <= task.trigger),
+                messages=tuple(row for row in step.held if row.sequence <= errand.trigger),
                 new=step.new,
                 fresh=step.fresh,
-                request=_request(task) + render_context(context),
+                request=_request(errand) + render_context(context),
             )
             answer = ask_seat(self.seats[agent_id], turn, self.timeout)
 
@@ -94,27 +94,27 @@ class Turns:
         life.emit("after_model", role_id=agent_id, turn=job.turn, desk=desk)
         return following
 
-    def _refresh_digest(self, task: Task, team: Team, life: Lifecycle) -> str | None:
+    def _refresh_digest(self, errand: Errand, team: Team, life: Lifecycle) -> str | None:
         def announce(starting: bool) -> None:
             life.emit(
-                "pre_compact" if starting else "post_compact", desk=place(task.conversation)[0]
+                "pre_compact" if starting else "post_compact", desk=place(errand.conversation)[0]
             )
 
         # A digest is everyone's, so it is not cached under the seat that happens to need it first.
         with charging(role="digester", seat=None):
             return self.digests.catch_up(
-                task.conversation, task.trigger, team.policy.digests, announce
+                errand.conversation, errand.trigger, team.policy.digests, announce
             )
 
     def _instructions(
-        self, agent_id: str, task: Task, team: Team, digest: ChannelDigest | None
+        self, agent_id: str, errand: Errand, team: Team, digest: ChannelDigest | None
     ) -> str:
-        log, viewer, before = self.run.log, AgentViewer(id=agent_id), task.trigger + 1
+        log, viewer, before = self.run.log, AgentViewer(id=agent_id), errand.trigger + 1
         context = SessionContext(
-            threads=answered_threads(log, task.conversation, viewer, before),
-            pins=tuple(read_pinboard(log, task.conversation, viewer, before=before)),
+            threads=answered_threads(log, errand.conversation, viewer, before),
+            pins=tuple(read_pinboard(log, errand.conversation, viewer, before=before)),
             notes=(
-                BriefingNote(heading="Other desks", lines=_desks_in_reach(task, team)),
+                BriefingNote(heading="Other desks", lines=_desks_in_reach(errand, team)),
                 BriefingNote(heading=self.calls.HEADING, lines=self.calls.menu()),
             ),
         )
@@ -122,7 +122,9 @@ class Turns:
         if digest and digest.text:
             summary = f"Summary of the messages through ^{digest.through}: {quote(digest.text)}"
         return paragraphs(
-            team.briefing(agent_id, task.conversation).system_text(team.policy.referrals, task.hop),
+            team.briefing(agent_id, errand.conversation).system_text(
+                team.policy.referrals, errand.hop
+            ),
             summary,
             context.system_text() or "",
         )
@@ -144,8 +146,8 @@ class Turns:
         if answer.status != "error":
             self.sessions.commit(step, reply)
         if reply:
-            following = self.calls.queue(job.task, turn.seat, reply)
-            child, detail["hand_over"] = self._hand_over(job.task, turn.seat, team, reply)
+            following = self.calls.queue(job.errand, turn.seat, reply)
+            child, detail["hand_over"] = self._hand_over(job.errand, turn.seat, team, reply)
             following += [child] if child else []
         self._record(job, turn.seat, turn.prompt, answer, reply, detail)
         return following or []
@@ -154,9 +156,9 @@ class Turns:
         self, job: Job, agent_id: str, team: Team, text: str
     ) -> tuple[LogMessage | None, str | None]:
         """The reply's row, or why it has none. A refused aside is never posted to the desk."""
-        task, trigger = job.task, self.jobs.trigger_of(job)
-        where = (task.post, f"turn:{job.turn}", task.conversation)
-        audience = audience_of(text, agent_id, trigger, task.conversation, team, self.run.log)
+        errand, trigger = job.errand, self.jobs.trigger_of(job)
+        where = (errand.post, f"turn:{job.turn}", errand.conversation)
+        audience = audience_of(text, agent_id, trigger, errand.conversation, team, self.run.log)
         if isinstance(audience, str):
             self.jobs.write(*where, HOST, _ASIDE_REFUSED, AsideAudience(members=(agent_id,)))
             return None, audience
@@ -165,10 +167,10 @@ class Turns:
         return row, None
 
     def _hand_over(
-        self, task: Task, agent_id: str, team: Team, reply: LogMessage
+        self, errand: Errand, agent_id: str, team: Team, reply: LogMessage
     ) -> tuple[Job | None, str]:
         """The child turn that a reply starts, if any, and the outcome or the reason for none."""
-        decision = decide(team, task, agent_id, reply)
+        decision = decide(team, errand, agent_id, reply)
         if decision.kind == "none":
             return None, decision.reason
         outcome, reason, child = self.referrals.enqueue(decision.referral)
@@ -183,10 +185,15 @@ class Turns:
         reply: LogMessage | None = None,
         detail: Mapping[str, Any] | None = None,
     ) -> None:
-        task, (desk, thread) = job.task, place(job.task.conversation)
+        errand, (desk, thread) = job.errand, place(job.errand.conversation)
         refusal = (detail or {}).get("aside_refused")
         sequence = reply.sequence if reply else None
-        where = {"desk": desk, "thread": thread or None, "trigger": task.trigger, "hop": task.hop}
+        where = {
+            "desk": desk,
+            "thread": thread or None,
+            "trigger": errand.trigger,
+            "hop": errand.hop,
+        }
         self.jobs.move(job, "done" if answer.status == "replied" else "failed", sequence)
         self.run.record_turn(
             TurnRecord(
@@ -194,7 +201,7 @@ class Turns:
                 round=job.turn,
                 seat=agent_id,
                 phase="chat",
-                reason=job.route.rung if job.route else task.kind,
+                reason=job.route.rung if job.route else errand.kind,
                 status="refused" if refusal else answer.status,
                 error=refusal or answer.error,
                 sequence=sequence,
@@ -202,26 +209,26 @@ class Turns:
                 text=answer.text,
                 raw=answer.raw,
                 prompt=prompt,
-                detail={**where, "post": task.post, **(detail or {})},
+                detail={**where, "post": errand.post, **(detail or {})},
             )
         )
 
 
-def _request(task: Task) -> str:
-    request = f"Write your reply to ^{task.trigger}."
-    if task.origin:
+def _request(errand: Errand) -> str:
+    request = f"Write your reply to ^{errand.trigger}."
+    if errand.origin:
         return f"{request} If it mentions nobody, it goes back to whoever asked."
     return request
 
 
-def _desks_in_reach(task: Task, team: Team) -> tuple[str, ...]:
+def _desks_in_reach(errand: Errand, team: Team) -> tuple[str, ...]:
     """A line about each desk that this turn's reply could be referred to."""
     policy = team.policy.referrals
-    if not policy.enabled or policy.reach == "local" or task.hop >= policy.max_hops:
+    if not policy.enabled or policy.reach == "local" or errand.hop >= policy.max_hops:
         return ()
     return tuple(
         f"@#{desk.id} ({desk.description or desk.name}): @{', @'.join(members)}"
         for desk in team.desks.desks
-        if desk.id != task.conversation.desk_id
+        if desk.id != errand.conversation.desk_id
         and (members := team.desks.active_members(desk.id, team.roster))
     )

@@ -6,44 +6,28 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, cast
 
-from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import JevRouter, Router, RoutingPolicy
+from hivekit.core.errors import InputError
+from hivekit.core.routing import JevRouter, RoutingPolicy
+from hivekit.host.bridge import check_timeout
 from hivekit.host.limits import Limits
-from hivekit.host.models import Model
 from hivekit.host.progress import Progress, watching
-from hivekit.host.routers import (
-    ChatRouter,
-    ChatSelector,
-    EmbeddingRouter,
-    LexicalRouter,
-    Selector,
-    as_router,
-    as_selector,
-)
+from hivekit.host.routers import ChatRouter, ChatSelector, Selector
+from hivekit.host.routers.arguments import RouterLike, as_routers, is_router, router_named
 from hivekit.host.routers.examples import Examples
-from hivekit.host.routers.fitted import FittedRouter
-from hivekit.host.routers.walk import is_router
 from hivekit.lab.ladder.kept import KeptRouter, KeptSelector
 from hivekit.lab.ladder.team import Team
 from hivekit.lab.ladder.walker import Account, Walker
 from hivekit.lab.running.gauge import Gauge
 
-RouterLike = str | Router | Selector | Model | None
-
-_NAMED = {"lexical": LexicalRouter, "embedding": EmbeddingRouter}
 _REMOTE = (ChatRouter, ChatSelector, JevRouter)
 
 
-def build_router(router: RouterLike, examples: Examples | None = None) -> Any:
-    """The router of that name, fitted on any examples. Anything but a name is left as it is."""
+def fit_router(router: RouterLike, examples: Examples) -> Any:
+    """The router of that name, fitted on the examples. Anything but a name is left as it is."""
     if not isinstance(router, str):
         return router
-    if router not in _NAMED:
-        raise InputError(f"There is no router called {router!r}. {suggest(router, _NAMED)}")
-    if examples is None:
-        return _NAMED[router]()
     with _showing_progress(len(examples.texts)):
-        return _NAMED[router](*examples)
+        return router_named(router)(*examples)
 
 
 @contextmanager
@@ -63,26 +47,19 @@ def _showing_progress(total: int) -> Iterator[None]:
 def build_walker(
     team: Team, router: RouterLike, reasoning: RouterLike, timeout: float | None, account: Account
 ) -> Walker:
-    if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
-        raise InputError(f"timeout is {timeout!r}. Give seconds above 0, or None for no limit.")
+    check_timeout(timeout)
     if account.limits is not None and not isinstance(account.limits, Limits):
         raise InputError(f"limits is {account.limits!r}. Give an hk.Limits(...), or None.")
-    first, second = as_selector(build_router(router)), as_router(build_router(reasoning))
-
+    first, second = as_routers(router, reasoning)
     # Only what waits on a server gains from threads, and a user's own router may not suit them.
     waits = account.limits or isinstance(first, _REMOTE) or isinstance(second, _REMOTE)
     concurrency = (account.limits or Limits()).concurrency if waits else 1
     if not is_router(first):
-        if second is not None:
-            raise InputError(
-                "reasoning is asked when a Router is unsure, and a selector never is. For a chat "
-                "model, pass router=ChatRouter(model), from hivekit.host.routers."
-            )
         selector = KeptSelector(cast(Selector, first), timeout) if first is not None else None
         return Walker(team, selector, None, account, concurrency)
 
     kept = KeptRouter(first, timeout)
-    if second is first or (second is None and isinstance(first, FittedRouter)):
+    if second is first:
         return Walker(team, kept, kept, account, concurrency)
     other = KeptRouter(second, timeout) if second is not None else None
     return Walker(team, kept, other, account, concurrency)

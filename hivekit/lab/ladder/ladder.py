@@ -9,16 +9,18 @@ import numpy as np
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.findings import Finding
-from hivekit.core.routing import Desk, DeskSet, Router, RoutingPolicy, lint_routing
+from hivekit.core.routing import Desk, Router, RoutingPolicy, lint_routing
 from hivekit.host.bridge import acall
+from hivekit.host.desks import DesksLike
 from hivekit.host.limits import Limits
 from hivekit.host.routers import Response, Selector
-from hivekit.host.routers.examples import Examples, check_examples, check_message
+from hivekit.host.routers.arguments import RouterLike
+from hivekit.host.routers.examples import Examples, check_examples, check_message, two_spellings
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.walk import DEFAULT_TIMEOUT
 from hivekit.host.store import StoreLike
 from hivekit.lab.ladder import tuning
-from hivekit.lab.ladder.building import RouterLike, build_router, build_walker, starting_policy
+from hivekit.lab.ladder.building import build_walker, fit_router, starting_policy
 from hivekit.lab.ladder.evidence import DECLINED, Evidence, Numbers, agent_numbers
 from hivekit.lab.ladder.kept import KeptSelector
 from hivekit.lab.ladder.results import LadderResults
@@ -38,9 +40,9 @@ class Ladder:
     names an agent. ``reasoning`` is asked when the router is unsure. The lexical and embedding
     routers give their own second opinion by default, which lets them decline.
 
-    Without ``desks`` everyone sits at one auto desk. ``fallback``, by default the first agent,
-    leads that desk and is the orchestrator. Model calls are cached in ``store`` and held to
-    ``limits``, counted under ``id``. A ladder never changes: tuning returns a new one.
+    ``desks`` are as a workspace's. Without them everyone sits at one auto desk, led by the
+    ``orchestrator``, which is by default the first agent. Model calls are cached in ``store`` and
+    held to ``limits``, counted under ``id``. A ladder never changes: tuning returns a new one.
     """
 
     def __init__(
@@ -50,14 +52,14 @@ class Ladder:
         router: RouterLike = "lexical",
         reasoning: RouterLike = None,
         policy: RoutingPolicy | Mapping[str, Any] | None = None,
-        desks: DeskSet | Iterable[Desk] | None = None,
-        fallback: str | None = None,
+        desks: DesksLike = None,
+        orchestrator: str | None = None,
         timeout: float | None = DEFAULT_TIMEOUT,
         store: StoreLike = None,
         limits: Limits | None = None,
         id: str = "ladder",
     ) -> None:
-        team = assemble(agents, desks, fallback)
+        team = assemble(agents, desks, orchestrator)
         self._walker = build_walker(team, router, reasoning, timeout, Account(store, limits, id))
         self._policy = starting_policy(self._walker, policy)
         self._examples = router.examples if isinstance(router, FittedRouter) else Examples()
@@ -79,10 +81,14 @@ class Ladder:
         it is. ``descriptions`` reach routers that read them, and may add agents with no example.
         """
         examples = check_examples(texts, agents)
+        if twins := two_spellings(examples.agent_ids):
+            raise InputError("agents holds both {!r} and {!r}. Spell it one way.".format(*twins))
+        if not isinstance(descriptions, Mapping | None):
+            raise InputError("descriptions is no dict. Give one from each agent's id to a text.")
         described = {**dict.fromkeys(examples.agent_ids), **(descriptions or {})}
         if "reasoning" in options:
-            options["reasoning"] = build_router(options["reasoning"], examples)
-        ladder = cls(described, router=build_router(router, examples), **options)
+            options["reasoning"] = fit_router(options["reasoning"], examples)
+        ladder = cls(described, router=fit_router(router, examples), **options)
         ladder._examples = examples
         return ladder
 
@@ -128,40 +134,40 @@ class Ladder:
         changed._policy = self._policy.replace(changes, **fields)
         return changed
 
-    def respond(self, text: str, *, chat: str | None = None) -> Response:
+    def respond(self, text: str, *, desk: str | None = None) -> Response:
         """Who answers ``text``, on which rung and why, with the rungs passed over.
 
-        ``chat`` is a desk, ``"dm:<agent>"`` or ``"General"``. By default it is the first desk.
+        ``desk`` is a desk's id or name, ``"dm:<agent>"`` or ``"General"``. None is the first.
         """
         check_message(text)
-        return self._walker.walk(text, self._chat(chat), self._policy)
+        return self._walker.walk(text, self._walker.team.chat(desk), self._policy)
 
-    async def arespond(self, text: str, *, chat: str | None = None) -> Response:
+    async def arespond(self, text: str, *, desk: str | None = None) -> Response:
         """:meth:`respond`, without blocking the event loop."""
-        return await acall(lambda: self.respond(text, chat=chat))
+        return await acall(lambda: self.respond(text, desk=desk))
 
     def evaluate(
         self,
         texts: Iterable[str],
         agents: Iterable[object],
         *,
-        chat: str | None = None,
+        desk: str | None = None,
         progress: bool = True,
     ) -> LadderResults:
         """Score labelled messages. It warns if the ladder was fitted or tuned on any of them."""
         labelled = check_examples(texts, agents)
         notes = _seen_notes(labelled, self._walker.taught | self._tuned_on, "fitted or tuned")
-        results = self._score(self._walker, labelled, chat, notes, progress)
+        results = self._score(self._walker, labelled, desk, notes, progress)
         for note in notes:
             warnings.warn(note, SeenMessagesWarning, stacklevel=2)
         return results
 
-    def cross_validate(self, *, chat: str | None = None, progress: bool = True) -> LadderResults:
+    def cross_validate(self, *, desk: str | None = None, progress: bool = True) -> LadderResults:
         """Score the ladder's own examples, each by a fit that saw neither it nor a paraphrase."""
         if not self._examples.texts:
             raise InputError("This ladder has no examples. Use evaluate(texts, agents).")
         notes = _seen_notes(self._examples, self._tuned_on, "tuned")
-        return self._score(self._walker.holding_out, self._examples, chat, notes, progress)
+        return self._score(self._walker.holding_out, self._examples, desk, notes, progress)
 
     def tune(
         self,
@@ -170,7 +176,7 @@ class Ladder:
         *,
         min_accuracy: float | None = None,
         max_calls: float | None = None,
-        chat: str | None = None,
+        desk: str | None = None,
         progress: bool = True,
     ) -> Self:
         """A new ladder, with the thresholds that do best on these labelled messages.
@@ -199,7 +205,7 @@ class Ladder:
         evidence = Evidence.collect(
             tuned._walker.holding_out,
             labelled.texts,
-            self._chat(chat),
+            self._walker.team.chat(desk),
             escalate_all,
             progress=progress,
         )
@@ -213,17 +219,12 @@ class Ladder:
         """Names that no mention can reach, and desks that collide."""
         return lint_routing(self._walker.team.roster, self._walker.team.desks)
 
-    def _chat(self, chat: str | None) -> str | None:
-        if chat is not None and not isinstance(chat, str):
-            raise InputError(f"chat is {chat!r}. Give a desk's id or name, or 'dm:<agent>'.")
-        return self._walker.team.first_desk if chat is None else chat
-
     def _score(
-        self, walker: Walker, labelled: Examples, chat: str | None, notes: list[str], progress: bool
+        self, walker: Walker, labelled: Examples, desk: str | None, notes: list[str], progress: bool
     ) -> LadderResults:
         expected = self._expected(labelled)
         evidence = Evidence.collect(
-            walker, labelled.texts, self._chat(chat), self._policy, progress=progress
+            walker, labelled.texts, self._walker.team.chat(desk), self._policy, progress=progress
         )
         return LadderResults(self, evidence, expected, notes)
 

@@ -1,6 +1,5 @@
 """Reads a file of messages that are labelled with who should answer them."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 
 import pandas as pd
@@ -8,7 +7,8 @@ import pandas as pd
 from hivekit.core.routing import NOBODY
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
 from hivekit.host.files import shipped
-from hivekit.lab.readers import Table, read_table
+from hivekit.host.routers.examples import two_spellings
+from hivekit.lab.readers import read_table
 from hivekit.lab.readers.files import PathLike
 
 _COLUMNS = {
@@ -42,7 +42,10 @@ def read_messages(
 
     words = pd.Series(["", NOBODY, *([nobody] if isinstance(nobody, str) else nobody)])
     answered = ~_folded(frame["agent"]).isin(_folded(words))
-    _check_spellings(table, frame["agent"][answered])
+    if twins := two_spellings(frame["agent"][answered].unique()):
+        first, second = twins
+        row = (frame["agent"] == second).idxmax()
+        raise table.error(row, f"agent is {second!r}, but {first!r} above. Spell it one way.")
     agents = frame["agent"].astype(object).where(answered, None)
     others = [column for column in frame if column not in ("text", "agent")]
     return frame.assign(agent=agents)[["text", "agent", *others]].reset_index(drop=True)
@@ -55,11 +58,3 @@ def sample_messages() -> pd.DataFrame:
 
 def _folded(words: "pd.Series[str]") -> "pd.Series[str]":
     return words.str.lower().str.replace(r"[ -]", "_", regex=True)
-
-
-def _check_spellings(table: Table, agents: "pd.Series[str]") -> None:
-    first_spelling: dict[str, str] = {}
-    for row, agent in agents.drop_duplicates().items():
-        gist = unicodedata.normalize("NFKC", agent).casefold().rstrip(".")
-        if (other := first_spelling.setdefault(gist, agent)) != agent:
-            raise table.error(row, f"agent is {agent!r}, but {other!r} above. Spell it one way.")

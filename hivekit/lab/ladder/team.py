@@ -5,16 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import (
-    NOBODY,
-    Desk,
-    DeskSet,
-    Roster,
-    RosterMember,
-    RoutingCandidate,
-)
+from hivekit.core.routing import NOBODY, DeskSet, Roster, RosterMember, RoutingCandidate
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.core.values import explained
+from hivekit.host.desks import DesksLike, as_desks, channel_of
 
 Agents = Mapping[str, str | None] | Iterable[str | RoutingCandidate]
 
@@ -34,13 +28,15 @@ class Team:
     def agent_ids(self) -> tuple[str, ...]:
         return tuple(profile.id for profile in self.profiles)
 
-    @property
-    def first_desk(self) -> str | None:
-        return next((desk.id for desk in self.desks.desks), None)
+    def chat(self, desk: str | None) -> str | None:
+        """The chat that a ``desk=`` argument names. None is the first desk."""
+        if desk is None:
+            return next((first.id for first in self.desks.desks), None)
+        return channel_of(desk, self.roster, self.desks).desk_id
 
 
-def assemble(agents: Agents, desks: DeskSet | Iterable[Desk] | None, fallback: str | None) -> Team:
-    """Without ``desks``, everyone sits at one auto desk, with ``fallback`` first."""
+def assemble(agents: Agents, desks: DesksLike, orchestrator: str | None) -> Team:
+    """Without ``desks``, everyone sits at one auto desk, with the orchestrator first."""
     with explained("agents"):
         profiles = _profiles(agents)
     ids = [profile.id for profile in profiles]
@@ -49,15 +45,13 @@ def assemble(agents: Agents, desks: DeskSet | Iterable[Desk] | None, fallback: s
     check_size("The number of agents", len(ids), MAX_MEMBERS, "Split them over several ladders.")
     if NOBODY in ids:
         raise InputError(f"An agent is called {NOBODY!r}, which means nobody. Rename it.")
-    if fallback is not None and fallback not in ids:
-        raise InputError(f"fallback is {fallback!r}, which is no agent. {suggest(fallback, ids)}")
-
-    lead = fallback or ids[0]
+    if orchestrator is not None and orchestrator not in ids:
+        advice = suggest(orchestrator, ids)
+        raise InputError(f"orchestrator is {orchestrator!r}, which is no agent. {advice}")
+    lead = orchestrator or ids[0]
     if desks is None:
-        seated = tuple(dict.fromkeys([lead, *ids]))
-        desks = [Desk(id=_ONE_DESK, name=_ONE_DESK, members=seated, responder_mode="auto")]
-    with explained("desks"):
-        desk_set = desks if isinstance(desks, DeskSet) else DeskSet(declared=tuple(desks))
+        desks = {_ONE_DESK: {"members": [*dict.fromkeys([lead, *ids])], "responder_mode": "auto"}}
+    desk_set = as_desks(desks, dict.fromkeys(ids))
     roster = Roster(members=tuple(RosterMember(id=one.id, name=one.label) for one in profiles))
     roster.check()
     desk_set.check(roster)

@@ -19,6 +19,7 @@ from hivekit.host.bridge import gather
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.routers import Response, walk_ladder
+from hivekit.host.routers.arguments import guesses_alone
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.walk import routing_request
 from hivekit.host.store import StoreLike, open_store
@@ -67,11 +68,7 @@ class Walker:
 
     @property
     def guesses_alone(self) -> bool:
-        """Whether a fitted router has nobody to escalate to.
-
-        It then needs no minimum confidence, since its best guess beats the desk's first member.
-        """
-        return isinstance(self.router, FittedRouter) and not self.escalates
+        return guesses_alone(self.router, self.reasoning and self.reasoning.router)
 
     @property
     def taught(self) -> set[str]:
@@ -103,7 +100,7 @@ class Walker:
                 self._request(text, chat),
                 self.team.roster,
                 self.team.desks,
-                selector=self.selector,
+                router=self.selector,
                 reasoning=self.reasoning,
                 profiles=self.team.profiles,
                 policy=policy,

@@ -25,7 +25,7 @@ TEXT = pd.StringDtype("pyarrow")
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARS = 100_000
-_BLOCK_BYTES = 1 << 23
+_BLOCK_BYTES = 1 << 20
 
 
 def check_cells(name: str, rows: int, columns: int) -> None:
@@ -64,7 +64,9 @@ def frame_grid(frame: pd.DataFrame) -> pd.DataFrame:
 def _column_text(column: pd.Series) -> Any:
     if column.dtype == object:
         return pd.array([cell_text(value) for value in column], dtype=TEXT)
-    codes, values = pd.factorize(column)
+    codes, distinct = pd.factorize(column)
+    # As a Python float, a 32-bit 0.3 would be 0.30000001192092896.
+    values = distinct.to_numpy() if column.dtype == np.float32 else distinct
     return pd.array([*map(cell_text, values), ""], dtype=TEXT).take(codes)
 
 
@@ -74,11 +76,22 @@ def records_grid(records: Iterable[tuple[int, Any]], name: str) -> pd.DataFrame:
     for number, record in rows.items():
         if not isinstance(record, dict):
             raise InputError(f"{name}, row {number}: expected a JSON object, one key a column.")
+    if len(rows) == 1 and all(
+        isinstance(v, dict | list) for r in rows.values() for v in r.values()
+    ):
+        raise not_records(name)
     keys = dict.fromkeys(key for record in rows.values() for key in record)
     check_cells(name, len(rows), len(keys))
     columns = {key: [cell_text(record.get(key)) for record in rows.values()] for key in keys}
     grid = pd.DataFrame(columns, index=list(rows), dtype=TEXT)
     return grid.set_axis([cell_text(key) for key in keys], axis=1)
+
+
+def not_records(name: object) -> InputError:
+    return InputError(
+        f"{name} holds one JSON object, and not an object for each row. "
+        "From pandas, write it with to_json(orient='records')."
+    )
 
 
 def parquet_grid(data: bytes, name: str) -> pd.DataFrame:
@@ -99,15 +112,18 @@ def delimited_grid(text: str, name: str, headings: Headings) -> pd.DataFrame:
     """Separated text, header and all. The separator is the one that reveals the best header."""
     heads = {separator: _head(text, separator) for separator in _SEPARATORS}
 
-    def fitness(separator: str) -> tuple[int, int]:
+    def fitness(separator: str) -> tuple[int, int, int]:
         head = heads[separator]
-        return max(map(headings.score, head)), len(head[headings.find(head)])
+        score, width = max(map(headings.score, head)), len(head[headings.find(head)])
+        # With no heading known, a few commas in free text must not pass for the separator.
+        split_rows = 0 if score else sum(len(row) == width > 1 for row in head)
+        return score, split_rows, width
 
     separator = max(heads, key=fitness)
     width = max(map(len, heads[separator]))
-    if len(text) * width > MAX_CELLS:
-        check_cells(name, text.count("\n") or text.count("\r"), width)
     data = _composed(text).encode()
+    if len(data) * width > MAX_CELLS:
+        check_cells(name, _count(data, "\n") or _count(data, "\r"), width)
     grid = _read_regular(data, separator, width)
     if grid is None:
         grid = _read_ragged(data, separator, width, name)
@@ -117,7 +133,7 @@ def delimited_grid(text: str, name: str, headings: Headings) -> pd.DataFrame:
 
 def _read_regular(data: bytes, separator: str, width: int) -> pd.DataFrame | None:
     """The quick way, for rows of one length with tidy quotes. Otherwise None."""
-    if b'"' in data and (data.count(b'"') % 2 or f'{separator} "'.encode() in data):
+    if b'"' in data and (_count(data, '"') % 2 or _has_spaced_quote(data, separator)):
         return None
     names = [str(place) for place in range(width)]
     try:
@@ -127,11 +143,24 @@ def _read_regular(data: bytes, separator: str, width: int) -> pd.DataFrame | Non
             pa.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
             ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pa.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         return None
     return pd.DataFrame({name: _trimmed(table[name]) for name in names})
+
+
+def _count(data: bytes, letter: str) -> int:
+    """As ``bytes.count``, but several times as fast."""
+    letters = np.frombuffer(data, np.uint8)
+    starts = range(0, len(data), _BLOCK_BYTES)
+    return sum(np.count_nonzero(letters[at : at + _BLOCK_BYTES] == ord(letter)) for at in starts)
+
+
+def _has_spaced_quote(data: bytes, separator: str) -> bool:
+    return data.find(f'{separator} "'.encode(), 0, data.rfind(b'"') + 1) >= 0
 
 
 def _trimmed(cells: Any) -> pd.Series:

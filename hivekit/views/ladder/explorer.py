@@ -52,15 +52,15 @@ class LadderExplorer(View):
             style=controls.WHOLE_LABEL,
             layout={"flex": "1 1 400px"},
         )
-        self.chat = controls.dropdown("Chat", _chats(self.ladder))
+        self.desk = controls.dropdown("Desk", _desks(self.ladder))
         self.sliders = {
             name: self._slider(name) for name in _SLIDERS if self.ladder.thresholds_apply
         }
         self.on_change(self.message, self._respond)
-        self.on_change(self.chat, self._respond)
+        self.on_change(self.desk, self._respond)
         self._walk, self._scores = widgets.HTML(), widgets.HTML()
         self.lay_out(
-            controls.row(self.message, self.chat),
+            controls.row(self.message, self.desk),
             self._walk,
             controls.row(*self.sliders.values()),
             self._scores,
@@ -108,13 +108,13 @@ class LadderExplorer(View):
         self._score()
 
     def _respond(self) -> None:
-        ladder, text, chat = self.ladder, self.message.value, self.chat.value
+        ladder, text, desk = self.ladder, self.message.value, self.desk.value
 
         def show(response: Response | None) -> None:
             self.response = response
             self._walk.value = static.walk_html(response) if response else ""
 
-        self.later(lambda: ladder.respond(text, chat=chat) if text else None, show, lane="message")
+        self.later(lambda: ladder.respond(text, desk=desk) if text else None, show, lane="message")
 
     def _score(self) -> None:
         ladder, moved = self.ladder, self._moved
@@ -160,7 +160,7 @@ class LadderExplorer(View):
         )
 
 
-def _chats(ladder: Ladder) -> list[tuple[str, str]]:
+def _desks(ladder: Ladder) -> list[tuple[str, str]]:
     desks = [(desk.name, desk.id) for desk in ladder.desks]
     direct = [(f"dm:{agent}", f"dm:{agent}") for agent in ladder.agents]
     return [*desks, ("General", "General"), *direct]

@@ -14,9 +14,10 @@ from hivekit.core.transcript import (
     Conversation,
     read_thread_index,
 )
+from hivekit.host.desks import DIRECT
 from hivekit.host.workspace import Workspace
 from hivekit.host.workspace.reading import TurnOutline, outlines_in, sequences_in
-from hivekit.host.workspace.team import DIRECT, place
+from hivekit.host.workspace.team import place
 from hivekit.views.common import controls, html
 from hivekit.views.common.notices import notices_after
 from hivekit.views.common.transcript import messages_html

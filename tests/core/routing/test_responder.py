@@ -171,3 +171,8 @@ def test_some_nulls_must_be_spelt_out_in_json(value, field):
     assert type(value).model_validate_json(value.model_dump_json()) == value
     with pytest.raises(ValidationError, match=field):
         type(value).model_validate_json(value.model_dump_json(exclude={field}))
+
+
+def test_a_decided_plan_loads_without_its_explanation():
+    written = '{"kind": "decided", "decision": {"responder_id": "hub", "rung": "orchestrator"}}'
+    assert r.Decided.model_validate_json(written).decision.responder_id == "hub"

@@ -115,3 +115,14 @@ def test_input_beyond_the_scan_is_a_gap():
     with pytest.raises(t.DigestGap) as raised:
         t.collect_digest_input(t.MemoryLog(filler(1, 2100)), LAB, 5, 2100)
     assert vars(raised.value) == {"after": 5, "scanned": t.SCAN_LIMIT}
+
+
+def test_a_digester_that_returns_nothing_is_rejected():
+    class Silent:
+        def digest(self, request):
+            return None
+
+    row = t.LogMessage(sequence=1, author=t.OPERATOR, content="hi", audience=t.DESK)
+    head, policy = t.ChannelHead(sequence=60), t.DigestPolicy()
+    outcome = t.refold(t.MemoryLog([row]), Silent(), t.GENERAL, None, head, [], policy)
+    assert outcome == t.DigestRejected(reason=t.DigestEmpty())

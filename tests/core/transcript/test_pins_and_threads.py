@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from hivekit.core import transcript as t
 from tests.core.transcript.notation import CY, LAB, Unreadable, agent, filler, log, row, thread
@@ -119,3 +121,18 @@ def test_the_index_is_cut_to_five_and_a_thread_has_none():
 def test_a_root_beyond_the_budget_gives_no_line():
     source = t.MemoryLog([row(1), row(2, "x" * 61), *filler(3, 256), row("257r1")])
     assert [line.opening for line in t.read_thread_index(source, LAB, CY)] == ["x" * 60 + "…"]
+
+
+PIECES = ["!pin", "!unpin", "!", "^", "1", "٣", "#", "a", " ", "\n", "\r", "\t", "\x1c", "`", "```"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=60).map("".join))
+def test_any_text_gives_well_formed_markers_and_none_inside_a_fence(body):
+    found = directives(body)
+    assert len(found) <= min(t.PIN_MARKER_CAP, body.count("!pin") + body.count("!unpin"))
+    for _, target, label, note in found:
+        assert target == 9 or str(target) in body
+        assert label is None or (label.split() == [label] and f"#{label}" in body)
+        assert note is None or note == " ".join(note.split()) != ""
+    fence = "~" * (len(body) + 3)
+    assert directives(f"{fence}\n{body}\n{fence}\n!pin") == [("pin", 9, None, None)]

@@ -99,3 +99,19 @@ def test_a_window_or_limit_of_zero_reads_nothing():
 
 def test_other_desks_rows_spend_the_budget():
     assert brief(project(t.MemoryLog([row(1), row(2), *filler(3, t.SCAN_LIMIT + 1)]))) == "2"
+
+
+def test_a_conversation_in_json_must_spell_out_a_null_thread():
+    channel = t.Conversation(desk_id="lab", desk_name="Lab")
+    assert t.Conversation.model_validate_json(channel.model_dump_json()) == channel
+    with pytest.raises(ValueError, match="thread_root is missing"):
+        t.Conversation.model_validate_json(channel.model_dump_json(exclude_none=True))
+
+
+def test_a_log_that_gives_no_page_is_told_so():
+    class Listing:
+        def read_before(self, before, limit):
+            return []
+
+    with pytest.raises(t.Read, match="gave a list, not a SessionPage"):
+        t.read_pinboard(Listing(), t.GENERAL, t.OPERATOR_VIEWER)

@@ -99,7 +99,28 @@ def test_embeddings_route_by_meaning(embedding_model):
 
 @pytest.mark.slow
 def test_the_embedding_ladder_meets_its_target_on_clinc150(embedding_model, shared):
-    results = clinc150("embedding", shared / "data" / "routing")
+    untuned, results = clinc150("embedding", shared / "data" / "routing")
+    assert untuned.out_of_scope_declined >= 0.5
     assert results.notes == ()
     assert results.in_scope_accuracy >= 0.945
     assert results.out_of_scope_declined >= 0.80
+
+
+def test_an_untuned_ladder_learns_from_its_examples_what_is_strange():
+    draw = np.random.default_rng(0)
+
+    def messages(topic, count):
+        common, own = [f"w{n}x" for n in range(40)], [f"{topic}{n}" for n in range(12)]
+        return [" ".join([*draw.choice(common, 4), *draw.choice(own, 3)]) for _ in range(count)]
+
+    texts, agents = messages("card", 200) + messages("loan", 200), ["a"] * 200 + ["b"] * 200
+    ladder = hk.Ladder.from_examples(texts, agents)
+    new = messages("card", 100) + messages("zebra", 100)
+    results = ladder.evaluate(new, ["a"] * 100 + [None] * 100, progress=False)
+    assert results.in_scope_accuracy >= 0.95
+    assert results.out_of_scope_declined >= 0.9
+
+
+def test_repeated_examples_do_not_make_new_wordings_strange():
+    ladder = hk.Ladder.from_examples(TEXTS * 50, AGENTS * 50)
+    assert ladder.respond("the card does not work today").responder_id == "cards"

@@ -19,7 +19,7 @@ from tests.core.routing.fixture import (
 
 
 def walk(selector, request=None, **options):
-    return walk_ladder(request or asking(), ROSTER, DESKS, selector=selector, **options)
+    return walk_ladder(request or asking(), ROSTER, DESKS, router=selector, **options)
 
 
 def brief(response):

@@ -68,7 +68,7 @@ def test_the_log_is_counted_against_the_policy(limit, between, reason):
 
 def test_a_persons_aside_is_answered_in_private_by_one_of_its_agents():
     asked = []
-    workspace = office(selector=asked.append)
+    workspace = office(router=asked.append)
     exchange = workspace.post("lab", "is @cy right?", by="u1", to="otto")
     assert (exchange.responder_id, audiences(exchange), asked) == ("otto", [("otto",), ()], [])
 

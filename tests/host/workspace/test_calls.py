@@ -1,6 +1,6 @@
 import pytest
 
-from hivekit.host.workspace import Tool
+from hivekit import Tool
 from tests.host.workspace.office import ASIDES, Script, office
 
 ASK = {"enabled": True, "default": "ask", "approver": {"kind": "person", "id": "u1"}}

@@ -23,7 +23,7 @@ from tests.support.model_server import live_url  # noqa: F401
     ],
 )
 def test_a_post_is_answered_by_whom_the_ladder_picks(desk, text, responder, rung):
-    workspace = office(selector=lambda request: "otto")
+    workspace = office(router=lambda request: "otto")
     exchange = workspace.post(desk, text, by="u1")
     assert (exchange.responder_id, exchange.route.rung, exchange.reply) == (responder, rung, "ok")
     assert [row[1:] for row in said(workspace)] == [("u1", text), (responder, "ok")]
@@ -39,7 +39,7 @@ def test_a_post_is_answered_by_whom_the_ladder_picks(desk, text, responder, rung
     ],
 )
 def test_a_selector_that_raises_hangs_or_rambles_leaves_it_to_the_lead(selector, fallback):
-    exchange = office(selector=selector, timeout=0.5).post("lab", "anyone?")
+    exchange = office(router=selector, timeout=0.5).post("lab", "anyone?")
     assert (exchange.responder_id, exchange.route.fallback) == ("mira", fallback)
 
 
@@ -48,7 +48,7 @@ def test_a_router_that_declines_starts_no_turn_and_says_so():
         def evaluate(self, request):
             return evaluation_from(request, {"none": 1.0})
 
-    workspace = office(selector=Unsure())
+    workspace = office(router=Unsure())
     exchange = workspace.post("lab", "what is the weather?")
     assert (exchange.responder_id, exchange.turns, workspace.resume()) == (None, (), [])
     assert "mention an agent" in exchange.messages[-1].content

@@ -66,7 +66,7 @@ def test_the_origin_outlives_a_failed_turn_and_a_restart(tmp_path):
 @pytest.mark.parametrize(
     ("meanwhile", "reason"),
     [
-        (lambda team: team.set_policy(None), "feature_disabled"),
+        (lambda team: team.set_policy({"referrals.enabled": False}), "feature_disabled"),
         (
             lambda team: team.set_policy({"referrals": REFERRALS | {"reach": "local"}}),
             "feature_disabled",

@@ -12,7 +12,8 @@ from tests.support.mock_openai import MockOpenAI, says
 
 
 def codes(workspace):
-    return [finding.code for finding in workspace.lint()]
+    """The findings, less the one that any office with no router has."""
+    return [one.code for one in workspace.lint() if one.code != "auto_desk_without_router"]
 
 
 def test_changes_to_the_team_route_at_once_and_outlive_the_process(tmp_path):
@@ -47,8 +48,18 @@ def test_a_change_that_would_break_the_desks_is_refused():
     [
         ({"agents": {}}, "Give a dict"),
         ({"agents": {"a": "hello"}}, "The seat 'a'"),
-        ({"desks": {"lab": {"member": ["a"]}}}, "Desk 'lab': member"),
-        ({"desks": {"lab": "a"}}, "Desk 'lab': members"),
+        ({"desks": {"lab": {"member": ["a"]}}}, "Did you mean 'members'"),
+        ({"desks": {"lab": "a"}}, "Give a list"),
+        ({"desks": {"lab": ["A"]}}, "lists 'A', who is no agent. Did you mean 'a'"),
+        ({"desks": ["lab"]}, "Give a dict from each desk's id"),
+        ({"people": "noor"}, "people is 'noor'"),
+        ({"people": map(str, range(1_001))}, "above the limit of 1,000"),
+        ({"timeout": "5"}, "timeout is '5'"),
+        ({"tools": print}, "Give hk.Tool"),
+        ({"authorize": True}, "authorize is True"),
+        ({"router": "lexicon"}, "Did you mean 'lexical'"),
+        ({"router": print, "reasoning": "lexical"}, "a selector never is"),
+        ({"orchestrator": ["a"]}, "orchestrator is"),
         ({"orchestrator": "b"}, "orchestrator is 'b'"),
         ({"policy": {"referals": {}}}, "Did you mean 'referrals'"),
     ],
@@ -56,6 +67,76 @@ def test_a_change_that_would_break_the_desks_is_refused():
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(InputError, match=message):
         hk.Workspace(**{"agents": {"a": Script()}} | options)
+
+
+def test_a_change_of_policy_keeps_every_field_that_it_does_not_name():
+    workspace = office(policy={"asides.enabled": True, "referrals.enabled": True})
+    workspace.team.set_policy({"referrals": {"max_hops": 3}})
+    asides, referrals = workspace.policy.asides, workspace.policy.referrals
+    assert (asides.enabled, referrals.enabled, referrals.max_hops) == (True, True, 3)
+
+
+def test_a_retired_orchestrator_leaves_a_notice_and_holds_up_nothing():
+    workspace = office()
+    workspace.team.retire("hub")
+    assert codes(workspace) == ["orchestrator_inactive"]
+    assert "Nobody can answer" in workspace.post("General", "hi").messages[-1].content
+    assert workspace.resume() == []
+    workspace.team.restore("hub")
+    (retried,) = workspace.resume(retry_failed=True)
+    assert (retried.responder_id, retried.messages[-1].content) == ("hub", "ok")
+
+
+def test_a_file_can_route_by_its_agents_descriptions(tmp_path):
+    (tmp_path / "team.toml").write_text("""
+        router = "lexical"
+        agents.cards.description = "Lost or blocked cards"
+        agents.loans.description = "Loans and mortgages"
+        desks.help = { members = ["cards", "loans"], responder_mode = "auto" }
+        policy.routing.round_width = 1
+    """)
+    workspace = hk.Workspace.from_file(tmp_path / "team.toml", seats=Script())
+    asked = [workspace.post("help", text).responder_id for text in ("my mortgage", "zebras")]
+    assert asked == ["loans", None]
+    assert workspace.policy.routing.minimum_confidence == 0
+    assert workspace.lint() == []
+    assert [finding.code for finding in office().lint()] == ["auto_desk_without_router"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("version = " + "9" * 5_000, "Cannot read"),
+        ('agents.a.model = "m"\nmodels.m.url = "http://127.0.0.1:9/v1"', "url holds an address"),
+    ],
+    ids=["a huge number", "a misspelt base_url"],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
+    (tmp_path / "team.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        hk.Workspace.from_file(tmp_path / "team.toml")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda w: w.post("lab", "hi", thread="abc"), "thread is 'abc'"),
+        (lambda w: w.post("lab", "hi", thread=1.5), "thread is 1.5"),
+        (lambda w: w.post("lab", "hi", thread=True), "thread is True"),
+        (lambda w: w.post("lab", "hi", to=5), "no agent 5"),
+        (lambda w: w.post("lab", "hi", by=["u1"]), "by is"),
+        (lambda w: w.post("dm:mria", "hi"), "Did you mean 'mira'"),
+        (lambda w: w.projection("lab", before=float("nan")), "before is nan"),
+        (lambda w: w.exchange("x"), "post is 'x'"),
+        (lambda w: w.approvals.grant("pia", "send"), "action is 'send'"),
+    ],
+)
+def test_a_bad_call_is_named_and_writes_nothing(mistake, message):
+    workspace = office()
+    workspace.post("lab", "first")
+    with pytest.raises(InputError, match=message):
+        mistake(workspace)
+    assert len(workspace.projection("lab", before=10**30).messages) == 2
 
 
 def test_lint_explains_an_overlay_record_that_voids_all_mentions(tmp_path):
@@ -80,6 +161,12 @@ def test_lint_explains_an_overlay_record_that_voids_all_mentions(tmp_path):
         ),
         ({"policy": {"referrals.enabled": True}}, "too_few_hops"),
         ({"policy": {"asides.enabled": True}}, "no_aside_budget"),
+        ({"policy": {"approval.default": "ask"}}, "nobody_to_ask"),
+        (
+            {"policy": {"approval": {"default": "ask", "approver": {"kind": "person", "id": "x"}}}},
+            "nobody_to_ask",
+        ),
+        ({"tools": [hk.Tool(lambda: "", name="look", effect="read_only")]}, "tools_switched_off"),
     ],
 )
 def test_lint_of_the_set_up(options, code):
@@ -104,7 +191,7 @@ def test_lint_reports_only_what_a_scan_limit_really_cuts():
 
 TEAM = """
 people = { u1 = "Noor" }
-selector = "local"
+router = "local"
 
 [models.local]
 base_url = "http://127.0.0.1:9/v1"
@@ -155,7 +242,7 @@ thread = 1
 def test_a_files_messages_are_written_once_and_all_or_none(tmp_path):
     def opened(messages):
         (tmp_path / "team.toml").write_text(TEAM + messages)
-        options = {"seats": Script(), "selector": None, "store": tmp_path / "w.db"}
+        options = {"seats": Script(), "router": None, "store": tmp_path / "w.db"}
         return hk.Workspace.from_file(tmp_path / "team.toml", **options)
 
     with pytest.raises(InputError, match="message 2: author is 'u2'"):

@@ -31,7 +31,7 @@ def ladder():
     ],
 )
 def test_respond(ladder, text, chat, responder, rung, passed):
-    response = ladder.respond(text, chat=chat)
+    response = ladder.respond(text, desk=chat)
     assert (response.responder_id, response.rung, len(response.passed)) == (responder, rung, passed)
     assert len(str(response).splitlines()) == passed + 1
 
@@ -43,15 +43,29 @@ def test_respond_inside_a_running_loop(ladder):
     assert [one.responder_id for one in asyncio.run(both())] == ["ana", "bo"]
 
 
-def test_desks_and_a_chosen_fallback():
+def test_desks_and_a_chosen_orchestrator():
     desks = [
         Desk(id="front", name="Front", members=["ana", "bo"], responder_mode="auto"),
         Desk(id="back", name="Back", members=["bo", "ana"]),
     ]
-    ladder = hk.Ladder(["ana", "bo", "cy"], router=None, desks=desks, fallback="cy")
-    answers = [ladder.respond("hi", chat=chat).responder_id for chat in (None, "Back", "main")]
+    ladder = hk.Ladder(["ana", "bo", "cy"], router=None, desks=desks, orchestrator="cy")
+    answers = [ladder.respond("hi", desk=chat).responder_id for chat in (None, "Back", "main")]
     assert answers == ["ana", "bo", "cy"]
-    assert hk.Ladder(["ana", "bo"], router=None, fallback="bo").respond("hi").responder_id == "bo"
+    assert (
+        hk.Ladder(["ana", "bo"], router=None, orchestrator="bo").respond("hi").responder_id == "bo"
+    )
+
+
+def test_desks_are_written_and_named_as_for_a_workspace():
+    ladder = hk.Ladder(["ana", "bo"], desks={"front": ["ana"], "back": ["bo", "ana"]})
+    assert ladder.respond("hi", desk="back").responder_id == "bo"
+    with pytest.raises(InputError, match="Did you mean 'back'"):
+        ladder.evaluate(["hi"], ["bo"], desk="bak")
+
+
+def test_examples_must_spell_an_agent_one_way():
+    with pytest.raises(InputError, match="both 'Billing' and 'billing'"):
+        hk.Ladder.from_examples(["a refund", "an invoice"], ["Billing", "billing"])
 
 
 def test_a_lone_agent_needs_no_router():
@@ -121,7 +135,7 @@ def test_lint_finds_an_agent_that_no_mention_reaches():
         (lambda _: hk.Ladder(["a", "a"]), "Two agents"),
         (lambda _: hk.Ladder(["a", "none"]), "means nobody"),
         (lambda _: hk.Ladder("ab"), "list of ids"),
-        (lambda _: hk.Ladder(["ana"], fallback="anna"), "Did you mean 'ana'"),
+        (lambda _: hk.Ladder(["ana"], orchestrator="anna"), "Did you mean 'ana'"),
         (lambda _: hk.Ladder(["a"], timeout=0), "timeout is 0"),
         (lambda _: hk.Ladder(["a"], policy={"min_confidence": 1}), "minimum_confidence"),
         (lambda _: hk.Ladder(["a"]).cross_validate(), "no examples"),

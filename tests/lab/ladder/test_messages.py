@@ -48,3 +48,9 @@ def test_the_sample_has_forty_distinct_messages_for_each_agent_and_for_nobody():
     messages = sample_messages()
     assert messages.agent.value_counts(dropna=False).tolist() == [40] * 6
     assert messages.text.is_unique
+
+
+def test_commas_in_the_texts_do_not_hide_an_unknown_header(tmp_path):
+    content = "Ticket;Queue\nhello;a\nwell, no, thanks;b\nbye;a\n"
+    with pytest.raises(InputError, match="its header has 'Ticket', 'Queue'"):
+        read(tmp_path, content)

@@ -80,7 +80,7 @@ def test_a_tuned_ladder_carries_over_to_a_workspace_and_through_a_file(tmp_path)
     workspace = hk.Workspace(
         {agent: lambda turn: f"{turn.seat} here" for agent in tuned.agents},
         {"help": {"members": tuned.agents, "responder_mode": "auto"}},
-        selector=tuned.router,
+        router=tuned.router,
         reasoning=tuned.reasoning,
         policy={"routing": hk.load(hk.save(tuned.policy, tmp_path / "policy.json"))},
     )

@@ -14,7 +14,7 @@ CREATE TABLE workspace_jobs (
     attempt INTEGER NOT NULL DEFAULT 0,
     reply INTEGER,
     route TEXT,             -- JSON: the walk down the ladder
-    task TEXT NOT NULL,     -- JSON
+    errand TEXT NOT NULL,   -- JSON
     UNIQUE (log, source_row, source_desk, source_thread, slot)
 );
 CREATE INDEX workspace_jobs_by_post ON workspace_jobs (log, post);

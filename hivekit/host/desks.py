@@ -1,0 +1,63 @@
+"""Desks as a user declares and names them, for a workspace or a ladder."""
+
+import reprlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.routing import Desk, DeskSet, Roster
+from hivekit.core.transcript import GENERAL, Conversation, is_general
+from hivekit.core.values import explained
+
+DIRECT = "dm:"
+
+DeskDetails = Sequence[str] | Mapping[str, Any]
+DesksLike = DeskSet | Iterable[Desk] | Mapping[str, DeskDetails] | None
+
+
+def as_desks(desks: DesksLike, agents: Collection[str]) -> DeskSet:
+    """The desk set described. In a dict, each member must be one of ``agents``."""
+    if isinstance(desks, DeskSet):
+        return desks
+    if isinstance(desks, Mapping):
+        return DeskSet(declared=tuple(as_desk(*entry, agents) for entry in desks.items()))
+    listed = tuple(desks) if isinstance(desks, Iterable) else (desks,) if desks else ()
+    if not all(isinstance(desk, Desk) for desk in listed):
+        raise InputError(
+            f"desks is {reprlib.repr(desks)}. Give a dict from each desk's id to its members."
+        )
+    return DeskSet(declared=listed)
+
+
+def as_desk(desk_id: str, details: DeskDetails, agents: Collection[str]) -> Desk:
+    """A desk from its members or from its fields. Its name is its id unless one is given."""
+    fields = details if isinstance(details, Mapping) else {"members": details}
+    for name in fields:
+        if name not in Desk.model_fields:
+            advice = suggest(name, Desk.model_fields)
+            raise InputError(f"Desk {desk_id!r} has the unknown field {name!r}. {advice}")
+    if isinstance(members := fields.get("members"), str):
+        raise InputError(f"Desk {desk_id!r} has members {members!r}. Give a list: [{members!r}].")
+    with explained(f"Desk {desk_id!r}"):
+        desk = Desk(**{"id": desk_id, "name": desk_id, **fields})
+    for member in desk.members:
+        if member not in agents:
+            advice = suggest(member, agents)
+            raise InputError(f"Desk {desk_id!r} lists {member!r}, who is no agent. {advice}")
+    return desk
+
+
+def channel_of(desk: str | None, roster: Roster, desks: DeskSet) -> Conversation:
+    """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""
+    if not isinstance(desk, str | None):
+        raise InputError(f"desk is {desk!r}. Give a desk's id or name.")
+    if desk is None or is_general(desk):
+        return GENERAL
+    if not desks.matching(desk, roster):
+        wanted, ids = desk.removeprefix(DIRECT), [member.id for member in roster.members]
+        agents = [wanted] if wanted in ids else [m.id for m in roster.active if m.name == wanted]
+        if len(agents) == 1:
+            return Conversation(desk_id=DIRECT + agents[0], desk_name=DIRECT + agents[0])
+        if desk.startswith(DIRECT):
+            raise InputError(f"desk is {desk!r}, which names no one agent. {suggest(wanted, ids)}")
+    return desks.desk(desk, roster).channel
