@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, cast, get_args
 
 from pydantic import PydanticUserError, TypeAdapter
@@ -39,8 +40,9 @@ class Tool:
         if not callable(function):
             raise InputError(f"A tool's function is {function!r}. Give a function.")
         self.function = function
-        self.name: str = name or str(getattr(function, "__name__", ""))
-        if not _NAME.fullmatch(self.name):
+        named = function.func if isinstance(function, partial) else function
+        self.name: str = name or str(getattr(named, "__name__", ""))
+        if not isinstance(self.name, str) or not _NAME.fullmatch(self.name):
             raise InputError(
                 f"A tool's name is {self.name!r}. Give name= with 1 to 64 letters, digits, _ or -."
             )
@@ -49,7 +51,7 @@ class Tool:
         if target and path:
             raise InputError(f"The tool {self.name} has both target and path. Give one of them.")
         self.effect = effect
-        self.description = description or inspect.getdoc(function) or self.name
+        self.description = description or inspect.getdoc(named) or self.name
         self.target, self.path = target, path
         self._arguments, self._schema = _describe_arguments(function, self.name)
         known = self._schema.get("properties", {})
@@ -77,12 +79,21 @@ class Tool:
         return Action(verb=self.name, target=NamedTarget(name=name), effect=self.effect)
 
     def run(self, checked: Mapping[str, Any]) -> str:
-        """Call the function, with no approval. What is not text comes back as JSON."""
+        """Call the function, with no approval. A frame comes back as CSV, other data as JSON."""
         result = call(lambda: self.function(**checked))
-        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
+        if hasattr(result, "to_csv"):
+            result = plain_data(result)
+        return result if isinstance(result, str) else to_json(result, fallback=plain_data).decode()
 
     def __repr__(self) -> str:
         return f"Tool({self.name}, effect={self.effect!r})"
+
+
+def plain_data(value: Any) -> Any:
+    """A form for what JSON lacks. Frames and arrays stay whole, where ``str`` would cut them."""
+    if hasattr(value, "to_csv"):
+        return value.to_csv(lineterminator="\n")
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _describe_arguments(

@@ -1,6 +1,7 @@
 """What a seat is told at the start of a turn."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from pydantic import Field
 
@@ -11,6 +12,9 @@ from hivekit.core.completion.steps import Channel, ThreadChannel, Turn
 from hivekit.core.completion.tools import describe_dispatch
 from hivekit.core.transcript import Conversation, SessionMessage, quote, render_messages
 from hivekit.core.values import Value
+
+RECALLED_CONVERSATIONS = 20
+"""Without a cap, an askee's prompt would grow with every question that it has ever answered."""
 
 
 class ConversationView(Exchange):
@@ -41,7 +45,7 @@ class EpisodeBrief(State):
     """The hand-over behind that work. None for the task itself, and for a question."""
     new_rows: tuple[SessionMessage, ...] = ()
     conversations: tuple[ConversationView, ...] = ()
-    """On the desk, the open ones and each concluded one once. In a thread, all of the seat's."""
+    """The open ones and, on the desk, each concluded one once; in a thread, the newest 20."""
     awaiting: tuple[str, ...] = ()
     """Who owes the seat an answer."""
     queued: int = 0
@@ -121,7 +125,11 @@ def write_brief(
 ) -> EpisodeBrief:
     """The brief of a turn that is about to open."""
     seat, on_desk = turn.seat, turn.thread is None
-    ended = now.concluded[now.cursors.get(seat, 0) :] if on_desk else now.concluded
+    if on_desk:
+        ended = list(now.concluded[now.cursors.get(seat, 0) :])
+    else:
+        own = (talk for talk in reversed(now.concluded) if talk.includes(seat))
+        ended = list(islice(own, RECALLED_CONVERSATIONS))
     talks: list[Exchange] = [*ended, *now.conversations.values()]
     views = tuple(
         ConversationView(

@@ -7,7 +7,7 @@ from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import AgentTurn, HostedRunner
 from hivekit.host.completion.journal import Journal, JournalDefaults
 from hivekit.host.completion.loop import Runner, resume_episode, run_episode
-from hivekit.host.completion.record import Outcome
+from hivekit.host.completion.position import Outcome
 from hivekit.host.completion.seat_tools import SeatTools
 from hivekit.host.completion.stored import StoreJournal
 from hivekit.host.completion.turn import Park, TurnEnd, TurnJob, TurnReport, Usage

@@ -29,7 +29,7 @@ from hivekit.host.completion.setup import (
     check_tools,
     make_setup,
 )
-from hivekit.host.events import Events, Hooks, Phase
+from hivekit.host.events import Events, Hooks, phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.store import Store, StoreLike, open_store
@@ -39,13 +39,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 T = TypeVar("T")
-
-_PHASES: dict[str, Phase] = {
-    "parked": "interrupted",
-    "limit": "interrupted",
-    "error": "final_failed",
-    "cancelled": "final_cancelled",
-}
 
 
 class Completion:
@@ -209,7 +202,7 @@ class Completion:
         step = driver.advance()
         if isinstance(step, PlayedWave):
             return step
-        if self._life.stop(_PHASES.get(step.step, "final_completed"), reopen=driver.reopen):
+        if self._life.stop(phase_of(step.step), reopen=driver.reopen):
             return PlayedWave(number=step.report.waves, seats=())
         return step
 

@@ -14,20 +14,20 @@ from hivekit.core.completion import (
     TurnWall,
 )
 from hivekit.core.errors import InputError
-from hivekit.core.routing import Router, RoutingEvaluation, RoutingRequest
+from hivekit.core.routing import Router
 from hivekit.core.values import Value
-from hivekit.host.bridge import call
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import Agent, AgentTurn, HostedRunner
 from hivekit.host.completion.loop import EpisodeLoop
-from hivekit.host.completion.record import Ending, Outcome, Position, Record
+from hivekit.host.completion.position import Ending, Outcome, Position
+from hivekit.host.completion.record import Record
+from hivekit.host.completion.routers import MeteredRouter, RouterStopped
 from hivekit.host.completion.setup import DESK_ID
-from hivekit.host.completion.stored import StoreJournal, describe_team
+from hivekit.host.completion.stored import StoreJournal
 from hivekit.host.completion.turn import TurnEnd, TurnJob
 from hivekit.host.events import Lifecycle
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter, ModelError
-from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
 from hivekit.host.store import TurnRecord
 
 
@@ -68,18 +68,27 @@ class Driver:
             lifecycle=life,
         )
         self._routing = BroadcastRouting(
-            primary=self._metered(team.router),
-            reasoning=self._metered(team.reasoning),
+            primary=team.router and MeteredRouter(team.router, team.timeout),
+            reasoning=team.reasoning and MeteredRouter(team.reasoning, team.timeout),
             policy=self._setup.policy.routing,
         )
+        self._journal: StoreJournal
         self._loop: EpisodeLoop | None = None
+        """None unless it stands between waves, at the journal's checkpoint."""
         self.catch_up()
+
+    @property
+    def exception(self) -> BaseException | None:
+        """What the latest turn to fail raised."""
+        return self._runner.exception
 
     def catch_up(self) -> None:
         """Take up the latest checkpoint, whoever wrote it."""
-        record, preface = self._record, describe_team(self._setup.task, self._setup.roles)
+        if self._loop and self._journal.is_current:
+            return
+        record = self._record
         self._journal = StoreJournal(
-            record.store, record.run, DESK_ID, gate=self._team.gate, preface=preface
+            record.store, record.run, DESK_ID, gate=self._team.gate, preface=self._setup.preface
         )
         self._loop = None
 
@@ -142,18 +151,21 @@ class Driver:
             self._save(conductor)
 
     def _play_wave(self) -> PlayedWave | Outcome:
+        # Taken out while it plays, so that a wave which an exception cuts off is not built upon.
+        loop, self._loop = self._loop, None
+        turns = []
         try:
-            if self._loop is None:
-                self._loop = EpisodeLoop(self._journal, self._runner, self._resume())
-                self._loop.drain()
-            loop, turns = self._loop, []
-            if not loop.conductor.finished:
-                loop.report_progress()
-                # Releasing a seat runs its approved call, which may itself call a model.
-                with self._meter.charging(run=self._record.run.id, repeat=self._setup.repeat):
+            # Routers and approved tools call models outside any turn.
+            with self._meter.charging(run=self._record.run.id, repeat=self._setup.repeat):
+                if loop is None:
+                    loop = EpisodeLoop(self._journal, self._runner, self._resume())
+                    loop.drain()
+                if not loop.conductor.finished:
+                    loop.report_progress()
                     turns = loop.play_wave()
-        except _RouterStopped as stopped:
+        except RouterStopped as stopped:
             raise stopped.cause from None
+        self._loop = loop
         if loop.conductor.finished:
             return self._stop("completed", "Every seat has reported its work done.")
         if loop.waiting:
@@ -202,11 +214,6 @@ class Driver:
             sample=turn.brief.turns_ended,
         )
 
-    def _metered(self, router: Router | None) -> Router | None:
-        if router is None:
-            return None
-        return _MeteredRouter(router, self._meter, self._record, self._team.timeout)
-
 
 def _what_went_wrong(turn: TurnRecord) -> str:
     lead = f"The last turn of {turn.seat}"
@@ -222,32 +229,12 @@ def _what_went_wrong(turn: TurnRecord) -> str:
 class _StoppedByOutages(HostedRunner):
     """Leaves a wave unrecorded if a model's server failed, so that no seat is blamed for it."""
 
+    exception: BaseException | None = None
+
     def run(self, jobs: Sequence[TurnJob], tools: EpisodeTools) -> list[TurnEnd]:
         ends = super().run(jobs, tools)
         for end in ends:
+            self.exception = end.error or self.exception
             if isinstance(end.error, ModelError) and end.error.kind != "context_overflow":
                 raise end.error
         return ends
-
-
-class _RouterStopped(BaseException):
-    """Carries a spent limit past routing, which takes any ``Exception`` for a failed router."""
-
-    def __init__(self, cause: Exception) -> None:
-        self.cause = cause
-
-
-@dataclass(frozen=True)
-class _MeteredRouter:
-    router: Router
-    meter: Meter
-    record: Record
-    timeout: float | None
-
-    def evaluate(self, request: RoutingRequest) -> RoutingEvaluation:
-        run, repeat = self.record.run.id, self.record.setup.repeat
-        try:
-            with self.meter.charging(run=run, role="router", repeat=repeat):
-                return call(self.router.evaluate, request, timeout=self.timeout)
-        except NOT_THE_SEATS_FAULT as stop:
-            raise _RouterStopped(stop) from None

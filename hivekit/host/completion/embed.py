@@ -29,7 +29,7 @@ class ModelAgent:
         system = paragraphs(turn.persona, self.role, _contract(tools.definitions()))
         messages: list[Message] = [
             {"role": "system", "content": system},
-            {"role": "user", "content": turn.request},
+            {"role": "user", "content": turn.prompt},
         ]
         may_insist = turn.asked_by is not None or not turn.brief.awaiting
         insisting = False

@@ -1,6 +1,7 @@
 """A stored completion as frames."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -133,7 +134,7 @@ def conversations(record: Record) -> list[dict[str, Any]]:
     rows, events = record.rows(), record.events()
     questions = {row.message.sequence: row.message.content for row in rows}
     endings = {event.root: event for _, event in events if isinstance(event, Concluded)}
-    threads = [turn.detail["thread"] for turn in record.run.turns(prompts=False)]
+    threads = Counter(turn.detail["thread"] for turn in record.run.turns(prompts=False))
     answers: dict[int | None, dict[str | None, str]] = {}
     for message, _, kind in rows:
         if kind == "complete_episode":
@@ -152,7 +153,7 @@ def conversations(record: Record) -> list[dict[str, Any]]:
                     "question": questions[asked.root],
                     "answers": answers.get(asked.root, {}),
                     "status": "open" if end is None else "forced" if end.forced else "answered",
-                    "turns": threads.count(asked.root),
+                    "turns": threads[asked.root],
                     "concluded_at": end and end.at,
                 }
             )
@@ -161,12 +162,13 @@ def conversations(record: Record) -> list[dict[str, Any]]:
 
 def refusals(record: Record) -> list[dict[str, Any]]:
     """Each tool call that was refused, and each completion that closed nothing."""
+    taken = record.run.turns(prompts=False)
     calls = [
         {"wave": turn.round, "turn": turn.number, **refusal}
-        for turn in record.run.turns(prompts=False)
+        for turn in taken
         for refusal in turn.detail["refusals"]
     ]
-    turns = {(turn.round, turn.seat): turn.number for turn in record.run.turns(prompts=False)}
+    turns = {(turn.round, turn.seat): turn.number for turn in taken}
     completions = [
         {
             "wave": wave,
@@ -201,9 +203,9 @@ def refusals_frame(record: Record) -> "pd.DataFrame":
     return _frame(refusals(record), "wave turn seat tool code reason sequence")
 
 
-def turns_frame(record: Record) -> "pd.DataFrame":
+def turns_frame(record: Record, *, prompts: bool) -> "pd.DataFrame":
     details = [turn.detail for turn in record.run.turns(prompts=False)]
-    shared = record.run.turns_frame().drop(columns=["visibility", "sequence"])
+    shared = record.run.turns_frame(prompts=prompts).drop(columns=["visibility", "sequence"])
     own = _frame(
         ({**detail, "calls": tuple(detail["calls"])} for detail in details), "thread calls"
     )

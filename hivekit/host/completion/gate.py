@@ -1,4 +1,4 @@
-"""Users' own tools: each call is approved, run at most once, and remembered."""
+"""Users' own tools: each call is approved, run and remembered. A change is made at most once."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
@@ -24,10 +24,12 @@ from hivekit.core.routing import (
 from hivekit.core.transcript import Conversation, quote
 from hivekit.host.approvals import Approvals
 from hivekit.host.bridge import call
+from hivekit.host.completion.turn import emitter
+from hivekit.host.events import Lifecycle
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.host.store import Store
 from hivekit.host.store.log import storable
-from hivekit.host.tools import Tool
+from hivekit.host.tools import Tool, plain_data
 
 ASK_BEFORE_CHANGES = ApprovalPolicy(
     enabled=True,
@@ -36,11 +38,13 @@ ASK_BEFORE_CHANGES = ApprovalPolicy(
     approver=PersonApprover(id="operator"),
 )
 
-Status = Literal["asked", "ran", "failed", "denied"]
+_CUT_OFF = "It was cut off, and may or may not have taken effect."
+
+Status = Literal["asked", "started", "ran", "failed", "denied"]
 
 
-class OwnCall(NamedTuple):
-    """One call to a user's tool, and what became of it."""
+class ToolCall(NamedTuple):
+    """One call to a tool, and what became of it."""
 
     id: str
     attempt: str
@@ -50,6 +54,17 @@ class OwnCall(NamedTuple):
     arguments: str
     status: Status = "asked"
     result: str = ""
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What hooks are told of it."""
+        use = {"tool_name": self.tool, "tool_use_id": self.id}
+        return {
+            "role_id": self.seat,
+            "turn": self.turn,
+            "tool_input": json.loads(self.arguments),
+            **use,
+        }
 
 
 class ToolGate:
@@ -68,11 +83,13 @@ class ToolGate:
         *,
         policy: ApprovalPolicy | None = None,
         timeout: float | None = None,
+        lifecycle: Lifecycle | None = None,
     ) -> None:
         self.approvals = Approvals(store, log, policy or ASK_BEFORE_CHANGES)
         self._store = store
         self._log = log
         self._timeout = timeout
+        self._emit = emitter(lifecycle)
         self._tools = {seat: {tool.name: tool for tool in own} for seat, own in tools.items()}
         self._conversation = Conversation(desk_id=desk.id, desk_name=desk.name)
         self._desks = DeskSet(declared=(desk,))
@@ -99,10 +116,12 @@ class ToolGate:
         heading = "\n\nYour last turn stopped for an approval. What became of its calls:\n"
         return heading + "\n".join(lines) if lines else ""
 
-    def call(self, made: OwnCall) -> OwnCall:
+    def call(self, made: ToolCall) -> ToolCall:
         """Decide and run a call, unless it has run before. Bad arguments raise ``InputError``."""
-        for earlier in self._select("id = ? AND status IN ('ran', 'failed')", made.id):
-            return earlier
+        for earlier in self._select("id = ? AND status IN ('started', 'ran', 'failed')", made.id):
+            return (
+                self._keep(earlier, "failed", _CUT_OFF) if earlier.status == "started" else earlier
+            )
         tool = self.tools_of(made.seat)[made.tool]
         arguments = json.loads(made.arguments)
         checked = tool.check(arguments)
@@ -115,17 +134,16 @@ class ToolGate:
             desks=self._desks,
             detail=arguments,
         )
-        if decision.decision == "ask":
-            return self._keep(made, "asked", f"It waits for {decision.who} to approve it.")
         if decision.decision == "deny":
             return self._keep(made, "denied", _denial(decision.reason))
-        try:
-            result = call(tool.run, checked, timeout=self._timeout)
-        except NOT_THE_SEATS_FAULT:
-            raise
-        except Exception as error:
-            return self._keep(made, "failed", describe(error))
-        return self._keep(made, "ran", result)
+        if decision.decision == "ask":
+            made = self._keep(made, "asked", f"It waits for {decision.who} to approve it.")
+            self._emit("permission_request", **made.details)
+            return made
+        self._emit("before_tool", **made.details)
+        made = self._run(made, tool, checked)
+        self._emit("after_tool", tool_response=made.result, **made.details)
+        return made
 
     def released(self, parked: Iterable[str]) -> list[str]:
         """Retry each answered call, and give the seats that may go on.
@@ -141,7 +159,19 @@ class ToolGate:
                 released.append(seat)
         return released
 
-    def _retry(self, made: OwnCall) -> OwnCall:
+    def _run(self, made: ToolCall, tool: Tool, arguments: Mapping[str, Any]) -> ToolCall:
+        if tool.effect != "read_only":
+            # Committed first: after a crash it is safer to say "unknown" than to act twice.
+            self._keep(made, "started", "")
+        try:
+            result = call(tool.run, arguments, timeout=self._timeout)
+        except NOT_THE_SEATS_FAULT:
+            raise
+        except Exception as error:
+            return self._keep(made, "failed", describe(error))
+        return self._keep(made, "ran", result)
+
+    def _retry(self, made: ToolCall) -> ToolCall:
         if made.tool not in self.tools_of(made.seat):
             raise InputError(
                 f"{made.seat} waits on a call to {made.tool}, but has no such tool now. "
@@ -149,10 +179,10 @@ class ToolGate:
             )
         return self.call(made)
 
-    def _parking(self, seat: str) -> list[OwnCall]:
+    def _parking(self, seat: str) -> list[ToolCall]:
         return self._select("seat = ? AND parks", seat)
 
-    def _keep(self, made: OwnCall, status: Status, result: str) -> OwnCall:
+    def _keep(self, made: ToolCall, status: Status, result: str) -> ToolCall:
         made = made._replace(status=status, result=storable(result))
         with self._store.transaction() as db:
             db.execute(
@@ -163,20 +193,20 @@ class ToolGate:
             )
         return made
 
-    def _select(self, condition: str, *parameters: object) -> list[OwnCall]:
+    def _select(self, condition: str, *parameters: object) -> list[ToolCall]:
         found = self._store.query(
-            f"SELECT {', '.join(OwnCall._fields)} FROM completion_tool_calls"
+            f"SELECT {', '.join(ToolCall._fields)} FROM completion_tool_calls"
             f" WHERE log = ? AND {condition} ORDER BY rowid",
             (self._log, *parameters),
         )
-        return [OwnCall(*columns) for columns in found]
+        return [ToolCall(*columns) for columns in found]
 
 
 def canonical(arguments: object) -> str:
     """Arguments as a JSON object that is the same however they were ordered."""
     if isinstance(arguments, Mapping):
         with suppress(TypeError, ValueError, RecursionError):
-            plain = partial(to_jsonable_python, fallback=str)
+            plain = partial(to_jsonable_python, fallback=plain_data)
             return json.dumps(dict(arguments), sort_keys=True, default=plain)
     return json.dumps({"malformed": reprlib.repr(arguments)})
 

@@ -12,7 +12,7 @@ from hivekit.core.transcript import SessionMessage, agent_id, render_messages
 from hivekit.host.bridge import call, gather
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.seat_tools import SeatTools, attempt_of, check_no_clash
-from hivekit.host.completion.turn import Park, TurnEnd, TurnJob, Usage
+from hivekit.host.completion.turn import Park, TurnEnd, TurnJob, Usage, emitter
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.host.seats.turn import paragraphs
@@ -27,10 +27,12 @@ class AgentTurn:
     seat: str
     number: int
     """From 1 within the episode."""
+    task: str
+    """The text that opened the episode."""
     work: str
     """The text of the open work: the task, a hand-over or, in a conversation, the question."""
-    prompt: str
-    """The brief in words."""
+    request: str
+    """The brief in words: what is new, and what to do now."""
     brief: EpisodeBrief
     persona: str
     history: tuple[SessionMessage, ...]
@@ -56,10 +58,15 @@ class AgentTurn:
         }
 
     @property
-    def request(self) -> str:
-        """The history and the prompt, as one text for a model."""
+    def messages(self) -> tuple[SessionMessage, ...]:
+        """The history, then the channel's new rows."""
+        return (*self.history, *self.brief.new_rows)
+
+    @property
+    def prompt(self) -> str:
+        """The history and the request, as one text for a model."""
         earlier = render_messages(self.history)
-        return paragraphs(earlier and f"From your earlier turns:\n{earlier}", self.prompt)
+        return paragraphs(earlier and f"From your earlier turns:\n{earlier}", self.request)
 
     def __repr__(self) -> str:
         place = "on the desk" if self.asked_by is None else f"asked by {self.asked_by!r}"
@@ -101,7 +108,7 @@ class HostedRunner:
         self._wrap_turn = wrap_turn
         self._after_turn = after_turn
         self._timeout = timeout
-        self._emit: Callable[..., Sequence[str]] = lifecycle.emit if lifecycle else _emit_nothing
+        self._emit = emitter(lifecycle)
 
     def run(self, jobs: Sequence[TurnJob], tools: EpisodeTools) -> list[TurnEnd]:
         """Run the jobs at once, and give their ends in the jobs' order."""
@@ -132,7 +139,8 @@ class HostedRunner:
             seat=seat,
             number=job.number,
             work=job.work,
-            prompt=job.prompt + news + render_context(context),
+            task=job.task,
+            request=job.request + news + render_context(context),
             brief=job.brief,
             persona=(self._persona and self._persona(seat)) or "",
             history=job.history,
@@ -152,14 +160,10 @@ class HostedRunner:
         return end
 
 
-def _emit_nothing(name: str, **details: object) -> tuple[str, ...]:
-    return ()
-
-
 def _ending(turn: AgentTurn, said: object, error: BaseException | None, seconds: float) -> TurnEnd:
     if error and (isinstance(error, NOT_THE_SEATS_FAULT) or not isinstance(error, Exception)):
         raise error
-    end = partial(TurnEnd, prompt=turn.request, seconds=seconds, usage=turn.usage)
+    end = partial(TurnEnd, prompt=turn.prompt, seconds=seconds, usage=turn.usage)
     # An agent's framework may have swallowed the Park, but the approval is still pending.
     if turn.tools.parked_on or isinstance(error, Park):
         return end(status="parked", reason=turn.tools.parked_on or str(error) or None)

@@ -37,7 +37,7 @@ def lint_completion(record: Record) -> list[Finding]:
         found.append(
             Finding(
                 code="routed_by_order",
-                message=f"Hand-overs that just went to the next seat: {blind.total()} ({reasons}).",
+                message=f"Hand-overs that just went by seat order: {blind.total()} ({reasons}).",
                 remedy="Give router= and roles=, or lower routing.minimum_confidence.",
             )
         )

@@ -172,7 +172,8 @@ class EpisodeLoop:
             wave=self.conductor.report.waves,
             opened_at=self.conductor.opened_at,
             brief=brief,
-            prompt=self._host.compose(seat, brief),
+            task=reader.text(self.conductor.opened_at),
+            request=self._host.compose(seat, brief),
             history=tuple(reader.history(seat, thread, turn.since)),
             work=brief.handed.body if brief.handed else reader.text(brief.assignment),
         )

@@ -1,42 +1,16 @@
 """A completion as the store holds it. Every frame and view derives from this."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from hivekit.core.completion import ConductorSnapshot, Event, Report
-from hivekit.core.completion.snapshot import check_version
+from hivekit.core.completion import ConductorSnapshot, Event
 from hivekit.core.transcript import LogMessage
-from hivekit.core.values import Value
+from hivekit.host.completion.position import Position, load_position
 from hivekit.host.completion.setup import Setup
 from hivekit.host.store import Store
 
-Ending = Literal["completed", "stalled", "turn_wall", "parked", "limit", "error", "cancelled"]
-FINAL: tuple[Ending, ...] = ("completed", "stalled", "turn_wall")
-
 _events: TypeAdapter[Event] = TypeAdapter(Event)
-
-
-class Outcome(Value):
-    """How a completion ended, or why it stopped."""
-
-    step: Ending
-    """``completed``, ``stalled`` and ``turn_wall`` are final. After the others, run it again."""
-    reason: str
-    answer: str | None
-    """The last report that closed desk work, or None if there was none."""
-    report: Report
-
-
-class Position(Value):
-    """A completion's checkpoint."""
-
-    snapshot: ConductorSnapshot
-    outcome: Outcome | None = None
-
-    @property
-    def has_ended(self) -> bool:
-        return self.outcome is not None and self.outcome.step in FINAL
 
 
 class Row(NamedTuple):
@@ -55,11 +29,15 @@ class Record:
         self.store = store
         self.run = store.run(id, "completion")
         self.setup = Setup.model_validate(self.run.setup)
+        self._latest: tuple[Position, int] | None = None
 
     def position(self) -> Position:
-        state = self.run.load().state
-        check_version(state["snapshot"]["version"])
-        return Position.model_validate(state)
+        revision = self.run.check_revision(None)
+        if self._latest is None or self._latest[1] != revision:
+            position, revision = load_position(self.store, self.run)
+            assert position is not None, "A completion is stored with its first checkpoint."
+            self._latest = position, revision
+        return self._latest[0]
 
     def rows(self) -> list[Row]:
         sql = "SELECT sequence, wave, kind FROM completion_rows WHERE run = ?"

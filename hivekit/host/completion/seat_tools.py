@@ -16,7 +16,7 @@ from hivekit.core.completion.tool_definitions import (
 )
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import acall
-from hivekit.host.completion.gate import OwnCall, ToolGate, call_id, canonical
+from hivekit.host.completion.gate import ToolCall, ToolGate, call_id, canonical
 from hivekit.host.completion.turn import Park, TurnJob
 
 _TURN_OVER = ToolResult(text="Refused (no_open_turn): Your turn is over.", code="no_open_turn")
@@ -92,15 +92,12 @@ class SeatTools:
         blank = arguments is None or arguments == ""
         parsed = named if blank else parse_arguments(arguments)
         given = arguments if parsed is None else {**parsed, **named}
-        made = self._identify(name, given)
-        use = {"tool_name": name, "tool_use_id": made.id, "tool_input": json.loads(made.arguments)}
-        emit = partial(self._emit, role_id=self._seat, turn=self._job.number, **use)
-        emit("before_tool")
-        if name in self._own and parsed is not None:
-            result = self._call_own(made, emit)
-        else:
-            result = self._call_episode(name, given)
-        emit("after_tool", tool_response=result.text)
+        made = self._identify(str(name), given)
+        if made.tool in self._own and parsed is not None:
+            return self._call_own(made)
+        self._emit("before_tool", **made.details)
+        result = self._call_episode(made.tool, given)
+        self._emit("after_tool", tool_response=result.text, **made.details)
         return result
 
     async def acall(self, name: str, arguments: object = None, /, **named: Any) -> ToolResult:
@@ -112,13 +109,13 @@ class SeatTools:
         with self._lock:
             self._open = False
 
-    def _identify(self, name: str, given: object) -> OwnCall:
+    def _identify(self, name: str, given: object) -> ToolCall:
         arguments = canonical(given)
         with self._lock:
             repeat = self._made[name, arguments] = self._made[name, arguments] + 1
         attempt = attempt_of(self._job)
         id = call_id(attempt, name, arguments, repeat)
-        return OwnCall(id, attempt, self._seat, self._job.number, name, arguments)
+        return ToolCall(id, attempt, self._seat, self._job.number, name, arguments)
 
     def _call_episode(self, name: str, given: object) -> ToolResult:
         served = [tool["name"] for tool in self.definitions()]
@@ -137,7 +134,7 @@ class SeatTools:
             self.completed |= result.ok and tool == "complete_episode"
         return result
 
-    def _call_own(self, made: OwnCall, emit: Callable[[str], object]) -> ToolResult:
+    def _call_own(self, made: ToolCall) -> ToolResult:
         assert self._gate is not None
         try:
             self._own[made.tool].check(json.loads(made.arguments))
@@ -146,7 +143,6 @@ class SeatTools:
         made = self._gate.call(made)
         if made.status == "asked":
             self.parked_on = f"{self._seat} called {made.tool}. {made.result}"
-            emit("permission_request")
             raise Park(self.parked_on)
         if made.status == "ran":
             return ToolResult(text=made.result)

@@ -1,27 +1,27 @@
 """The arguments of a :class:`Completion`, checked."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from hivekit.core.completion import BoundHive, CompletionDriver, CompletionPolicy
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import Desk, Router, RoutingCandidate
+from hivekit.core.routing import ApprovalPolicy, Desk, RoutingCandidate
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
+from hivekit.core.transcript import quote
 from hivekit.core.values import Value, explained
 from hivekit.host.completion.embed import ModelAgent
+from hivekit.host.completion.gate import ASK_BEFORE_CHANGES
 from hivekit.host.completion.hosted import Agent
 from hivekit.host.episode.setup import check_seats
 from hivekit.host.models import Model
-from hivekit.host.routers import EmbeddingRouter, LexicalRouter, as_router
 from hivekit.host.seats import ChatSeat
-from hivekit.host.seats.turn import paragraphs
 from hivekit.host.tools import Tool
 
 DESK_ID = "team"
 
 Seats = Mapping[str, Agent | ChatSeat | Model]
 PolicyLike = CompletionPolicy | Mapping[str, Any]
-RouterLike = Router | Model | Literal["lexical", "embedding"] | None
+ApprovalLike = ApprovalPolicy | Mapping[str, Any]
 Tools = Sequence[Tool] | Mapping[str, Sequence[Tool]]
 
 
@@ -38,6 +38,13 @@ class Setup(Value):
     @property
     def desk(self) -> Desk:
         return Desk(id=DESK_ID, name="Team", members=self.seats)
+
+    @property
+    def preface(self) -> str:
+        """The task and who does what, which opens every prompt: a seat may have joined late."""
+        lines = [f"The team's task: {quote(self.task)}"]
+        lines += [f"The role of @{seat}: {quote(role)}" for seat, role in self.roles.items()]
+        return "\n".join(lines) + "\n\n"
 
     def driver(self) -> CompletionDriver:
         candidates = (
@@ -98,19 +105,13 @@ def check_policy(policy: PolicyLike | None) -> CompletionPolicy:
     return policy
 
 
-def check_router(argument: str, router: RouterLike) -> Router | None:
-    """A router, from itself, a model, or the name of one that matches work to roles."""
-    if router == "lexical":
-        return LexicalRouter()
-    if router == "embedding":
-        return EmbeddingRouter()
-    try:
-        return as_router(router)
-    except InputError:
-        raise InputError(
-            f"{argument} is {router!r:.80}. Give 'lexical', 'embedding', an hk.ChatModel, "
-            "or an object with evaluate(request)."
-        ) from None
+def check_approval(approval: ApprovalLike | None) -> ApprovalPolicy:
+    """An approval policy, from itself or from a dict of changes to the default."""
+    if approval is None or isinstance(approval, Mapping):
+        return ASK_BEFORE_CHANGES.replace(approval)
+    if not isinstance(approval, ApprovalPolicy):
+        raise InputError(f"approval is {approval!r:.80}. Give an ApprovalPolicy, or a dict.")
+    return approval
 
 
 def check_members(argument: str, given: Iterable[str], seats: Sequence[str]) -> None:
@@ -134,8 +135,7 @@ def _as_agent(name: str, seat: Any) -> Agent:
             f"The seat {name!r} has prompt= or structured=, which do not apply to tool calls. "
             "Leave them out, or give a function of the turn."
         )
-    private = seat.brief and f"Only you have been told this:\n{seat.brief}"
-    return ModelAgent(seat.model, paragraphs(seat.persona, private))
+    return ModelAgent(seat.model, seat.system)
 
 
 def check_tools(tools: Tools | None, seats: Sequence[str]) -> dict[str, tuple[Tool, ...]]:

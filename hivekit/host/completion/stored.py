@@ -13,10 +13,9 @@ from hivekit.core.transcript import (
     SessionAuthor,
     SystemAuthor,
     participants,
-    quote,
 )
 from hivekit.host.completion.gate import ToolGate
-from hivekit.host.completion.record import Outcome, Position
+from hivekit.host.completion.position import Outcome, Position, load_position, save_position
 from hivekit.host.completion.turn import TurnReport
 from hivekit.host.replies import clean_reply
 from hivekit.host.store import Run, Store, TurnRecord
@@ -41,12 +40,17 @@ class StoreJournal:
         self._chat = chat
         self._gate = gate
         self._preface = preface
-        state, _, _, self._revision = run.load()
-        self.position = None if state is None else Position.model_validate(state)
+        self.position, self._revision = load_position(store, run)
         """The last checkpoint."""
         self._kinds: list[tuple[int, str]] = []
         self._events: list[Event] = []
         self._turns: list[TurnReport] = []
+
+    @property
+    def is_current(self) -> bool:
+        """Whether its last checkpoint is the store's, and nothing has happened since."""
+        unsaved = self._kinds or self._events or self._turns
+        return not unsaved and self._run.check_revision(None) == self._revision
 
     def task(self, text: str) -> int:
         """Append work from the operator, and give its row."""
@@ -86,11 +90,8 @@ class StoreJournal:
             return
         run, wave = self._run, snapshot.waves
         with self._store.transaction() as db:
-            revision = run.save(
-                position.model_dump(mode="json"),
-                outcome=outcome.step if outcome else None,
-                decision=outcome.answer if outcome else None,
-                after=self._revision,
+            revision = save_position(
+                self._store, run, position, last=self.position, after=self._revision
             )
             db.executemany(
                 "INSERT OR IGNORE INTO completion_rows VALUES (?, ?, ?, ?)",
@@ -138,13 +139,6 @@ class StoreJournal:
         )
         self._kinds.append((row.sequence, kind))
         return row.sequence
-
-
-def describe_team(task: str, roles: dict[str, str]) -> str:
-    """A preface with the task and who does what, for seats that joined late or only answer."""
-    lines = [f"The team's task: {quote(task)}"]
-    lines += [f"The role of @{seat}: {quote(role)}" for seat, role in roles.items()]
-    return "\n".join(lines) + "\n\n"
 
 
 def _turn_record(report: TurnReport) -> TurnRecord:

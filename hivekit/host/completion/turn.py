@@ -1,10 +1,12 @@
 """One turn, as the loop hands it to a runner and as it comes back."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from hivekit.core.completion import EpisodeBrief, ToolRefusal, Utterance
 from hivekit.core.transcript import SessionMessage
+from hivekit.host.events import Lifecycle
 
 
 class Park(Exception):
@@ -30,8 +32,10 @@ class TurnJob:
     opened_at: int
     """The row of the episode's task."""
     brief: EpisodeBrief
-    prompt: str
+    request: str
+    """The brief in words."""
     history: tuple[SessionMessage, ...]
+    task: str
     work: str
 
 
@@ -47,7 +51,7 @@ class TurnEnd:
     error: BaseException | None = None
     """What failed it."""
     prompt: str = ""
-    """The history and the prompt that the agent was given."""
+    """The history and the request that the agent was given."""
     seconds: float = 0.0
     usage: Usage = field(default_factory=Usage)
 
@@ -60,3 +64,8 @@ class TurnReport:
     end: TurnEnd
     calls: tuple[Utterance, ...]
     refusals: tuple[ToolRefusal, ...]
+
+
+def emitter(lifecycle: Lifecycle | None) -> Callable[..., Sequence[str]]:
+    """A lifecycle's ``emit`` or, for a host without one, a function that tells nobody."""
+    return lifecycle.emit if lifecycle else lambda name, **details: ()

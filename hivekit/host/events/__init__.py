@@ -12,7 +12,7 @@ from hivekit.host.events.frames import (
     read_wakes,
 )
 from hivekit.host.events.hub import Events
-from hivekit.host.events.lifecycle import Lifecycle, render_context
+from hivekit.host.events.lifecycle import Lifecycle, phase_of, render_context
 from hivekit.host.events.listeners import Hooks, HookSet, HookWarning, Listener
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Listener",
     "Phase",
     "Refusal",
+    "phase_of",
     "read_diagnostics",
     "read_executions",
     "read_notices",

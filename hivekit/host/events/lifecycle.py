@@ -23,6 +23,12 @@ from hivekit.host.limits import LimitReached
 from hivekit.host.progress import Aborted
 from hivekit.host.store import StoreError
 
+_PHASES: dict[str, Phase] = {
+    "parked": "interrupted",
+    "limit": "interrupted",
+    "error": "final_failed",
+    "cancelled": "final_cancelled",
+}
 _REFUSALS: dict[Phase | None, Refusal] = {
     "interrupted": "awaiting_input",
     "final_cancelled": "cancelled",
@@ -222,6 +228,11 @@ def render_context(context: Sequence[str]) -> str:
 def stand_in(source: str) -> str:
     """The row that people see in place of a hidden wake's text."""
     return f"Continue. (Asked by {source}.)"
+
+
+def phase_of(outcome: str) -> Phase:
+    """The phase of the Stop round that follows an episode's or a completion's outcome."""
+    return _PHASES.get(outcome, "final_completed")
 
 
 def _phase_after(error: BaseException) -> Phase:

@@ -18,7 +18,7 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import ApprovalPolicy
 from hivekit.host.bridge import gather
 from hivekit.host.completion import Completion, ModelAgent
-from hivekit.host.completion.record import FINAL
+from hivekit.host.completion.position import FINAL
 from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter

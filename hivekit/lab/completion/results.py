@@ -9,7 +9,7 @@ import pandas as pd
 from hivekit.core.completion import CompletionPolicy
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.completion import Completion
-from hivekit.host.completion.record import FINAL
+from hivekit.host.completion.position import FINAL
 from hivekit.lab.statistics import Estimate, holm, mean_interval, paired_difference, proportion
 
 _COLUMNS = "policy task repeat score outcome turns waves calls tokens cost answer reason id"

@@ -10,7 +10,7 @@ VIEWS = (
         static=f"{_STATIC}:completion_html",
         widget="hivekit.views.completion.timeline:CompletionTimeline",
     ),
-    Shown("hivekit.host.completion.record:Outcome", static=f"{_STATIC}:outcome_html"),
+    Shown("hivekit.host.completion.position:Outcome", static=f"{_STATIC}:outcome_html"),
     Shown("hivekit.host.completion.driver:PlayedWave", static=f"{_STATIC}:wave_html"),
     Shown("hivekit.core.completion.steps:Report", static=f"{_STATIC}:report_html"),
     Shown("hivekit.host.tools:Tool", static=f"{_STATIC}:tool_html"),

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from hivekit.host.approvals import Approval
 from hivekit.host.completion import Completion
-from hivekit.host.completion.record import FINAL
+from hivekit.host.completion.position import FINAL
 from hivekit.views.common import controls, html
 from hivekit.views.common.transcript import content_html, message_html
 from hivekit.views.common.widget import View

@@ -128,7 +128,7 @@ def random_agent(seed, seats, delay=lambda turn: 0):
     """Draws its acts from all that it was shown, so that a changed prompt changes the rows."""
 
     def agent(turn):
-        draw = random.Random(f"{seed} {turn.number} {turn.request} {turn.tools.read().text}")
+        draw = random.Random(f"{seed} {turn.number} {turn.prompt} {turn.tools.read().text}")
         time.sleep(delay(turn))
         for _ in range(draw.choice([0, 1, 1, 1, 2, 3])):
             words = f"{turn.seat} says {draw.getrandbits(32):x}"

@@ -201,9 +201,9 @@ def test_a_journal_may_word_prompts_name_seats_and_add_channels():
     journal.log.rows[-1] = journal.log.rows[-1].model_copy(update={"chat_id": "ops"})
     play(journal, {"ada": finishes})
     job = journal.turns[0].job
-    assert job.prompt.startswith('Good morning. You are @ada ("Dr Ada").')
+    assert job.request.startswith('Good morning. You are @ada ("Dr Ada").')
     assert [view.conversation.desk_id for view in job.brief.elsewhere] == ["ops"]
-    assert "The lift is out." in job.prompt
+    assert "The lift is out." in job.request
     assert [row.sequence for row in job.brief.new_rows] == [1]
 
 

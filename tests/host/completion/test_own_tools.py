@@ -1,10 +1,13 @@
 """Users' own tools: their schema, their approval, and how often they run."""
 
 import asyncio
+import json
 from contextlib import suppress
 from datetime import date
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hivekit as hk
@@ -18,7 +21,7 @@ from hivekit.host.completion import (
     run_episode,
 )
 from tests.core.completion.fixture import make_door, make_driver
-from tests.host.completion.fixture import finishes
+from tests.host.completion.fixture import Crash, finishes
 
 
 class Shop:
@@ -72,6 +75,7 @@ def opaque(shop: Shop): ...
     [
         (lambda: 1, {}, "name="),
         (lambda *items: 1, {"name": "order"}, "cannot be passed by name"),
+        (lambda: 1, {"name": 3}, "name="),
         (opaque, {}, "no JSON form"),
         (lambda item: 1, {"name": "order", "path": "items"}, "Did you mean 'item'"),
         (lambda: 1, {"name": "order", "effect": "safe"}, "effect is 'safe'"),
@@ -237,3 +241,84 @@ def test_rules_see_a_path_and_hooks_hear_the_ask():
     assert list(completion.tool_calls()["status"]) == ["ran", *["denied"] * 3, "asked"]
     assert [e.tool_input for e in heard if e.name == "permission_request"] == [{"file": "other"}]
     assert heard[-1].phase == "interrupted"
+
+
+def calling(tool, **arguments):
+    def agent(turn):
+        turn.tools.complete_episode(turn.tools.call(tool.name, **arguments).text)
+
+    return hk.Completion("Call it.", {"ada": agent}, tools=[tool])
+
+
+def test_arrays_and_frames_go_in_and_come_out_whole():
+    def double(values: list[int]):
+        return {"doubled": np.array(values) * 2, "count": np.int64(len(values))}
+
+    answer = calling(hk.Tool(double, effect="read_only"), values=np.arange(2000)).run().answer
+    assert json.loads(answer) == {"doubled": list(range(0, 4000, 2)), "count": 2000}
+    table = hk.Tool(lambda: pd.DataFrame({"jars": range(100)}), name="table", effect="read_only")
+    assert calling(table).run().answer.splitlines() == [",jars", *(f"{n},{n}" for n in range(100))]
+
+
+def test_a_partial_is_described_as_its_function(shop):
+    tool = hk.Tool(partial(shop.order, count=2), effect="mutating")
+    assert (tool.name, tool.description) == ("order", "Order an item.")
+
+
+def test_a_tool_called_by_anything_but_its_name_is_refused(shop):
+    seats = {"ada": lambda turn: turn.tools.call(shop.stock, item="jar")}
+    completion = hk.Completion("Count.", seats, tools=shop.tools)
+    assert "Use one of" in completion.run().reason
+
+
+def test_approval_takes_a_dict_of_changes(shop):
+    approval = {"rules": [{"verb": "order", "verdict": "allow"}]}
+    seats = {"ada": orders("jar")}
+    assert (
+        hk.Completion("Buy.", seats, tools=shop.tools, approval=approval).run().step == "completed"
+    )
+    assert shop.orders == ["jar"]
+
+
+@pytest.mark.parametrize(
+    ("effect", "runs", "answer"), [("mutating", 1, "may or may not"), ("read_only", 2, "sent")]
+)
+def test_only_a_read_only_call_is_made_again_after_a_crash_inside_it(effect, runs, answer):
+    sent = []
+
+    def send():
+        sent.append("letter")
+        if len(sent) == 1:
+            raise Crash
+        return "sent"
+
+    completion = calling(hk.Tool(send, effect=effect))
+    with pytest.raises(Crash):
+        completion.run()
+        answer_all(completion)
+        completion.run()
+    assert answer in completion.run().answer
+    assert len(sent) == runs
+
+
+@pytest.mark.parametrize("repeats_the_call", [True, False])
+def test_hooks_hear_an_approved_call_once_when_it_is_made(shop, repeats_the_call):
+    def ada(turn):
+        if turn.number == 1 or repeats_the_call:
+            turn.tools.call("order", item="jar")
+        finishes(turn)
+
+    def hook(event):
+        if event.tool_name == "order":
+            heard.append((event.name, len(shop.orders), event.tool_response))
+
+    heard = []
+    completion = hk.Completion("Restock.", {"ada": ada}, tools=shop.tools, hooks=hook)
+    completion.run()
+    answer_all(completion)
+    completion.run()
+    assert heard == [
+        ("permission_request", 0, None),
+        ("before_tool", 0, None),
+        ("after_tool", 1, '{"ordered":1}'),
+    ]

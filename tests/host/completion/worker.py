@@ -6,7 +6,7 @@
 import sys
 
 import hivekit as hk
-from hivekit.host.completion.record import FINAL
+from hivekit.host.completion.position import FINAL
 from hivekit.host.progress import watching
 from tests.host.completion.fixture import random_episode
 
@@ -30,7 +30,9 @@ def run_one(store, seed):
         policy=episode["policy"] | driver,
         starters=episode["starters"],
         router=episode["routing"].primary,
-        tools=[hk.Tool(stamp, effect="mutating")],
+        # It asks first, and may be run again after a kill, as a mutating tool may not.
+        tools=[hk.Tool(stamp, effect="read_only")],
+        approval={"rules": []},
         store=store,
         id=f"episode-{seed}",
     )

@@ -8,6 +8,15 @@ CREATE TABLE completion_rows (
     PRIMARY KEY (run, sequence)
 ) WITHOUT ROWID;
 
+-- The parts of a checkpoint that only grow. The run's state holds the rest.
+CREATE TABLE completion_past (
+    run TEXT NOT NULL,
+    part TEXT NOT NULL,       -- receipts, concluded or assignments/<seat>
+    number INTEGER NOT NULL,  -- from 0 within the part
+    item TEXT NOT NULL,       -- JSON
+    PRIMARY KEY (run, part, number)
+);
+
 CREATE TABLE completion_events (
     id INTEGER PRIMARY KEY,
     run TEXT NOT NULL,
@@ -25,7 +34,7 @@ CREATE TABLE completion_tool_calls (
     turn INTEGER NOT NULL,
     tool TEXT NOT NULL,
     arguments TEXT NOT NULL,  -- JSON
-    status TEXT NOT NULL,     -- asked, ran, failed or denied
+    status TEXT NOT NULL,     -- asked, started, ran, failed or denied
     result TEXT NOT NULL,
     parks INTEGER NOT NULL,   -- 1 from the ask until the seat's next turn
     UNIQUE (log, id)

@@ -1,0 +1,102 @@
+"""A completion's checkpoint, and its stored form.
+
+A snapshot holds its whole past: each folded row, ended conversation and earlier assignment. These
+never change, so each is written once, to ``completion_past``, and the run's state holds only the
+rest. A checkpoint then costs the same at the thousandth turn as at the first.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from hivekit.core.completion import ConductorSnapshot, Report
+from hivekit.core.completion.snapshot import check_version
+from hivekit.core.values import Value
+from hivekit.host.store import Run, Store
+
+Ending = Literal["completed", "stalled", "turn_wall", "parked", "limit", "error", "cancelled"]
+FINAL: tuple[Ending, ...] = ("completed", "stalled", "turn_wall")
+
+
+class Outcome(Value):
+    """How a completion ended, or why it stopped."""
+
+    step: Ending
+    """``completed``, ``stalled`` and ``turn_wall`` are final. After the others, run it again."""
+    reason: str
+    answer: str | None
+    """The last report that closed desk work, or None if there was none."""
+    report: Report
+
+
+class Position(Value):
+    """A completion's checkpoint."""
+
+    snapshot: ConductorSnapshot
+    outcome: Outcome | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.outcome is not None and self.outcome.step in FINAL
+
+
+def load_position(store: Store, run: Run) -> tuple[Position | None, int]:
+    """The latest checkpoint, if there is one, and its revision."""
+    with store.snapshot():
+        state, _, _, revision = run.load()
+        sql = "SELECT part, item FROM completion_past WHERE run = ? ORDER BY part, number"
+        found = store.query(sql, (run.id,))
+    if state is None:
+        return None, revision
+    snapshot = state["snapshot"]
+    check_version(snapshot["version"])
+    past: dict[str, list[Any]] = defaultdict(list)
+    for part, item in found:
+        past[part].append(json.loads(item))
+    snapshot["concluded"] = past["concluded"]
+    snapshot["desk"]["receipts"] = {row["sequence"]: row for row in past["receipts"]}
+    for seat in snapshot["desk"]["episode"]["participants"]:
+        seat["assignments"][:0] = past[f"assignments/{seat['agent_id']}"]
+    return Position.model_validate(state), revision
+
+
+def save_position(
+    store: Store, run: Run, position: Position, *, last: Position | None, after: int
+) -> int:
+    """Store the checkpoint that follows ``last``, whose revision was ``after``. Give its own."""
+    outcome, snapshot = position.outcome, position.snapshot
+    written = _past(last.snapshot) if last else {}
+    fresh = [
+        (run.id, part, number, items[number].model_dump_json())
+        for part, items in _past(snapshot).items()
+        for number in range(len(written.get(part, ())), len(items))
+    ]
+    with store.transaction() as db:
+        revision = run.save(
+            Position(snapshot=_present(snapshot), outcome=outcome).model_dump(mode="json"),
+            outcome=outcome.step if outcome else None,
+            decision=outcome.answer if outcome else None,
+            after=after,
+        )
+        db.executemany("INSERT INTO completion_past VALUES (?, ?, ?, ?)", fresh)
+    return revision
+
+
+def _past(snapshot: ConductorSnapshot) -> dict[str, Sequence[Value]]:
+    seats = snapshot.desk.episode.participants
+    return {
+        "concluded": snapshot.concluded,
+        "receipts": list(snapshot.desk.receipts.values()),
+        **{f"assignments/{seat.agent_id}": seat.assignments[:-1] for seat in seats},
+    }
+
+
+def _present(snapshot: ConductorSnapshot) -> ConductorSnapshot:
+    episode = snapshot.desk.episode
+    seats = tuple(
+        seat.evolve(assignments=(seat.latest,)) if len(seat.assignments) > 1 else seat
+        for seat in episode.participants
+    )
+    desk = snapshot.desk.evolve(episode=episode.evolve(participants=seats), receipts={})
+    return snapshot.evolve(desk=desk, concluded=())
