@@ -55,8 +55,7 @@ def validate(
     """Check packages without running them. Exits 0 if all are valid, and 1 if not."""
     from hivekit.host import plugins
 
-    wanted = locales.replace(",", " ").split()
-    reports = [plugins.validate(f, require_i18n=require_i18n, locales=wanted) for f in folders]
+    reports = [plugins.validate(f, require_i18n=require_i18n, locales=locales) for f in folders]
     ok = all(report.ok for report in reports)
     if as_json:
         fields = ("name", "version", "ok", "components", "diagnostics")

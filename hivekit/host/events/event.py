@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
 from hivekit.host.events.ledger import Origin
+from hivekit.host.store.log import storable
 
 if TYPE_CHECKING:
     from hivekit.core.transcript import LogMessage
@@ -114,4 +115,4 @@ def checked_text(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise InputError(f"text is {text!r:.80}. Give a string that is not blank.")
     check_size("The length of the text", len(text), MAX_MESSAGE_CHARS, "Shorten it.")
-    return text.encode(errors="replace").decode()
+    return storable(text)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from hivekit.core.transcript import DESK, LogMessage, same_conversation
 from hivekit.host.store import Store, StoredLog
+from hivekit.host.store.log import storable
 
 
 class Origin(NamedTuple):
@@ -124,7 +125,7 @@ class Ledger:
             event=origin.event,
             source=origin.source,
             kind=kind,
-            message=message.encode(errors="replace").decode(),
+            message=storable(message),
         )
 
     def add_signal(self, origin: Origin, name: str, payload: Any) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TypeAlias, get_args
 
 from hivekit.core.errors import InputError
@@ -40,6 +42,14 @@ class FunctionListener(Listener):
     """A sync or async function of an event. A string that it returns is model context."""
 
     def __init__(self, function: Callable[[Event], object], name: str) -> None:
+        try:
+            with suppress(ValueError):  # Some built-in functions have no signature.
+                inspect.signature(function).bind("event")
+        except TypeError:
+            raise InputError(
+                f"hooks holds the function {name}, which cannot be called with one event. "
+                f"Give it one argument or, if it makes the hooks, write {name}()."
+            ) from None
         self._function = function
         self._name = name
 
@@ -80,6 +90,10 @@ class HookSet:
             raise InputError(
                 f"max_continuations is {max_continuations!r}. Give a whole number, 0 or more."
             )
+        if not isinstance(locale, str):
+            raise InputError(f"locale is {locale!r}. Give a language tag such as 'en' or 'pt-BR'.")
+        if not isinstance(directory, str | os.PathLike | None):
+            raise InputError(f"directory is {directory!r}. Give a path, or None.")
         self.max_continuations = max_continuations
         self.locale = locale
         self.directory = directory
@@ -101,7 +115,7 @@ Hooks: TypeAlias = Hook | Iterable["Hooks"] | HookSet | None
 def _flatten(hooks: Hooks) -> Iterator[Listener | Callable[[Event], object]]:
     if hooks is None:
         return
-    if isinstance(hooks, str | os.PathLike):
+    if hooks != "" and isinstance(hooks, str | os.PathLike):
         from hivekit.host.plugins import load
 
         yield load(hooks)
@@ -112,7 +126,7 @@ def _flatten(hooks: Hooks) -> Iterator[Listener | Callable[[Event], object]]:
             "hooks holds a HookSet inside a list, where its settings would be lost. "
             "Put all the hooks in the one HookSet."
         )
-    elif isinstance(hooks, Iterable) and not isinstance(hooks, dict):
+    elif isinstance(hooks, Iterable) and not isinstance(hooks, dict | bytes | str):
         for hook in hooks:
             yield from _flatten(hook)
     else:

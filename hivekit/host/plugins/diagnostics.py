@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import Value
+from hivekit.host.store.log import storable
 
 Level: TypeAlias = Literal["error", "warning", "notice"]
 
@@ -54,8 +55,9 @@ class Diagnostic(Value):
 def found(code: str, path: str, message: str) -> Diagnostic:
     """A diagnostic at the level that its code has."""
     # A key in a manifest may hold a lone surrogate, which nothing can print.
-    path, message = (text.encode(errors="replace").decode() for text in (path, message))
-    return Diagnostic(level=_LEVELS[code], code=code, path=path, message=message)
+    return Diagnostic(
+        level=_LEVELS[code], code=code, path=storable(path), message=storable(message)
+    )
 
 
 def shown(value: object) -> str:

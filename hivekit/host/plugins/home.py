@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -22,6 +22,7 @@ from hivekit.host.plugins.paths import home, is_name
 from hivekit.host.plugins.plugin import Plugin
 
 _NOT_COPIED = (".git", "__pycache__", ".ipynb_checkpoints")
+_STAGING = ".staging-"
 
 
 def load(plugin: str | os.PathLike[str]) -> Plugin:
@@ -43,6 +44,10 @@ def load(plugin: str | os.PathLike[str]) -> Plugin:
 
 def installed() -> dict[str, bool]:
     """The name of each installed plugin, in order, and whether it is enabled."""
+    if any((home() / "plugins").glob(f"{_STAGING}*")):
+        # This waits for an install that is under way, and undoes one that a kill cut off.
+        with suppress(PluginError), _staging():
+            pass
     names = sorted(path.name for path in (home() / "plugins").glob("*") if path.is_dir())
     return {name: not _off_switch(name).exists() for name in names if is_name(name)}
 
@@ -61,8 +66,8 @@ def enabled() -> list[Plugin]:
 def install(folder: str | os.PathLike[str]) -> Plugin:
     """Copy a package into the plugin home, in place of any earlier one of its name.
 
-    A package with an error is refused, and leaves the home as it was. A new plugin starts enabled;
-    a replaced one keeps its setting and its data.
+    A package with an error is refused, and leaves the home as it was. So does a kill before the
+    copy is in place. A new plugin starts enabled; a replaced one keeps its setting and its data.
     """
     source = Plugin(folder).root
     with _staging() as staging:
@@ -70,21 +75,22 @@ def install(folder: str | os.PathLike[str]) -> Plugin:
         name = Plugin(staging / "new").name
         target = home() / "plugins" / name
         if target.exists():
-            target.rename(staging / "old")
+            (staging / "replaced").mkdir()
+            target.rename(staging / "replaced" / name)
         else:
             _off_switch(name).unlink(missing_ok=True)
         try:
             (staging / "new").rename(target)
         finally:
-            if not target.exists() and (staging / "old").exists():
-                (staging / "old").rename(target)
+            _put_back(staging)
     return Plugin(target, off_switch=_off_switch(name))
 
 
 def remove(name: str) -> None:
     """Uninstall a plugin. Its data folder stays."""
+    folder = _folder(name)
     with _staging() as staging:
-        _folder(name).rename(staging / "old")
+        folder.rename(staging / "removed")
         _off_switch(name).unlink(missing_ok=True)
 
 
@@ -101,6 +107,8 @@ def disable(name: str) -> None:
 
 
 def _folder(name: str) -> Path:
+    if not isinstance(name, str):
+        raise PluginError(f"name is {name!r:.80}. Give an installed plugin's name.", "bad_name")
     if name not in (known := installed()):
         advice = suggest(name, known) if known else "Install one with: hivekit plugin install DIR"
         if Path(name, "plugin.json").exists():
@@ -119,13 +127,21 @@ def _staging() -> Iterator[Path]:
     plugins = home() / "plugins"
     try:
         plugins.mkdir(parents=True, exist_ok=True)
-        with (
-            FileLock(plugins / ".lock"),
-            tempfile.TemporaryDirectory(prefix=".staging-", dir=plugins) as staging,
-        ):
-            yield Path(staging)
+        with FileLock(plugins / ".lock"):
+            for abandoned in list(plugins.glob(f"{_STAGING}*")):
+                _put_back(abandoned)
+                shutil.rmtree(abandoned, ignore_errors=True)
+            with tempfile.TemporaryDirectory(prefix=_STAGING, dir=plugins) as staging:
+                yield Path(staging)
     except OSError as error:
         raise PluginError(f"The plugins in {plugins} cannot be changed: {error}", "io") from None
+
+
+def _put_back(staging: Path) -> None:
+    """Restore the plugin that an install moved aside, unless its successor is in place."""
+    for earlier in list(staging.glob("replaced/*")):
+        if not (target := staging.parent / earlier.name).exists():
+            earlier.rename(target)
 
 
 def _copy(source: Path, target: Path) -> None:

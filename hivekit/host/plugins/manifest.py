@@ -115,9 +115,10 @@ def validate(
     """Check a package without running any of its code.
 
     ``require_i18n`` makes a package without translations invalid, and ``locales`` one that lacks
-    any of those.
+    any of those: a list, or a text such as ``"en,zh"``.
     """
     root = Path(folder).expanduser()
+    locales = locales.replace(",", " ").split() if isinstance(locales, str) else list(locales)
     try:
         manifest = _read_json(root)
     except (OSError, ValueError, RecursionError) as error:

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -99,3 +101,55 @@ def test_a_damaged_plugin_does_not_take_the_others_down(tmp_path):
     (plugins.install(package(tmp_path)).root / "plugin.json").write_text("{")
     with pytest.warns(plugins.HookWarning, match="bad_manifest"):
         assert [plugin.name for plugin in plugins.enabled()] == ["good"]
+
+
+DIES_AT_A_RENAME = """
+import os, pathlib, sys
+from hivekit.host import plugins
+
+def rename(source, target, renames=[]):
+    os.rename(source, target)
+    renames.append(target)
+    if len(renames) == int(sys.argv[1]):
+        os._exit(9)
+
+pathlib.Path.rename = rename
+plugins.install("./lab")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("renames", "version"), [(1, "old"), (2, "new")])
+def test_a_kill_in_a_reinstall_leaves_one_version_or_the_other(tmp_path, home, renames, version):
+    plugins.install(package(tmp_path, manifest={"version": "old"}))
+    plugins.disable("lab")
+    package(tmp_path, manifest={"version": "new"})
+    assert subprocess.call([sys.executable, "-c", DIES_AT_A_RENAME, str(renames)]) == 9
+    assert plugins.installed() == {"lab": False}
+    assert plugins.validate(home / "plugins" / "lab").version == version
+    assert [path.name for path in (home / "plugins").iterdir() if path.is_dir()] == ["lab"]
+
+
+@pytest.mark.parametrize("hooks", ["", b"lab"])
+def test_what_is_no_name_is_not_taken_for_a_folder_or_a_list(tmp_path, monkeypatch, hooks):
+    monkeypatch.chdir(package(tmp_path))
+    with pytest.raises(InputError, match=f"hooks holds {hooks!r}"):
+        Driver(hooks)
+
+
+def test_locales_may_be_one_text():
+    assert plugins.validate(plugins.new("lab"), locales="en").ok
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: Driver(plugins.enabled), r"write enabled\(\)"),
+        (lambda: plugins.HookSet(locale=None), "locale is None"),
+        (lambda: plugins.HookSet(directory=3), "directory is 3"),
+        (lambda: plugins.disable(plugins.load(plugins.example())), "plugin's name"),
+    ],
+)
+def test_a_mistake_in_the_arguments_is_named_at_once(mistake, message):
+    with pytest.raises(InputError, match=message):
+        mistake()
