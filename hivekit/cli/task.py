@@ -1,5 +1,6 @@
 """hivekit task: read the history of background tasks."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -28,6 +29,8 @@ def task(
     """
     from hivekit.host.tasks import HistoryStore, task_command
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(record=True) as caught:
         result = task_command(words or [], None, HistoryStore(history), sys.stdout)
     for warning in caught:

@@ -11,7 +11,7 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.host.bridge import call
 from hivekit.host.progress import report_progress
 from hivekit.host.tasks.commands import task_command
-from hivekit.host.tasks.errors import BgLimitError, BgToolBlockedError, TaskStopped, TaskWarning
+from hivekit.host.tasks.errors import BgLimitError, BgToolBlockedError, TaskWarning
 from hivekit.host.tasks.history import HistoryStore
 from hivekit.host.tasks.paths import PathLike
 from hivekit.host.tasks.pickers import Cancelled, Picked, Picker, Question, create_default_picker
@@ -158,10 +158,8 @@ class Dispatcher:
         self, task: Task[T], spec: Spec, run: Callable[[Spec], T], answer: Picked | Cancelled
     ) -> None:
         registry = self.registry
-        if isinstance(answer, Cancelled) or task._signal.is_set():
-            reason = "it was cancelled at the picker"
-            stopped = TaskStopped(task_id=task.id, status="cancelled", reason=reason)
-            self._call_off(task, spec, stopped)
+        if isinstance(answer, Cancelled):
+            registry._cancel(task, _meta(spec))
             return
         meta = {**_meta(spec), "mode": answer.mode}
         if answer.via_timeout:

@@ -25,6 +25,12 @@ def as_seconds(milliseconds: float) -> float:
     return min(milliseconds, _LONGEST_MS) / 1000
 
 
+def _whole(number: Any) -> Any:
+    """JSON has one kind of number, so 2000.0 is an integer."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+_Whole = Annotated[StrictInt, BeforeValidator(_whole)]
 _Modes = dict[StrictStr, Annotated[Mode, BeforeValidator(full_mode)]]
 
 
@@ -33,9 +39,9 @@ class _Section(Value):
 
 
 class SecurityPolicy(_Section):
-    max_concurrent_bg_tasks: StrictInt | None = Field(None, gt=0)
+    max_concurrent_bg_tasks: _Whole | None = Field(None, gt=0)
     """How many tasks may run at once. One more is refused."""
-    timeout_per_task_ms: StrictInt | None = Field(None, gt=0)
+    timeout_per_task_ms: _Whole | None = Field(None, gt=0)
     """How long a task may run before it is killed."""
     blocked_tools_in_bg: tuple[StrictStr, ...] = ()
     """Work that has one of these tools is refused the background."""
@@ -44,7 +50,7 @@ class SecurityPolicy(_Section):
 class HistoryPolicy(_Section):
     rotation_size_mb: float = Field(10, gt=0, strict=True, allow_inf_nan=False)
     """The size at which the history file is archived."""
-    retention_days: StrictInt = Field(30, gt=0)
+    retention_days: _Whole = Field(30, gt=0)
     """How long archives are kept."""
 
 
@@ -60,7 +66,7 @@ class TaskPolicy(_Section):
     """The mode for a label or an agent's id."""
     default_mode_by_agent_type: _Modes = Field(default_factory=dict)
     """The mode for ``sweep``, ``episode`` or an agent's type, where the name has none."""
-    timeout_ms: StrictInt = Field(2000, ge=0)
+    timeout_ms: _Whole = Field(2000, ge=0)
     """How long the picker waits for a person. 0 waits for ever."""
     security: SecurityPolicy = Field(default_factory=SecurityPolicy.model_construct)
     history: HistoryPolicy = Field(default_factory=HistoryPolicy.model_construct)

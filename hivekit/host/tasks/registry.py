@@ -153,8 +153,9 @@ class TaskRegistry:
 
     def _start(self, task: Task[Any], run: Run, meta: Meta) -> None:
         with task._lock:
-            if task.state:
-                return  # It was called off while its picker was being answered.
+            if task._signal.is_set():
+                self._cancel(task, meta)
+                return
             security, first = self.security, _first_state(task, "running", meta)
             try:
                 with self._lock:
@@ -200,7 +201,8 @@ class TaskRegistry:
     def _run_inline(self, task: Task[Any], work: Callable[[], object], meta: Meta) -> None:
         """Run the work here as a ``passthrough``, and raise what it raises."""
         with task._lock:
-            if task.state:
+            if task._signal.is_set():
+                self._cancel(task, meta)
                 return
             task.state = _first_state(task, "passthrough", meta)
             self._record(task, records.spawn_event(task.state))
@@ -235,13 +237,19 @@ class TaskRegistry:
         stopped = TaskStopped(task_id=task.id, status=status, reason=reason)
         self._end(task, status, stopped, Failure(message) if message else None)
 
+    def _cancel(self, task: Task[Any], meta: Meta) -> None:
+        reason = "it was cancelled at the picker"
+        stopped = TaskStopped(task_id=task.id, status="cancelled", reason=reason)
+        self._refuse(task, "cancelled", meta, stopped)
+
     def _refuse(self, task: Task[Any], status: Status, meta: Meta, why: BaseException) -> None:
         """End a task that never started."""
         with task._lock:
             if task.state:
                 return
             first = _first_state(task, status, meta)
-            task.state = replace(first, completed_at=first.started_at, error=Failure(str(why)))
+            failure = None if isinstance(why, TaskStopped) else Failure(str(why))
+            task.state = replace(first, completed_at=first.started_at, error=failure)
             self._record(task, records.spawn_event(first), records.complete_event(task.state))
         task.done.set_exception(why)
         task._announced.set()

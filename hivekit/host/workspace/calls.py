@@ -46,6 +46,7 @@ class Calls:
                 raise InputError(f"A tool is {tool!r}. Give hk.Tool(function, effect=...).")
             if self._tools.setdefault(tool.name, tool) is not tool:
                 raise InputError(f"Two tools are called {tool.name!r}. Give one another name.")
+        self.tool_names = tuple(self._tools)
 
     def menu(self) -> tuple[str, ...]:
         """A line about each tool, for an agent's briefing."""

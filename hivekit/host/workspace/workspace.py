@@ -93,7 +93,7 @@ class Workspace:
         hooks: Hooks = None,
         child_mode: CallMode | None = None,
     ) -> None:
-        described, tools = as_agents(agents), tuple(tools)
+        described = as_agents(agents)
         selector, second_opinion = as_routers(router, reasoning)
         defaults = WorkspacePolicy()
         if guesses_alone(selector, second_opinion):
@@ -137,7 +137,7 @@ class Workspace:
             self._runner.child_runner = ChildTasks(
                 mode=check_mode(child_mode, "child_mode"),
                 types={id: agent.type for id, agent in described.items()},
-                tool_names=tuple(tool.name for tool in tools),
+                tool_names=self._turns.calls.tool_names,
                 exchange=self.exchange,
             )
 

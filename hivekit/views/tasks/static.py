@@ -90,4 +90,6 @@ def _bar(state: TaskState, tone: html.Tone) -> Markup:
 def _latest_word(state: TaskState) -> str:
     if state.error:
         return state.error.message
-    return state.progress.message if state.progress and state.status != "completed" else ""
+    if not state.progress or state.status == "completed":
+        return ""
+    return f"Stopped after: {state.progress.message}" if state.is_final else state.progress.message

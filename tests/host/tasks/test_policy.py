@@ -57,7 +57,7 @@ def test_the_file_of_bg_subagents_is_found_unless_hivekit_has_its_own(tmp_path):
     assert loaded.policy.security.blocked_tools_in_bg == ("bash",)
     assert loaded.policy.history.rotation_size_mb == 0.5
     ours.mkdir()
-    load(ours / "policy.jsonc", {"timeout_ms": 0})
+    load(ours / "policy.jsonc", {"timeout_ms": 0.0})
     assert tasks.load_policy().policy.timeout_ms == 0
 
 
