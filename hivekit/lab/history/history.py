@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from hivekit.core.errors import InputError, suggest
+from hivekit.host.completion import Completion
 from hivekit.host.episode import Episode
 from hivekit.lab.history import exports
 from hivekit.lab.history.analysis import answers, grouping, performance, talk
@@ -16,9 +17,6 @@ from hivekit.lab.history.analysis.grouping import RATE, By
 from hivekit.lab.history.frames import COLUMNS, Source
 from hivekit.lab.history.stored import Stored
 from hivekit.lab.readers.files import PathLike, format_suffix
-
-if TYPE_CHECKING:
-    from hivekit.host.completion import Completion
 
 
 class History:
@@ -105,10 +103,8 @@ class History:
         chosen._load = partial(self._rows_of, episodes.loc[keep, "episode"].tolist())
         return chosen
 
-    def open(self, episode: str) -> "Episode | Completion":
+    def open(self, episode: str) -> Episode | Completion:
         """A stored deliberation or completion, to explain, replay or view."""
-        from hivekit.host.completion import Completion
-
         ids = self.episodes()["episode"].tolist()
         if episode not in ids:
             raise InputError(f"There is no episode {episode!r}. {suggest(episode, ids)}")
@@ -140,7 +136,7 @@ class History:
         return grouping.summarise(links, episodes, keys, lambda rows: [len(rows)], ["count"])
 
     def flips(self) -> pd.DataFrame:
-        """A row for each time that a seat changed its answer. A turn without one changes nothing."""
+        """Each time that a seat changed its answer. A turn without one changes nothing."""
         steps = answers.steps(self.answers())
         return steps[steps["before"] != steps["answer"]].reset_index(drop=True)
 
@@ -148,8 +144,8 @@ class History:
         """How often a seat's next answer differs from its last.
 
         ``right_to_wrong`` is out of the right answers that another followed, and ``wrong_to_right``
-        out of the wrong ones. ``conformed`` is out of the times that the other seats' latest answers
-        in earlier rounds had one clear leader, which was not the seat's own.
+        out of the wrong ones. ``conformed`` is out of the times that the other seats' latest
+        answers in earlier rounds had one clear leader, which was not the seat's own.
         """
         return answers.flip_rates(answers.steps(self.answers()), self.episodes(), by)
 
@@ -211,8 +207,8 @@ class History:
         """Write a file, in the format that its name ends in.
 
         ``.jsonl`` and ``.jsonl.gz`` hold everything, and ``read_history`` gives the same frames
-        back. ``.xlsx`` has a sheet for each frame, or for the one named by ``frame``. ``.csv`` holds
-        one, by default the messages. No cell of either is a formula.
+        back. ``.xlsx`` has a sheet for each frame, or for the one named by ``frame``. ``.csv``
+        holds one, by default the messages. No cell of either is a formula.
         """
         file, names = Path(path).expanduser(), ["messages", *COLUMNS, "traces", "answers"]
         if frame is not None and frame not in names:
@@ -250,9 +246,10 @@ class History:
     def _place(self, episode: str) -> tuple[Any, str, str | None]:
         """The store that holds an episode, with its id and kind there."""
         for prefix, source in self._sources.items():
-            if isinstance(source, Stored) and episode.startswith(prefix):
-                if run := source.store.find_run(episode.removeprefix(prefix)):
-                    return source.store, run.id, run.kind
+            if not isinstance(source, Stored) or not episode.startswith(prefix):
+                continue
+            if run := source.store.find_run(episode.removeprefix(prefix)):
+                return source.store, run.id, run.kind
         return None, episode, None
 
     def __len__(self) -> int:

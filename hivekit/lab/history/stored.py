@@ -34,8 +34,8 @@ _MESSAGES = """
     FROM messages ORDER BY log, sequence
 """
 _REFERRALS = """
-    SELECT log, source_row, json_extract(task, '$.agent_id') FROM workspace_jobs
-    WHERE json_extract(task, '$.kind') = 'forward'
+    SELECT log, source_row, json_extract(errand, '$.agent_id') FROM workspace_jobs
+    WHERE json_extract(errand, '$.kind') = 'forward'
 """
 
 
@@ -124,7 +124,7 @@ class Stored:
         return frame
 
     def _turns(self, name: str) -> pd.DataFrame:
-        rest = ", ".join(list(COLUMNS[name])[2:])
+        rest = ", ".join(list(COLUMNS[name])[2:]).replace("prompt", "full_text(prompt) AS prompt")
         sql = f"SELECT run AS episode, number AS turn, {rest} FROM turns ORDER BY run, number"
         return _up_to(self._select(sql), "turn", self._last_turn)
 

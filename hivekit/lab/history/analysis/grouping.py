@@ -71,9 +71,9 @@ def rates(
     rows: pd.DataFrame, episodes: pd.DataFrame, by: By, flagged: Mapping[str, Any], called: str
 ) -> pd.DataFrame:
     """A rate for each group and each of several flags, which are listed in the level ``called``."""
-    # Each flag is a chance for every row, so the rows are stacked once for each.
     stacked = [rows.assign(**{called: name}, flag=flag) for name, flag in flagged.items()]
     long = pd.concat(stacked or [rows.assign(**{called: None}, flag=None)], ignore_index=True)
+    # Grouping by a flag's place keeps the flags in the order given.
     long[called] = pd.Categorical(long[called], list(flagged)).codes
     table = summarise(long, episodes, [*names_in(by), called], lambda g: rate(g, "flag"), RATE)
     return table.rename(index=dict(enumerate(flagged)), level=called)

@@ -88,7 +88,7 @@ def add_message(
     conversation.say(
         speaker or message.get("name") or text_of(message["role"]).lower(),
         role,
-        message.get("content") or message.get("refusal") or message.get("content"),
+        message.get("refusal") or message.get("content"),
         to=to,
         tag=maybe_text(message.get("role")),
         tool_calls=calls,

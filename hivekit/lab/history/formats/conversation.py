@@ -135,7 +135,7 @@ def _part_text(part: Any) -> str:
 
 
 def tool_calls(calls: Iterable[Mapping[str, Any]] | None) -> tuple[Row, ...]:
-    """Calls in OpenAI's, AutoGen's or Inspect's form, as ``id``, ``name`` and JSON ``arguments``."""
+    """Calls in OpenAI's, AutoGen's or Inspect's form, as an id, a name and JSON arguments."""
     tidied = []
     for call in calls or ():
         function = call.get("function")
