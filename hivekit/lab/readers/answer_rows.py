@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from hivekit.core.errors import InputError
 from hivekit.lab.readers.grids import TEXT, cell_text
+from hivekit.lab.rooms.chunk import Flags
 
 Ints = NDArray[np.intp]
-Flags = NDArray[np.bool_]
 
 PROBABILITY = "p_"
 """Starts the name of each column that holds one option's probability."""

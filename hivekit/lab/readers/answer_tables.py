@@ -34,9 +34,16 @@ KNOWN_COLUMNS: Mapping[str, Sequence[str]] = {
 
 _NUMBERS = ("n_options", "confidence", "cost")
 _ABOUT_QUESTION = ("question_id", "gold", "subject", "question", "options", "n_options", "repeat")
-_NEVER_MODELS = re.compile(
-    r"fold|split|source|index|unnamed\d+|notes?|comments?|remarks?|difficulty"
+_DETAILS = (
+    "(is)?correct|score|accuracy|confidence|cost|tokens|latency|seconds|"
+    "explanation|rationale|reasoning"
 )
+_NEVER_MODELS = re.compile(
+    r"fold|split|source|index|unnamed\d+|notes?|comments?|remarks?|difficulty|level|dataset|"
+    r"benchmark|task|prompt|context|passage|solution|date|timestamp|url|majority(vote)?|.*unused|"
+    + "|".join([_DETAILS, *(plain_name(n) for k in _ABOUT_QUESTION for n in KNOWN_COLUMNS[k])])
+)
+_DETAIL_OF = re.compile(f"(.+?)({_DETAILS})")
 _PROBABILITY = re.compile(r"p(?:rob(?:ability)?)?(?:[_ (.-]+(.+?)\)?|([a-z]))", re.IGNORECASE)
 _OPTION_TEXT = re.compile(r"(?:option|choice)?([a-z])")
 
@@ -102,6 +109,12 @@ def _option_list(texts: list[str]) -> str:
     return json.dumps(texts) if texts else ""
 
 
+def _may_be_model(heading: str, headings: set[str]) -> bool:
+    """False for the usual headings of other things, and for ``gpt_correct`` beside ``gpt``."""
+    detail = _DETAIL_OF.fullmatch(heading)
+    return not _NEVER_MODELS.fullmatch(heading) and not (detail and detail[1] in headings)
+
+
 def _wide(table: Table, models: Sequence[str] | None) -> Source:
     frame = table.frame
     if "repeat" not in frame and (again := frame["question_id"].duplicated()).any():
@@ -114,10 +127,8 @@ def _wide(table: Table, models: Sequence[str] | None) -> Source:
     about = [name for name in frame.columns if name in _ABOUT_QUESTION]
     others = list(frame.columns.drop(about))
     if models is None:
-        never = (*_NUMBERS, "")
-        chosen = [
-            n for n in others if n not in never and not _NEVER_MODELS.fullmatch(plain_name(n))
-        ]
+        headings = set(map(plain_name, others))
+        chosen = [name for name in others if _may_be_model(plain_name(name), headings)]
     else:
         chosen = [name for name in others if name in models]
     if not chosen:

@@ -48,7 +48,8 @@ def read_answers(
 
     A long table has the columns question_id, model, gold and answer. A wide one has question_id,
     gold and a column for each model. A blank answer abstains, and so does a model that lacks a
-    question. ``rooms.notes`` says what was read, blanked and dropped.
+    question. ``rooms.notes`` says what was read, blanked and dropped. What looks like a mistake in
+    the table, such as a model that is never right, also warns.
 
     Args:
         source: A DataFrame, a file, a folder, or a list of them. Files are tables (CSV, TSV, Excel,
@@ -57,7 +58,7 @@ def read_answers(
         models: The models to keep. In a wide table, these are the columns to read.
         normalise: For free answers, what makes two of them one option: ``"exact"``, ``"text"``,
             ``"numeric"``, or a function from an answer to its option's name or None. Left out,
-            it is ``"numeric"`` for numbers and ``"text"`` for other answers that are not letters.
+            numbers are compared by value, and other answers that are not letters as ``"text"``.
         invalid: Whether a table's answer that is no option is an ``"error"`` or ``"blank"``.
             In a log, and under a normaliser, it is always blanked.
         encoding: That of text files.
@@ -68,7 +69,9 @@ def read_answers(
     if invalid not in ("error", "blank"):
         raise InputError(f"invalid is {invalid!r}. Pass 'error' or 'blank'.")
     normaliser = None if normalise is None else choose_normaliser(normalise)
-    models = [models] if isinstance(models, str) else None if models is None else list(models)
+    if models is not None:
+        several = isinstance(models, Iterable) and not isinstance(models, str)
+        models = [str(name) for name in models] if several else [str(models)]
     if models == []:
         raise InputError("models is empty. Name at least one, or leave it out to keep all.")
     given = _as_list(source)
@@ -101,7 +104,8 @@ def _as_list(source: Readable | Iterable[Readable]) -> list[Path | pd.DataFrame]
     readable = (str, os.PathLike, pd.DataFrame)
     several = isinstance(source, Iterable) and not isinstance(source, (*readable, Mapping))
     given = list(source) if several else [source]  # type: ignore[arg-type]
-    if not given or not all(isinstance(entry, readable) for entry in given):
+    unnamed = any(isinstance(entry, str) and not entry for entry in given)
+    if not given or unnamed or not all(isinstance(entry, readable) for entry in given):
         remedy = "Pass a path, a folder, a DataFrame, or a list of them."
         raise InputError(f"Cannot read answers from {reprlib.repr(source)}. {remedy}")
     return [e if isinstance(e, pd.DataFrame) else Path(e).expanduser() for e in given]  # type: ignore[arg-type]

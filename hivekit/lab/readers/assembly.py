@@ -1,5 +1,6 @@
 """Checking rows of answers as a whole, and arranging them as recorded rooms."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.lab.readers.answer_rows import AnswerRows, Ints, Source, counted
+from hivekit.lab.readers.doubts import DoubtfulAnswersWarning, doubts
 from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded, grade
 from hivekit.lab.readers.grids import MAX_CELLS
 from hivekit.lab.readers.normalisers import Normaliser
@@ -50,11 +52,17 @@ def assemble(
     probabilities, scaling = read_probabilities(rows, graded)
 
     def by_room(values: NDArray[Any], missing: float) -> NDArray[Any]:
-        table = np.full((len(rows.first) * len(members), *values.shape[1:]), missing, values.dtype)
-        table[cells] = values
-        return table.reshape(len(rows.first), len(members), *values.shape[1:])
+        size, each = len(rows.first) * len(members), values.shape[1:]
+        table = values
+        if not np.array_equal(cells, np.arange(size)):
+            table = np.full((size, *each), missing, values.dtype)
+            table[cells] = values
+        return table.reshape(len(rows.first), len(members), *each)
 
     account = _account(rows, graded, member, members)
+    for doubt in doubts(rows, graded, member, members):
+        warnings.warn(doubt, DoubtfulAnswersWarning, stacklevel=3)
+        account.append(doubt)
     return RecordedRooms(
         ids=rows.ids.iloc[rows.first].to_numpy(object),
         members=members,

@@ -10,7 +10,6 @@ from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_OPTIONS, check_size
 from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, Ints, first_rows
 from hivekit.lab.readers.normalisers import (
-    NORMALISERS,
     Normaliser,
     normalise_number,
     normalise_text,
@@ -22,6 +21,7 @@ UNUSABLE = -2
 
 _USUAL_OPTIONS = 10
 """Where nothing states the options, an answer up to J is taken to be one."""
+_BY_NUMBER = "Options may be numbered from 0 or from 1, so write their letters instead."
 
 Texts = Sequence[Sequence[str] | None]
 """Each room's option texts, where they are known."""
@@ -52,19 +52,38 @@ def grade(rows: AnswerRows, normalise: Normaliser | None) -> Graded:
         return _grade_free(rows, normalise)
     if _has_lettered_golds(rows):
         return _grade_choices(rows, None, normalise_text)
-    written = pd.concat([rows.text("gold"), rows.text("answer")[~rows.generated]]).unique()
-    name = "numeric" if all(normalise_number(cell) for cell in written if cell) else "text"
-    graded = _grade_free(rows, NORMALISERS[name])
-    note = f"The golds are not option letters, so answers are compared under normalise={name!r}."
+    golds, answers = rows.text("gold"), rows.text("answer")
+    _refuse_numbered_golds(rows)
+    written = pd.concat([golds, answers[~rows.generated]]).unique()
+    if all(normalise_number(cell) for cell in written if cell):
+        graded, how = _grade_free(rows, normalise_number), "under normalise='numeric'"
+    else:
+        graded = _grade_free(rows, lambda cell: normalise_number(cell) or normalise_text(cell))
+        how = "by value if they are numbers, and else under normalise='text'"
+    note = f"The golds are not option letters, so answers are compared {how}."
     return replace(graded, notes=[note, *graded.notes])
 
 
+def _refuse_numbered_golds(rows: AnswerRows) -> None:
+    golds = rows.text("gold")
+    if golds.str.fullmatch("[0-9]?").all() and _are_mostly_letters(rows.text("answer")):
+        row = int(np.argmax(golds != ""))
+        raise rows.error(
+            row, f"the gold is {rows.shown('gold', row)}, but the answers are letters. {_BY_NUMBER}"
+        )
+
+
 def _has_lettered_golds(rows: AnswerRows) -> bool:
-    golds = rows.text("gold").value_counts().drop("", errors="ignore")
-    if set(golds.index.str.upper()) in ({"T", "F"}, {"T"}, {"Y", "N"}, {"Y"}, {"N"}):
+    golds = {gold.upper() for gold in rows.text("gold").unique() if gold}
+    if golds in ({"T", "F"}, {"T"}, {"Y", "N"}, {"Y"}, {"N"}):
         return False
-    lettered = [letter_place(gold) is not None for gold in golds.index]
-    return bool(2 * golds[lettered].sum() >= golds.sum())
+    return _are_mostly_letters(rows.text("gold"))
+
+
+def _are_mostly_letters(cells: pd.Series) -> bool:
+    counts = cells.value_counts().drop("", errors="ignore")
+    letters = sum(count for cell, count in counts.items() if letter_place(str(cell)) is not None)
+    return bool(letters and 2 * letters >= counts.sum())
 
 
 def _grade_choices(rows: AnswerRows, texts: Texts | None, normalise: Normaliser) -> Graded:
@@ -72,12 +91,13 @@ def _grade_choices(rows: AnswerRows, texts: Texts | None, normalise: Normaliser)
     answers = _places(rows, "answer", texts, normalise)
     if (golds == UNUSABLE).any():
         row = int(np.argmax(golds == UNUSABLE))
-        raise rows.error(
-            row,
-            f"the gold {rows.shown('gold', row)} is neither a letter nor a listed option. "
+        cause = f"the gold {rows.shown('gold', row)} is neither a letter nor a listed option."
+        remedy = (
             "Correct it, or list the texts in an options column. Read questions with free "
-            "answers apart from the others, with normalise='text' or normalise='numeric'.",
+            "answers apart from the others, with normalise='text' or normalise='numeric'."
         )
+        numbered = texts is not None and rows.text("gold").str.fullmatch("[0-9]?").all()
+        raise rows.error(row, f"{cause} {_BY_NUMBER if numbered else remedy}")
     truth = rows.agreed("gold", golds, BLANK)
     counts = _stated_counts(rows, texts)
     notes = []

@@ -155,8 +155,8 @@ def _read_regular(data: bytes, separator: str, width: int) -> pd.DataFrame | Non
 def _count(data: bytes, letter: str) -> int:
     """As ``bytes.count``, but several times as fast."""
     letters = np.frombuffer(data, np.uint8)
-    starts = range(0, len(data), _BLOCK_BYTES)
-    return sum(np.count_nonzero(letters[at : at + _BLOCK_BYTES] == ord(letter)) for at in starts)
+    blocks = (letters[at : at + _BLOCK_BYTES] for at in range(0, len(data), _BLOCK_BYTES))
+    return sum(int(np.count_nonzero(block == ord(letter))) for block in blocks)
 
 
 def _has_spaced_quote(data: bytes, separator: str) -> bool:

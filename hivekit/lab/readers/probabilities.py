@@ -1,12 +1,10 @@
 """Each row's probability for each of its question's options."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, counted
 from hivekit.lab.readers.grading import Graded
-
-Floats = NDArray[np.float64]
+from hivekit.lab.rooms.chunk import Floats
 
 _ROUNDING = 0.02
 """How far a row's sum may be from 1 before scaling it is worth a note."""

@@ -1,6 +1,7 @@
 """One reader for tables as people really save them."""
 
 import os
+import re
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,9 @@ from hivekit.lab.readers.numbers import parse_numbers
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
+
+_FENCE = "```"
+_RULE = re.compile(r":?-{2,}:?(\|:?-{2,}:?)+")
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,10 @@ def read_table(
         raise InputError(f"{name} is empty. It needs a header and at least one row.")
     if format_suffix(name) not in JSON_SUFFIXES:
         return _below_header(name, grids.delimited_grid(text, name, headings), headings)
-    is_list = text.lstrip().startswith("[")
+    opening = text.lstrip()[:100].partition("\n")[0].rstrip()
+    if opening == "{":
+        raise grids.not_records(name)
+    is_list = opening.startswith("[")
     records = enumerate(parse_json(text, name), 1) if is_list else parse_json_lines(text, name)
     return _tidy(name, grids.records_grid(records, name), headings)
 
@@ -111,8 +118,7 @@ def _below_header(name: str, grid: pd.DataFrame, headings: Headings) -> Table:
     head = grid.head(HEAD_ROWS).to_numpy().tolist()
     place = headings.find(head)
     header, body = head[place], grid.iloc[place + 1 :]
-    if len(body) and body.iloc[-1, 0] == "```":  # Copied from a chat, with its code fence.
-        body = body.iloc[:-1]
+    body = _without_markdown(head[:place], body)
     width = max((at + 1 for at, heading in enumerate(header) if heading), default=0)
     if (overflowing := (body.iloc[:, width:] != "").any(axis=1)).any():
         raise grids.too_many_cells(name, overflowing.idxmax())
@@ -124,6 +130,14 @@ def _below_header(name: str, grid: pd.DataFrame, headings: Headings) -> Table:
         notes.append(f"{name}: skipped each repeat of the header, first in row {repeats[0]}.")
         body = body.drop(repeats)
     return _tidy(name, body.set_axis(header, axis=1), headings, notes)
+
+
+def _without_markdown(above: list[list[str]], body: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a table that was copied from a chat, with a code fence or a rule in it."""
+    if any(row[0].startswith(_FENCE) for row in above):
+        body = body[~(body.iloc[:, 0] == _FENCE).astype(bool).cummax()]
+    ruled = len(body) and _RULE.fullmatch("|".join(body.iloc[0]).strip("|"))
+    return body.iloc[1:] if ruled else body
 
 
 def _tidy(name: str, grid: pd.DataFrame, headings: Headings, notes: Sequence[str] = ()) -> Table:

@@ -1,6 +1,7 @@
 """Rooms made of answers that models really gave."""
 
 import copy
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -141,7 +142,13 @@ class RecordedRooms(Rooms):
         """A row for each question and model, in the columns that ``read_answers`` takes."""
         size = len(self.members)
         names = np.array([*self._labels, None], dtype=object)
-        columns: dict[str, Any] = {"question_id": np.repeat(self.ids, size)}
+        columns: dict[str, Any] = {"question_id": np.repeat(self.questions, size)}
+        if self.clusters is not None:
+            numbers = [
+                str(id).removeprefix(str(question)).removeprefix("#") or "1"
+                for id, question in zip(self.ids, self.questions, strict=True)
+            ]
+            columns["repeat"] = np.repeat(numbers, size)
         if self.subjects:
             columns["subject"] = np.repeat(self.room_subjects, size)
         columns |= {
@@ -158,6 +165,14 @@ class RecordedRooms(Rooms):
                 stated = np.full(self._answers.shape, np.nan)
                 stated[rooms] = self._probabilities[rooms, :, slots]
                 columns[f"p_{label}"] = stated.ravel()
+        if self._tasks is not None and self._tasks.any():
+            columns["question"] = np.repeat(self._tasks, size)
+        if self._option_texts is not None:
+            listed = [
+                texts and json.dumps([*texts.values()], ensure_ascii=False)
+                for texts in self._option_texts
+            ]
+            columns["options"] = np.repeat(np.array(listed, dtype=object), size)
         return pd.DataFrame(columns)
 
     def _shuffle_options(self, seeds: draws.Keys) -> Ints:

@@ -12,6 +12,8 @@ from hivekit.lab.arms import Oracle, Vote
 from hivekit.lab.readers.normalisers import normalise_number
 from tests.lab.readers.saved import CLEAN, column, frame, is_clean, notes, save
 
+pytestmark = pytest.mark.filterwarnings("ignore::hivekit.lab.readers.doubts.DoubtfulAnswersWarning")
+
 
 def one_question(gold, answers, **about):
     models = [f"m{number}" for number in range(len(answers))]
@@ -96,7 +98,7 @@ def test_what_is_no_number_is_unusable(text):
 def test_free_answers(gold, answers, normalise, read):
     rooms = hk.read_answers(one_question(gold, answers), normalise=normalise)
     assert column(rooms, "answer") == read
-    assert ("compared under normalise=" in notes(rooms)) == (normalise is None)
+    assert ("so answers are compared" in notes(rooms)) == (normalise is None)
 
 
 def test_a_gold_that_nobody_gave_wins_no_vote():

@@ -1,0 +1,64 @@
+"""Signs that a table was read as written, but not as it was meant."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hivekit.lab.readers.answer_rows import AnswerRows, Ints, counted
+from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded
+
+_TOO_MANY_MISSES = 15
+_TOO_MANY_HITS = 50
+_MARKS_OF_NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
+
+
+class DoubtfulAnswersWarning(UserWarning):
+    """Answers were read, but something in them suggests a mistake in the table."""
+
+
+def doubts(rows: AnswerRows, graded: Graded, member: Ints, members: list[str]) -> Iterator[str]:
+    """A sentence for each doubt, with its remedy. ``member`` is each row's place in ``members``."""
+    names = pd.Index(members)
+
+    def by_model(flags: np.ndarray) -> np.ndarray:
+        return np.bincount(member[flags], minlength=len(members))
+
+    given = by_model(graded.answers != BLANK)
+    right = by_model(graded.answers == graded.truth[rows.room])
+    all_unusable = (given > 0) & (by_model(graded.answers == UNUSABLE) == given)
+    shared = by_model((np.bincount(rows.room) > 1)[rows.room])
+    no_model = "If that is no model, list the real ones in models=."
+    suspects = {
+        f"Never right: {{}}. Check that golds and answers are written alike. {no_model}": (
+            all_unusable | ((right == 0) & (given >= _TOO_MANY_MISSES))
+        ),
+        f"Always right: {{}}. Check that the answers are no copy of the golds. {no_model}": (
+            (right == given) & (given >= _TOO_MANY_HITS)
+        ),
+        "Sharing no question with another model: {}. Check that the ids name questions and not "
+        "rows, or choose their column with columns=.": (shared == 0) & (len(members) > 1),
+        "Taken for different models: {}. If they are one, spell it one way.": (
+            names.str.casefold().duplicated(keep=False)
+        ),
+    }
+    for doubt, suspect in suspects.items():
+        if suspect.any():
+            more = ", ..." if suspect.sum() > 5 else ""
+            yield doubt.format(", ".join(map(repr, names[suspect][:5])) + more)
+    if graded.free:
+        yield from _marks_of_no_answer(rows, graded)
+
+
+def _marks_of_no_answer(rows: AnswerRows, graded: Graded) -> Iterator[str]:
+    golds = graded.options[np.arange(len(graded.truth)), graded.truth]
+    marks = [at for at, label in enumerate(graded.labels) if label.lower() in _MARKS_OF_NO_ANSWER]
+    said = graded.options[rows.room, np.maximum(graded.answers, 0)]
+    marked = (graded.answers >= 0) & np.isin(said, np.setdiff1d(marks, golds))
+    if marked.any():
+        row = int(np.argmax(marked))
+        yield (
+            f"Took {counted(marked.sum(), 'cell')} such as {rows.shown('answer', row)} "
+            f"({rows.where(row)}) for answers, which can win a vote. If they mark missing "
+            "answers, empty them, or blank them with normalise=."
+        )
