@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hivekit.core.errors import InputError
+from hivekit.core.values import Policy
 from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
@@ -49,7 +50,8 @@ def named_arms(arms: Arms) -> dict[str, Arm]:
     if isinstance(arms, Mapping):
         pairs = [(str(name), arm) for name, arm in arms.items()]
     else:
-        listed = arms if isinstance(arms, list | tuple | set) else [arms]
+        several = isinstance(arms, Iterable) and not isinstance(arms, Policy | str)
+        listed = arms if several else [arms]
         pairs = [(default_name(arm), arm) for arm in listed]
     named: dict[str, Arm] = {}
     for name, arm in pairs:

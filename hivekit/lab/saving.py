@@ -55,15 +55,30 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def encode(policy: Policy) -> dict[str, Any]:
     """A policy as JSON values. It and each policy within it carry the name of their class."""
-    nested = {name: encode(value) for name, value in policy if isinstance(value, Policy)}
+    values: dict[str, Any] = {}
+    for name, value in policy:
+        values |= {name: encode(value)} if isinstance(value, Policy) else _dumped(policy, name)
+    # Settings come first in the file, ahead of the long record of what was fitted and seen.
+    fields = type(policy).model_fields
+    order = sorted(values, key=lambda name: not fields[name].repr)
+    return {_TYPE: _type_name(type(policy)), **{name: values[name] for name in order}}
+
+
+def _dumped(policy: Policy, name: str) -> dict[str, Any]:
+    kind = type(policy)
     try:
-        plain = policy.model_dump(mode="json", exclude=set(nested))
+        dumped = policy.model_dump(mode="json", include={name})
     except PydanticSerializationError:
         raise InputError(
-            f"{type(policy).__name__} holds a function or object that has no JSON form. Make it a "
-            "subclass of hk.arms.Arm or hk.participants.Participant, with plain fields."
+            f"{kind.__name__}.{name} is a function or object that has no JSON form. Use a subclass "
+            "of hk.arms.Arm or hk.participants.Participant, with numbers, text, lists and dicts."
         ) from None
-    return {_TYPE: _type_name(type(policy)), **nested, **plain}
+    if kind.model_fields[name].annotation is Any and dumped != {name: getattr(policy, name)}:
+        raise InputError(
+            f"{kind.__name__}.{name} would load changed, as JSON has no tuples, sets or keys that "
+            "are numbers. Use lists and text keys, or declare the field's type in your class."
+        )
+    return dumped
 
 
 def is_built_in(kind: type) -> bool:

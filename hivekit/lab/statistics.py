@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Real
 from statistics import NormalDist
 from typing import Any
 
@@ -68,7 +69,7 @@ def proportion(
     NaN entries are left out. Entries with the same cluster are repeats of one question. With
     fewer than two questions there is no interval.
     """
-    _check_share("confidence", confidence)
+    check_share("confidence", confidence)
     sample = _summarise(*_present(correct, clusters))
     if sample.questions < 2:
         return Estimate(sample.mean, n=sample.n)
@@ -86,7 +87,7 @@ def mean_interval(
     """The mean of any numbers, with Student's interval. NaN entries are left out."""
     from scipy.special import stdtrit
 
-    _check_share("confidence", confidence)
+    check_share("confidence", confidence)
     sample = _summarise(*_present(values, clusters))
     if sample.questions < 2:
         return Estimate(sample.mean, n=sample.n)
@@ -108,7 +109,7 @@ def paired_difference(
     the test rejects. Two arms that never differ still get an interval of some width. A room that
     is NaN on either side is left out.
     """
-    _check_share("confidence", confidence)
+    check_share("confidence", confidence)
     left, right = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
     if left.shape != right.shape:
         raise InputError(f"Paired results need the same rooms, not {left.size} and {right.size}.")
@@ -152,9 +153,9 @@ def rooms_needed(
     :meth:`Results.rooms_needed` if you have a pilot run; the default is 0.2, or the gain if that is
     larger. ``power`` is the chance that the paired interval then leaves out 0.
     """
-    size = abs(gain)
+    size = abs(gain) if isinstance(gain, int | float) else gain
     for name, share in (("gain", size), ("power", power), ("confidence", confidence)):
-        _check_share(name, share)
+        check_share(name, share)
     if disagreement is None:
         disagreement = max(0.2, size)
     if not size <= disagreement <= 1:
@@ -215,6 +216,7 @@ def _last_inside(inside: float, outside: float, is_inside: Callable[[float], boo
     return inside
 
 
-def _check_share(name: str, share: float) -> None:
-    if not 0 < share < 1:
+def check_share(name: str, share: float) -> None:
+    """Refuse anything but a number between 0 and 1."""
+    if not isinstance(share, Real) or not 0 < share < 1:
         raise InputError(f"{name} is {share!r}. Give a fraction between 0 and 1, not a percentage.")

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from hivekit.core.errors import InputError
+from hivekit.core.settings import settings_of
 from hivekit.core.sizes import check_size
+from hivekit.core.values import Policy
 from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
@@ -60,9 +62,17 @@ def sweep(
 
 def cell_name(settings: Mapping[str, Any]) -> str:
     return ", ".join(
-        f"{name}={value if isinstance(value, str) else repr(value)}"
+        f"{name}={value if isinstance(value, str) else _brief(value)}"
         for name, value in settings.items()
     )
+
+
+def _brief(value: Any) -> str:
+    """A value without float dust, or a policy with only the settings that are off its defaults."""
+    if not isinstance(value, Policy):
+        return repr(float(f"{value:.12g}") if isinstance(value, float) else value)
+    changed = {each.path: each.value for each in settings_of(value) if not each.is_default}
+    return f"{type(value).__name__}({cell_name(changed)})"
 
 
 def listed_values(label: str, values: Any) -> list[Any]:
@@ -73,18 +83,10 @@ def listed_values(label: str, values: Any) -> list[Any]:
     return [value.item() if isinstance(value, np.generic) else value for value in values]
 
 
-def varied(arm: Arm, rooms: Rooms, settings: Mapping[str, Any]) -> Arm:
-    """The arm with some settings changed."""
-    # Only a nested default, such as the policy that suits the room's size, needs filling in first.
-    if any(arm.path_of(name) not in dict(arm) for name in settings):
-        arm = arm.prepare(rooms)
-    return arm.replace(settings)
-
-
 def _axes(grid: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
     if not isinstance(grid, Mapping) or not grid:
         raise InputError(f"grid is {grid!r}. Give a dict such as {{'quorum.threshold': [2, 3]}}.")
-    axes = {name: listed_values(f"grid[{name!r}]", values) for name, values in grid.items()}
+    axes = {str(name): listed_values(f"grid[{name!r}]", values) for name, values in grid.items()}
     size = math.prod(map(len, axes.values()))
     check_size("The number of cells", size, MAX_CELLS, "Use fewer values, or hk.tune.")
     return axes
@@ -98,4 +100,4 @@ def _cell(arm: Arm, rooms: Rooms, settings: Mapping[str, Any], engine: Engine) -
         else:
             of_arm[name] = value
     rooms = rooms.replace(**of_rooms)
-    return Cell.plan(cell_name(settings), varied(arm, rooms, of_arm), rooms, engine, settings)
+    return Cell.plan(cell_name(settings), arm.replace(of_arm), rooms, engine, settings)

@@ -1,6 +1,7 @@
 """The settings of an episode: who speaks, for how long, and when the room has decided."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field
@@ -108,8 +109,8 @@ class EpisodePolicy(_RefusesZeros):
     @classmethod
     def for_room(cls, members: int) -> Self:
         """A policy for that many members: one blind round, a majority, three turns each."""
-        if members < 0:
-            raise InputError(f"members is {members}. Give the number of members in the room.")
+        if not isinstance(members, Integral) or members < 0:
+            raise InputError(f"members is {members!r}. Give the number of members in the room.")
         budget = max(6, 3 * members)
         return cls(
             turn_budget=budget,

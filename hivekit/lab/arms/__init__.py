@@ -3,7 +3,7 @@
 from hivekit.lab.arms.base import Arm, Decision, Poll
 from hivekit.lab.arms.ceilings import Bayes, Oracle
 from hivekit.lab.arms.controls import baselines
-from hivekit.lab.arms.fitting import Fittable
+from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.hive import Hive
 from hivekit.lab.arms.live import InformedSolo, SelfConsistency
 from hivekit.lab.arms.pooling import Borda, Mean, Runoff, Vote

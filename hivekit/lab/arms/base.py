@@ -154,11 +154,14 @@ class Arm(Policy):
         ``policy.quorum.threshold``.
         """
         given = {**(changes or {}), **fields}
-        return super().replace({self.path_of(name): value for name, value in given.items()})
+        by_path = {self.path_of(name): value for name, value in given.items()}
+        # A whole policy is replaced first, or it would undo the changes to its settings.
+        outer_first = sorted(by_path, key=lambda path: path.count("."))
+        return self._replace_paths({path: by_path[path] for path in outer_first})
 
     def path_of(self, name: str) -> str:
         """The full dotted name of a setting."""
-        head = name.partition(".")[0]
+        head = str(name).partition(".")[0]
         if head in type(self).model_fields:
             return name
         paths = list(_paths(type(self), self))
@@ -169,6 +172,12 @@ class Arm(Policy):
         exact = [path for path in known if path.endswith(f".{name}")]
         hint = f"Did you mean {exact[0]!r}?" if exact else suggest(name, known)
         raise PolicyError(f"{type(self).__name__} has no setting {name!r}. {hint}")
+
+    def _replace_paths(self, changes: Mapping[str, Any]) -> Self:
+        return super().replace(changes)
+
+    def __str__(self) -> str:
+        return repr(self)
 
     def __eq__(self, other: object) -> bool:
         # Two arms that decide alike are equal, whatever each has seen.

@@ -4,6 +4,7 @@ from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.pooling import Mean, Vote
 from hivekit.lab.arms.responders import BestSolo
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.rooms.base import require_rooms
 
 
 def baselines(train: Rooms) -> dict[str, Arm]:
@@ -12,6 +13,7 @@ def baselines(train: Rooms) -> dict[str, Arm]:
     They are ``vote``, ``best solo``, ``best by subject`` where there are subjects, and ``mean``
     where it can differ from the vote. Live rooms get only the vote, since each arm is paid for.
     """
+    require_rooms(train)
     arms: dict[str, Arm] = {"vote": Vote()}
     if not train.has_arrays:
         return arms

@@ -1,17 +1,13 @@
 """Learning from training rooms how good each member is, and what its ballot is worth."""
 
-from abc import abstractmethod
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from hivekit.core.errors import InputError
 from hivekit.core.values import Value
-from hivekit.lab.arms.base import Arm
 from hivekit.lab.rooms import Chunk, Rooms
 from hivekit.lab.rooms.chunk import Flags, Floats, Ints
 
@@ -20,32 +16,6 @@ WEIGHT_UNIT = 1000
 MOST_TRAINING_ROOMS = 100_000
 _PULL_TO_EQUAL = 1.0
 _PULL_TO_ZERO = 0.1
-
-
-class Fittable(Arm):
-    """An arm that learns from training rooms. :func:`hivekit.tune` fits it for you."""
-
-    fitted: Any = Field(default=None, repr=False)
-    """What :meth:`fit` learnt."""
-
-    @abstractmethod
-    def learn(self, rooms: Rooms) -> Any:
-        """The value of this arm's ``fitted`` field, learnt from ``rooms``."""
-
-    def fit(self, rooms: Rooms) -> Self:
-        """A copy fitted on ``rooms``. Score it on other rooms: it warns on these."""
-        return self.replace(fitted=self.learn(rooms)).having_seen(rooms)
-
-    def fit_key(self) -> Hashable:
-        """The settings that :meth:`learn` depends on. Arms with equal keys can share one fit."""
-        return repr(self.flatten())
-
-    def unfitted_error(self) -> InputError:
-        name = type(self).__name__
-        return InputError(
-            f"{name} has not been fitted. Split the rooms with `train, test = rooms.split()`, "
-            f"and use {name}().fit(train) on test."
-        )
 
 
 class Skill(Value):
@@ -64,7 +34,6 @@ class Skills(Value):
     members: tuple[str, ...]
     overall: Skill
     subjects: dict[str, Skill]
-    shrinkage: float
 
     @model_validator(mode="after")
     def _one_figure_for_each_member(self) -> Self:
@@ -97,8 +66,6 @@ class Training:
 
     @classmethod
     def of(cls, rooms: Rooms) -> Self:
-        if not isinstance(rooms, Rooms) or not len(rooms):
-            raise InputError(f"An arm is fitted on one or more rooms, not on {rooms!r}.")
         stride = -(-len(rooms) // MOST_TRAINING_ROOMS)
         chunks = list(rooms.take(slice(None, None, stride)).chunks())
         members = tuple(sorted(rooms.members))
@@ -148,7 +115,6 @@ def learn_skills(rooms: Rooms, shrinkage: float) -> Skills:
             subject: skill(accuracies[subject], _fit_weights(training, rows, weights, shrinkage))
             for subject, rows in training.by_subject.items()
         },
-        shrinkage=shrinkage,
     )
 
 

@@ -1,5 +1,6 @@
 """Deciding a room by deliberation."""
 
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from pydantic import Field, SerializeAsAny, field_validator
@@ -24,8 +25,7 @@ class Hive(Arm):
     """An episode among the room's members, at one call a turn.
 
     Only an episode that converges is a decision: a deadlock or a spent budget counts as wrong.
-    A sweep of ``Hive()`` varies the policy sized to its rooms. Calling :meth:`replace` on a policy
-    field yourself starts from ``EpisodePolicy()``, as no room is known yet.
+    With no policy, a sweep or :meth:`replace` changes the one that is sized to the rooms.
     """
 
     fast_engine: ClassVar[str] = "compiled"
@@ -34,6 +34,8 @@ class Hive(Arm):
     """The rules of the episode. None: ``EpisodePolicy.for_room`` of the rooms that it runs on."""
     participant: SerializeAsAny[Participant] = Field(default_factory=Advocate)
     """How simulated and recorded members behave. ``"advocate"`` and ``"sharer"`` will do."""
+    policy_changes: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """What :meth:`replace` has set in a policy that is not sized yet."""
 
     if not TYPE_CHECKING:
 
@@ -57,7 +59,8 @@ class Hive(Arm):
         return _BUILT_IN[given.lower()]()
 
     def prepare(self, rooms: Rooms) -> Self:
-        return self.model_copy(update={"policy": self._policy_for(len(rooms.members))})
+        policy = self._policy_for(len(rooms.members))
+        return self.model_copy(update={"policy": policy, "policy_changes": {}})
 
     def decide(self, room: Room) -> Decision:
         policy = self._policy_for(len(room.members))
@@ -118,8 +121,23 @@ class Hive(Arm):
             "repetition_cap": (0, size),
         }
 
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        yield from super().__repr_args__()
+        if self.policy_changes:
+            yield "policy_changes", self.policy_changes
+
+    def _replace_paths(self, changes: Mapping[str, Any]) -> Self:
+        waiting = {} if "policy" in changes else dict(self.policy_changes)
+        if changes.get("policy", self.policy) is None:
+            inner = [path for path in changes if path.startswith("policy.")]
+            waiting |= {path.removeprefix("policy."): changes[path] for path in inner}
+            changes = {path: changes[path] for path in changes if path not in inner}
+            EpisodePolicy().replace(waiting)  # A bad value is refused now, not when it runs.
+        return super()._replace_paths({**changes, "policy_changes": waiting})
+
     def _policy_for(self, members: int) -> EpisodePolicy:
-        return EpisodePolicy.for_room(members) if self.policy is None else self.policy
+        policy = EpisodePolicy.for_room(members) if self.policy is None else self.policy
+        return policy.replace(self.policy_changes) if self.policy_changes else policy
 
 
 def _decision(room: Room, outcome: HiveStep) -> Decision:

@@ -1,7 +1,6 @@
 """Arms in which one member answers for the room."""
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -16,7 +15,8 @@ from hivekit.core.routing import (
 )
 from hivekit.core.values import Value
 from hivekit.lab.arms.base import Arm, Decisions, SearchSpace, require_members
-from hivekit.lab.arms.fitting import Fittable, Training, subjects_of
+from hivekit.lab.arms.fittable import Fittable
+from hivekit.lab.arms.fitting import Training, subjects_of
 from hivekit.lab.rooms import Chunk, Room, Rooms
 from hivekit.lab.rooms.chunk import Ints
 from hivekit.lab.simulation import Rng, mix
@@ -85,6 +85,8 @@ class BestSolo(Fittable):
     On a subject, a tie goes to the member who is better overall, and then by name.
     """
 
+    fit_settings: ClassVar[tuple[str, ...]] = ()
+
     by_subject: bool = False
     """Whether each subject has its own best member. A new subject gets the overall one."""
     fitted: Picks | None = Field(default=None, repr=False)
@@ -101,13 +103,10 @@ class BestSolo(Fittable):
         subjects = {subject: best_in(rows) for subject, rows in training.by_subject.items()}
         return Picks(overall=training.members[by_strength[0]], subjects=subjects)
 
-    def fit_key(self) -> Hashable:
-        return None
-
     def member_for(self, subject: str | None = None) -> str:
         """Who answers on a subject."""
         if self.fitted is None:
-            raise self.unfitted_error()
+            raise self._unfitted_error()
         if subject is None or not self.by_subject:
             return self.fitted.overall
         return self.fitted.subjects.get(subject, self.fitted.overall)

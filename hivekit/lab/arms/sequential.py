@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -41,6 +41,8 @@ class Sequential(Weighing):
     A member with no answer costs a call and casts no ballot. When the members run out, the leader
     wins. A tie is then drawn; in a simulated room it goes to the last option.
     """
+
+    runs_unfitted: ClassVar[bool] = True
 
     margin: float = Field(default=1.0, ge=0, le=100, json_schema_extra={"usual": [0, 3]})
     """Fitted: the lead that is safe, in standard deviations of the swing that the unasked members

@@ -1,22 +1,23 @@
 """Votes in which a better member's ballot counts for more."""
 
 from collections import Counter
-from collections.abc import Hashable
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from hivekit.core.errors import InputError
 from hivekit.lab.arms.base import Decisions, SearchSpace, require_members
-from hivekit.lab.arms.fitting import WEIGHT_UNIT, Fittable, Skills, learn_skills, subjects_of
+from hivekit.lab.arms.fittable import Fittable
+from hivekit.lab.arms.fitting import WEIGHT_UNIT, Skills, learn_skills, subjects_of
 from hivekit.lab.arms.pooling import most_voted
 from hivekit.lab.rooms import Chunk, Room, Rooms
 
 
 class Weighing(Fittable):
     """What :class:`Weighted` and :class:`Sequential` share: a fitted weight for each ballot."""
+
+    fit_settings: ClassVar[tuple[str, ...]] = ("shrinkage",)
 
     by_subject: bool = True
     """Whether a room's subject picks the weights. A new subject gets the overall ones."""
@@ -28,18 +29,10 @@ class Weighing(Fittable):
     def learn(self, rooms: Rooms) -> Skills:
         return learn_skills(rooms, self.shrinkage)
 
-    def fit_key(self) -> Hashable:
-        return self.shrinkage
-
     def prepare(self, rooms: Rooms) -> Self:
         if self.fitted is not None:
             require_members(self, self.fitted.members, rooms)
-            if self.fitted.shrinkage != self.shrinkage:
-                raise InputError(
-                    f"shrinkage is {self.shrinkage:g}, but the weights were fitted with "
-                    f"{self.fitted.shrinkage:g}. Call fit again, or let hk.tune search it."
-                )
-        return self
+        return super().prepare(rooms)
 
     def notes(self, rooms: Rooms) -> list[str]:
         if self.fitted is None:
@@ -61,7 +54,7 @@ class Weighing(Fittable):
 
     def _skills(self) -> Skills:
         if self.fitted is None:
-            raise self.unfitted_error()
+            raise self._unfitted_error()
         return self.fitted
 
 
@@ -71,10 +64,6 @@ class Weighted(Weighing):
     A member with no answer casts no ballot, and with no ballots there is no decision. A tie is
     drawn; in a simulated room it goes to the last option.
     """
-
-    def prepare(self, rooms: Rooms) -> Self:
-        self._skills()
-        return super().prepare(rooms)
 
     def decide(self, room: Room) -> str | None:
         skills = self._skills()

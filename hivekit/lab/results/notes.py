@@ -20,6 +20,7 @@ def all_notes(rooms: Rooms, finished: Sequence[Finished]) -> Iterator[str]:
     yield rooms.agents
     yield from seen_notes(cells)
     yield from _errors(finished)
+    yield from _other_rooms(rooms, cells)
     yield from rooms.notes
     for cell in cells:
         yield from cell.arm.notes(cell.rooms)
@@ -54,6 +55,17 @@ def _errors(finished: Sequence[Finished]) -> Iterator[str]:
             yield (
                 f"{failed:,} of the rooms of {done.cell.name!r} ended in an error. They count "
                 f"neither as right nor as wrong, and a rerun tries them again.{cause}"
+            )
+
+
+def _other_rooms(rooms: Rooms, cells: Sequence[Cell]) -> Iterator[str]:
+    for name, value in rooms.settings.items():
+        if any(cell.rooms.settings[name] != value for cell in cells):
+            beside = any(not cell.settings for cell in cells)
+            yield (
+                f"{name} is a setting of the rooms, so a gap between its values is no merit of an "
+                "arm, and best() does not carry it."
+                + (f" The baselines ran only at {name}={value}." if beside else "")
             )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,8 @@ class Results:
 
     def __repr__(self) -> str:
         state = "" if self.complete else ", incomplete"
-        head = f"Results: {len(self.arms)} arms on {len(self.rooms):,} {self.kind} rooms{state}"
+        arms = "1 arm" if len(self.arms) == 1 else f"{len(self.arms)} arms"
+        head = f"Results: {arms} on {len(self.rooms):,} {self.kind} rooms{state}"
         table = self._summary.iloc[:, len(self.axes) :]
         return f"{head}\n{table.to_string(max_rows=20, float_format='{:.3f}'.format)}"
 
@@ -80,19 +82,6 @@ class Results:
         """The values that a sweep gave each of its cells, by name. Baselines are left out."""
         cells = (done.cell for done in self._finished.values())
         return {cell.name: dict(cell.settings) for cell in cells if cell.settings}
-
-    @property
-    def settings(self) -> pd.DataFrame:
-        """The swept values of each arm. A baseline's are missing."""
-        cells = [done.cell for done in self._finished.values()]
-        columns = {
-            # With a baseline's gap in it, a column of whole numbers would turn to floats.
-            axis: pd.Series([cell.settings.get(axis) for cell in cells], self._index, object)
-            for axis in self.axes
-        }
-        frame = pd.DataFrame(columns, index=self._index)
-        whole = [axis for axis in self.axes if frame[axis].notna().all()]
-        return frame.assign(**{axis: frame[axis].infer_objects() for axis in whole})
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -137,16 +126,17 @@ class Results:
         )
 
     def versus(
-        self, baseline: str, *, confidence: float = 0.95, correct: bool = True
+        self, baseline: str, *, confidence: float = 0.95, corrected: bool = True
     ) -> pd.DataFrame:
         """Every other arm's gain in accuracy over ``baseline``, paired room by room.
 
-        Unless ``correct`` is false, the intervals hold for all rows at once (Bonferroni) and the
+        If ``corrected``, the intervals hold for all rows at once (Bonferroni) and the
         p-values are Holm's. ``calls`` is the difference in mean calls, and ``rooms`` the pairs.
         """
         base_calls = self._find(baseline).tally.means["calls"]
         others = [name for name in self._finished if name != baseline]
-        if correct and others and 0 < confidence < 1:
+        statistics.check_share("confidence", confidence)
+        if corrected and others:
             confidence = 1 - (1 - confidence) / len(others)
         gains = [self.difference(name, baseline, confidence=confidence) for name in others]
         p_values = [gain.p_value for gain in gains]
@@ -155,7 +145,7 @@ class Results:
                 "difference": [gain.value for gain in gains],
                 "low": [gain.low for gain in gains],
                 "high": [gain.high for gain in gains],
-                "p_value": statistics.holm(p_values) if correct else p_values,
+                "p_value": statistics.holm(p_values) if corrected else p_values,
                 "calls": [self._find(name).tally.means["calls"] - base_calls for name in others],
                 "rooms": [gain.n for gain in gains],
             },
@@ -181,6 +171,8 @@ class Results:
 
         Ceilings are never picked, nor are a sweep's baselines.
         """
+        if not isinstance(max_calls, Real | None):
+            raise InputError(f"max_calls is {max_calls!r}. Give a number, or None for no cap.")
         rows = self._contenders("calls")
         if self.axes:
             rows = rows[rows.index.isin(list(self.swept))]
@@ -198,16 +190,18 @@ class Results:
         """The arm of :meth:`best_name`. It was chosen on these rooms, so it warns on them."""
         return self.arms[self.best_name(max_calls=max_calls)].having_seen(self.rooms)
 
-    def cheapest(self, matching: str, *, margin: float = 0.01, cost: str = "calls") -> str:
-        """The cheapest arm shown to be at most ``margin`` less accurate than the arm ``matching``.
+    def cheapest(self, match: str, *, tolerance: float = 0.01, cost: str = "calls") -> str:
+        """The cheapest arm shown to be at most ``tolerance`` less accurate than the arm ``match``.
 
-        Shown means that the corrected interval of :meth:`versus` lies above ``-margin``. If no
-        cheaper arm passes, the answer is ``matching`` itself.
+        Shown means that the corrected interval of :meth:`versus` lies above ``-tolerance``. If no
+        cheaper arm passes, the answer is ``match`` itself.
         """
-        lows = self.versus(matching)["low"]
-        passing = self._contenders(cost).filter([*lows.index[lows >= -margin], matching], axis=0)
+        if tolerance != 0:
+            statistics.check_share("tolerance", tolerance)
+        lows = self.versus(match)["low"]
+        passing = self._contenders(cost).filter([*lows.index[lows >= -tolerance], match], axis=0)
         if passing.empty:
-            return matching
+            return match
         return str(passing.sort_values("accuracy", ascending=False, kind="stable")[cost].idxmin())
 
     def to_frame(self, arm: str | None = None) -> pd.DataFrame:
@@ -249,10 +243,14 @@ class Results:
             counts = [done.tally.outcomes[outcome] for done in self._finished.values()]
             if any(counts):
                 frame[column] = counts
-        if not self.axes:
-            return frame
-        settings = self.settings.rename(columns=lambda axis: _apart(axis, frame.columns))
-        return pd.concat([settings, frame], axis=1)
+        settings = {_apart(axis, frame.columns): self._values_of(axis) for axis in self.axes}
+        return frame.assign(**settings)[[*settings, *frame.columns]]
+
+    def _values_of(self, axis: str) -> pd.Series:
+        cells = (done.cell for done in self._finished.values())
+        values = pd.Series([cell.settings.get(axis) for cell in cells], self._index, object)
+        # With a baseline's gap in it, a column of whole numbers would turn to floats.
+        return values.infer_objects() if values.notna().all() else values
 
     def _contenders(self, cost: str) -> pd.DataFrame:
         known = [name for name in COSTS if name in self._summary]

@@ -5,6 +5,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -153,8 +154,10 @@ class Rooms(ABC):
         Repeats of a question stay together. The split depends on the seed and the question ids,
         and not on their order.
         """
-        if not 0 < test < 1:
+        if not isinstance(test, Real) or not 0 < test < 1:
             raise InputError(f"test is {test!r}. Give a share between 0 and 1, such as 0.5.")
+        if not isinstance(seed, int | np.integer):
+            raise InputError(f"seed is {seed!r}. Give a whole number.")
         keys = draws.salted(draws.name_keys(self.questions), f"split {seed}")
         _, first, question_of = np.unique(keys, return_index=True, return_inverse=True)
         order = np.arange(len(first))
@@ -190,16 +193,15 @@ class Rooms(ABC):
         return self._with_settings(self.settings | changes) if changes else self
 
     def position(self, room: Any) -> int:
-        """Where the room with this id is. Where ids are text, a number is taken as the position."""
-        matches = np.flatnonzero(self.ids == room)
-        if not len(matches) and self.ids.dtype == object:
-            matches = np.flatnonzero(self.ids == str(room))
-            if not len(matches) and isinstance(room, int | np.integer) and 0 <= room < len(self):
-                return int(room)
-        if not len(matches):
-            some = ", ".join(repr(id) for id in self.ids[:5].tolist())
-            raise InputError(f"There is no room {room!r} among these. Their ids begin {some}.")
-        return int(matches[0])
+        """Where the room with this id is. If no id is a number, a number is the position."""
+        named = self.ids.dtype == object
+        if np.isscalar(room) and (matches := self.ids == (str(room) if named else room)).any():
+            return int(np.argmax(matches))
+        counted = named and isinstance(room, int | np.integer) and 0 <= room < len(self)
+        if counted and not any(str(id).isdecimal() for id in self.ids):
+            return int(room)
+        some = ", ".join(repr(id) for id in self.ids[:5].tolist())
+        raise InputError(f"There is no room {room!r} among these. Their ids begin {some}.")
 
     def room(self, position: int) -> Room:
         """A fresh room, with nothing asked yet."""
@@ -289,6 +291,17 @@ class Rooms(ABC):
         return int(self._cache["width"])
 
 
+def require_rooms(given: object) -> None:
+    """Refuse anything but one or more rooms."""
+    if not isinstance(given, Rooms):
+        raise InputError(
+            f"rooms is of type {type(given).__name__}. Make rooms with hk.simulate, "
+            "hk.read_answers or hk.live_rooms, and pass them first."
+        )
+    if not len(given):
+        raise InputError("There are no rooms. Give at least one.")
+
+
 def as_column(values: PerRoom) -> NDArray[Any]:
     """Values as a flat array: of integers if they are such, else of Python objects."""
     column = np.asarray(values) if hasattr(values, "dtype") else pd.Series(values).to_numpy()
@@ -307,7 +320,8 @@ def _among(column: NDArray[Any], wanted: list[Any]) -> NDArray[np.bool_]:
 
 
 def _chosen(what: str, given: Iterable[Any], known: Sequence[Any]) -> list[Any]:
-    names = [given] if isinstance(given, str) else list(dict.fromkeys(given))
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    names = list(dict.fromkeys(given)) if several else [given]
     if not names:
         raise InputError(f"{what}s is empty. Name at least one, or leave it out to keep all.")
     available = set(known)

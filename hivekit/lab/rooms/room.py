@@ -128,6 +128,8 @@ class Room(ABC):
         ``among`` narrows the choice to some options. Asking a member again is another call; only
         a live member may then answer differently.
         """
+        if isinstance(members, str):
+            members = [members]
         asked = self.members if members is None else tuple(members)
         _require_known("member", asked, self.members)
         narrowed = None

@@ -12,6 +12,7 @@ from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.lab.results import IncompleteWarning, Results, SeenRoomsWarning
 from hivekit.lab.results.notes import seen_notes
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.rooms.base import require_rooms
 from hivekit.lab.running import spreading
 from hivekit.lab.running.cells import Cell, Finished
 from hivekit.lab.running.gauge import Gauge
@@ -23,13 +24,7 @@ MOST_ROWS_KEPT = 2_000_000
 
 def ready(rooms: Rooms, store: StoreLike) -> tuple[Rooms, Store | None]:
     """The rooms as a run should use them, and its store if it has one."""
-    if not isinstance(rooms, Rooms):
-        raise InputError(
-            f"rooms is of type {type(rooms).__name__}. Make rooms with hk.simulate, "
-            "hk.read_answers or hk.live_rooms, and pass them first."
-        )
-    if not len(rooms):
-        raise InputError("There are no rooms to decide. Give at least one.")
+    require_rooms(rooms)
     opened = None if store is None else open_store(store)
     return rooms.using(opened), opened
 

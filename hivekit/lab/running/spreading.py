@@ -1,12 +1,15 @@
 """Three ways to get a run's rooms decided. Each yields ``(cell, first position, rows)``."""
 
 import dataclasses
+import pickle
 from collections.abc import Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import Any
+
+import cloudpickle
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import gather
@@ -33,7 +36,7 @@ def on_workers(cells: Sequence[Cell], executor: Executor) -> Parts:
         while True:
             for cell, span in islice(waiting, MOST_IN_FLIGHT - len(running)):
                 piece = dataclasses.replace(cell, rooms=cell.rooms.take(span))
-                running[executor.submit(_decide_piece, piece)] = cell, span.start
+                running[_submit(executor, piece)] = cell, span.start
             if not running:
                 return
             # The time-out lets an interrupt through on platforms where a bare wait blocks it.
@@ -77,6 +80,17 @@ def as_executor(given: Any) -> Executor:
             f"executor is {given!r}. Give a concurrent.futures executor, a Dask Client, or None."
         )
     return given
+
+
+def _submit(executor: Executor, piece: Cell) -> Future[Rows]:
+    if isinstance(executor, ProcessPoolExecutor):
+        # A pool's own pickling cannot carry a lambda, or a class that a notebook defined.
+        return executor.submit(_decide_pickled, cloudpickle.dumps(piece))
+    return executor.submit(_decide_piece, piece)
+
+
+def _decide_pickled(piece: bytes) -> Rows:
+    return _decide_piece(pickle.loads(piece))
 
 
 def _decide_piece(cell: Cell) -> Rows:

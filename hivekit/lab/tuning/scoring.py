@@ -1,16 +1,16 @@
 """Scoring candidates on the search rooms, never on a room that they were fitted on."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hivekit.core.errors import InputError
 from hivekit.host.limits import LimitReached
 from hivekit.lab import statistics
 from hivekit.lab.arms.base import Arm
-from hivekit.lab.arms.fitting import Fittable
+from hivekit.lab.arms.fittable import Fittable, SharedFits
 from hivekit.lab.arms.seen import Seen
 from hivekit.lab.results import Results
 from hivekit.lab.results.results import COSTS
@@ -35,19 +35,19 @@ class Scorer:
     def __init__(self, rooms: Rooms, compare: Callable[[Rooms, Mapping[str, Arm]], Results]):
         self.clusters = rooms.clusters
         self._rooms, self._compare = rooms, compare
-        self._folds: list[tuple[Ints, Rooms, Rooms]] = []
-        self._fits: dict[Hashable, Any] = {}
+        self._folds: list[tuple[Ints, SharedFits, Rooms]] = []
 
     def score(self, arms: Sequence[Arm]) -> list[Score]:
         """Score several arms of one class in one run, so that an executor has work to share."""
         if not arms:
             return []
-        whole = (np.arange(len(self._rooms)), self._rooms, self._rooms)
+        whole = (np.arange(len(self._rooms)), SharedFits(self._rooms), self._rooms)
         folds = self._dealt() if isinstance(arms[0], Fittable) else [whole]
         correct = np.empty((len(arms), len(self._rooms)))
         sums = []
-        for number, (positions, train, test) in enumerate(folds):
-            named = {str(at): self._fitted(arm, number, train) for at, arm in enumerate(arms)}
+        for positions, fits, test in folds:
+            # The hold-out warns of what an arm had seen before. Once is enough.
+            named = {str(at): fits.fitted(arm).replace(seen=Seen()) for at, arm in enumerate(arms)}
             results = self._compare(test, named)
             if not results.complete:
                 raise LimitReached(results.notes[0])
@@ -62,21 +62,14 @@ class Scorer:
         figures = {"accuracy": share.value, "low": share.low, "high": share.high}
         return Score(correct.astype(np.float16), figures | means)
 
-    def _fitted(self, arm: Arm, fold: int, train: Rooms) -> Arm:
-        # The hold-out warns of what an arm had seen before. Once is enough.
-        changes: dict[str, Any] = {"seen": Seen()}
-        if isinstance(arm, Fittable):
-            key = (type(arm), arm.fit_key(), fold)
-            if key not in self._fits:
-                self._fits[key] = arm.learn(train)
-            changes["fitted"] = self._fits[key]
-        return arm.model_copy(update=changes)
-
-    def _dealt(self) -> list[tuple[Ints, Rooms, Rooms]]:
+    def _dealt(self) -> list[tuple[Ints, SharedFits, Rooms]]:
         if not self._folds:
             keys = draws.salted(draws.name_keys(self._rooms.questions), "fold")
             fold_of = np.unique(keys, return_inverse=True)[1] % FOLDS
+            if not fold_of.any():
+                raise InputError("One question is too few to fit on and to score. Use more rooms.")
             for fold in np.unique(fold_of):
                 inside, outside = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
-                self._folds.append((inside, self._rooms.take(outside), self._rooms.take(inside)))
+                fits = SharedFits(self._rooms.take(outside))
+                self._folds.append((inside, fits, self._rooms.take(inside)))
         return self._folds

@@ -11,6 +11,7 @@ from hivekit.lab.arms import Arm, Fittable
 from hivekit.lab.results import Results
 from hivekit.lab.results.results import pareto
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.statistics import Estimate
 from hivekit.lab.sweep import cell_name
 
 
@@ -30,6 +31,8 @@ class Tuned:
     """The column that the search treated as the cost."""
     rival: str | None
     """The arm that the verdict is against: the one to match, or the strongest baseline."""
+    tolerance: float | None
+    """How far below ``rival`` still counts as a match, if the search was to match it."""
     notes: tuple[str, ...]
     search_rooms: Rooms
     """The rooms that the trials were scored on."""
@@ -66,7 +69,17 @@ class Tuned:
         return (
             f"{opening}, against {figures(self.rival)} for {self.rival!r}: {gain.value * 100:+.1f} "
             f"points ({gain.low * 100:+.1f} to {gain.high * 100:+.1f}), which is {standing}."
-        )
+        ) + self._match_words(gain)
+
+    def _match_words(self, gain: Estimate) -> str:
+        if self.tolerance is None:
+            return ""
+        match = f"a match to within {self.tolerance * 100:.1f} points"
+        if gain.low >= -self.tolerance:
+            return f" That confirms {match}."
+        if gain.high < -self.tolerance:
+            return f" That rules out {match}."
+        return f" These rooms are too few to confirm {match}."
 
     def __repr__(self) -> str:
         head = f"Tuned {type(self.best).__name__}: {cell_name(self.settings)}"

@@ -1,13 +1,14 @@
 """What the tuner computes: arms on the training rooms, beside baselines that are scored once."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
 from hivekit.lab import statistics
-from hivekit.lab.arms import Arm, Fittable, baselines
+from hivekit.lab.arms import Arm, baselines
+from hivekit.lab.arms.fittable import SharedFits
 from hivekit.lab.arms.seen import Seen
 from hivekit.lab.compare import compare
 from hivekit.lab.results import Results
@@ -33,20 +34,11 @@ class Bench:
     def __init__(self, rooms: Rooms, extra: Mapping[str, Arm], test: float, seed: int) -> None:
         self.train, self.test = rooms.split(test, seed)
         self._extra = extra
-        self._fits: dict[tuple[type, Hashable], object] = {}
+        self.fitted = SharedFits(self.train).fitted
 
     @cached_property
     def baselines(self) -> Results:
         return self.on(self.train, {**baselines(self.train), **self._extra})
-
-    def fitted(self, arm: Arm) -> Arm:
-        """The arm, fitted on the training rooms if it learns. Fits are shared between arms."""
-        if not isinstance(arm, Fittable):
-            return arm
-        key = (type(arm), arm.fit_key())
-        if key not in self._fits:
-            self._fits[key] = arm.learn(self.train)
-        return arm.replace(fitted=self._fits[key])
 
     def attempt(self, arm: Arm) -> Trial:
         results = self.on(self.train, {CURRENT: arm})

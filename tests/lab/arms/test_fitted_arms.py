@@ -135,7 +135,7 @@ def test_seen_questions_are_known_in_another_reading_but_not_by_their_ids_alone(
         (lambda: Weighted().fit(TRAIN).replace(shrinkage=1), "Call fit again"),
         (lambda: Weighted().fit(drawn(members=6)), "asks 'm5'"),
         (lambda: Sequential().replace(margn=1), "Did you mean 'margin'"),
-        (lambda: Sequential().fit([1]), "fitted on one or more rooms"),
+        (lambda: Sequential().fit([1]), "rooms is of type list"),
     ],
 )
 def test_misuse_is_named(arm, message):

@@ -29,7 +29,7 @@ def test_the_frames_have_their_columns_and_agree(results):
 
 
 def test_many_comparisons_are_corrected_for(results):
-    corrected, plain = results.versus("vote"), results.versus("vote", correct=False)
+    corrected, plain = results.versus("vote"), results.versus("vote", corrected=False)
     assert (corrected["low"] < plain["low"]).all()
     assert corrected["p_value"].min() == pytest.approx(3 * plain["p_value"].min(), abs=0)
 
@@ -38,8 +38,8 @@ def test_picking_never_takes_a_ceiling(results):
     assert results.ceilings == ["oracle"]
     assert list(results.frontier().index) == ["solo", "mean"]
     assert (results.best_name(), results.best_name(max_calls=2)) == ("mean", "solo")
-    assert results.cheapest(matching="vote") == "mean"
-    assert results.cheapest(matching="vote", margin=0.3) == "solo"
+    assert results.cheapest("vote") == "mean"
+    assert results.cheapest(match="vote", tolerance=0.3) == "solo"
 
 
 def test_a_chosen_arm_warns_on_the_rooms_that_chose_it(results):
@@ -160,3 +160,13 @@ def test_only_a_long_run_shows_a_bar(monkeypatch, capsys):
 def test_misuse_is_named(results, misuse, message):
     with pytest.raises(InputError, match=message):
         misuse(results)
+
+
+def test_arms_may_come_in_any_iterable():
+    arms = (kind() for kind in (hk.arms.Vote, hk.arms.Mean))
+    assert list(hk.compare(hk.simulate(10), arms).arms) == ["Vote", "Mean"]
+
+
+def test_a_tolerance_in_points_is_refused():
+    with pytest.raises(InputError, match=r"tolerance is 1\. Give a fraction"):
+        hk.compare(hk.simulate(10), hk.arms.Vote()).cheapest("Vote", tolerance=1)

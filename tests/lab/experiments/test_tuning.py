@@ -146,3 +146,16 @@ def test_one_model_at_a_time_matches_the_vote_of_eleven(shared):
 def test_misuse_is_named(arm, options, message):
     with pytest.raises(InputError, match=message):
         hk.tune(drawn(), arm, **options)
+
+
+@pytest.mark.parametrize(
+    ("size", "margin", "tolerance", "words"),
+    [
+        (2000, 100.0, 0.05, "That confirms a match to within 5.0 points."),
+        (2000, 0.0, 0.01, "That rules out a match"),
+        (40, 100.0, 0.01, "too few to confirm a match"),
+    ],
+)
+def test_the_verdict_says_whether_the_hold_out_bears_a_match_out(size, margin, tolerance, words):
+    goal = {"match": hk.arms.Vote(), "tolerance": tolerance}
+    assert words in hk.tune(hk.simulate(size), Sequential(), {"margin": [margin]}, **goal).verdict

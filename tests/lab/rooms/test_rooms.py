@@ -147,3 +147,26 @@ def test_the_frame_reads_back_as_the_same_rooms():
 def test_misuse_is_named(misuse, message):
     with pytest.raises(InputError, match=message):
         misuse(drawn())
+
+
+def test_a_number_is_never_a_position_among_numbered_questions():
+    rooms = hk.read_answers(pd.DataFrame({"id": [5, 6, 7], "gold": "A", "ana": "B"}))
+    assert rooms.position(6) == 1
+    with pytest.raises(InputError, match="no room 1"):
+        rooms.position(1)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda rooms: rooms.split(test="half"), "test is 'half'"),
+        (lambda rooms: rooms.split(seed=None), "seed is None"),
+        (lambda rooms: rooms.select(members=5), "no member 5"),
+        (hk.EpisodePolicy.for_room, "Give the number of members"),
+        (lambda rooms: rooms.position([1, 2]), "no room"),
+        (lambda rooms: hk.arms.baselines(rooms.to_frame()), "rooms is of type DataFrame"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call(hk.simulate(10))

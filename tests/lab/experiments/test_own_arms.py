@@ -1,0 +1,96 @@
+"""Arms and participants that a user wrote: swept, saved and sent to other processes."""
+
+import multiprocessing
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+
+import hivekit as hk
+from hivekit.core.errors import InputError
+from hivekit.lab.arms import Hive, Vote
+from hivekit.lab.participants import Advocate, Sharer
+
+TRAIN, TEST = hk.simulate(80).split()
+
+
+class Committee(hk.arms.Fittable):
+    size: int = 2
+    patient: bool = True
+
+    def learn(self, rooms):
+        return list(rooms.member_accuracy().nlargest(self.size).index)
+
+    def decide(self, room):
+        return room.best(Counter(one.favourite for one in room.ask_all(self.fitted)))
+
+
+class FreeCommittee(Committee):
+    fit_settings = ("size",)
+
+
+def test_a_sweep_never_runs_on_a_stale_fit(tmp_path):
+    loaded = hk.load(hk.save(Committee().fit(TRAIN), tmp_path / "arm.json"))
+    with pytest.raises(InputError, match="size is 3, but Committee was fitted with 2"):
+        hk.sweep(TEST, loaded, {"size": [2, 3]})
+    assert hk.compare(TEST, loaded.replace(size=3).fit(TRAIN)).summary()["calls"].item() == 3
+
+
+def test_settings_that_the_fit_does_not_read_can_vary():
+    assert len(hk.sweep(TEST, FreeCommittee().fit(TRAIN), {"patient": [True, False]}).arms) == 2
+
+
+def test_an_unfitted_arm_is_refused():
+    with pytest.raises(InputError, match="Committee has not been fitted"):
+        hk.compare(TEST, Committee())
+
+
+@pytest.mark.parametrize("learnt", [{1: 0.5}, ("planner",)])
+def test_a_fit_that_would_load_changed_is_not_saved(tmp_path, learnt):
+    with pytest.raises(InputError, match=r"Committee\.fitted would load changed"):
+        hk.save(Committee(fitted=learnt), tmp_path / "arm.json")
+
+
+def test_a_saved_arm_shows_its_settings_first(tmp_path):
+    text = hk.save(Committee().fit(TRAIN), tmp_path / "arm.json").read_text()
+    assert text.index('"size"') < text.index('"seen"')
+
+
+def test_swept_participants_have_short_names_and_keep_their_swept_settings():
+    grid = {"participant.slip": [0.1 + 0.2], "participant": [Sharer(), Advocate(peer_weight=5)]}
+    arms = hk.sweep(TEST, Hive(), grid, engine="readable").arms
+    assert list(arms) == [
+        "participant.slip=0.3, participant=Sharer()",
+        "participant.slip=0.3, participant=Advocate(peer_weight=5)",
+    ]
+    assert {arm.participant.slips_per_thousand for arm in arms.values()} == {300}
+
+
+def test_changes_to_a_hive_with_no_policy_apply_to_the_one_sized_to_its_rooms(tmp_path):
+    arm = Hive().replace({"quorum.threshold": 4}).replace(blind_round=False)
+    changes = {"quorum.threshold": 4, "blind_round": False}
+    assert "'quorum.threshold': 4" in str(arm)
+    assert hk.load(hk.save(arm, tmp_path / "hive.json")) == arm
+    for size in (5, 9):
+        sized = hk.EpisodePolicy.for_room(size).replace(changes)
+        assert arm.prepare(hk.simulate(1, members=size)) == Hive(sized)
+    assert arm.replace(policy=hk.EpisodePolicy()) == Hive(hk.EpisodePolicy())
+    with pytest.raises(InputError, match="threshold is -1"):
+        Hive().replace({"quorum.threshold": -1})
+
+
+def test_a_sweep_of_the_rooms_says_where_its_baselines_ran():
+    notes = hk.sweep(TEST, hk.arms.Mean(), {"noise": [10, 90]}, baselines=[Vote()]).notes
+    assert any("baselines ran only at noise=90" in note for note in notes)
+
+
+@pytest.mark.slow
+def test_a_process_pool_takes_what_it_cannot_import():
+    class Loyal(hk.participants.Participant):
+        def speak(self, me, view):
+            return f"!{'commit' if view.phase == 'commit' else 'propose'} #{me.favourite}"
+
+    arms = {"loyal": Hive(participant=Loyal()), "scout": lambda room: room.ask("scout").favourite}
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        rows = hk.compare(TEST, arms, executor=pool).to_frame()
+    assert rows.equals(hk.compare(TEST, arms).to_frame())
