@@ -6,12 +6,13 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from hivekit.core.errors import HivekitError, InputError
+from hivekit.host.store.pieces import full_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "The disk is full. Free some space and run again.",
     sqlite3.SQLITE_IOERR: "The disk refused a read or write; it may be full. Check, and run again.",
-    sqlite3.SQLITE_READONLY: "It is read-only. Make it writable, or work on a copy.",
+    sqlite3.SQLITE_READONLY: "It is read-only. Make it writable and open it again, or use a copy.",
     sqlite3.SQLITE_CANTOPEN: "Check that the path names a file in a folder that you can write to.",
     sqlite3.SQLITE_BUSY: "Another process has held it locked too long. End that, and run again.",
     sqlite3.SQLITE_CORRUPT: "The file is damaged. Restore a copy, or try sqlite3's .recover.",
@@ -61,16 +62,21 @@ class Database:
     ) -> None:
         if synchronous not in ("normal", "full"):
             raise InputError(f"synchronous is {synchronous!r}. Choose 'normal' or 'full'.")
+        if not isinstance(path, str | os.PathLike | None):
+            raise InputError(f"store is {path!r:.80}. Give a path, or an hk.Store.")
         self.path = None if path in (None, ":memory:") else Path(path or "").expanduser().resolve()
         self.readonly = readonly
         self.synchronous = synchronous
         self.lock = threading.RLock()
         """Held for every read and for the whole of a transaction."""
         self._closed = False
+        self._holder: int | None = None
+        """The thread whose transaction is open."""
         self._may_create = create and not readonly
         try:
             self._db = self._connect()
             weakref.finalize(self, self._db.close)
+            self._db.create_function("full_text", 1, partial(full_text, self._db))
             with ExitStack() as unless_ready:
                 unless_ready.callback(self._db.close)
                 self._prepare()
@@ -83,7 +89,9 @@ class Database:
         address = ":memory:"
         if not self._may_create and not (self.path and self.path.is_file()):
             raise InputError(f"There is no store at {self.path}. Check the path.")
-        if self.path and self.readonly:
+        if self.path and _is_archived(self.path):
+            address = f"{self.path.as_uri()}?mode=ro&immutable=1"
+        elif self.path and self.readonly:
             address = f"{self.path.as_uri()}?mode=ro"
         elif self.path:
             try:
@@ -148,27 +156,29 @@ class Database:
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """Write all or nothing. A transaction opened inside another on this thread joins it."""
-        return self._begun("BEGIN IMMEDIATE")
+        return self._joined() or self._begun("BEGIN IMMEDIATE")
 
     def snapshot(self) -> AbstractContextManager[sqlite3.Connection]:
         """Make several reads see the store at one moment, while others go on writing."""
-        return self._begun("BEGIN")
+        return self._joined() or self._begun("BEGIN")
+
+    def _joined(self) -> AbstractContextManager[sqlite3.Connection] | None:
+        return nullcontext(self._db) if self._holder == threading.get_ident() else None
 
     @contextmanager
     def _begun(self, begin: str) -> Iterator[sqlite3.Connection]:
         with self.lock:
-            joins = True
             try:
-                if not (joins := self._db.in_transaction):
-                    self._db.execute(begin)
+                self._holder = threading.get_ident()
+                self._db.execute(begin)
                 yield self._db
-                if not joins:
-                    self._db.execute("COMMIT")
+                self._db.execute("COMMIT")
             except sqlite3.DatabaseError as error:
                 self._explain(error)
                 raise
             finally:
-                if not joins and self._db.in_transaction:
+                self._holder = None
+                if not self._closed and self._db.in_transaction:
                     self._db.execute("ROLLBACK")
 
     def query(self, sql: str, parameters: Parameters = ()) -> list[Any]:
@@ -203,6 +213,16 @@ class Database:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({str(self.path)!r})" if self.path else "Store()"
+
+
+def _is_archived(path: Path) -> bool:
+    """Whether the file is read-only to us, and nobody has it open.
+
+    SQLite must then do without its two side files. It could not make them in a read-only folder,
+    and beside a read-only file they would stay behind and keep it so.
+    """
+    is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+    return path.is_file() and not is_writable and not Path(f"{path}-wal").exists()
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -93,13 +93,6 @@ class StoredLog:
         """The row with this sequence, if there is one."""
         return next(iter(self._select("sequence = ?", min(sequence, _LARGEST_INTEGER))), None)
 
-    def find(self, key: str) -> LogMessage | None:
-        """The row that was appended under ``key``, if there is one."""
-        found = self._database.query(
-            "SELECT sequence FROM messages WHERE log = ? AND key = ?", (self.name, key)
-        )
-        return self.get(found[0][0]) if found else None
-
     def head(self) -> int:
         """The newest row's sequence, or 0 for an empty log."""
         sql = "SELECT max(sequence) FROM messages WHERE log = ?"

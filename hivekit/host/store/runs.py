@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from hivekit.core.errors import HivekitError, InputError
 from hivekit.host.store.database import Database
 from hivekit.host.store.log import StoredLog, storable
+from hivekit.host.store.pieces import keep_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,6 +62,7 @@ class TurnRecord:
 _PLAIN_COLUMNS = [field.name for field in fields(TurnRecord) if field.name != "detail"]
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
 _COLUMN_LIST = ", ".join(_PLAIN_COLUMNS)
+_WITH_PROMPT = _COLUMN_LIST.replace("prompt", "full_text(prompt) AS prompt")
 _SOME_TURNS = (
     "FROM turns WHERE run = ? AND number > ? AND number <= coalesce(?, 1 << 62) ORDER BY number"
 )
@@ -102,12 +104,14 @@ class Run:
         With ``after``, raise :class:`Conflict` unless that is still the latest revision.
         """
         with self._database.transaction() as db:
-            revision = self.check_revision(after)
-            db.execute(
+            revision = self.check_revision(None) if after is None else after
+            saved = db.execute(
                 "UPDATE runs SET state = ?, outcome = ?, decision = ?, revision = revision + 1,"
-                " updated_at = ? WHERE id = ?",
-                (_to_json(state), outcome, decision, time.time(), self.id),
+                " updated_at = ? WHERE id = ? AND revision = ?",
+                (_to_json(state), outcome, decision, time.time(), self.id, revision),
             )
+            if not saved.rowcount:
+                self.check_revision(revision)
         return revision + 1
 
     def check_revision(self, expected: int | None) -> int:
@@ -122,14 +126,21 @@ class Run:
 
     def record_turn(self, turn: TurnRecord) -> None:
         """Keep a turn, in place of any earlier record with its number."""
-        values = [storable(v) if isinstance(v, str) else v for v in _plain_values(turn)]
-        self._database.query(_RECORD_TURN, (self.id, _to_json(turn.detail), *values))
+        *values, prompt = [storable(v) if isinstance(v, str) else v for v in _plain_values(turn)]
+        with self._database.transaction() as db:
+            row = (self.id, _to_json(turn.detail), *values, keep_text(db, prompt))
+            db.execute(_RECORD_TURN, row)
+
+    def prompt(self, number: int) -> str | None:
+        """The prompt of one turn, if there is such a turn."""
+        sql = "SELECT full_text(prompt) FROM turns WHERE run = ? AND number = ?"
+        return next((text for (text,) in self._database.query(sql, (self.id, number))), None)
 
     def turns(
         self, after: int = 0, through: int | None = None, *, prompts: bool = True
     ) -> list[TurnRecord]:
         """The turns above ``after``, up to ``through``. Leaving out ``prompts`` reads far less."""
-        columns = _COLUMN_LIST if prompts else _COLUMN_LIST.replace("prompt", "''")
+        columns = _WITH_PROMPT if prompts else _COLUMN_LIST.replace("prompt", "''")
         sql = f"SELECT detail, {columns} {_SOME_TURNS}"
         found = self._database.query(sql, (self.id, after, through))
         return [
@@ -144,7 +155,7 @@ class Run:
 
     def turns_frame(self, through: int | None = None, *, prompts: bool = True) -> "pd.DataFrame":
         """One row a turn, with the fields of :class:`TurnRecord`; ``number`` is called ``turn``."""
-        columns = _COLUMN_LIST if prompts else _COLUMN_LIST.removesuffix(", raw, prompt")
+        columns = _WITH_PROMPT if prompts else _COLUMN_LIST.removesuffix(", raw, prompt")
         frame = self._database.frame(f"SELECT {columns} {_SOME_TURNS}", (self.id, 0, through))
         return frame.rename(columns={"number": "turn"}).astype(
             {"turn": "int64", "round": "int64", "sequence": "Int64", "seconds": "float64"}

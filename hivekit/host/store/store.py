@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any
 
 from hivekit.core.errors import InputError, suggest
+from hivekit.host.json_form import json_form
 from hivekit.host.store.database import Database
-from hivekit.host.store.log import StoredLog
+from hivekit.host.store.log import StoredLog, storable
 from hivekit.host.store.runs import Run
 
 _SELECT_RUNS = "SELECT id, kind, log, setup, labels FROM runs"
@@ -42,12 +43,10 @@ class Store(Database):
         """Create a run, or open the one with this id if its kind and set-up are the same."""
         if id is None:
             id = f"{kind}-{secrets.token_hex(6)}"
-        elif not isinstance(id, str) or not id.strip():
+        elif not isinstance(id, str) or not id.strip() or storable(id) != id:
             raise InputError(f"id is {id!r}. Give some text, or None for a fresh id.")
-        try:
-            columns = (id, kind, log or id, json.dumps(setup), json.dumps(dict(labels or {})))
-        except TypeError as error:
-            raise InputError(f"Labels and settings must have a JSON form: {error}.") from None
+        noted = json_form("labels", labels) if labels else {}
+        columns = (id, kind, log or id, json.dumps(setup), json.dumps(noted))
         if not (run := self.find_run(id)):
             with self.transaction() as db:
                 created = db.execute(
@@ -90,8 +89,4 @@ StoreLike = Store | str | os.PathLike[str] | None
 
 def open_store(store: StoreLike) -> Store:
     """What a ``store=`` argument stands for: None is a new store in memory."""
-    if isinstance(store, Store):
-        return store
-    if store is not None and not isinstance(store, str | os.PathLike):
-        raise InputError(f"store is {store!r}. Give a path, an hk.Store, or None for memory.")
-    return Store(store)
+    return store if isinstance(store, Store) else Store(store)

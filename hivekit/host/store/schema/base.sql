@@ -46,7 +46,7 @@ CREATE TABLE turns (
     detail TEXT,           -- JSON: whatever else the driver keeps
     text TEXT NOT NULL,    -- the cleaned reply
     raw TEXT,
-    prompt TEXT NOT NULL,
+    prompt TEXT NOT NULL,  -- if long, the key of its last piece; read it as full_text(prompt)
     PRIMARY KEY (run, number)
 );
 
@@ -74,5 +74,11 @@ CREATE INDEX calls_by_run ON calls (run);
 CREATE TABLE responses (
     key TEXT PRIMARY KEY,
     reply TEXT NOT NULL,   -- JSON
-    request TEXT NOT NULL  -- JSON
+    request TEXT NOT NULL  -- JSON; if long, kept like a prompt
+);
+
+CREATE TABLE pieces (
+    key BLOB PRIMARY KEY,  -- a digest of the whole text up to the end of this piece
+    previous BLOB,         -- NULL for a text's first piece
+    text TEXT NOT NULL
 );
