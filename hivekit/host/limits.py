@@ -17,8 +17,10 @@ class Spending:
     """What has been paid for. Cached replies and failed calls are free."""
 
     calls: int = 0
-    tokens: int = 0
-    cost: float = 0.0
+    tokens: int | None = 0
+    """None if a model did not report its usage."""
+    cost: float | None = 0.0
+    """None if a model has no price, or did not report its usage."""
 
 
 class Limits(Policy):
@@ -38,10 +40,10 @@ class Limits(Policy):
     cost: float | None = Field(None, ge=0, allow_inf_nan=False)
     """The most money to spend, in the currency of the models' prices."""
 
-    def check(self, spent: Spending) -> None:
-        """Raise :class:`LimitReached` if ``spent`` leaves no room for one more call."""
-        for name in ("calls", "tokens", "cost"):
-            limit, used = getattr(self, name), getattr(spent, name)
+    def check(self, *, calls: int, tokens: int, cost: float) -> None:
+        """Raise :class:`LimitReached` if this much spending leaves no room for one more call."""
+        for name, used in {"calls": calls, "tokens": tokens, "cost": cost}.items():
+            limit = getattr(self, name)
             if limit is not None and used >= limit:
                 raise LimitReached(
                     f"The limit on {name} is {limit:,}, and {round(used, 6):,} is spent. "

@@ -5,10 +5,10 @@ import os
 import re
 from functools import cached_property
 from typing import Any
-from urllib.parse import urlsplit
 
 from hivekit.core.errors import InputError
 from hivekit.host.extras import import_extra
+from hivekit.host.models.credentials import Credentials
 from hivekit.host.models.model import Model
 from hivekit.host.models.reply import FailureKind, ModelError, Reply, Request, ToolCall
 from hivekit.host.store.log import storable
@@ -32,6 +32,7 @@ class ChatModel(Model):
 
     With no ``base_url``, the address and key come from ``OPENAI_BASE_URL`` and ``OPENAI_API_KEY``.
     With one, only ``api_key`` is sent, so that OpenAI's key never reaches another server.
+    A pickle of the model holds no key, only the name of an environment variable that has it.
 
     A 429, a 5xx, a dropped connection or a wait of over ``timeout`` seconds is tried again
     ``retries`` times, after the delay that the server asks for. Then it raises ``ModelError``.
@@ -51,37 +52,41 @@ class ChatModel(Model):
         **params: Any,
     ) -> None:
         if base_url is None:
+            # Left as a parameter, a misspelt base_url would send every prompt to another server.
+            for key, value in params.items():
+                if isinstance(value, str) and value.startswith(("http://", "https://")):
+                    raise InputError(f"{key} holds an address. Give the server's as base_url.")
             base_url = os.environ.get("OPENAI_BASE_URL") or _OPENAI
             api_key = api_key or os.environ.get("OPENAI_API_KEY")
-        address = urlsplit(str(base_url))
-        if address.scheme not in ("http", "https") or not address.hostname:
-            raise InputError("base_url needs a scheme and a host, as in http://127.0.0.1:8080/v1.")
-        if not timeout > 0 or retries < 0:
-            raise InputError(f"timeout is {timeout} and retries {retries}. Give positive numbers.")
+        if not (isinstance(timeout, int | float) and timeout > 0):
+            raise InputError(f"timeout is {timeout!r}. Give some seconds.")
+        if not (isinstance(retries, int) and retries >= 0):
+            raise InputError(f"retries is {retries!r}. Give a whole number, 0 or more.")
         if params.get("stream"):
             raise InputError("stream is on, and replies are read whole. Leave it out.")
-        # A password or query in the address is a secret, and is no part of the server's identity.
-        server = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"
-        params = {**params.pop("extra_body", {}), **params}
-        self._headers = params.pop("extra_headers", None) or {}
-        given = {key: value for key, value in params.items() if value is not None}
-        super().__init__(name, server=server, price=price, params=given)
+        params = {**(params.pop("extra_body", None) or {}), **params}
+        key = api_key.strip() if isinstance(api_key, str) else api_key
+        credentials = Credentials(str(base_url), key or None, params.pop("extra_headers", {}) or {})
+        super().__init__(name, server=credentials.server, price=price, params=params)
         self.timeout = timeout
         self.retries = retries
         self._unreachable = False
-        self._base_url = str(base_url)
-        self._api_key = api_key or _NO_KEY
-        self._secrets = [self._api_key, address.password, address.query, *self._headers.values()]
+        self._credentials: Credentials | None = credentials
         import_extra("openai", "llm")
 
     @cached_property
     def _client(self) -> Any:
+        if self._credentials is None:
+            raise InputError(
+                f"{self!r} came from a pickle, which holds no key. Make the model again, or take "
+                "its api_key from an environment variable that is set here too."
+            )
         return import_extra("openai", "llm").OpenAI(
-            base_url=self._base_url,
-            api_key=self._api_key,
+            base_url=self._credentials.url,
+            api_key=self._credentials.key or _NO_KEY,
             timeout=self.timeout,
             max_retries=self.retries,
-            default_headers=self._headers,
+            default_headers=self._credentials.headers,
         )
 
     def send(self, request: Request) -> Reply:
@@ -111,9 +116,8 @@ class ChatModel(Model):
             raise self._failure("bad_response", detail) from None
 
     def _failure(self, kind: FailureKind, detail: str) -> ModelError:
-        for secret in filter(None, self._secrets):
-            detail = detail.replace(secret, "***")
-        detail = f"{detail[:400].rstrip('. ')}. {_REMEDIES[kind]}"
+        assert self._credentials is not None
+        detail = f"{self._credentials.hide(detail)[:400].rstrip('. ')}. {_REMEDIES[kind]}"
         return ModelError(model=self.name, kind=kind, detail=detail)
 
     def __getstate__(self) -> dict[str, Any]:

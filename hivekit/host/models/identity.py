@@ -1,14 +1,42 @@
-"""Telling one function from another, so that each has its own cached replies."""
+"""Telling one function from another, so that each has its own cached replies.
 
-import dis
+A function is known by its code and by what that code reads: globals, captured values, helpers and
+attributes. So an edit in a notebook does not bring back the old replies. What the code changes as
+it runs, such as a count of its calls, is a *tally* and is left out, or the function would never
+meet its own cache. Installed libraries are not followed inward.
+"""
+
 import hashlib
 import inspect
+import os
+import re
+import site
+import sys
+import sysconfig
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import partial
-from types import ModuleType
+from enum import Enum
+from functools import lru_cache, partial
+from numbers import Number
+from pathlib import Path, PurePath
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
+
+from hivekit.core.values import Value
+from hivekit.host.models.bytecode import read_code
+
+_DEEPEST = 24
+_PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
+_KNOWN_BY_REPR = (str, Number, Enum, PurePath, re.Pattern, range)
+_SEQUENCE_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
+_LIBRARY_FOLDERS = (
+    *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+    f"{Path(__file__).parents[2]}{os.sep}",
+)
 
 
 class Identified(ABC):
@@ -16,52 +44,113 @@ class Identified(ABC):
 
     @property
     @abstractmethod
-    def identity(self) -> str: ...
+    def identity(self) -> tuple[object, ...]: ...
 
 
 def fingerprint(thing: object) -> str:
-    """A digest of a function's code and bound constants, the same in every process.
-
-    So editing a function in a notebook does not bring back the old one's cached replies. Mutable
-    state is left out, or a function that counts its calls would never meet its own cache.
-    """
-    return hashlib.sha256(repr(_describe(thing, depth=6)).encode(errors="replace")).hexdigest()[:16]
-
-
-def _describe(thing: Any, depth: int) -> object:
-    if isinstance(thing, str | bytes | int | float | None):
-        return thing
-    if isinstance(thing, Identified):
-        return thing.identity
-    return type(thing).__qualname__, [_describe(part, depth - 1) for part in _parts(thing) if depth]
+    """A digest of what ``thing`` would do now, the same in every process."""
+    tallies: set[str] = set()
+    while True:
+        known = len(tallies)
+        description = _Walk(tallies).describe(thing, _DEEPEST)
+        if len(tallies) == known:  # Otherwise a tally may have been read before it was found out.
+            return hashlib.sha256(ascii(description).encode()).hexdigest()[:16]
 
 
-def _parts(thing: Any) -> Sequence[object]:
-    if isinstance(thing, tuple):
-        return thing
-    if isinstance(thing, partial):
-        return thing.func, *thing.args, *sorted(thing.keywords.items())
-    if inspect.ismethod(thing):
-        return thing.__func__, thing.__self__
-    if inspect.isfunction(thing):
-        defaults = thing.__defaults__, *(thing.__kwdefaults__ or {}).items()
-        return thing.__qualname__, thing.__code__, *defaults, *_captured(thing)
-    if inspect.iscode(thing):
-        return thing.co_code, *thing.co_names, *thing.co_consts
-    if isinstance(thing, dict):
-        # Whole numbers and lists are as likely to be tallies as settings.
-        return [item for item in thing.items() if isinstance(item[1], str | float | Identified)]
-    if hasattr(thing, "__dict__") and not isinstance(thing, type | ModuleType):
-        return inspect.getattr_static(thing, "__call__", None), vars(thing)
-    return ()
+class _Walk:
+    def __init__(self, tallies: set[str]) -> None:
+        self._tallies = tallies
+        self._met: dict[int, tuple[int, object]] = {}
 
+    def describe(self, thing: Any, depth: int) -> object:
+        if type(thing) in _PLAIN:
+            return thing
+        if isinstance(thing, _KNOWN_BY_REPR):
+            return repr(thing)
+        if not isinstance(thing, tuple):
+            if id(thing) in self._met:
+                return "met", self._met[id(thing)][0]
+            self._met[id(thing)] = len(self._met), thing
+        parts = [self.describe(part, depth - 1) for part in self._parts(thing)] if depth else []
+        if isinstance(thing, set | frozenset):
+            parts.sort(key=ascii)
+        return type(thing).__qualname__, parts
 
-def _captured(function: Any) -> list[object]:
-    """The values that a function closes over and never assigns."""
-    assigned = {i.argval for i in dis.get_instructions(function) if i.opname == "STORE_DEREF"}
-    values = []
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        if name not in assigned:
+    def _parts(self, thing: Any) -> Iterable[object]:
+        match thing:
+            case Identified():
+                return thing.identity
+            case FunctionType():
+                return self._of_function(thing)
+            case tuple() | list() | set() | frozenset():
+                return list(thing)
+            case dict():
+                return [part for item in list(thing.items()) for part in item]
+            case partial():
+                return thing.func, *thing.args, *self._settings(thing.keywords)
+            case MethodType():
+                return thing.__func__, thing.__self__
+            case property():
+                return [thing.fget]
+            case type():
+                return self._of_class(thing)
+            case ModuleType():
+                return [thing.__name__]
+        return self._of_object(thing)
+
+    def _of_function(self, function: FunctionType) -> list[object]:
+        code, facts = function.__code__, read_code(function.__code__)
+        self._tallies |= facts.changed
+        parameters = reversed(code.co_varnames[: code.co_argcount])
+        named = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
+        named |= function.__kwdefaults__ or {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # The enclosing scope has yet to assign it.
-                values.append(cell.cell_contents)
-    return values
+                named[name] = cell.cell_contents
+        if not _is_library(function.__globals__.get("__name__")):
+            named |= _pick(function.__globals__, facts.globals)
+        for module in [value for value in named.values() if isinstance(value, ModuleType)]:
+            if not _is_library(module.__name__):
+                used = _pick(vars(module), facts.attributes)
+                named |= {f"{module.__name__}.{name}": value for name, value in used.items()}
+        return [function.__qualname__, facts.digest, *self._settings(named)]
+
+    def _of_class(self, kind: type) -> list[object]:
+        members = {
+            name: member
+            for base in reversed(kind.__mro__)
+            if not _is_library(base.__module__)
+            for name, member in vars(base).items()
+            # A constructor assigns settings, which must not be taken for tallies.
+            if name == "__call__" or not name.startswith(("__", "_abc_"))
+        }
+        return [kind.__qualname__, *self._settings(members)]
+
+    def _of_object(self, thing: Any) -> list[object]:
+        if isinstance(thing, _SEQUENCE_ITERATORS):
+            return list(thing.__reduce__()[1])
+        if inspect.getattr_static(thing, "__wrapped__", None):  # Such as a staticmethod or a cache.
+            return [thing.__wrapped__]
+        fields = dict(getattr(thing, "__dict__", {}))
+        is_settings = isinstance(thing, Value | Namespace | SimpleNamespace)
+        if _is_library(type(thing).__module__) and not is_settings:
+            # With no code to go by, a whole number or a list is as likely to be a tally.
+            fields = {k: v for k, v in fields.items() if isinstance(v, str | float | Identified)}
+        return [type(thing), *self._settings(fields)]
+
+    def _settings(self, named: Mapping[str, object]) -> list[object]:
+        kept = (name for name in named if name.rpartition(".")[2] not in self._tallies)
+        return [(name, named[name]) for name in sorted(kept)]
+
+
+def _pick(namespace: Mapping[str, object], names: Iterable[str]) -> dict[str, object]:
+    return {name: namespace[name] for name in names if name in namespace}
+
+
+@lru_cache(maxsize=1024)
+def _is_library(module_name: str | None) -> bool:
+    """Whether a module is Python's, hivekit's or installed, and so not one that a user edits."""
+    if module_name == "__main__":
+        return False
+    file = getattr(sys.modules.get(module_name or ""), "__file__", None) or ""
+    return module_name in sys.stdlib_module_names or file.startswith(_LIBRARY_FOLDERS)

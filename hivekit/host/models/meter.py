@@ -8,12 +8,12 @@ import hashlib
 import json
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -23,6 +23,7 @@ from hivekit.host.limits import Limits, Spending
 from hivekit.host.models.reply import Reply, Request
 from hivekit.host.store import Store
 from hivekit.host.store.log import storable
+from hivekit.host.store.pieces import keep_text
 
 if TYPE_CHECKING:
     from hivekit.host.models.model import Model
@@ -39,8 +40,8 @@ class _Charge:
     role: str = "seat"
     repeat: int = 0
     sample: int = 0
-    answered: Counter[str] = field(default_factory=Counter)
-    """How often each request was made under this charge: asking again asks for a new sample."""
+    samples: dict[str, set[int]] = field(default_factory=dict)
+    """Those of each request that this charge has taken: asking again asks for a new one."""
 
 
 _charge: ContextVar[_Charge | None] = ContextVar("charge", default=None)
@@ -49,6 +50,8 @@ _charge: ContextVar[_Charge | None] = ContextVar("charge", default=None)
 # again waits for the reply that is already on its way, and does not pay for it twice.
 _in_flight: WeakValueDictionary[tuple[object, str], threading.Semaphore] = WeakValueDictionary()
 _registry_lock = threading.Lock()
+# Replies that were paid for when their store could not take them, until the work is run again.
+_unsaved: dict[tuple[object, str], Reply] = {}
 
 
 @contextmanager
@@ -80,14 +83,17 @@ class Meter:
     def __init__(self, store: Store, limits: Limits | None = None, *, account: str) -> None:
         if limits is not None and not isinstance(limits, Limits):
             raise InputError(f"limits is {limits!r}. Give an hk.Limits(...), or None.")
+        if not isinstance(account, str) or not account.strip():
+            raise InputError(f"id is {account!r}. Give some text.")
         self.store = store
         self.limits = limits or _NO_LIMITS
         self.account = account
         self._slots = threading.Semaphore(self.limits.concurrency)
         self._unrecorded = 0
-        self._spent = Spending()
+        self._totals: tuple[Any, ...] = (0, 0, 0.0, 0, 0)
+        """Calls, tokens and cost, and then the calls whose tokens and whose cost are known."""
         self._last_counted = 0
-        self._uncounted: set[str] = set()
+        self._uncounted: set[tuple[str, str]] = set()
         """The models that have replied without saying how many tokens they used."""
 
     def charging(self, **fields: Any) -> AbstractContextManager[None]:
@@ -102,67 +108,72 @@ class Meter:
     def spent(self) -> Spending:
         """What the account has paid for, in this process and in any other."""
         with self.store.lock:
-            return self._count_new_calls()
-
-    def check(self) -> None:
-        """Raise ``LimitReached`` if one more call could not be paid for."""
-        self.limits.check(self.spent)
+            calls, tokens, cost, counted, priced = self._count_new_calls()
+        return Spending(
+            calls, tokens if counted == calls else None, cost if priced == calls else None
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Meter, self.store, self.limits, account=self.account), ()
 
-    def _count_new_calls(self) -> Spending:
-        ((last, calls, tokens, cost),) = self.store.query(
-            "SELECT max(id), count(*), total(input_tokens) + total(output_tokens), total(cost)"
+    def _count_new_calls(self) -> tuple[Any, ...]:
+        ((last, *new),) = self.store.query(
+            "SELECT max(id), count(*), sum(input_tokens + output_tokens), sum(cost),"
+            " count(input_tokens + output_tokens), count(cost)"
             " FROM calls WHERE account = ? AND id > ? AND NOT cached AND status != 'error'",
             (self.account, self._last_counted),
         )
-        if calls:
-            old = self._spent
-            self._spent = Spending(old.calls + calls, old.tokens + int(tokens), old.cost + cost)
+        if last is not None:
+            self._totals = tuple(a + (b or 0) for a, b in zip(self._totals, new, strict=True))
             self._last_counted = last
-        return self._spent
+        return self._totals
 
     def _answer(self, model: "Model", request: Request, charge: _Charge) -> Reply:
         body = json.dumps(request, sort_keys=True, default=repr)
-        asked = _digest(model.server, model.name, body, charge.seat, charge.repeat, charge.sample)
+        asked = _digest(model.source(), model.name, body, charge.seat, charge.repeat, charge.sample)
         with _registry_lock:
-            key = _digest(asked, charge.answered[asked])
-            charge.answered[asked] += 1
-            flight = _in_flight.setdefault(
-                (self.store.path or id(self.store), key), threading.Semaphore()
-            )
-        with holding(flight):
-            if found := self.store.query("SELECT reply FROM responses WHERE key = ?", (key,)):
-                reply = Reply.model_validate_json(found[0][0])
-                self._record(model, key, charge, reply, cached=True)
-                return reply
-            with holding(self._slots):
-                return self._pay(model, request, body, key, charge)
+            taken = charge.samples.setdefault(asked, set())
+            taken.add(sample := next(n for n in count() if n not in taken))
+            key = _digest(asked, sample)
+            flight = _in_flight.setdefault(self._place_of(key), threading.Semaphore())
+        try:
+            with holding(flight):
+                if found := self.store.query("SELECT reply FROM responses WHERE key = ?", (key,)):
+                    reply = Reply.model_validate_json(found[0][0])
+                    self._record(model, key, charge, reply, cached=True)
+                    return reply
+                with holding(self._slots):
+                    return self._pay(model, request, body, key, charge)
+        except Exception:
+            taken.remove(sample)  # A seat's own retry asks for this sample again, as a rerun would.
+            raise
+
+    def _place_of(self, key: str) -> tuple[object, str]:
+        return self.store.path or self.store, key
 
     def _pay(self, model: "Model", request: Request, body: str, key: str, charge: _Charge) -> Reply:
         check_abandoned()
         self._reserve(model)
-        started = time.perf_counter()
+        started, place = time.perf_counter(), self._place_of(key)
         try:
             # A function that stands in for a model may itself call one: that is the same call.
             with _under(None):
-                reply = model.send(request)
+                reply = _unsaved[place] = _unsaved.get(place) or model.send(request)
         except BaseException as error:
             with self.store.lock:
                 self._unrecorded -= 1
-            if isinstance(error, Exception):
-                self._record(model, key, charge, error, seconds=time.perf_counter() - started)
+                if isinstance(error, Exception):
+                    self._record(model, key, charge, error, seconds=time.perf_counter() - started)
             raise
         if reply.tokens is None:
-            self._uncounted.add(model.identity)
-        with self.store.transaction() as db:
+            self._uncounted.add((model.server, model.name))
+        with self.store.lock:
             self._unrecorded -= 1
-            db.execute(
-                "INSERT OR IGNORE INTO responses VALUES (?, ?, ?)",
-                (key, reply.model_dump_json(), body),
-            )
-            self._record(model, key, charge, reply, seconds=time.perf_counter() - started)
+            with self.store.transaction() as db:
+                row = (key, reply.model_dump_json(), keep_text(db, body))
+                db.execute("INSERT OR IGNORE INTO responses VALUES (?, ?, ?)", row)
+                self._record(model, key, charge, reply, seconds=time.perf_counter() - started)
+        del _unsaved[place]
         return reply
 
     def _reserve(self, model: "Model") -> None:
@@ -171,14 +182,16 @@ class Meter:
                 f"Limits(cost={self.limits.cost}) cannot be kept, because {model!r} has no price. "
                 "Give it price=(input, output), each for a million tokens."
             )
-        if model.identity in self._uncounted and {self.limits.tokens, self.limits.cost} != {None}:
+        counts_usage = self.limits.tokens is not None or self.limits.cost is not None
+        if counts_usage and (model.server, model.name) in self._uncounted:
             raise UnknownSpending(
                 f"A limit on tokens or cost cannot be kept, because {model!r} reports no usage. "
                 "Use Limits(calls=...) instead."
             )
-        with self.store.lock:
-            spent = self._count_new_calls()
-            self.limits.check(replace(spent, calls=spent.calls + self._unrecorded))
+        with self.store.transaction() as db:
+            db.execute("DELETE FROM calls WHERE 0")  # Fails on a read-only store, before we pay.
+            calls, tokens, cost, *_ = self._count_new_calls()
+            self.limits.check(calls=calls + self._unrecorded, tokens=tokens, cost=cost)
             self._unrecorded += 1
 
     def _record(

@@ -1,6 +1,6 @@
 """What all models share, and how a plain function becomes one."""
 
-import json
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -8,6 +8,7 @@ from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import acall, call
+from hivekit.host.json_form import json_form
 from hivekit.host.models.identity import Identified, fingerprint
 from hivekit.host.models.meter import metered
 from hivekit.host.models.reply import Message, Reply, Request
@@ -15,6 +16,13 @@ from hivekit.host.replies import clean_reply
 from hivekit.host.store.log import storable
 
 Prompt = str | Sequence[Message]
+
+# Every request is stored, so a key or an address under another library's name must not go in one.
+_CONNECTION_SETTING = re.compile(
+    r"(.*_)?(api_?key|secret|password|headers|url|api_base|endpoint)|(extra|default)_query"
+    r"|key|token|auth|(api|access|auth|hf)_token|max_retries",
+    re.IGNORECASE,
+)
 
 
 class Model(Identified):
@@ -25,6 +33,7 @@ class Model(Identified):
         name: str,
         *,
         server: str,
+        code: object = None,
         price: tuple[float, float] | None = None,
         params: Mapping[str, Any] | None = None,
     ) -> None:
@@ -36,14 +45,18 @@ class Model(Identified):
             )
         self.name = name
         self.server = server
-        """Tells this model's cached replies from those of another with the same name."""
+        self._code = code
         self.price = price
-        self.params = dict(params or {})
+        self.params = _request_params(params or {})
         """Sent with every request."""
 
     @property
-    def identity(self) -> str:
-        return json.dumps([self.server, self.name, self.params], sort_keys=True, default=repr)
+    def identity(self) -> tuple[object, ...]:
+        return self.server, self.name, self._code, *sorted(self.params.items())
+
+    def source(self) -> str:
+        """What tells this model's cached replies from those of another with the same name."""
+        return self.server if self._code is None else fingerprint(self._code)
 
     @abstractmethod
     def send(self, request: Request) -> Reply:
@@ -59,8 +72,12 @@ class Model(Identified):
         completion or live experiment, the call is cached, limited and recorded.
         """
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        given = {name: value for name, value in params.items() if value is not None}
-        request = {**self.params, **given, "messages": list(messages)}
+        if not isinstance(messages, Sequence) or not all(isinstance(m, dict) for m in messages):
+            raise InputError(
+                f"The prompt is {prompt!r:.80}. Give a text, such as turn.prompt, "
+                'or a list of {"role": ..., "content": ...}.'
+            )
+        request = {**self.params, **_request_params(params), "messages": list(messages)}
         if schema is not None:
             shape = {"name": "reply", "strict": True, "schema": schema}
             request["response_format"] = {"type": "json_schema", "json_schema": shape}
@@ -84,6 +101,16 @@ class Model(Identified):
         return f"{type(self).__name__}({self.name!r})"
 
 
+def _request_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    for name in filter(_CONNECTION_SETTING.fullmatch, params):
+        raise InputError(
+            f"{name} would be sent, and stored, as part of each request. To connect, give "
+            "hk.ChatModel a base_url, api_key, extra_headers or retries."
+        )
+    given = {name: value for name, value in params.items() if value is not None}
+    return json_form("A model's parameters", given)
+
+
 def _is_price(price: Any) -> bool:
     match price:
         case [int() | float() as paid_in, int() | float() as paid_out]:
@@ -96,7 +123,7 @@ class FunctionModel(Model):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         name = getattr(function, "__name__", type(function).__name__)
-        super().__init__(name, server=f"function:{fingerprint(function)}")
+        super().__init__(name, server="function", code=function)
         self._function = function
 
     def send(self, request: Request) -> Reply:
@@ -110,7 +137,7 @@ def as_model(model: ModelLike) -> Model:
     """``model`` itself, or a model that calls it with the list of chat messages."""
     if isinstance(model, Model):
         return model
-    if not callable(model):
+    if not callable(model) or isinstance(model, Identified):
         raise InputError(
             f"The model is {model!r}. Give an hk.ChatModel(name, base_url=...), "
             "or a function from chat messages to text."

@@ -32,9 +32,9 @@ class ScriptedModel(Model):
             script = [script]
         if not callable(script) and not (isinstance(script, Sequence) and script):
             raise InputError(f"script is {script!r}. Give a reply, some replies, or a function.")
-        identity = fingerprint(script if callable(script) else repr(script))
-        super().__init__(name, server=f"script:{identity}", price=price)
-        self._script = script
+        self._script = script if callable(script) else tuple(script)
+        code = script if callable(script) else fingerprint(repr(self._script))
+        super().__init__(name, server="script", code=code, price=price)
         self._lock = threading.Lock()
         self.requests: list[Request] = []
         """Each request that was not answered from a cache, oldest first."""

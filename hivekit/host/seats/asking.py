@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hivekit.core.errors import HivekitError, InputError
+from hivekit.core.sizes import MAX_MESSAGE_CHARS
 from hivekit.host.bridge import call
 from hivekit.host.extras import MissingExtra
 from hivekit.host.limits import LimitReached
@@ -59,8 +60,10 @@ def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:
     except Exception as error:
         seconds = time.perf_counter() - started
         return Answer(status="error", error=describe(error), exception=error, seconds=seconds)
-    text = tidy_moves(clean_reply(said), turn.options)
+    text = tidy_moves(clean_reply(said), turn.options)[:MAX_MESSAGE_CHARS]
     raw, problem = (said.raw, said.problem) if isinstance(said, Spoken) else (said, None)
+    if len(said or "") > MAX_MESSAGE_CHARS:
+        problem = f"The reply was cut at the limit of {MAX_MESSAGE_CHARS:,} characters."
     return Answer(
         status="replied" if text else "empty",
         raw=raw,

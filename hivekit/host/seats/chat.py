@@ -7,13 +7,13 @@ from typing import Self
 from hivekit.core.errors import InputError
 from hivekit.core.transcript import agent_id, render_message
 from hivekit.host.models import Message, ModelLike, as_model
-from hivekit.host.models.identity import fingerprint
+from hivekit.host.models.identity import Identified
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats.structured import JSON_REQUEST, as_marker_line, move_schema
 from hivekit.host.seats.turn import Spoken, Turn, paragraphs
 
 
-class ChatSeat:
+class ChatSeat(Identified):
     """Puts a model in a seat of an episode or a workspace.
 
     ``persona`` says who the seat is. ``brief`` holds what it alone knows, and reaches its model
@@ -53,9 +53,8 @@ class ChatSeat:
         return paragraphs(self.persona, brief)
 
     @property
-    def fingerprint(self) -> str:
-        """Equal for seats that would send the same requests to the same model."""
-        return fingerprint((self.model, self.persona, self.brief, self.prompt, self.structured))
+    def identity(self) -> tuple[object, ...]:
+        return self.model, self.persona, self.brief, self.prompt, self.structured
 
     def told(self, facts: str) -> Self:
         """This seat with more in its brief."""

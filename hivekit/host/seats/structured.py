@@ -1,5 +1,6 @@
 """A move as JSON under a schema, for models that cannot hold the line grammar."""
 
+import re
 from typing import Any
 
 from pydantic_core import from_json
@@ -12,6 +13,7 @@ JSON_REQUEST = (
     '"row" (the number of the row that you cite, or object to) and "text" (one sentence).'
 )
 _FIELDS = ("move", "option", "row", "text")
+_ROW_IS_WHOLE = re.compile(r'"row"\s*+:\s*+\d++\D')
 # Some servers refuse a longer list of allowed values.
 _MOST_ROWS_OFFERED = 200
 
@@ -35,14 +37,17 @@ def move_schema(turn: Turn) -> dict[str, Any]:
 def as_marker_line(reply: str, turn: Turn) -> str:
     """The line that a JSON move stands for, or "" if it is none.
 
-    A reply that was cut off still counts if only the end of its sentence is lost.
+    A reply that was cut off still counts if no more than its sentence is lost.
     """
     if reply.startswith("!"):
         return reply  # The server ignored the schema, and the model held the grammar anyway.
     try:
         fields = from_json(reply[max(reply.find("{"), 0) :], allow_partial="trailing-strings")
-        move, option, row, text = (fields[name] for name in _FIELDS)
+        move, option, row = fields["move"], fields["option"], fields["row"]
+        text = fields.get("text", "")
     except (ValueError, LookupError, TypeError):
+        return ""
+    if "text" not in fields and not _ROW_IS_WHOLE.search(reply):
         return ""
     if move not in turn.moves or not isinstance(option, str) or not isinstance(row, int):
         return ""

@@ -157,3 +157,20 @@ def test_a_failure_is_recorded_and_never_cached():
         ask(meter, model)
     assert ask(meter, model) == "up"
     assert meter.store.query("SELECT status, error FROM calls") == [("error", "down"), ("ok", None)]
+
+
+def test_a_seats_own_retry_is_found_in_the_cache_on_a_rerun():
+    meter, model = Meter(hk.Store(), account="a"), hk.ScriptedModel([ConnectionError(), "up"])
+    with meter.charging():
+        with pytest.raises(ConnectionError):
+            model("Which?")
+        model("Which?")
+    assert (ask(meter, model), len(model.requests)) == ("up", 2)
+
+
+def test_an_unknown_price_or_usage_is_missing_and_not_zero():
+    meter = Meter(hk.Store(), account="a")
+    ask(meter, hk.ScriptedModel("yes"))
+    assert meter.spent == Spending(calls=1, tokens=2, cost=None)
+    ask(meter, as_model(lambda messages: "yes"))
+    assert meter.spent == Spending(calls=2, tokens=None, cost=None)

@@ -71,3 +71,13 @@ def test_a_reply_that_is_no_text_is_the_seats_error():
     answer = ask_seat(lambda turn: {"move": "propose"}, turn_after())
     assert answer.status == "error"
     assert "not dict" in answer.error
+
+
+@pytest.mark.parametrize(
+    ("ending", "line"),
+    [('1, "text":', "!support #oak ^1"), ('1,\n "', "!support #oak ^1"), ("1", ""), ("", "")],
+)
+def test_a_move_cut_off_before_its_sentence_counts_if_its_row_is_whole(ending, line):
+    model = hk.ScriptedModel('{"move": "support", "option": "oak", "row": ' + ending)
+    turn = turn_after(("operator", "Which?"), options=("oak",), moves=("support",))
+    assert ask_seat(hk.ChatSeat(model, structured=True), turn).text == line

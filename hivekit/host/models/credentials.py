@@ -1,0 +1,67 @@
+"""What a server is told in confidence, and keeping it out of errors and pickles."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from hivekit.core.errors import InputError
+
+_SHORTEST_SECRET = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    """An address, which may hold a password or a query, with the key and headers that go to it."""
+
+    url: str
+    key: str | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        try:
+            address = urlsplit(self.url)
+            usable = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        except ValueError:
+            usable = False
+        if not usable:
+            raise InputError("base_url needs a scheme and a host, as in http://127.0.0.1:8080/v1.")
+        # An HTTP library would refuse these later, and quote them as it did so.
+        for name, text in {"api_key": self.key or "", **self.headers}.items():
+            if not (isinstance(text, str) and text.isascii() and text.isprintable()):
+                raise InputError(f"{name} must be one line of plain ASCII text. Copy it again.")
+
+    @property
+    def server(self) -> str:
+        """The address without its secrets."""
+        address = urlsplit(self.url)
+        return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"
+
+    def hide(self, text: str) -> str:
+        """``text`` with stars for each secret, as a server may quote one back."""
+        address = urlsplit(self.url)
+        secrets = [self.key or "", address.query, *dict(parse_qsl(address.query)).values()]
+        secrets += [unquote(part or "") for part in (address.username, address.password)]
+        secrets += [value.strip().rpartition(" ")[2] for value in self.headers.values()]
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "***")
+        return text
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle may end up in a file, so it holds only the name of the key's variable."""
+        variable = next((name for name, text in os.environ.items() if text.strip() == self.key), "")
+        has_more = self.headers or self.url.rstrip("/") != self.server
+        if has_more or (self.key and not variable):
+            return type(None), ()
+        return _from_environment, (self.url, variable if self.key else None)
+
+
+def _from_environment(url: str, variable: str | None) -> Credentials | None:
+    if variable is None:
+        return Credentials(url)
+    return Credentials(url, os.environ[variable].strip()) if variable in os.environ else None
