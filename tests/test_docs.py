@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+import hivekit as hk
+from tests.support.model_server import live_url  # noqa: F401
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -32,3 +35,14 @@ def pages_with(fence):
 def test_samples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_samples(page, "python")
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("live_url")
+@pytest.mark.parametrize("page", pages_with("python live"))
+def test_live_samples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = run_samples(page, "python live")
+    # A failed call is an episode's outcome, and raises nothing.
+    episodes = [value for value in namespace.values() if isinstance(value, hk.Episode)]
+    assert [episode.error for episode in episodes] == [None] * len(episodes)

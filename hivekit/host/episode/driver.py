@@ -15,25 +15,26 @@ from hivekit.core.deliberation import Deliberation, EpisodeState, HiveStep, Hive
 from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionAuthor, SessionMessage
 from hivekit.host.bridge import Ended, can_be_abandoned, gather_batches
 from hivekit.host.episode.prompt import write_turn
-from hivekit.host.episode.record import Outcome, Position, Record, Stopped, answers
+from hivekit.host.episode.record import (
+    Outcome,
+    Position,
+    Record,
+    Stopped,
+    answers,
+    beyond_the_prompt,
+)
 from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter
 from hivekit.host.seats import Turn, ask_seat
-from hivekit.host.store import Conflict, TurnRecord
+from hivekit.host.store import Conflict, Run, TurnRecord
 
 
 class Driver:
     """Holds the parsed rows between rounds, and reads them again only if the store has moved."""
 
-    def __init__(
-        self,
-        record: Record,
-        meter: Meter,
-        life: Lifecycle,
-        cast: Cast,
-    ) -> None:
+    def __init__(self, record: Record, meter: Meter, life: Lifecycle, cast: Cast) -> None:
         self._record, self._run, self._setup = record, record.run, record.setup
         self._meter, self._store = meter, meter.store
         self._life = life
@@ -65,11 +66,14 @@ class Driver:
         self._turns_had, self._saved = Counter(), {}
         self._revision = self._save(state, opening=task.sequence, turns=0, rounds=0, after=0)
 
-    def inherit(self, turns: list[TurnRecord]) -> None:
+    def inherit(self, source: Run, through: int) -> None:
         """Play another episode's turns as this one's, for as long as they answer its prompts."""
-        self._saved = {turn.number: replace(turn, sequence=None) for turn in turns}
-        while isinstance(self._advance(live=False), Speak):
-            pass
+        while isinstance(self._next, Speak):
+            done = self.position.turns
+            turns = source.turns(done, min(done + len(self._next.turns), through))
+            self._saved = {turn.number: replace(turn, sequence=None) for turn in turns}
+            if self._advance(live=False) is None:
+                break
         self._saved = {}
         self._revision = None
 
@@ -92,7 +96,7 @@ class Driver:
                 return
             self.position = Position.model_validate(checkpoint.state)
             rows = self._record.rows(self.position)
-            landed = self._record.landed_turns(prompts=False)
+            landed = self._record.landed_turns()
             self._saved = {turn.number: turn for turn in self._run.turns(self.position.turns)}
         state = self.position.state
         self._room = Deliberation(self._setup.seats, self._setup.policy, state.watermark, rows)
@@ -133,9 +137,8 @@ class Driver:
         for number, given in enumerate(step.turns, self.position.turns + 1):
             turn = write_turn(self._setup, self._setup.policy, given, self._room.view(given))
             saved = self._saved.get(number)
-            if saved and answers(saved, turn.seat, turn.prompt):
-                context = saved.detail.get("context", "")
-                finished[number] = replace(saved, **self._place(number, given, context))
+            if saved and answers(saved, turn):
+                finished[number] = replace(saved, **self._place(number, given, saved.detail))
             else:
                 unanswered.append((number, given, turn))
         if unanswered and not live:
@@ -152,11 +155,10 @@ class Driver:
             self._room.append(row)
         return bool(rows)
 
-    def _place(self, number: int, given: HiveTurn, context: str) -> dict[str, Any]:
+    def _place(self, number: int, given: HiveTurn, noted: dict[str, Any]) -> dict[str, Any]:
         """The fields of a turn's record that tell where in the episode it stands."""
-        detail: dict[str, Any] = {"seen": self._room.rows[-1].sequence}
-        if context:
-            detail["context"] = context
+        detail = {**noted, "seen": self._room.rows[-1].sequence}
+        detail.pop("state", None)
         if number == self.position.turns + 1:
             detail["state"] = self.position.state.model_dump(mode="json")
         return {"round": self.position.rounds + 1, "reason": given.reason, "detail": detail}
@@ -168,13 +170,13 @@ class Driver:
         self._failures = {}
         calls = [self._prepare(*pending) for pending in unanswered]
         limit: LimitReached | None = None
+        expected = len(finished) + len(calls)
         with closing(_as_they_end(calls)) as batches:
             for batch in batches:
                 turns = [turn for _, turn, error in batch if error is None]
                 finished |= {turn.number: turn for turn in turns}
                 # The last replies land with their round, unless something comes between.
-                all_in = all(number in finished for number, *_ in unanswered)
-                if not all_in or self._failures or self._life.hooks.listeners:
+                if len(finished) < expected or self._failures or self._life.hooks.listeners:
                     self._keep(turns)
                 for turn in turns:
                     self._life.emit("after_model", role_id=turn.seat, turn=turn.number)
@@ -193,9 +195,9 @@ class Driver:
         context = render_context(self._life.emit("before_model", role_id=turn.seat, turn=number))
         if context:
             turn = replace(turn, request=turn.request + context)
-        return partial(
-            self._take_turn, number, turn, self._place(number, given, context), self._failures
-        )
+        noted = beyond_the_prompt(turn, self._cast.seats[turn.seat], context)
+        place = self._place(number, given, noted)
+        return partial(self._take_turn, number, turn, place, self._failures)
 
     def _take_turn(
         self, number: int, turn: Turn, place: dict[str, Any], failures: dict[int, Exception]
@@ -254,7 +256,10 @@ class Driver:
         step = self._next = self._room.step(state)
         outcome = None if isinstance(step, Speak) else step
         through = self._room.rows[-1].sequence
-        self.position = Position(state=state, through=through, outcome=outcome, **counts)
+        played_by = self._cast.fingerprint() if outcome else None
+        self.position = Position(
+            state=state, through=through, outcome=outcome, played_by=played_by, **counts
+        )
         return self._run.save(
             self.position.model_dump(mode="json"),
             outcome=outcome.step if outcome else None,

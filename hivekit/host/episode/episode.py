@@ -2,17 +2,19 @@
 
 import hashlib
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from hivekit.core.deliberation import EpisodePolicy, EpisodeState, Speak, lint_episode
+from hivekit.core.deliberation import EpisodeState, Speak
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Finding
 from hivekit.core.transcript import OPERATOR
 from hivekit.host.bridge import acall, call, check_abandoned, holding
 from hivekit.host.episode.driver import Driver
+from hivekit.host.episode.lint import lint_record
 from hivekit.host.episode.record import Outcome, Record, Stopped
 from hivekit.host.episode.replay import Replay, replay_record
 from hivekit.host.episode.setup import (
@@ -22,9 +24,11 @@ from hivekit.host.episode.setup import (
     PolicyLike,
     Seats,
     Setup,
-    check_policy,
+    Variation,
     check_seats,
+    check_through,
     make_setup,
+    vary,
 )
 from hivekit.host.episode.why import Why, explain_turn, standings_over_time
 from hivekit.host.events import Events, Hooks, Phase
@@ -43,6 +47,10 @@ _PHASES: dict[str, Phase] = {
     "limit": "interrupted",
     "cancelled": "final_cancelled",
 }
+
+
+class ChangedSeatsWarning(UserWarning):
+    """An episode that has ended was made again with other seats, which will not be asked."""
 
 
 class Episode:
@@ -123,6 +131,15 @@ class Episode:
             self._wire(store, Record(run, setup), cast)
             if run.load().state is None:
                 self._driver.begin(desk.author if desk else OPERATOR)
+                return
+        played_by = self._record.position().played_by
+        if played_by and played_by != cast.fingerprint():
+            warnings.warn(
+                f"The episode {self.id!r} has ended, and a seat has changed since. It keeps the "
+                "old replies. Give another id to hear the seats as they are now.",
+                ChangedSeatsWarning,
+                stacklevel=3,
+            )
 
     def _wire(self, store: Store, record: Record, cast: Cast) -> None:
         self.store = store
@@ -228,16 +245,15 @@ class Episode:
 
     def transcript(self, viewer: str | None = None, *, through: int | None = None) -> Transcript:
         """Every row, or those that one seat may see: now, or just after turn ``through``."""
-        return self._record.transcript(viewer, through)
+        return self._record.transcript(viewer, check_through(through))
 
-    def turns(self, through: int | None = None, *, prompts: bool = True) -> "pd.DataFrame":
+    def turns(self, *, through: int | None = None, prompts: bool = True) -> "pd.DataFrame":
         """One row a turn: who said what, and why. ``prompts`` adds the prompt and raw reply."""
-        last = None if through is None else int(through)
-        return self._record.run.turns_frame(last, prompts=prompts)
+        return self._record.run.turns_frame(check_through(through), prompts=prompts)
 
-    def standings(self, through: int | None = None) -> "pd.DataFrame":
+    def standings(self, *, through: int | None = None) -> "pd.DataFrame":
         """Who backs each option after each turn, and whether it carries."""
-        return standings_over_time(self._record, None if through is None else int(through))
+        return standings_over_time(self._record, check_through(through))
 
     def calls(self) -> "pd.DataFrame":
         """One row a model call, with its usage and whether the cache answered it."""
@@ -249,26 +265,18 @@ class Episode:
 
     def lint(self) -> list[Finding]:
         """What in this episode or its policy is likely to mislead."""
-        at = self._record.position()
-        return lint_episode(
-            self.transcript(),
-            self.members,
-            self.policy,
-            state=at.state,
-            outcome=None if isinstance(at.outcome, Stopped) else at.outcome,
-            options=self.options,
-        )
+        return lint_record(self._record)
 
-    def replay(self, policy: PolicyLike | None = None) -> Replay:
+    def replay(self, policy: Variation | None = None) -> Replay:
         """Decide the record again with no call, as far as each speaker and prompt stays the same.
 
-        A dict gives changes to this episode's own policy.
+        ``policy`` may be a dict of changes to this episode's own, or a function of that.
         """
-        return replay_record(self._record, self._varied(policy))
+        return replay_record(self._record, vary(self.policy, {} if policy is None else policy))
 
     def fork(
         self,
-        policy: PolicyLike,
+        policy: Variation,
         *,
         id: str | None = None,
         limits: Limits | None = None,
@@ -279,7 +287,7 @@ class Episode:
         The default id follows from the policy, so forking again resumes the same fork. It has this
         episode's limits unless given others. With ``run=False`` it stops after the kept turns.
         """
-        setup, varied = self._record.setup, self._varied(policy)
+        setup, varied = self._record.setup, vary(self.policy, policy)
         if setup.desk:
             raise InputError(
                 "An episode on a workspace's desk cannot be forked. Replay it instead."
@@ -287,7 +295,7 @@ class Episode:
         if not self.seats:
             raise InputError("A fork goes on live. Use Episode.open(store, id, seats) first.")
         digest = hashlib.sha256(varied.model_dump_json().encode()).hexdigest()[:8]
-        valid = self._record.landed_turns()[: self.replay(varied).turns]
+        valid = self.replay(varied).turns
         fork = Episode.__new__(Episode)
         with self.store.transaction():
             fork._start(
@@ -298,15 +306,10 @@ class Episode:
                 {**self.labels, "forked_from": self.id},
             )
             if not fork._record.run.last_turn():
-                fork._driver.inherit(valid)
+                fork._driver.inherit(self._record.run, valid)
         if run:
             fork.run()
         return fork
-
-    def _varied(self, policy: PolicyLike | None) -> EpisodePolicy:
-        if policy is None or isinstance(policy, Mapping):
-            return self.policy.replace(policy)
-        return check_policy(policy)
 
     def __repr__(self) -> str:
         at = self._record.position()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -18,6 +18,7 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.core.transcript import AgentViewer, SessionMessage, agent_id, project_as
 from hivekit.core.values import Value
 from hivekit.host.episode.setup import Setup
+from hivekit.host.seats import ChatSeat, Seat, Turn
 from hivekit.host.store import Run, TurnRecord
 from hivekit.host.transcript import Transcript
 
@@ -49,6 +50,8 @@ class Position(Value):
     turns: int = 0
     rounds: int = 0
     outcome: Annotated[Outcome, Field(discriminator="step")] | None = None
+    played_by: str | None = None
+    """Once it has ended, the fingerprint of its seats."""
 
     @property
     def has_ended(self) -> bool:
@@ -58,8 +61,8 @@ class Position(Value):
 class Record:
     """Reads one stored episode.
 
-    A turn's ``detail`` holds ``seen``, the last row before its round; ``context``, if hooks added
-    any to its prompt; and for the first turn of a round, the ``state`` that chose the speakers.
+    A turn's ``detail`` holds ``seen``, the last row before its round, and for the first turn of a
+    round, the ``state`` that chose the speakers. See :func:`beyond_the_prompt` for the rest.
     """
 
     def __init__(self, run: Run, setup: Setup | None = None) -> None:
@@ -82,9 +85,9 @@ class Record:
         holds = self.setup.conversation.holds
         return [row.as_message() for row in self.run.log.read_after(sequence, last) if holds(row)]
 
-    def landed_turns(self, through: int | None = None, *, prompts: bool = True) -> list[TurnRecord]:
-        """The turns whose rounds are complete, and whose replies are therefore rows."""
-        turns = self.run.turns(through=through, prompts=prompts)
+    def landed_turns(self, through: int | None = None) -> list[TurnRecord]:
+        """The turns whose rounds are complete, without their prompts."""
+        turns = self.run.turns(through=through, prompts=False)
         return [turn for turn in turns if turn.sequence is not None]
 
     def turn(self, number: int) -> TurnRecord:
@@ -134,7 +137,23 @@ def state_before(turn: TurnRecord) -> EpisodeState | None:
     return state and EpisodeState.model_validate(state)
 
 
-def answers(recorded: TurnRecord, seat: str, prompt: str) -> bool:
+def beyond_the_prompt(turn: Turn, seat: Seat, context: str) -> dict[str, Any]:
+    """What else a reply may rest on: what hooks added, and figures that only code can read."""
+    given: dict[str, Any] = {"context": context} if context else {}
+    if turn.standings and not (isinstance(seat, ChatSeat) and seat.prompt is None):
+        given["support"] = _support(turn)
+    return given
+
+
+def answers(recorded: TurnRecord, turn: Turn) -> bool:
     """Whether a recorded reply was this seat's answer to this very prompt."""
-    asked = prompt + recorded.detail.get("context", "")
-    return recorded.status != "error" and recorded.seat == seat and recorded.prompt == asked
+    return (
+        recorded.status != "error"
+        and recorded.seat == turn.seat
+        and recorded.prompt == turn.prompt + recorded.detail.get("context", "")
+        and recorded.detail.get("support") in (None, _support(turn))
+    )
+
+
+def _support(turn: Turn) -> list[int]:
+    return [standing.support for standing in turn.standings]

@@ -1,7 +1,8 @@
 """Deciding a record again under another policy, with no model call."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Literal
 
@@ -9,7 +10,6 @@ from hivekit.core.deliberation import (
     Deliberation,
     EpisodePolicy,
     EpisodeState,
-    HiveTurn,
     Speak,
     consensus,
 )
@@ -17,12 +17,15 @@ from hivekit.core.transcript.text import clip
 from hivekit.core.values import Value
 from hivekit.host.episode.prompt import write_turn
 from hivekit.host.episode.record import Record, answers, state_before
-from hivekit.host.episode.setup import PolicyLike, check_policy
+from hivekit.host.episode.setup import Variation, vary
 from hivekit.host.progress import report_progress
+from hivekit.host.seats import Turn
 from hivekit.host.store import Store, StoreLike, TurnRecord
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_LABELS = ("arm", "room", "truth")
 
 
 class Replay(Value):
@@ -60,12 +63,13 @@ def replay_record(record: Record, policy: EpisodePolicy) -> Replay:
                 return Replay(status="decided", outcome=step.step, topic=step.topic, turns=valid)
             state, room = woken, Deliberation(setup.seats, policy, woken.watermark, room.rows)
             continue
-        for turn in step.turns:
+        for given in step.turns:
             if not recorded or woken:
-                return _cut_short(room, valid, None)
-            prompt = write_turn(setup, policy, turn, room.view(turn)).prompt
-            if not answers(recorded[0], turn.agent_id, prompt):
-                return _cut_short(room, valid, _difference(recorded[0], turn, prompt))
+                return _cut_short(room, step, valid, None)
+            turn = write_turn(setup, policy, given, room.view(given))
+            reply = replace(recorded[0], prompt=record.run.prompt(recorded[0].number) or "")
+            if not answers(reply, turn):
+                return _cut_short(room, step, valid, _difference(reply, turn))
             valid += 1
             last_row = recorded.popleft().sequence or last_row
         state = step.next_state
@@ -77,8 +81,11 @@ def _wake_before(recorded: deque[TurnRecord], state: EpisodeState) -> EpisodeSta
     return following if following and following.watermark != state.watermark else None
 
 
-def _cut_short(room: Deliberation, valid: int, difference: str | None) -> Replay:
+def _cut_short(room: Deliberation, step: Speak, valid: int, difference: str | None) -> Replay:
     agreed = consensus(room.standings, room.policy.quorum)
+    if agreed.state == "quorum" and step.next_state.spent >= room.policy.turn_budget:
+        note = f"#{agreed.topic} reached quorum, but a commit on the budget's last turn is lost."
+        return Replay(status="decided", outcome="exhausted", turns=valid, note=note)
     if agreed.state == "quorum":
         note = f"#{agreed.topic} reached quorum, and its commit turn was never recorded."
         return Replay(
@@ -91,42 +98,46 @@ def _cut_short(room: Deliberation, valid: int, difference: str | None) -> Replay
     return Replay(status="diverged", turns=valid, diverged_at=valid + 1, note=note)
 
 
-def _difference(recorded: TurnRecord, turn: HiveTurn, prompt: str) -> str:
+def _difference(recorded: TurnRecord, turn: Turn) -> str:
     if turn.phase != recorded.phase:
         return f"the phase would be {turn.phase}, and the record has {recorded.phase}"
-    if turn.agent_id != recorded.seat:
-        return f"{turn.agent_id} would speak, and the record has {recorded.seat}"
+    if turn.seat != recorded.seat:
+        return f"{turn.seat} would speak, and the record has {recorded.seat}"
     if turn.visibility != recorded.visibility:
         return f"the view would be {turn.visibility}, and the record has {recorded.visibility}"
-    lines = zip_longest(prompt.split("\n"), recorded.prompt.split("\n"), fillvalue="")
-    new, old = next((new, old) for new, old in lines if new != old)
-    return f"{turn.agent_id} would read {clip(new, 80)!r} where the record has {clip(old, 80)!r}"
+    asked = turn.prompt + recorded.detail.get("context", "")
+    for new, old in zip_longest(asked.split("\n"), recorded.prompt.split("\n"), fillvalue=""):
+        if new != old:
+            return (
+                f"{turn.seat} would read {clip(new, 80)!r} where the record has {clip(old, 80)!r}"
+            )
+    return f"{turn.seat} would be given other figures for the support of the options"
 
 
 def replay(
-    store: StoreLike,
-    policy: PolicyLike | Callable[[EpisodePolicy], EpisodePolicy],
-    *,
-    ids: Iterable[str] | None = None,
+    store: StoreLike, policy: Variation, *, ids: Iterable[str] | None = None
 ) -> "pd.DataFrame":
     """Replay every episode of a store, or those in ``ids``, with no model call.
 
-    ``policy`` is one policy for all, or a function from an episode's own policy to the one to try.
-    The frame has a row for each episode: the fields of :class:`Replay`, then ``recorded_outcome``,
-    ``recorded_topic`` and ``recorded_turns``. Episodes that diverge are not a random sample, so
-    the decided ones alone do not give the policy's accuracy.
+    ``policy`` is one policy for all, a dict of changes to each episode's own, or a function of
+    that. The frame has a row for each episode: the fields of :class:`Replay`, then
+    ``recorded_outcome``, ``recorded_topic`` and ``recorded_turns``, then the labels ``arm``,
+    ``room`` and ``truth`` if any episode has them. Episodes that diverge are not a random sample,
+    so the decided ones alone do not give the policy's accuracy.
     """
     import pandas as pd
 
     opened = store if isinstance(store, Store) else Store(store, readonly=True)
+    ids = [ids] if isinstance(ids, str) else ids
     runs = opened.runs("episode") if ids is None else [opened.run(id, "episode") for id in ids]
+    labels = [name for name in _LABELS if any(name in run.labels for run in runs)]
     rows = []
     for done, run in enumerate(runs):
         report_progress("Replaying episodes", done, len(runs))
         record, saved = Record(run), run.load()
-        tried = check_policy(policy(record.setup.policy) if callable(policy) else policy)
-        result = replay_record(record, tried).model_dump().values()
-        rows.append((run.id, *result, saved.outcome, saved.decision, record.position().turns))
+        result = replay_record(record, vary(record.setup.policy, policy)).model_dump().values()
+        original = saved.outcome, saved.decision, saved.state["turns"]
+        rows.append((run.id, *result, *original, *map(run.labels.get, labels)))
     recorded = ["recorded_outcome", "recorded_topic", "recorded_turns"]
-    frame = pd.DataFrame(rows, columns=["episode", *Replay.model_fields, *recorded])
+    frame = pd.DataFrame(rows, columns=["episode", *Replay.model_fields, *recorded, *labels])
     return frame.astype({"diverged_at": "Int64"}).set_index("episode")

@@ -1,9 +1,12 @@
 """What defines an episode, checked once and kept in the store."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any
+
+from pydantic import Field
 
 from hivekit.core.asides import agents_at
 from hivekit.core.deliberation import EpisodePolicy
@@ -11,15 +14,18 @@ from hivekit.core.errors import InputError
 from hivekit.core.routing import DeskSet, Roster
 from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
 from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
+from hivekit.core.transcript.text import flatten
 from hivekit.core.values import Value, explained
 from hivekit.host.events import Hooks
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter, Model
+from hivekit.host.models.identity import fingerprint
 from hivekit.host.seats import ChatSeat, Seat, as_seat
 
 Seats = Mapping[str, Seat | Model]
 Options = Iterable[str] | Mapping[str, str]
 PolicyLike = EpisodePolicy | Mapping[str, Any]
+Variation = PolicyLike | Callable[[EpisodePolicy], PolicyLike]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +51,7 @@ class Setup(Value):
     """What each option id stands for, where the id does not say."""
     policy: EpisodePolicy
     evidence_first: bool = False
-    repeat: int = 0
+    repeat: int = Field(default=0, ge=0)
     desk: Conversation | None = None
     """Set when the log is shared with a workspace."""
 
@@ -66,8 +72,12 @@ class Cast:
     """Labels for the seats' rows, where they differ from the ids."""
 
     def __post_init__(self) -> None:
-        if self.timeout is not None and not self.timeout > 0:
+        if self.timeout is not None and not (isinstance(self.timeout, Real) and self.timeout > 0):
             raise InputError(f"timeout is {self.timeout!r}. Give some seconds, or None.")
+
+    def fingerprint(self) -> str:
+        """Equal for seats that would play alike."""
+        return fingerprint(tuple(self.seats.values()))
 
 
 def check_seats(seats: Seats) -> dict[str, Seat]:
@@ -78,8 +88,11 @@ def check_seats(seats: Seats) -> dict[str, Seat]:
         )
     check_size("The number of seats", len(seats), MAX_MEMBERS, "Use fewer.")
     for name in seats:
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise InputError(f"A seat's id is {name!r}. Give each seat a name on one line.")
+        # A prompt flattens names, so two that differ only in spaces could pose as each other.
+        if not (isinstance(name, str) and name and name.isprintable() and name == flatten(name)):
+            raise InputError(
+                f"A seat's id is {name!r}. Give a name on one line, with no stray spaces."
+            )
     return {name: as_seat(seat, f"The seat {name!r}") for name, seat in seats.items()}
 
 
@@ -90,6 +103,20 @@ def check_policy(policy: PolicyLike) -> EpisodePolicy:
     if not isinstance(policy, EpisodePolicy):
         raise InputError(f"policy is {policy!r:.80}. Give an hk.EpisodePolicy.")
     return policy
+
+
+def vary(policy: EpisodePolicy, variation: Variation) -> EpisodePolicy:
+    """The policy to try in place of ``policy``: another one, a dict of changes, or a function."""
+    if callable(variation) and not isinstance(variation, type):
+        variation = variation(policy)
+    return policy.replace(variation) if isinstance(variation, Mapping) else check_policy(variation)
+
+
+def check_through(through: int | None) -> int | None:
+    """A turn number as a plain int, since SQLite takes NumPy's for something else."""
+    if through is not None and not isinstance(through, Integral):
+        raise InputError(f"through is {through!r}. Give a turn's number, or None for every turn.")
+    return None if through is None else int(through)
 
 
 def make_setup(
@@ -146,6 +173,9 @@ def _option_ids(options: Options | None) -> tuple[str, ...]:
                 f"The option {option!r} cannot be written after a #. Give one word with no #, "
                 'or a dict from short ids to texts, such as {"A": "West City"}.'
             )
+    texts = (*ids, *options.values()) if isinstance(options, Mapping) else ids
+    length = sum(len(str(text)) for text in texts)
+    check_size("The options' length", length, MAX_MESSAGE_CHARS, "Shorten them.")
     if repeated := [option for option, count in Counter(ids).items() if count > 1]:
         raise InputError(f"The option {repeated[0]!r} is given twice. Give each once.")
     return ids

@@ -29,6 +29,7 @@ class Why:
     view: Transcript
     """The rows that the seat saw."""
     prompt: str
+    """The turn as one text. A ``ChatSeat`` adds its persona and brief, or words it afresh."""
     raw: str | None
     text: str
     explanation: Explanation
@@ -76,7 +77,7 @@ def standings_over_time(record: Record, through: int | None) -> "pd.DataFrame":
     import pandas as pd
 
     position, setup = record.position(), record.setup
-    turns = {turn.sequence or 0: turn for turn in record.landed_turns(through, prompts=False)}
+    turns = {turn.sequence or 0: turn for turn in record.landed_turns(through)}
     rows = record.rows(position, max(turns, default=0))
     room = Deliberation(setup.seats, setup.policy, position.opening)
     table = []

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 from pydantic import Field
 
-from hivekit.core.deliberation import EpisodePolicy
+from hivekit.core.deliberation import EpisodePolicy, parse
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms.base import Decision, Outcome
 from hivekit.lab.arms.pooling import count_ballots
@@ -19,11 +19,21 @@ MOST_SAMPLES = 1000
 
 
 def deliberate_live(room: Room, policy: EpisodePolicy) -> Decision:
-    """A real episode among a live room's members. Agreeing on what is no option decides nothing."""
+    """A real episode among a live room's members.
+
+    It is unparsed if they agree on what is no option, or if none of them writes a marker line.
+    """
     episode = cast("LiveRoom", room).deliberate(policy)
     assert episode.outcome is not None
     topic = episode.outcome.topic
-    if topic is not None and topic not in room.options:
+    if topic is None:
+        replies = episode.transcript()[1:]
+        is_unparsed = episode.turns_taken and not any(
+            parse(row.content, row.author, row.sequence) for row in replies
+        )
+    else:
+        is_unparsed = topic not in room.options
+    if is_unparsed:
         return Decision(None, "unparsed", episode)
     return Decision(topic, cast(Outcome, episode.outcome.step), episode)
 

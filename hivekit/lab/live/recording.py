@@ -75,6 +75,8 @@ def _ask_everyone(rooms: LiveRooms, progress: bool) -> tuple[dict[int, LiveRoom]
         Gauge(len(rooms), "questions", show=progress) as gauge,
         closing(gather(work, limit=rooms.concurrency)) as endings,
     ):
+        if rooms.is_slow:
+            gauge.show()
         for position, room, error in endings:
             if isinstance(error, RoomError | LimitReached):
                 failures.append(error)

@@ -15,6 +15,7 @@ from hivekit.host.bridge import gather
 from hivekit.host.episode import Episode, Stopped
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter, Reply
+from hivekit.host.models.identity import fingerprint
 from hivekit.host.progress import watching
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats import ChatSeat
@@ -52,7 +53,9 @@ class LiveRoom(Room):
         settings: LiveSettings,
         meter: Meter,
     ) -> None:
-        seed = int(draws.salted(draws.name_keys([id]), settings.seed)[0])
+        # The first repeat is laid out alike however many follow, so adding some pays only for them.
+        name = id if repeat else task.question_id
+        seed = int(draws.salted(draws.name_keys([name]), settings.seed)[0])
         shuffle = bool(task.hidden_facts) if settings.shuffle is None else settings.shuffle
         texts = draws.shuffled(task.options, seed, "option") if shuffle else task.options
         labels = _labels(texts, shuffle)
@@ -89,8 +92,14 @@ class LiveRoom(Room):
     def deliberate(self, policy: EpisodePolicy) -> Episode:
         """Run an episode among the members, at a call a turn. A stored one resumes."""
         seats = {member: self._seat(member) for member in self.members}
-        identity = [self.task, self.option_texts, self.settings, policy.model_dump_json()]
-        identity += [(name, seat.fingerprint) for name, seat in seats.items()]
+        identity = [
+            self.task,
+            self.option_texts,
+            self._truth,
+            self.settings,
+            policy.model_dump_json(),
+        ]
+        identity += [(name, fingerprint(seat)) for name, seat in seats.items()]
         digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]
         evidence_first = self.settings["evidence_first"]
         episode = Episode(

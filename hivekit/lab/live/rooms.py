@@ -8,7 +8,8 @@ import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter, ModelLike, ScriptedModel
+from hivekit.host.models import ChatModel, Meter, ModelLike, ScriptedModel
+from hivekit.host.models.identity import fingerprint
 from hivekit.host.seats import ChatSeat
 from hivekit.host.store import StoreLike, open_store
 from hivekit.lab.live.room import LiveRoom, LiveSettings
@@ -40,6 +41,7 @@ class LiveRooms(Rooms):
         self.meter = meter
         """Its ``spent`` is what has been paid for, and its ``store`` holds the record."""
         self.concurrency = meter.limits.concurrency
+        self.is_slow = any(isinstance(seat.model, ChatModel) for seat in seats.values())
         self._task_places, self._repeats = np.divmod(np.arange(len(tasks) * repeats), repeats)
         asked = [tasks[place] for place in self._task_places]
         suffixes = [f"#{repeat}" if repeats > 1 else "" for repeat in self._repeats]
@@ -63,6 +65,11 @@ class LiveRooms(Rooms):
     @property
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
+
+    @property
+    def fingerprint(self) -> str:
+        self._cache.pop("fingerprint", None)  # A member's function may have been edited since.
+        return super().fingerprint
 
     def room(self, position: int) -> LiveRoom:
         task, repeat = self._tasks[self._task_places[position]], int(self._repeats[position])
@@ -95,7 +102,7 @@ class LiveRooms(Rooms):
         self._seats = {name: self._seats[name] for name in self.members}
 
     def _content(self) -> Iterable[Any]:
-        yield [seat.fingerprint for seat in self._seats.values()]
+        yield [fingerprint(seat) for seat in self._seats.values()]
         yield [seat.model.price for seat in self._seats.values()]
         yield [self._tasks[place].model_dump_json() for place in self._task_places]
 
@@ -124,12 +131,12 @@ def live_rooms(
     arm asks, and arms that ask the same thing share one cached reply. ``limits`` cover all that is
     paid for under ``id`` in the store, which is that of the comparison if none is given here.
     """
-    if not isinstance(repeats, int) or repeats < 1:
+    if not isinstance(repeats, int | np.integer) or repeats < 1:
         raise InputError(f"repeats is {repeats!r}. Give a whole number, 1 or more.")
     return LiveRooms(
         read_tasks(tasks),
         _seats(members),
-        repeats=repeats,
+        repeats=int(repeats),
         settings=LiveSettings(seed=seed, shuffle=shuffle, evidence_first=evidence_first),
         meter=Meter(open_store(store), limits, account=id),
         has_own_store=store is not None,

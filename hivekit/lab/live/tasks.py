@@ -98,10 +98,13 @@ def read_tasks(
     such as a ``rationale``, is dropped here and so reaches no model.
     """
     if isinstance(source, Sequence) and not isinstance(source, str):
-        if isinstance(source, Tasks):
+        if isinstance(source, Tasks) and source:
             return source
         if not source or not all(isinstance(task, Task | Mapping) for task in source):
-            raise InputError("Give at least one task, each a dict with question, options and gold.")
+            raise InputError(
+                f"tasks is {reprlib.repr(source)}. "
+                "Give at least one task, each a dict with question, options and gold."
+            )
         records = [t.model_dump(mode="json") if isinstance(t, Task) else t for t in source]
         source = pd.DataFrame(records, dtype=object)
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)

@@ -41,6 +41,9 @@ def read_bytes(path: PathLike) -> bytes:
         nearby = [other.name for other in file.parent.glob("*")]
         hint = suggest(file.name, nearby) if nearby else "Check the path."
         raise InputError(f"{path} does not exist. {hint}") from None
+    except IsADirectoryError:
+        inside = suggest("", sorted(other.name for other in file.iterdir()))
+        raise InputError(f"{path} is a folder. Give one file in it. {inside}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     return _gunzip(data, path) if data.startswith(_GZIP_MARK) else data

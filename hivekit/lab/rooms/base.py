@@ -39,6 +39,8 @@ class Rooms(ABC):
 
     concurrency = 1
     """How many rooms are worth deciding at once."""
+    is_slow = False
+    """Whether its members are on a server, so that progress should show from the start."""
 
     def __init__(
         self,

@@ -34,7 +34,13 @@ class Gauge:
         self._done += amount
         if self._bar is not None:
             self._bar.update(amount)
-        elif self._show and time.monotonic() - self._started > QUIET_SECONDS:
+        elif time.monotonic() - self._started > QUIET_SECONDS:
+            self.show()
+        report_progress(message, self._done, self._total, self._partial)
+
+    def show(self) -> None:
+        """Open the bar now, if one is wanted. On a server, the first room may take minutes."""
+        if self._show and self._bar is None:
             from tqdm.auto import tqdm
 
             self._bar = tqdm(
@@ -44,4 +50,3 @@ class Gauge:
                 unit_scale=self._total >= 10_000,
                 leave=False,
             )
-        report_progress(message, self._done, self._total, self._partial)

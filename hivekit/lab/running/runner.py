@@ -69,6 +69,8 @@ class Run:
     def _work(self, executor: Any, progress: bool) -> None:
         size = len(self._rooms)
         with Gauge(len(self._cells) * size, "rooms", show=progress, partial=self.results) as gauge:
+            if self._rooms.is_slow:
+                gauge.show()
             for cell in self._cells:
                 if self._stored and (rows := self._stored.find(cell)):
                     self._finish(cell, rows, from_store=True)

@@ -91,9 +91,9 @@ def test_an_episode_can_be_read_as_it_stood_after_any_turn():
     assert episode.turns_taken == len(episode.turns())
     for through in range(episode.turns_taken + 1):
         assert episode.transcript(through=through) == episode.transcript()[: through + 1]
-        assert episode.turns(through).turn.tolist() == list(range(1, through + 1))
+        assert episode.turns(through=through).turn.tolist() == list(range(1, through + 1))
         expected = episode.standings().query(f"turn <= {through}")
-        assert episode.standings(through).values.tolist() == expected.values.tolist()
+        assert episode.standings(through=through).values.tolist() == expected.values.tolist()
     assert [row.sequence for row in episode.transcript("bo", through=4)] == [1, 3]
 
 

@@ -109,3 +109,33 @@ def test_a_whole_store_replays_without_its_seats(tmp_path):
     assert seated.fork({"turn_budget": 40}).outcome.step != "error"
     with pytest.raises(InputError, match="Did you mean 'stuck'"):
         hk.Episode.open(path, "stuk")
+
+
+def test_a_dict_or_a_function_varies_each_episodes_own_policy(recorded):
+    for variation in ({"turn_budget": 20}, lambda policy: policy.replace(turn_budget=20)):
+        (row,) = replay(recorded.store, variation, ids=recorded.id).itertuples()
+        assert (row.outcome, row.turns) == ("converged", recorded.turns_taken)
+        assert recorded.replay(variation) == recorded.replay()
+
+
+def test_a_quorum_with_only_the_budgets_last_turn_left_is_exhausted_as_it_would_be_live(recorded):
+    reached = recorded.replay({"quorum.threshold": 3}).turns
+    tight = recorded.policy.replace({"quorum.threshold": 3, "turn_budget": reached + 1})
+    result = recorded.replay(tight)
+    assert (result.outcome, result.topic) == (five(policy=tight).run().step, None)
+    assert "last turn" in result.note
+
+
+def test_a_reply_that_could_rest_on_a_figure_outside_the_prompt_is_not_passed_off():
+    def replayed(seat):
+        episode = hk.Episode("Which?", {"ana": seat}, policy={"turn_budget": 6})
+        episode.run()
+        return episode.replay({"quorum.window": 1})
+
+    def quoting(turn):
+        return f"Support so far: {[standing.support for standing in turn.standings]}"
+
+    model = hk.ScriptedModel("!propose #oak")
+    assert replayed(hk.ChatSeat(model)).status == "decided"
+    result = replayed(hk.ChatSeat(model, prompt=quoting))
+    assert (result.status, "support" in result.note) == ("diverged", True)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hivekit as hk
+from hivekit.host.episode import ChangedSeatsWarning
 from hivekit.host.store import RunMismatch, StoreError
 from tests.host.episode.rooms import FAVOURITES, OPTIONS, Watched, five, follower, rows
 
@@ -114,3 +115,13 @@ def test_a_kernel_interrupt_keeps_finished_turns_and_the_cell_continues(
         client.stop_channels()
         manager.shutdown_kernel(now=True)
     assert rows(watcher) == unbroken
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_ended_episode_warns_when_it_is_made_again_with_an_edited_seat():
+    store = hk.Store()
+    five(store=store, id="e").run()
+    assert five(store=store, id="e").status == "converged"
+    with pytest.warns(ChangedSeatsWarning, match="Give another id") as caught:
+        five(seats={"bo": lambda turn: "!propose #elm"}, store=store, id="e")
+    assert caught[0].filename.endswith("rooms.py")

@@ -7,6 +7,7 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.progress import watching
 from hivekit.lab.results import IncompleteWarning
+from tests.support.mock_openai import MockOpenAI, says
 
 SUMS = [
     {
@@ -215,3 +216,36 @@ def test_rooms_on_a_file_can_go_to_another_process(tmp_path):
     rooms = hk.live_rooms(SUMS, [hk.ScriptedModel("Answer: A")], store=tmp_path / "runs.db")
     copy = pickle.loads(pickle.dumps(rooms))
     assert (copy.fingerprint, copy.room(0).ask("scripted").favourite) == (rooms.fingerprint, "A")
+
+
+def test_a_room_in_which_no_reply_holds_a_move_is_unparsed_and_lint_says_why():
+    seat = hk.ChatSeat(hk.ScriptedModel('{"move": "pro'), structured=True)
+    results = hk.compare(hk.live_rooms(SUMS[:1], [seat] * 2), {"hive": hk.arms.Hive()})
+    assert results.to_frame().outcome.tolist() == ["unparsed"]
+    (finding,) = [f for f in results.episode("hive", 0).lint() if f.code == "replies_lost"]
+    assert "not a move in JSON" in finding.message
+
+
+def test_adding_repeats_pays_only_for_the_new_ones():
+    store, model = hk.Store(), hk.ScriptedModel("Answer: A")
+    for repeats in (1, 2):
+        rooms = hk.live_rooms([RIDDLE], [model] * 3, repeats=repeats, store=store)
+        hk.compare(rooms, {"vote": hk.arms.Vote()})
+        assert len(model.requests) == 3 * repeats
+
+
+def test_a_replay_of_live_episodes_names_their_arm_room_and_truth():
+    rooms = hk.live_rooms(SUMS[:2], [hk.ScriptedModel("!propose #A")] * 3)
+    hk.compare(rooms, {"hive": hk.arms.Hive()})
+    table = hk.replay(rooms.meter.store, {"quorum.threshold": 3}).sort_values("room")
+    assert table[["arm", "room", "truth"]].values.tolist() == [
+        ["hive", "0", "B"],
+        ["hive", "1", "C"],
+    ]
+
+
+def test_the_bar_shows_before_a_servers_first_reply(capsys):
+    with MockOpenAI(says("Answer: A")) as server:
+        rooms = hk.live_rooms(SUMS[:1], [hk.ChatModel("m", base_url=server.url)])
+        hk.compare(rooms, {"vote": hk.arms.Vote()})
+    assert "0/1" in "".join(capsys.readouterr())

@@ -8,7 +8,6 @@ import hivekit as hk
 from hivekit.core.deliberation import parse
 from hivekit.host.models import ModelError
 from tests.support.model_server import live_url  # noqa: F401
-from tests.test_docs import ROOT, run_samples
 
 pytestmark = pytest.mark.slow
 
@@ -77,7 +76,8 @@ def test_a_hiddenbench_task_gives_each_seat_its_own_facts(model, shared):
         row.content.startswith("!evidence #") for row in results.episode("hive", 0).transcript()[1:]
     )
     sent = rooms.meter.store.query(
-        "SELECT role, request FROM calls JOIN responses ON key = request_key WHERE NOT cached"
+        "SELECT role, full_text(request) FROM calls JOIN responses ON key = request_key"
+        " WHERE NOT cached"
     )
     facts = [json.dumps(fact)[1:-1] for fact in task.hidden_facts]
     held = [(role, sum(fact in request for fact in facts)) for role, request in sent]
@@ -88,9 +88,3 @@ def test_a_prompt_past_the_context_is_named_as_such(model):
     with pytest.raises(ModelError) as caught:
         model("word " * 6000)
     assert caught.value.kind == "context_overflow"
-
-
-@pytest.mark.usefixtures("live_url")
-def test_the_manuals_live_sample_runs():
-    episode = run_samples(ROOT / "docs/live-models.md", "python live")["episode"]
-    assert episode.turns().seat.tolist() == ["ana", "bo"]
