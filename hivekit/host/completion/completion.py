@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from hivekit.core.completion import Report
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Finding
-from hivekit.host.bridge import acall, call, holding
+from hivekit.host.bridge import acall, call, check_timeout, holding
 from hivekit.host.completion import frames
 from hivekit.host.completion.driver import Driver, PlayedWave, Team
 from hivekit.host.completion.gate import ToolGate
@@ -121,8 +121,7 @@ class Completion:
         timeout: float | None,
         hooks: Hooks,
     ) -> None:
-        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
-            raise InputError(f"timeout is {timeout!r}. Give some seconds, or None for no limit.")
+        check_timeout(timeout)
         setup, run, store = record.setup, record.run, record.store
         self._record = record
         self._one_caller = threading.RLock()

@@ -9,7 +9,6 @@ from hivekit.core.completion import (
     BroadcastRouting,
     Conductor,
     Door,
-    EpisodeTools,
     Stalled,
     TurnWall,
 )
@@ -24,7 +23,7 @@ from hivekit.host.completion.record import Record
 from hivekit.host.completion.routers import MeteredRouter, RouterStopped
 from hivekit.host.completion.setup import DESK_ID
 from hivekit.host.completion.stored import StoreJournal
-from hivekit.host.completion.turn import TurnEnd, TurnJob
+from hivekit.host.completion.turn import TurnEnd
 from hivekit.host.events import Lifecycle
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter, ModelError
@@ -231,8 +230,8 @@ class _StoppedByOutages(HostedRunner):
 
     exception: BaseException | None = None
 
-    def run(self, jobs: Sequence[TurnJob], tools: EpisodeTools) -> list[TurnEnd]:
-        ends = super().run(jobs, tools)
+    def _play_all(self, turns: Sequence[AgentTurn]) -> list[TurnEnd]:
+        ends = super()._play_all(turns)
         for end in ends:
             self.exception = end.error or self.exception
             if isinstance(end.error, ModelError) and end.error.kind != "context_overflow":

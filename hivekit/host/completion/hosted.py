@@ -114,6 +114,10 @@ class HostedRunner:
         """Run the jobs at once, and give their ends in the jobs' order."""
         tools.withhold(self._withheld)
         turns = [self._begin(job, tools) for job in jobs]
+        ends = self._play_all(turns)
+        return [self._finish(turn, end) for turn, end in zip(turns, ends, strict=True)]
+
+    def _play_all(self, turns: Sequence[AgentTurn]) -> list[TurnEnd]:
         ends: dict[int, TurnEnd] = {}
         started = time.perf_counter()
         running: Any = gather([partial(self._play, turn) for turn in turns], timeout=self._timeout)
@@ -125,7 +129,7 @@ class HostedRunner:
         finally:
             for turn in turns:
                 turn.tools.close()
-        return [self._finish(turn, ends[index]) for index, turn in enumerate(turns)]
+        return [ends[index] for index in range(len(turns))]
 
     def _begin(self, job: TurnJob, tools: EpisodeTools) -> AgentTurn:
         seat = job.brief.seat

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hivekit.core.errors import InputError
-from hivekit.core.routing import CandidateProbability, Router, RoutingEvaluation, RoutingRequest
-from hivekit.core.routing.probability import CERTAIN
+from hivekit.core.routing import Router, RoutingEvaluation, RoutingRequest
 from hivekit.host.bridge import call
 from hivekit.host.models import Model, charging
-from hivekit.host.routers import EmbeddingRouter, LexicalRouter, as_router
+from hivekit.host.routers import as_router, evaluation_from
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
 
 Choose = Callable[[RoutingRequest], str | Awaitable[str]]
@@ -18,10 +17,6 @@ RouterLike = Router | Choose | Model | Literal["lexical", "embedding"] | None
 
 def check_router(argument: str, router: RouterLike) -> Router | None:
     """A router, from itself, a function, a model, or the name of one that matches work to roles."""
-    if router == "lexical":
-        return LexicalRouter()
-    if router == "embedding":
-        return EmbeddingRouter()
     try:
         return as_router(router)
     except InputError:
@@ -42,16 +37,7 @@ class _FunctionRouter:
         ids = [candidate.id for candidate in request.eligible]
         if chosen not in ids:
             raise InputError(f"The router gave {chosen!r:.80}. Give one of: {', '.join(ids)}.")
-        return RoutingEvaluation(
-            primary_responder=chosen,
-            primary_probabilities=[
-                CandidateProbability(candidate_id=id, probability=CERTAIN * (id == chosen))
-                for id in (*ids, "none")
-            ],
-            confidence=CERTAIN,
-            contributions=[CandidateProbability(candidate_id=id, probability=0) for id in ids],
-            model_identity="function",
-        )
+        return evaluation_from(request, {chosen: 1}, model="function")
 
 
 class RouterStopped(BaseException):

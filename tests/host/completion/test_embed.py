@@ -131,6 +131,16 @@ def test_for_a_completion_an_outage_is_an_outcome_that_a_rerun_retries():
     assert (len(server.requests), len(completion.transcript())) == (3, 2)
 
 
+def test_a_wave_that_is_retried_after_an_outage_keeps_its_hooks_context():
+    def hook(event):
+        return "Mind shelf 4." if event.name == "user_prompt_submit" else None
+
+    with MockOpenAI(fails(500), DONE) as server:
+        completion = hk.Completion("Count.", {"ada": model_on(server)}, hooks=hook)
+        assert (completion.run().step, completion.run().step) == ("error", "completed")
+    assert "Mind shelf 4." in completion.turns()["prompt"][0]
+
+
 def test_a_context_overflow_is_the_seats_own_failure():
     with MockOpenAI(default=overflows()) as server:
         outcome = hk.Completion("Count.", {"ada": model_on(server)}).run()
