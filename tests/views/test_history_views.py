@@ -88,8 +88,7 @@ def test_the_browser_in_a_browser(open_notebook, folder):
     browser = nb.page.locator(".hk-view").first
 
     def choose(label, option):
-        menu = browser.locator(".widget-dropdown").filter(has_text=label).first
-        menu.locator("select").select_option(label=option)
+        browser.get_by_label(label, exact=True).first.select_option(label=option)
 
     choose("Outcome", "converged")
     nb.until("len(view.selection) == 2")

@@ -112,4 +112,4 @@ class HistoryBrowser(View):
 
 def _menu(label: str, values: Iterable[str]) -> widgets.Dropdown:
     options = [(html.shorten(value, 80), value) for value in sorted(set(values))]
-    return controls.dropdown(label, [("any", None), *options], disabled=not options)
+    return controls.dropdown(label, [("any", ""), *options], disabled=not options)

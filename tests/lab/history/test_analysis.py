@@ -105,6 +105,7 @@ def test_floor_share_and_repetition():
         (2, "user", "Go on."),
     )
     assert history.floor_share()["share"].to_dict() == {"a": 0.625, "b": 0.375}
+    assert counts(history.flip_rates())["right_to_wrong"] == (0, 0)
     assert counts(history.repetition()) == {"a": (1, 2)}
     with pytest.raises(InputError, match="overlap is 80"):
         history.repetition(overlap=80)
@@ -132,7 +133,7 @@ def test_outcomes_parse_failures_and_quorum_by_policy():
     store = hk.Store()
     agree = [("ana", "!propose #red"), ("bo", "!propose #red"), ("cy", "!propse #red")]
     for threshold, truth in [(2, "red"), (2, "blue"), (3, "red")]:
-        policy = {"quorum.threshold": threshold, "turn_budget": 4}
+        policy = {"quorum.threshold": threshold, "turn_budget": 5}
         scripted(store, f"{threshold}{truth}", *agree, policy=policy, labels={"truth": truth})
     hk.Episode("Fails.", {"ana": lambda turn: 1 / 0}, store=store, labels={"truth": "x"}).run()
     assert counts(hk.read_history(store).accuracy(by=None)) == {"all": (1, 3)}
@@ -141,7 +142,7 @@ def test_outcomes_parse_failures_and_quorum_by_policy():
     outcomes = counts(history.outcomes(by))
     assert (outcomes[2, "converged"], outcomes[3, "converged"]) == ((2, 2), (0, 1))
     assert counts(history.accuracy(by)) == {2: (1, 2), 3: (0, 1)}
-    assert counts(history.parse_failures(by)) == {2: (2, 8), 3: (2, 4)}
+    assert counts(history.parse_failures(by)) == {2: (2, 8), 3: (3, 5)}
     assert rows(history.turns_to_quorum(by), "reached", "turns") == [(2, 2.0), (0, None)]
     assert rows(history.votes(), "vote", "final") == [("red", "red")] * 2 + [("red", None)]
     with pytest.raises(InputError, match="holds lists"):

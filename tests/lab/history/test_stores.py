@@ -154,10 +154,10 @@ def test_a_newer_or_cut_export_is_refused(history, tmp_path):
     file = history.export(tmp_path / "all.jsonl")
     lines = file.read_text().splitlines()
     file.write_text("\n".join(lines[:-1]))
-    with pytest.raises(InputError, match="cut short.* 0 of its 1 rows of notices"):
+    with pytest.raises(InputError, match=r"cut short.* 0 of its 1 rows of notices"):
         hk.read_history(file)
     file.write_text(lines[0].replace('"version": 1', '"version": 2'))
-    with pytest.raises(InputError, match="version 2.*Upgrade"):
+    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
         hk.read_history(file)
 
 

@@ -76,6 +76,9 @@ def rates(
     # Grouping by a flag's place keeps the flags in the order given.
     long[called] = pd.Categorical(long[called], list(flagged)).codes
     table = summarise(long, episodes, [*names_in(by), called], lambda g: rate(g, "flag"), RATE)
+    if rows.empty and not by:
+        never = [(0, 0, np.nan, np.nan, np.nan)] * len(flagged)
+        return pd.DataFrame(never, pd.Index(list(flagged), name=called), list(RATE))
     return table.rename(index=dict(enumerate(flagged)), level=called)
 
 
