@@ -20,7 +20,7 @@ def as_desks(desks: DesksLike, agents: Collection[str]) -> DeskSet:
     if isinstance(desks, DeskSet):
         return desks
     if isinstance(desks, Mapping):
-        return DeskSet(declared=tuple(as_desk(*entry, agents) for entry in desks.items()))
+        return DeskSet(declared=tuple(as_desk(id, desks[id], agents) for id in desks))
     listed = tuple(desks) if isinstance(desks, Iterable) else (desks,) if desks else ()
     if not all(isinstance(desk, Desk) for desk in listed):
         raise InputError(

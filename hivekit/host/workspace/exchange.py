@@ -24,7 +24,7 @@ class Exchange:
 
     @property
     def responder_id(self) -> str | None:
-        """Who was asked first. None if the router declined, or for a slash command."""
+        """Who was asked first. None if nobody could take it, or for a slash command."""
         return self.route.responder_id if self.route else None
 
     @property

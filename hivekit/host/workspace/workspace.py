@@ -334,7 +334,8 @@ class Workspace:
     def lint(self) -> list[Finding]:
         """Names out of reach, colliding desks, shadowed rules, and what the scan limits cut off."""
         team = self.team.now()
-        unused = lint_parts(team, self._runner.selector is not None, bool(self._turns.calls.menu()))
+        has_router, has_tools = self._runner.selector is not None, self._turns.calls.tool_names
+        unused = lint_parts(team, has_router=has_router, has_tools=bool(has_tools))
         return [*lint_team(team), *unused, *lint_log(self.log, team)]
 
     def __repr__(self) -> str:

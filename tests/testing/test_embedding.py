@@ -1,0 +1,26 @@
+"""The host in docs/embedding.md is short, needs only the core, and keeps the log's contract."""
+
+import subprocess
+import sys
+
+from tests.test_docs import ROOT, run_samples, samples
+
+PAGE = ROOT / "docs" / "embedding.md"
+
+
+class TestTheDocumentedHost(run_samples(PAGE, "python")["TestMyLog"]):
+    pass
+
+
+def test_the_host_has_at_most_fifty_lines():
+    assert sum(map(bool, next(samples(PAGE, "python")).splitlines())) <= 50
+
+
+def test_the_host_and_all_of_the_core_load_nothing_heavy():
+    check = """
+import sys, hivekit
+assert hivekit.core.completion and hivekit.core.briefing.TeamBriefing
+loaded = {"pandas", "numpy", "hivekit.host", "hivekit.lab"} & sys.modules.keys()
+assert not loaded, loaded
+"""
+    subprocess.run([sys.executable, "-c", "".join(samples(PAGE, "python")) + check], check=True)
