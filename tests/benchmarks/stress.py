@@ -24,7 +24,7 @@ def rooms(size, path):
 
 
 def simulated_members(size, path):
-    hk.compare(hk.simulate(2000, members=size), ARMS, progress=False).summary()
+    hk.compare(hk.simulate(20_000, members=size), ARMS, progress=False).summary()
 
 
 def episodes(size, path):
@@ -65,9 +65,14 @@ def live_tasks(size, path):
 
 JOBS = [
     ("Simulated rooms, Vote and Hive", rooms, 50_000, "10x"),
-    ("Members of 2,000 simulated rooms, Vote and Hive", simulated_members, 5, "up to 100x in time"),
+    (
+        "Members of 20,000 simulated rooms, Vote and Hive",
+        simulated_members,
+        5,
+        "up to 100x in time",
+    ),
     ("Episodes in a store, run and replayed", episodes, 300, "10x"),
-    ("Seats of an episode, run and replayed", seats, 50, "up to 100x in time, 10x on disk"),
+    ("Seats of an episode, run and replayed", seats, 100, "up to 100x in time, 10x on disk"),
     ("Rows of an episode, run and replayed", rows, 100, "up to 100x in time, 10x on disk"),
     ("Live tasks, 3 scripted models", live_tasks, 200, "10x"),
 ]

@@ -12,9 +12,8 @@ from hivekit.core.values import Value, explained
 from hivekit.host.completion.embed import ModelAgent
 from hivekit.host.completion.gate import ASK_BEFORE_CHANGES
 from hivekit.host.completion.hosted import Agent
-from hivekit.host.episode.setup import check_seats
 from hivekit.host.models import Model
-from hivekit.host.seats import ChatSeat
+from hivekit.host.seats import ChatSeat, check_seats
 from hivekit.host.tools import Tool
 
 DESK_ID = "team"

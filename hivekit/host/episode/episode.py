@@ -22,31 +22,24 @@ from hivekit.host.episode.setup import (
     OnDesk,
     Options,
     PolicyLike,
-    Seats,
     Setup,
     Variation,
-    check_seats,
     check_through,
     make_setup,
     vary,
 )
 from hivekit.host.episode.why import Why, explain_turn, standings_over_time
-from hivekit.host.events import Events, Hooks, Phase
+from hivekit.host.events import Events, Hooks, phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.progress import report_progress
+from hivekit.host.seats import Seats, check_seats
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_PHASES: dict[str, Phase] = {
-    "error": "final_failed",
-    "limit": "interrupted",
-    "cancelled": "final_cancelled",
-}
 
 
 class ChangedSeatsWarning(UserWarning):
@@ -212,10 +205,9 @@ class Episode:
             step = driver.stop(Stopped(step="cancelled", reason="The episode was cancelled."))
         else:
             step = driver.advance()
-        if outcome := driver.position.outcome:
-            phase = _PHASES.get(outcome.step, "final_completed")
-            if self._life.stop(phase, reopen=driver.reopen):
-                driver.catch_up()
+        outcome = driver.position.outcome
+        if outcome and self._life.stop(phase_of(outcome.step), reopen=driver.reopen):
+            driver.catch_up()
         return step
 
     @property

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 from pydantic import Field
@@ -12,17 +12,16 @@ from hivekit.core.asides import agents_at
 from hivekit.core.deliberation import EpisodePolicy
 from hivekit.core.errors import InputError
 from hivekit.core.routing import DeskSet, Roster
-from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
+from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
 from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
-from hivekit.core.transcript.text import flatten
 from hivekit.core.values import Value, explained
+from hivekit.host.bridge import check_timeout
 from hivekit.host.events import Hooks
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter, Model
+from hivekit.host.models import Meter
 from hivekit.host.models.identity import fingerprint
-from hivekit.host.seats import ChatSeat, Seat, as_seat
+from hivekit.host.seats import ChatSeat, Seat
 
-Seats = Mapping[str, Seat | Model]
 Options = Iterable[str] | Mapping[str, str]
 PolicyLike = EpisodePolicy | Mapping[str, Any]
 Variation = PolicyLike | Callable[[EpisodePolicy], PolicyLike]
@@ -72,31 +71,14 @@ class Cast:
     """Labels for the seats' rows, where they differ from the ids."""
 
     def __post_init__(self) -> None:
-        if self.timeout is not None and not (isinstance(self.timeout, Real) and self.timeout > 0):
-            raise InputError(f"timeout is {self.timeout!r}. Give some seconds, or None.")
+        check_timeout(self.timeout)
 
     def fingerprint(self) -> str:
         """Equal for seats that would play alike."""
         return fingerprint(tuple(self.seats.values()))
 
 
-def check_seats(seats: Seats) -> dict[str, Seat]:
-    """The seats by id, with each bare model put in a ``ChatSeat``."""
-    if not isinstance(seats, Mapping) or not seats:
-        raise InputError(
-            f'seats is {seats!r:.80}. Give a dict such as {{"ana": seat, "bo": seat}}.'
-        )
-    check_size("The number of seats", len(seats), MAX_MEMBERS, "Use fewer.")
-    for name in seats:
-        # A prompt flattens names, so two that differ only in spaces could pose as each other.
-        if not (isinstance(name, str) and name and name.isprintable() and name == flatten(name)):
-            raise InputError(
-                f"A seat's id is {name!r}. Give a name on one line, with no stray spaces."
-            )
-    return {name: as_seat(seat, f"The seat {name!r}") for name, seat in seats.items()}
-
-
-def check_policy(policy: PolicyLike) -> EpisodePolicy:
+def check_policy(policy: object) -> EpisodePolicy:
     """A policy, from itself or from a dict of its fields."""
     if isinstance(policy, Mapping):
         return EpisodePolicy().replace(policy)

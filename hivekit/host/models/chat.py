@@ -53,9 +53,9 @@ class ChatModel(Model):
     ) -> None:
         if base_url is None:
             # Left as a parameter, a misspelt base_url would send every prompt to another server.
-            for key, value in params.items():
+            for option, value in params.items():
                 if isinstance(value, str) and value.startswith(("http://", "https://")):
-                    raise InputError(f"{key} holds an address. Give the server's as base_url.")
+                    raise InputError(f"{option} holds an address. Give the server's as base_url.")
             base_url = os.environ.get("OPENAI_BASE_URL") or _OPENAI
             api_key = api_key or os.environ.get("OPENAI_API_KEY")
         if not (isinstance(timeout, int | float) and timeout > 0):

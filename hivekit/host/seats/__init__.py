@@ -1,7 +1,17 @@
 """Seats: anything that takes a turn and gives text."""
 
-from hivekit.host.seats.asking import Answer, Seat, as_seat, ask_seat
+from hivekit.host.seats.asking import Answer, Seat, Seats, as_seat, ask_seat, check_seats
 from hivekit.host.seats.chat import ChatSeat, chat_messages
 from hivekit.host.seats.turn import Turn
 
-__all__ = ["Answer", "ChatSeat", "Seat", "Turn", "as_seat", "ask_seat", "chat_messages"]
+__all__ = [
+    "Answer",
+    "ChatSeat",
+    "Seat",
+    "Seats",
+    "Turn",
+    "as_seat",
+    "ask_seat",
+    "chat_messages",
+    "check_seats",
+]

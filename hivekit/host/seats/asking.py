@@ -1,12 +1,13 @@
 """Calling one seat for one turn."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from hivekit.core.errors import HivekitError, InputError
-from hivekit.core.sizes import MAX_MESSAGE_CHARS
+from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, check_size
+from hivekit.core.transcript.text import flatten
 from hivekit.host.bridge import call
 from hivekit.host.extras import MissingExtra
 from hivekit.host.limits import LimitReached
@@ -19,6 +20,7 @@ from hivekit.host.seats.turn import Spoken, Turn
 from hivekit.host.store import StoreError
 
 Seat = Callable[[Turn], str | Awaitable[str | None] | None]
+Seats = Mapping[str, Seat | Model]
 
 NOT_THE_SEATS_FAULT = (LimitReached, Aborted, StoreError, UnknownSpending, MissingExtra)
 
@@ -46,6 +48,22 @@ def as_seat(seat: Seat | Model, name: str = "A seat") -> Seat:
             f"{name} is {seat!r}. Give a function from a turn to text, or an hk.ChatSeat(model)."
         )
     return seat
+
+
+def check_seats(seats: Seats) -> dict[str, Seat]:
+    """The seats by id, with each bare model put in a ``ChatSeat``."""
+    if not isinstance(seats, Mapping) or not seats:
+        raise InputError(
+            f'seats is {seats!r:.80}. Give a dict such as {{"ana": seat, "bo": seat}}.'
+        )
+    check_size("The number of seats", len(seats), MAX_MEMBERS, "Use fewer.")
+    for name in seats:
+        # A prompt flattens names, so two that differ only in spaces could pose as each other.
+        if not (isinstance(name, str) and name and name.isprintable() and name == flatten(name)):
+            raise InputError(
+                f"A seat's id is {name!r}. Give a name on one line, with no stray spaces."
+            )
+    return {name: as_seat(seat, f"The seat {name!r}") for name, seat in seats.items()}
 
 
 def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:

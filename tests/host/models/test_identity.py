@@ -14,7 +14,8 @@ EDITED = {
     "global": "WORD = '{word}'\ndef model(m): return WORD",
     "whole number": "N = {number}\ndef model(m): return ['old', 'new'][N]",
     "list": "LINES = ['{word}']\ndef model(m): return LINES[0]",
-    "nested dict": "CFG = dict(a=dict(n={number}))\nmodel = lambda m: ['old', 'new'][CFG['a']['n']]",
+    "nested dict": "CFG = dict(a=dict(n={number}))\n"
+    "model = lambda m: ['old', 'new'][CFG['a']['n']]",
     "set in the code": "def model(m): return 'new' if 'new' in {{'{word}', 'x'}} else 'old'",
     "helper": "def helper(): return '{word}'\ndef model(m): return [helper() for _ in m][0]",
     "cached helper": "from functools import cache\n@cache\ndef h(): return '{word}'\n"
@@ -41,7 +42,8 @@ TALLYING = {
     "attributes": "class M:\n def __init__(self): self.cost, self.seen = 0.0, []\n"
     " def __call__(self, m):\n  self.cost += 0.5; self.seen.append(m); return str(len(self.seen))\n"
     "model = M()",
-    "its own model": "import hivekit as hk\nmodel = hk.ScriptedModel(lambda m: str(len(model.requests)))",
+    "its own model": "import hivekit as hk\n"
+    "model = hk.ScriptedModel(lambda m: str(len(model.requests)))",
 }
 
 

@@ -1,4 +1,4 @@
-"""Files that the system itself refuses to write. Each trial is a child, so that we keep our rights."""
+"""Files that the system itself refuses to write. Each trial runs in a child process."""
 
 import subprocess
 import sys
