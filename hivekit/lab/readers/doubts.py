@@ -1,15 +1,18 @@
 """Signs that a table was read as written, but not as it was meant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from hivekit.lab.readers.answer_rows import AnswerRows, Ints, counted
 from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded
+from hivekit.lab.readers.normalisers import normalise_text
+from hivekit.lab.rooms.chunk import Flags
 
 _TOO_MANY_MISSES = 15
 _TOO_MANY_HITS = 50
+_FOOTERS = {"total", "totals", "sum", "mean", "average", "accuracy"}
 _MARKS_OF_NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
 
 
@@ -19,9 +22,20 @@ class DoubtfulAnswersWarning(UserWarning):
 
 def doubts(rows: AnswerRows, graded: Graded, member: Ints, members: list[str]) -> Iterator[str]:
     """A sentence for each doubt, with its remedy. ``member`` is each row's place in ``members``."""
+    yield from _odd_models(rows, graded, member, members)
+    yield from _two_spellings("models", members)
+    yield from _two_spellings("subjects", rows.text("subject").iloc[rows.first].unique())
+    yield from _footer(rows)
+    if graded.free:
+        yield from _marks_of_no_answer(rows, graded)
+
+
+def _odd_models(
+    rows: AnswerRows, graded: Graded, member: Ints, members: list[str]
+) -> Iterator[str]:
     names = pd.Index(members)
 
-    def by_model(flags: np.ndarray) -> np.ndarray:
+    def by_model(flags: Flags) -> Ints:
         return np.bincount(member[flags], minlength=len(members))
 
     given = by_model(graded.answers != BLANK)
@@ -38,16 +52,28 @@ def doubts(rows: AnswerRows, graded: Graded, member: Ints, members: list[str]) -
         ),
         "Sharing no question with another model: {}. Check that the ids name questions and not "
         "rows, or choose their column with columns=.": (shared == 0) & (len(members) > 1),
-        "Taken for different models: {}. If they are one, spell it one way.": (
-            names.str.casefold().duplicated(keep=False)
-        ),
     }
     for doubt, suspect in suspects.items():
         if suspect.any():
             more = ", ..." if suspect.sum() > 5 else ""
             yield doubt.format(", ".join(map(repr, names[suspect][:5])) + more)
-    if graded.free:
-        yield from _marks_of_no_answer(rows, graded)
+
+
+def _two_spellings(kind: str, names: Iterable[str]) -> Iterator[str]:
+    first: dict[str | None, str] = {}
+    for name in names:
+        if (other := first.setdefault(normalise_text(name), name)) != name:
+            yield f"Took {other!r} and {name!r} for two {kind}. If they are one, spell it one way."
+            return
+
+
+def _footer(rows: AnswerRows) -> Iterator[str]:
+    last = len(rows) - 1
+    if rows.text("question_id").iloc[last].lower().rstrip(":") in _FOOTERS:
+        yield (
+            f"Took {rows.shown('question_id', last)} ({rows.where(last)}) for a question. "
+            "If that row sums up the others, delete it."
+        )
 
 
 def _marks_of_no_answer(rows: AnswerRows, graded: Graded) -> Iterator[str]:

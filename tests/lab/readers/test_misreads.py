@@ -52,7 +52,9 @@ def test_a_column_that_lost_its_name_to_another_is_no_model(wide):
     [
         (lambda t: t.assign(year=2020), "Never right: 'year'"),
         (lambda t: t.assign(key=t["gold"]), "Always right: 'key'"),
-        (lambda t: t.assign(Ana=t["bo"]), "different models: 'ana', 'Ana'"),
+        (lambda t: t.assign(id=[*range(59), "Total"]), "Took 'Total' .* for a question"),
+        (lambda t: t.assign(Ana=t["bo"]), "'ana' and 'Ana' for two models"),
+        (lambda t: t.assign(subject=["law", "Law."] * 30), "'law' and 'Law.' for two subjects"),
         (lambda t: t.assign(bo=t["bo"].replace(3, "NA")), "such as 'NA' .* can win a vote"),
         (
             lambda t: t.melt(["id", "gold"], None, "model", "answer").assign(id=range(120)),
