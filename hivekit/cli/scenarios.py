@@ -25,13 +25,15 @@ def demo(
         Path | None,
         typer.Option(metavar="FILE", help="Your models' answers. Default: the bundled ones."),
     ] = None,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of FILE.")] = "utf-8",
     out: Annotated[Path, typer.Option(metavar="DIR")] = Path("hivekit-demo"),
 ) -> None:
     """Tune a quorum, compare it with the baselines, and write DIR/report.html."""
-    from hivekit.scenarios.demo import run_demo
+    from hivekit.scenarios.demo import demo_parameters, run_demo
 
+    parameters = demo_parameters(answers, encoding)
     typer.echo("Running the notebook. The first time, this also compiles the engine.", err=True)
-    result, summary = run_demo(answers, out)
+    result, summary = run_demo(parameters, out)
     typer.echo(summary)
     _print_files(result)
     raise typer.Exit(1 if result.error else 0)

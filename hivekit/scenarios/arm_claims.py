@@ -58,14 +58,14 @@ def beats_claim(results: Results, arm: str, rival: str, by: float, confidence: f
     return judge(statement, gain, at_least=by, confidence=confidence, form=points)
 
 
-def baseline_claim(results: Results, now: Baseline, margin: float, confidence: float) -> Claim:
-    """That an arm is no worse than its stored baseline by more than ``margin``."""
-    _check_fraction("margin", margin)
-    if margin <= 0:
+def baseline_claim(results: Results, now: Baseline, tolerance: float, confidence: float) -> Claim:
+    """That an arm is no worse than its stored baseline by more than ``tolerance``."""
+    _check_fraction("tolerance", tolerance)
+    if tolerance <= 0:
         raise InputError(
-            f"margin is {margin!r}. Give the drop that you would accept, such as 0.01."
+            f"tolerance is {tolerance!r}. Give the drop that you would accept, such as 0.01."
         )
-    statement = f"{now.arm} is at most {_in_points(margin)} worse than its baseline"
+    statement = f"{now.arm} is at most {_in_points(tolerance)} worse than its baseline"
     stored = Baseline.read(now.path())
     if stored is None or stored.rooms_sha256 != now.rooms_sha256:
         problem = "is missing" if stored is None else f"holds {stored.rooms:,} other rooms"
@@ -79,8 +79,35 @@ def baseline_claim(results: Results, now: Baseline, margin: float, confidence: f
         confidence=confidence,
     )
     return judge(
-        statement, change, at_least=-margin, confidence=confidence, form=points, planned_gap=margin
+        statement,
+        change,
+        at_least=-tolerance,
+        confidence=confidence,
+        form=points,
+        planned_gap=tolerance,
     )
+
+
+def allowing_for_gaps(claim: Claim, results: Results, *arms: str) -> Claim:
+    """Rooms that were not run to an end may be the hard ones, so a claim cannot pass over them."""
+    unscored = int(np.isnan([results.correct(arm) for arm in arms]).any(axis=0).sum())
+    if not unscored:
+        return claim
+    return _in_doubt(claim, f"{unscored:,} rooms failed or never ran: run them again.")
+
+
+def allowing_for_seen_rooms(claim: Claim, results: Results, arm: str) -> Claim:
+    """An arm is flattered by rooms that it was fitted or chosen on, so they cannot make it pass."""
+    seen = results.arms[arm].seen.share_of(results.rooms)
+    if not seen:
+        return claim
+    reason = f"{arm} was fitted or chosen on {seen:.0%} of these rooms: score it on others."
+    return _in_doubt(claim, reason)
+
+
+def _in_doubt(claim: Claim, reason: str) -> Claim:
+    verdict = Verdict.worst([claim.verdict, Verdict.INCONCLUSIVE])
+    return claim.model_copy(update={"verdict": verdict, "evidence": f"{claim.evidence} {reason}"})
 
 
 def _estimate(results: Results, arm: str, metric: str, confidence: float) -> statistics.Estimate:

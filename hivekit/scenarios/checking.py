@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -25,14 +25,23 @@ def run_cases(
     """Each case's run by its name, in the suite's order. Every case gets a kernel of its own."""
     from hivekit.scenarios.kernel import kill_kernels
 
+    started: dict[Future[Run], Case] = {}
     with ThreadPoolExecutor(workers or min(os.cpu_count() or 1, 8)) as pool:
-        started = {pool.submit(case.run, out): case for case in cases}
         try:
-            for ended in as_completed(started):
-                on_run(started[ended], ended.result())
+            for case in cases:
+                started[pool.submit(case.run, out)] = case
+            waiting = set(started)
+            while waiting:
+                # A wait with no time-out can sleep through Ctrl+C.
+                ended, waiting = wait(waiting, timeout=0.5, return_when=FIRST_COMPLETED)
+                for future in ended:
+                    on_run(started[future], future.result())
         except BaseException:
             pool.shutdown(wait=False, cancel_futures=True)
-            kill_kernels()
+            # A case that has begun may start its kernel only after the first round of killing.
+            while running := [future for future in started if not future.done()]:
+                kill_kernels()
+                wait(running, timeout=0.1)
             raise
     return {case.name: future.result() for future, case in started.items()}
 

@@ -10,17 +10,17 @@ import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.lab.results import Results
-from hivekit.lab.statistics import Estimate
-from hivekit.scenarios import arm_claims
+from hivekit.lab.statistics import Estimate, check_share
+from hivekit.scenarios import arm_claims, journal
 from hivekit.scenarios.baselines import Baseline
 from hivekit.scenarios.judging import judge
-from hivekit.scenarios.outputs import publish
+from hivekit.scenarios.showing import show
 from hivekit.scenarios.verdicts import Claim, Verdict
 
 _NOT_GIVEN: Any = object()
-_brief = reprlib.Repr()
-_brief.maxstring = _brief.maxother = 80
-_brief.maxlist = _brief.maxtuple = _brief.maxdict = _brief.maxset = 12
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = 80
+_short.maxlist = _short.maxtuple = _short.maxdict = _short.maxset = 12
 
 
 def expect(
@@ -34,7 +34,7 @@ def expect(
     beats: str | None = None,
     by: float = 0.0,
     baseline: str | None = None,
-    margin: float = 0.01,
+    tolerance: float = 0.01,
     name: str | None = None,
     confidence: float = 0.95,
 ) -> Claim:
@@ -51,23 +51,26 @@ def expect(
         hk.expect(results, "hive", at_least=0.8)
         hk.expect(results, "hive", metric="calls", at_most=10)
         hk.expect(results, "hive", beats="vote", by=0.01)
-        hk.expect(results, "hive", baseline="hive", margin=0.01)
+        hk.expect(results, "hive", baseline="hive", tolerance=0.01)
     """
     bounds = {k: v for k, v in {"at_least": at_least, "at_most": at_most}.items() if v is not None}
-    kinds = [equals is not _NOT_GIVEN, bool(bounds), beats is not None, baseline is not None]
-    if sum(kinds) != 1:
+    if sum([equals is not _NOT_GIVEN, bool(bounds), beats is not None, baseline is not None]) != 1:
         raise InputError(
             "A claim takes exactly one of: equals=, at_least= or at_most=, beats=, baseline=."
         )
-    candidate = None
+    _check_numbers(**bounds, by=by, tolerance=tolerance)
+    check_share("confidence", confidence)
+    if by and beats is None:
+        raise InputError("by= goes with beats=. Name the arm to beat, or leave by= out.")
     if not isinstance(subject, Results):
         if arm is not None or beats or baseline:
             raise InputError(f"An arm, beats= and baseline= need Results, not {type(subject)}.")
-        label, name = name or "the value", None
-        claim = _within(label, subject, bounds) if bounds else _equal(label, subject, equals)
-    elif arm is None:
+        label = name or "the value"
+        return _made(_within(label, subject, bounds) if bounds else _equal(label, subject, equals))
+    if arm is None:
         raise InputError(f"Name the arm that the claim is about: {', '.join(subject.arms)}.")
-    elif bounds:
+    candidate = None
+    if bounds:
         claim = arm_claims.bound_claim(subject, arm, metric, bounds, confidence)
     elif equals is not _NOT_GIVEN:
         claim = _equal(f"{arm}: {metric}", arm_claims.metric_of(subject, arm, metric), equals)
@@ -77,16 +80,27 @@ def expect(
         claim = arm_claims.beats_claim(subject, arm, beats, by, confidence)
     else:
         candidate = Baseline.of(subject, arm, str(baseline))
-        claim = arm_claims.baseline_claim(subject, candidate, margin, confidence)
-    if isinstance(subject, Results):
-        claim = _allowing_for_gaps(claim, subject, str(arm))
-    if name:
-        claim = claim.model_copy(update={"statement": f"{name} ({claim.statement})"})
-    return publish(claim, candidate)
+        claim = arm_claims.baseline_claim(subject, candidate, tolerance, confidence)
+    claim = arm_claims.allowing_for_gaps(claim, subject, *filter(None, (arm, beats)))
+    if metric == "accuracy" and equals is _NOT_GIVEN:
+        claim = arm_claims.allowing_for_seen_rooms(claim, subject, arm)
+    statement = f"{name} ({claim.statement})" if name else claim.statement
+    return _made(claim.model_copy(update={"statement": statement}), candidate)
+
+
+def _made(claim: Claim, candidate: Baseline | None = None) -> Claim:
+    journal.enter(claim, candidate)
+    return show(claim)
+
+
+def _check_numbers(**given: object) -> None:
+    for name, number in given.items():
+        if not isinstance(number, Real) or math.isnan(number):
+            raise InputError(f"{name} is {number!r}. Give a number.")
 
 
 def _equal(label: str, value: Any, wanted: Any) -> Claim:
-    return _exact(f"{label} is {_show(wanted)}", _same(value, wanted), value)
+    return _exact(f"{label} is {_brief(wanted)}", _same(value, wanted), value)
 
 
 def _within(label: str, value: Any, bounds: dict[str, Any]) -> Claim:
@@ -97,14 +111,14 @@ def _within(label: str, value: Any, bounds: dict[str, Any]) -> Claim:
             statement, value, confidence=0.95, form="{:.4g}".format, unit="cases", **bounds
         )
     if not isinstance(value, Real | np.bool_):
-        raise InputError(f"{label} is {_show(value)}. Only a number can be held to a bound.")
+        raise InputError(f"{label} is {_brief(value)}. Only a number can be held to a bound.")
     holds = bounds.get("at_least", -math.inf) <= float(value) <= bounds.get("at_most", math.inf)
     return _exact(statement, holds, value)
 
 
 def _exact(statement: str, holds: bool, value: Any) -> Claim:
     verdict = Verdict.PASS if holds else Verdict.FAIL
-    return Claim(statement=statement, verdict=verdict, evidence=f"got {_show(value)}.")
+    return Claim(statement=statement, verdict=verdict, evidence=f"got {_brief(value)}.")
 
 
 def _same(value: Any, wanted: Any) -> bool:
@@ -114,6 +128,8 @@ def _same(value: Any, wanted: Any) -> bool:
     value, wanted = _builtin(value), _builtin(wanted)
     if isinstance(value, list | tuple) and isinstance(wanted, list | tuple):
         return len(value) == len(wanted) and all(map(_same, value, wanted))
+    if isinstance(value, dict) and isinstance(wanted, dict):
+        return value.keys() == wanted.keys() and all(_same(value[k], wanted[k]) for k in value)
     if isinstance(value, float) and isinstance(wanted, int | float):
         return math.isclose(value, wanted, rel_tol=1e-9)
     return (value == wanted) is True
@@ -123,16 +139,6 @@ def _builtin(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _show(value: Any) -> str:
+def _brief(value: Any) -> str:
     value = _builtin(value)
-    return f"{value:.6g}" if isinstance(value, float) else _brief.repr(value)
-
-
-def _allowing_for_gaps(claim: Claim, results: Results, arm: str) -> Claim:
-    """Rooms that were not run to an end may be the hard ones, so a claim cannot pass over them."""
-    unscored = int(np.isnan(results.correct(arm)).sum())
-    if not unscored:
-        return claim
-    evidence = f"{claim.evidence} {unscored:,} rooms failed or never ran: run them again."
-    verdict = Verdict.worst([claim.verdict, Verdict.INCONCLUSIVE])
-    return claim.model_copy(update={"verdict": verdict, "evidence": evidence})
+    return f"{value:.6g}" if isinstance(value, float) else _short.repr(value)

@@ -1,24 +1,40 @@
 """The demo: the course's first notebook, on the bundled answers or the user's."""
 
+import re
 from pathlib import Path
+from typing import Any
 
+from hivekit.core.errors import InputError
 from hivekit.host.files import shipped
 from hivekit.scenarios.runner import run_scenario
 from hivekit.scenarios.runs import Run
 
+_WHERE_OPTIONS_GO = (
+    "\nThe demo takes --encoding. To set another option, run `hivekit init DIR` and edit "
+    "tune_quorum.ipynb."
+)
 _COLUMNS = {
     **dict.fromkeys(("accuracy", "low", "high", "decided"), "{:.1%}".format),
     **dict.fromkeys(("calls", "rounds"), "{:.2f}".format),
 }
 
 
-def run_demo(answers: Path | None, out: Path) -> tuple[Run, str]:
-    """The run, and its finding as text for a terminal."""
-    if answers is not None:
-        from hivekit.lab.readers import read_answers
+def demo_parameters(answers: Path | None, encoding: str) -> dict[str, Any]:
+    """The notebook's parameters. A bad file is better refused here than in a cell's traceback."""
+    if answers is None:
+        return {}
+    from hivekit.lab.readers import read_answers
 
-        read_answers(answers)  # A bad file is better refused here than in a cell's traceback.
-    parameters = {} if answers is None else {"answers": answers}
+    try:
+        read_answers(answers, encoding=encoding).split()
+    except InputError as error:
+        where = _WHERE_OPTIONS_GO if re.search(r"\b\w+=", str(error)) else ""
+        raise InputError(f"{error}{where}") from error
+    return {"answers": answers, "encoding": encoding}
+
+
+def run_demo(parameters: dict[str, Any], out: Path) -> tuple[Run, str]:
+    """The run, and its finding as text for a terminal."""
     run = run_scenario(shipped("notebooks") / "tune_quorum.ipynb", parameters, out=out)
     if run.error:
         return run, run.error

@@ -1,8 +1,6 @@
 """Executes a notebook with papermill, on a kernel of the current Python."""
 
 import logging
-import os
-import signal
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,14 +13,15 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from hivekit.core.errors import HivekitError
-from hivekit.scenarios.notebooks import Cell, Notebook, source_of
+from hivekit.host.progress import Aborted
+from hivekit.scenarios.notebooks import Cell, Notebook, is_papermills, source_of, tags_of
 
-_ADDED_BY_PAPERMILL = {"injected-parameters", "papermill-error-cell-tag"}
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-_running: set[AsyncKernelManager] = set()
+_running: set["_Kernel"] = set()
 
 # Names were checked already, and papermill's own check misreads annotations such as `str | None`.
 logging.getLogger("papermill").addFilter(
@@ -37,6 +36,40 @@ class Execution:
     error: str | None
 
 
+class _Kernel:
+    """One run's kernel: the current Python, which needs no registered kernelspec."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        self._spec = KernelSpec(argv=command, language="python", env=dict(environment))
+        self._managers: list[AsyncKernelManager] = []
+        self.killed = False
+
+    def manager_class(self) -> type[AsyncKernelManager]:
+        """papermill shuts down only a manager that it made itself, so it is given a class."""
+        spec, made = self._spec, self._managers
+
+        class Manager(AsyncKernelManager):
+            @property
+            def kernel_spec(self) -> KernelSpec:
+                return spec
+
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                made.append(self)
+                # Cells' output is in the notebook. The rest is noise on being shut down.
+                await super().start_kernel(**options, stdout=DEVNULL, stderr=DEVNULL)
+
+        return Manager
+
+    def kill(self) -> None:
+        """End the process and its children now, from any thread."""
+        self.killed = True
+        for manager in self._managers:
+            if manager.provisioner is not None:
+                with suppress(OSError):
+                    run_sync(manager.provisioner.kill)()
+
+
 def execute(
     notebook: Notebook,
     output: Path,
@@ -46,7 +79,8 @@ def execute(
     timeout: int | None,
 ) -> Execution:
     """Run ``notebook`` in its own folder and save it to ``output``, also if a cell fails."""
-    problem = None
+    kernel, cut_short = _Kernel({**environment, "HIVEKIT_HEADLESS": "1"}), None
+    _running.add(kernel)
     try:
         papermill.execute_notebook(
             _without_fields(notebook.path),
@@ -57,51 +91,35 @@ def execute(
             progress_bar=False,
             start_timeout=300,
             execution_timeout=timeout,
-            kernel_manager_class=_manager_for({**environment, "HIVEKIT_HEADLESS": "1"}),
+            kernel_manager_class=kernel.manager_class(),
             resources={"metadata": {"path": str(notebook.path.parent)}},
-            store_widget_state=False,
         )
-    except papermill.PapermillExecutionError as error:
-        problem = f"raised {error.ename}: {error.evalue}"
+    except papermill.PapermillExecutionError:
+        pass  # The cells' outputs tell of it, and also of sys.exit(0), which papermill lets by.
     except CellTimeoutError:
-        problem = f"ran past the time-out of {timeout} s."
+        cut_short = f"ran past the time-out of {timeout} s."
     except DeadKernelError:
-        problem = "ended the kernel, perhaps for want of memory."
+        cut_short = "ended the kernel, perhaps for want of memory."
     except RuntimeError as error:
         raise HivekitError(f"No kernel could be started with {sys.executable}: {error}") from error
+    except KeyboardInterrupt:
+        kernel.kill()  # papermill ends only a kernel that has finished starting.
+        raise
+    finally:
+        _running.discard(kernel)
+    if kernel.killed:
+        raise Aborted(f"The run of {notebook.path.name} was interrupted.")
     document = nbformat.read(output, as_version=4)
     _drop_widgets(document)
     nbformat.write(document, output)
-    return Execution(document, problem and f"{_last_started(document)} {problem}")
+    own = [cell for cell in document.cells if not is_papermills(cell)]
+    return Execution(document, f"{_last_started(own)} {cut_short}" if cut_short else _raised(own))
 
 
 def kill_kernels() -> None:
     """End the kernels that other threads of this process are waiting on."""
-    for manager in list(_running):
-        if pid := getattr(manager.provisioner, "pid", None):
-            with suppress(OSError):
-                os.kill(pid, signal.SIGTERM)
-
-
-def _manager_for(environment: dict[str, str]) -> type[AsyncKernelManager]:
-    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec = KernelSpec(argv=command, language="python", env=environment)
-
-    class CurrentPython(AsyncKernelManager):
-        @property
-        def kernel_spec(self) -> KernelSpec:
-            return spec
-
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            _running.add(self)
-            # Cells' output is in the notebook. The rest is the kernel's noise on being shut down.
-            await super().start_kernel(**options, stdout=DEVNULL, stderr=DEVNULL)
-
-        async def cleanup_resources(self, restart: bool = False) -> None:  # type: ignore[override]
-            _running.discard(self)
-            await super().cleanup_resources(restart)
-
-    return CurrentPython
+    for kernel in list(_running):
+        kernel.kill()
 
 
 def _without_fields(path: Path) -> str:
@@ -111,17 +129,28 @@ def _without_fields(path: Path) -> str:
 
 def _drop_widgets(document: Any) -> None:
     """With no kernel behind it, a saved widget says "Loading widget..." for ever."""
+    document.metadata.pop("widgets", None)
     for cell in document.cells:
         for output in cell.get("outputs", ()):
             output.get("data", {}).pop(_WIDGET, None)
 
 
-def _last_started(document: Any) -> str:
-    own: list[Cell] = [
-        cell
-        for cell in document.cells
-        if not _ADDED_BY_PAPERMILL & {*cell.metadata.get("tags", ())}
-    ]
-    started = [n for n, cell in enumerate(own) if cell["metadata"]["papermill"].get("start_time")]
-    first_line = source_of(own[started[-1]]).strip().partition("\n")[0]
-    return f"Cell {started[-1] + 1} (`{first_line[:60]}`)"
+def _raised(cells: list[Cell]) -> str | None:
+    """The first error in a cell that is not tagged as meant to raise."""
+    for place, cell in enumerate(cells):
+        for output in () if "raises-exception" in tags_of(cell) else cell.get("outputs", ()):
+            if output["output_type"] == "error":
+                return f"{_named(cells, place)} raised {output['ename']}: {output['evalue']}"
+        if cell["metadata"]["papermill"].get("exception"):
+            return f"{_named(cells, place)} raised an error, and its output was captured."
+    return None
+
+
+def _last_started(cells: list[Cell]) -> str:
+    started = [n for n, cell in enumerate(cells) if cell["metadata"]["papermill"].get("start_time")]
+    return _named(cells, max(started, default=0))
+
+
+def _named(cells: list[Cell], place: int) -> str:
+    first_line = source_of(cells[place]).strip().partition("\n")[0]
+    return f"Cell {place + 1} (`{first_line[:60]}`)"

@@ -2,7 +2,7 @@
 
 import ast
 import json
-import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -27,23 +27,48 @@ class Notebook:
             raise InputError(f"There is no notebook at {path}. {hint}")
         check_size(f"The size of {path}", path.stat().st_size, MAX_FILE_BYTES, "Clear its outputs.")
         try:
-            return cls(path.resolve(), list(json.loads(path.read_bytes())["cells"]))
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise InputError(
-                f"{path} is not a Jupyter notebook ({error!r}). Save it from Jupyter as .ipynb."
-            ) from error
+            document = json.loads(path.read_bytes())
+        except (ValueError, RecursionError):
+            document = None
+        match document:
+            case {"metadata": {"kernelspec": {"language": str(name)}}} if name.lower() != "python":
+                raise InputError(f"{path} is written in {name}. A scenario must be in Python.")
+            case {"nbformat": 4, "metadata": {}, "cells": [*cells]} if all(map(_is_cell, cells)):
+                return cls(path.resolve(), cells)
+        raise InputError(
+            f"{path} is not a Jupyter notebook of format 4. Open it in Jupyter and save it again."
+        )
 
     def code_cells(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.get("cell_type") == "code"]
+        return [cell for cell in self.cells if cell["cell_type"] == "code"]
 
 
 def source_of(cell: Cell) -> str:
-    return "".join(cell.get("source", ""))
+    return "".join(cell["source"])
 
 
-def parse_cell(cell: Cell) -> ast.Module:
-    """A cell's Python, less its magics. A syntax error is left for the kernel to report."""
-    try:
-        return ast.parse(re.sub(r"(?m)^[%!].*", "", source_of(cell)))
-    except SyntaxError:
-        return ast.Module([], [])
+def tags_of(cell: Cell) -> set[str]:
+    return set(cell["metadata"].get("tags", ()))
+
+
+def is_papermills(cell: Cell) -> bool:
+    """Whether papermill added this cell to the executed notebook."""
+    return bool(tags_of(cell) & {"injected-parameters", "papermill-error-cell-tag"})
+
+
+def parse_cell(cell: Cell) -> ast.Module | None:
+    """A cell's Python, with its magics as calls, or ``None`` if it has a syntax error."""
+    with suppress(SyntaxError):
+        return ast.parse(source_of(cell))
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    with suppress(SyntaxError):
+        return ast.parse(TransformerManager().transform_cell(source_of(cell)))
+    return None
+
+
+def _is_cell(cell: object) -> bool:
+    match cell:
+        case {"cell_type": str(), "metadata": {}, "source": str() | list()}:
+            return True
+    return False

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.scenarios.notebooks import Notebook, parse_cell
+from hivekit.scenarios.notebooks import Notebook, parse_cell, tags_of
 
 _SECRET_NAME = re.compile(r"(^|_)(api_?key|secret|password|(access|api|auth)_token)$", re.I)
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -56,9 +56,13 @@ class Parameter:
 def declared_parameters(notebook: Notebook) -> dict[str, Parameter] | None:
     """The notebook's parameters, or ``None`` if no cell is tagged ``parameters``."""
     for cell in notebook.code_cells():
-        if "parameters" in cell.get("metadata", {}).get("tags", ()):
-            found = map(_parameter, parse_cell(cell).body)
-            return {parameter.name: parameter for parameter in found if parameter}
+        if "parameters" in tags_of(cell):
+            if (code := parse_cell(cell)) is None:
+                raise InputError(
+                    f"The parameters cell of {notebook.path.name} has a syntax error. "
+                    "Run it in Jupyter to see where."
+                )
+            return {each.name: each for line in code.body for each in _assigned(line)}
     return None
 
 
@@ -117,16 +121,20 @@ def _find(notebook: Notebook, name: str) -> Parameter:
     return declared[name]
 
 
-def _parameter(statement: ast.stmt) -> Parameter | None:
+def _assigned(statement: ast.stmt) -> Iterator[Parameter]:
     match statement:
-        case ast.Assign(targets=[ast.Name(name)], value=value):
-            annotation = None
-        case ast.AnnAssign(target=ast.Name(name), annotation=annotation, value=ast.expr() as value):
-            pass
-        case _:
-            return None
+        case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
+            yield _parameter(name, value, annotation)
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+            for target, value in zip(targets, values, strict=False):
+                yield from _assigned(ast.Assign([target], value))
+        case ast.Assign(targets, value):
+            yield from (_parameter(t.id, value) for t in targets if isinstance(t, ast.Name))
+
+
+def _parameter(name: str, value: ast.expr, annotation: ast.expr | None = None) -> Parameter:
     default = None
-    with suppress(ValueError):
+    with suppress(ValueError, TypeError):
         default = ast.literal_eval(value)
     return Parameter(name, default, _annotated_type(annotation) or _type_like(default))
 

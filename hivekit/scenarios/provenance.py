@@ -30,8 +30,8 @@ def input_hashes(notebook: Notebook, parameters: Mapping[str, Any]) -> dict[str,
     files = {notebook.path.name: notebook.path}
     for name in _texts(list(parameters.values())):
         files |= _named_files(notebook.path.parent, name, whole_folders=True)
-    for cell in notebook.code_cells():
-        for node in ast.walk(parse_cell(cell)):
+    for code in filter(None, map(parse_cell, notebook.code_cells())):
+        for node in ast.walk(code):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 files |= _named_files(notebook.path.parent, node.value, whole_folders=False)
     return {name: _sha256(path) for name, path in files.items()}

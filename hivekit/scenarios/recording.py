@@ -1,5 +1,6 @@
 """Keeps values in the executed notebook, as scrapbook scraps."""
 
+import io
 import json
 import math
 from typing import Any
@@ -8,7 +9,7 @@ import pandas as pd
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from hivekit.core.errors import InputError
-from hivekit.scenarios.outputs import current_kernel
+from hivekit.scenarios.showing import kernel_shell
 
 _MOST_CELLS_IN_JSON = 2_000
 _MOST_ROOM_ROWS = 200_000
@@ -23,7 +24,7 @@ def record(name: str, value: Any) -> None:
     if not isinstance(name, str) or not name:
         raise InputError(f"record takes a name first, and got {name!r}. Write record('x', x).")
     scraps = _scraps(name, value)
-    if current_kernel() is not None:
+    if kernel_shell() is not None:
         import scrapbook
 
         for key, scrap in scraps.items():
@@ -48,8 +49,10 @@ def as_json(value: Any) -> Any:
         return value
     if value.size > _MOST_CELLS_IN_JSON:
         return {"rows": len(value), "columns": value.shape[1]}
-    labelled = value if value.index.is_unique else value.reset_index()
-    return json.loads(labelled.to_json(orient="index", date_format="iso", double_precision=15))
+    labels = value.index.map(str)
+    labelled = value.set_axis(labels if labels.is_unique else range(len(value)))
+    form: dict[str, Any] = {"date_format": "iso", "double_precision": 15, "default_handler": str}
+    return json.loads(labelled.to_json(orient="index", **form))
 
 
 def _scraps(name: str, value: Any) -> dict[str, Any]:
@@ -64,7 +67,7 @@ def _scraps(name: str, value: Any) -> dict[str, Any]:
         return {name: _storable(pd.DataFrame(value))}
     try:
         plain = to_jsonable_python(value, inf_nan_mode="null", fallback=lambda v: v.tolist())
-    except (AttributeError, PydanticSerializationError):
+    except (AttributeError, ValueError, PydanticSerializationError):
         raise InputError(
             f"Cannot record {name!r}, a {type(value).__name__}. "
             "Record a number, text, list, dict, policy, frame or Results."
@@ -73,7 +76,23 @@ def _scraps(name: str, value: Any) -> dict[str, Any]:
 
 
 def _storable(frame: pd.DataFrame) -> pd.DataFrame:
-    """Parquet wants named columns of one type each, so mixed ones become text."""
-    frame = frame.set_axis([str(column) for column in frame.columns], axis="columns")
-    kinds = {name: pd.api.types.infer_dtype(column, skipna=True) for name, column in frame.items()}
-    return frame.astype({name: str for name, kind in kinds.items() if kind.startswith("mixed")})
+    """Parquet wants distinct column names and one plain type in each, so the rest becomes text."""
+    names = pd.Series([str(name) for name in frame.columns], dtype=str)
+    repeats = names.groupby(names).cumcount()
+    distinct = [f"{name}.{n}" if n else name for name, n in zip(names, repeats, strict=True)]
+    frame = frame.set_axis(distinct, axis="columns")
+    if _fits_parquet(frame):
+        return frame
+    if not _fits_parquet(frame[[]]):
+        frame = frame.set_axis(frame.index.map(str))
+    awkward = [name for name in distinct if not _fits_parquet(frame[[name]], index=False)]
+    return frame.assign(**{name: frame[name].astype(object).map(str) for name in awkward})
+
+
+def _fits_parquet(frame: pd.DataFrame, *, index: bool | None = None) -> bool:
+    """Whether it can be written, and read back."""
+    try:
+        pd.read_parquet(io.BytesIO(frame.to_parquet(index=index)))
+    except (ValueError, TypeError, NotImplementedError, OverflowError):
+        return False
+    return True

@@ -8,11 +8,11 @@ from jinja2 import Environment
 from markupsafe import Markup
 from nbconvert.filters import markdown2html_mistune, strip_ansi
 
-from hivekit.scenarios.claim_view import claim_html, tone
+from hivekit.scenarios.notebooks import is_papermills, tags_of
 from hivekit.scenarios.runs import Run
+from hivekit.scenarios.static import run_html
 from hivekit.views.common import html
 
-_SAID_ELSEWHERE = {"parameters", "injected-parameters", "papermill-error-cell-tag"}
 _IMAGE = Markup('<img class="hk-picture" alt="A figure" src="data:{};base64,{}">')
 
 
@@ -25,11 +25,10 @@ def report_html(run: Run, document: Any) -> str:
         cells=[
             cell
             for cell in document.cells
-            if not _SAID_ELSEWHERE & {*cell.metadata.get("tags", ())}
+            if not is_papermills(cell) and "parameters" not in tags_of(cell)
         ],
         html=html,
-        tone=tone,
-        claim_html=claim_html,
+        summary=run_html(run),
         prose=_prose,
         output_html=_output_html,
     )

@@ -4,14 +4,15 @@ import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.host.files import write_atomically
 from hivekit.scenarios.baselines import CASE_VARIABLE
-from hivekit.scenarios.cases import case_name
+from hivekit.scenarios.journal import JOURNAL_VARIABLE, read_journal
+from hivekit.scenarios.naming import case_name
 from hivekit.scenarios.notebooks import Notebook
-from hivekit.scenarios.outputs import claims_in
 from hivekit.scenarios.parameters import anchor_paths, check_parameters, declared_parameters
 from hivekit.scenarios.provenance import input_hashes, package_versions
 from hivekit.scenarios.runs import REPORT_FILE, RESULT_FILE, Run
@@ -27,20 +28,37 @@ def run_scenario(
     out: str | Path | None = None,
     timeout: int | None = None,
     report: bool = True,
-    paths_from: str | Path = ".",
 ) -> Run:
     """Execute a notebook in the current environment and judge its claims.
 
     Parameters are checked first, and a bad one raises. A cell that fails, or takes more than
     ``timeout`` seconds, gives a run whose verdict is ``error``. The executed notebook,
     ``result.json`` and ``report.html`` go in ``out``, by default a folder in ``hivekit-runs``.
-    Parameters that are relative paths start at ``paths_from``.
     """
+    if timeout is not None and (not isinstance(timeout, int) or timeout < 1):
+        raise InputError(f"timeout is {timeout!r}. Give whole seconds for each cell, or None.")
+    if not isinstance(parameters, Mapping | None):
+        raise InputError(f"parameters is {parameters!r}. Give a dict such as {{'seed': 2}}.")
+    return run_notebook(
+        Path(notebook), parameters or {}, out=out, timeout=timeout, report=report, paths_from=Path()
+    )
+
+
+def run_notebook(
+    notebook: Path,
+    parameters: Mapping[str, Any],
+    *,
+    out: str | Path | None,
+    timeout: int | None,
+    report: bool,
+    paths_from: Path,
+) -> Run:
+    """:func:`run_scenario`, where parameters that are relative paths start at ``paths_from``."""
     source = Notebook.read(notebook)
-    given = check_parameters(source, parameters or {})
+    given = check_parameters(source, parameters)
     folder = Path(out or RUNS_FOLDER / case_name(given, source.path.stem)).resolve()
     _clear(folder, source)
-    anchored = anchor_paths(given, Path(paths_from))
+    anchored = anchor_paths(given, paths_from)
     defaults = {name: each.default for name, each in (declared_parameters(source) or {}).items()}
     inputs = input_hashes(source, defaults | anchored)
     started_at, clock = datetime.now(UTC), time.perf_counter()
@@ -49,11 +67,15 @@ def run_scenario(
     from hivekit.scenarios.kernel import execute
     from hivekit.scenarios.recording import as_json, recorded_in
 
-    environment = {CASE_VARIABLE: case_name(given)}
-    execution = execute(
-        source, folder / source.path.name, anchored, environment=environment, timeout=timeout
-    )
-    claims = claims_in(execution.document.cells)
+    with TemporaryDirectory() as scratch:
+        journal = Path(scratch, "claims.jsonl")
+        journal.touch()
+        environment = {CASE_VARIABLE: case_name(given), JOURNAL_VARIABLE: str(journal)}
+        execution = execute(
+            source, folder / source.path.name, anchored, environment=environment, timeout=timeout
+        )
+        entries = read_journal(journal)
+    claims = tuple(entry.claim for entry in entries)
     run = Run(
         notebook=source.path.name,
         verdict=Verdict.ERROR if execution.error else Verdict.worst([c.verdict for c in claims]),
@@ -67,6 +89,7 @@ def run_scenario(
         started_at=started_at.isoformat(timespec="seconds"),
         seconds=round(time.perf_counter() - clock, 2),
         folder=folder,
+        baselines=tuple(entry.baseline for entry in entries if entry.baseline),
     )
     write_atomically(folder / RESULT_FILE, run.model_dump_json(indent=2) + "\n")
     if report:

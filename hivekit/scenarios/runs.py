@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import Value, explained
+from hivekit.scenarios.baselines import Baseline
 from hivekit.scenarios.verdicts import Claim, Verdict
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class Run(Value):
     seconds: float
     folder: Path = Field(default=Path(), exclude=True)
     """Where the executed notebook, the report and the result are."""
+    baselines: tuple[Baseline, ...] = Field(default=(), exclude=True)
+    """What ``hivekit check --update`` would store. A run read from its file has none."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -79,7 +82,17 @@ class Run(Value):
         return [*unmet, f"ERROR  {self.error}"] if self.error else unmet
 
     def __repr__(self) -> str:
-        return f"<Run of {self.notebook}: {self.verdict}, {len(self.claims)} claims>"
+        held = f"{sum(map(bool, self.claims))} of {len(self.claims)}"
+        return f"<Run of {self.notebook}: {self.verdict}, {held} claims hold>"
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        from hivekit.scenarios.static import run_html
+        from hivekit.views.common import html
+
+        files = html.block("hk-footnote", f"The files are in {self.folder}")
+        return str(html.styled(run_html(self) + files))
 
 
 def read_runs(folder: str | Path) -> "pd.DataFrame":

@@ -13,14 +13,14 @@ from pydantic import Field, PositiveInt
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import check_size
 from hivekit.core.values import Policy, explained
-from hivekit.scenarios.cases import case_name
+from hivekit.scenarios.naming import case_name
 from hivekit.scenarios.notebooks import Notebook
 from hivekit.scenarios.parameters import check_parameters
-from hivekit.scenarios.runner import run_scenario
+from hivekit.scenarios.runner import run_notebook
 from hivekit.scenarios.runs import Run
 
-SUITE_FILE = "suite.toml"
-MAX_CASES = 10_000
+_SUITE_FILE = "suite.toml"
+_MOST_CASES = 10_000
 
 
 class _Scenario(Policy):
@@ -47,21 +47,22 @@ class Case:
     suite: Path
 
     def run(self, runs_folder: Path) -> Run:
-        return run_scenario(
+        return run_notebook(
             self.notebook,
             self.parameters,
             out=runs_folder / self.name,
             timeout=self.timeout,
+            report=True,
             paths_from=self.suite.parent,
         )
 
 
 def read_suite(path: str | Path) -> list[Case]:
     """Every case of a suite, with its parameters checked. A folder means its ``suite.toml``."""
-    path = Path(path) / SUITE_FILE if Path(path).is_dir() else Path(path)
+    path = Path(path) / _SUITE_FILE if Path(path).is_dir() else Path(path)
     suite = _parse(path)
     size = sum(math.prod(map(len, scenario.grid.values())) for scenario in suite.scenario)
-    check_size(f"The number of cases in {path}", size, MAX_CASES, "Use smaller grids.")
+    check_size(f"The number of cases in {path}", size, _MOST_CASES, "Use smaller grids.")
     cases = [case for each in suite.scenario for case in _expand(each, suite, path.resolve())]
     name, count = Counter(case.name for case in cases).most_common(1)[0]
     if count > 1:

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from hivekit.core.errors import InputError
 from hivekit.scenarios.baselines import Baseline
-from hivekit.scenarios.notebooks import Notebook
-from hivekit.scenarios.outputs import baselines_in
 from hivekit.scenarios.runs import Run
 from hivekit.scenarios.suite import Case
 
@@ -30,7 +28,7 @@ def update_baselines(cases: Sequence[Case], runs: Mapping[str, Run]) -> list[Upd
     updates: dict[Path, Update] = {}
     for case in cases:
         run = runs[case.name]
-        for new in [] if run.error else baselines_in(Notebook.read(run.executed).cells):
+        for new in () if run.error else run.baselines:
             path = new.path(case.notebook.parent)
             earlier = updates.setdefault(path, Update(case, Baseline.read(path), new))
             if earlier.new != new:

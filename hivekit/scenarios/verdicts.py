@@ -40,3 +40,12 @@ class Claim(Value):
 
     def __str__(self) -> str:
         return f"{self.verdict.upper()}  {self.statement}: {self.evidence}"
+
+    def __repr__(self) -> str:
+        return f"<Claim {self}>"
+
+    def _repr_html_(self) -> str:
+        from hivekit.scenarios.static import claim_html
+        from hivekit.views.common.html import styled
+
+        return str(styled(claim_html(self)))

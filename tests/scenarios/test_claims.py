@@ -22,6 +22,7 @@ def results():
         (np.array([1, 2]), {"equals": (1, 2)}, "pass"),
         (np.array([1, 1]), {"equals": 1}, "fail"),
         (5, {"at_least": 5, "at_most": 5}, "pass"),
+        ({"a": np.array([0.1 + 0.2])}, {"equals": {"a": [0.3]}}, "pass"),
         (5, {"at_most": 4}, "fail"),
         (float("nan"), {"at_least": 0}, "fail"),
     ],
@@ -69,6 +70,8 @@ def test_an_inconclusive_claim_prints_how_many_rooms_would_settle_it(results, ca
         (["vote"], {"at_least": 80}, "Give a fraction"),
         (["vote"], {"beats": "mean", "by": 1}, "Give a fraction"),
         (["vote"], {"metric": "cals", "at_most": 3}, "Did you mean 'calls'"),
+        (["vote"], {"at_least": "0.5"}, "Give a number"),
+        (["vote"], {"at_least": 0.5, "by": 0.1}, "by= goes with beats="),
         (["vote"], {"baseline": "../vote"}, "Use a name"),
     ],
 )
@@ -84,8 +87,8 @@ def test_a_baseline_must_exist_and_hold_the_same_rooms(results, tmp_path, monkey
     assert "--update" in missing.evidence
 
     Baseline.of(results, "mean", "best").write(tmp_path)
-    assert hk.expect(results, "mean", baseline="best", margin=0.02)
-    assert hk.expect(results, "vote", baseline="best", margin=0.02).verdict == "fail"
+    assert hk.expect(results, "mean", baseline="best", tolerance=0.02)
+    assert hk.expect(results, "vote", baseline="best", tolerance=0.02).verdict == "fail"
     others = hk.compare(hk.simulate(400, seed=2), {"mean": hk.arms.Mean()})
     assert "other rooms" in hk.expect(others, "mean", baseline="best").evidence
 
@@ -116,19 +119,30 @@ def noisy_run(chances, random):
 @pytest.mark.slow
 def test_the_advised_number_of_rooms_tells_noise_from_a_real_drop(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    random, margin, reruns = np.random.default_rng(0), 0.04, 1000
+    random, tolerance, reruns = np.random.default_rng(0), 0.04, 1000
 
     def rerun(count, *drops):
         chances = random.uniform(0.4, 1, count)
         Baseline.of(noisy_run(chances, random), "vote", "vote").write(tmp_path)
         runs = (noisy_run(chances - drop, random) for drop in drops)
-        return [hk.expect(run, "vote", baseline="vote", margin=margin) for run in runs]
+        return [hk.expect(run, "vote", baseline="vote", tolerance=tolerance) for run in runs]
 
     advised = rerun(150, 0)[0].rooms_needed
-    verdicts = np.array([[c.verdict for c in rerun(advised, 0, 2 * margin)] for _ in range(reruns)])
+    verdicts = np.array(
+        [[c.verdict for c in rerun(advised, 0, 2 * tolerance)] for _ in range(reruns)]
+    )
     unchanged, dropped = verdicts.T
     rates = [(unchanged == "pass").mean(), (unchanged == "fail").mean(), (dropped == "fail").mean()]
     print("advised", advised, "rates", rates)
     assert rates[0] >= 0.8
     assert rates[1] <= 0.05
     assert rates[2] >= 0.8
+
+
+def test_an_arm_cannot_pass_on_rooms_that_it_was_chosen_on(results):
+    with pytest.warns(UserWarning):
+        again = hk.compare(results.rooms, {"best": results.best(), "vote": hk.arms.Vote()})
+    claim = hk.expect(again, "best", beats="vote")
+    assert claim.verdict == "inconclusive"
+    assert "chosen on 100% of these rooms" in claim.evidence
+    assert hk.expect(again, "best", metric="calls", at_most=5)

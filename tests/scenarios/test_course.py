@@ -53,12 +53,16 @@ def test_init_copies_the_course_and_overwrites_no_work(tmp_path):
     assert (tmp_path / "tune_quorum.ipynb").read_text() == "my work"
 
 
-def test_the_demo_refuses_a_bad_file_with_no_traceback(tmp_path):
-    (tmp_path / "bad.csv").write_text("question_id,model,gold,answer\n1,m,A,A\n1,m,A,B\n")
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("1,m,A,A\n1,m,A,B\n", "bad.csv"), ("1,m,A,A\n", "1 question"), ("1,é,A,A\n", "--encoding")],
+)
+def test_the_demo_refuses_a_bad_file_before_it_runs(tmp_path, rows, message):
+    (tmp_path / "bad.csv").write_text(f"question_id,model,gold,answer\n{rows}", encoding="cp1252")
     done = hivekit("demo", "--answers", "bad.csv", cwd=tmp_path)
     assert done.returncode == 2
-    assert "bad.csv" in done.stderr
-    assert "Traceback" not in done.stderr
+    assert done.stderr.startswith("Error: ")
+    assert message in done.stderr
 
 
 @pytest.mark.slow

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import hivekit as hk
@@ -44,6 +46,35 @@ def test_a_bad_parameter_is_refused_before_anything_is_written(notebook, given, 
 def test_parameters_need_a_parameters_cell(tmp_path):
     with pytest.raises(hk.HivekitError, match="no parameters cell"):
         hk.run_scenario(write_notebook(tmp_path / "bare.ipynb", "quorum = 3"), {"quorum": 4})
+
+
+def test_parameters_are_found_among_magics_and_in_any_plain_assignment(tmp_path):
+    cell = "if True:\n    %env A=1\nfiles = !ls\nlow, high = 1, 2\na = b = 0.5"
+    notebook = Notebook.read(write_notebook(tmp_path / "odd.ipynb", parameters=cell))
+    assert parse_parameters(notebook, {"high": "3", "b": "1.5"}) == {"high": 3, "b": 1.5}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"cells": [1]}, "not a Jupyter notebook"),
+        ({"cells": [{"cell_type": "code", "source": "1"}]}, "not a Jupyter notebook"),
+        ({"nbformat": 3}, "format 4"),
+        ({"metadata": {"kernelspec": {"language": "R"}}}, "written in R"),
+    ],
+)
+def test_an_unusable_notebook_is_refused(notebook, change, message):
+    notebook.write_text(json.dumps(json.loads(notebook.read_text()) | change))
+    with pytest.raises(hk.HivekitError, match=message):
+        hk.run_scenario(notebook, out=notebook.parent / "out")
+
+
+def test_a_broken_parameters_cell_or_timeout_is_named(tmp_path):
+    notebook = write_notebook(tmp_path / "odd.ipynb", parameters="seed = = 1")
+    with pytest.raises(hk.HivekitError, match="syntax error"):
+        hk.run_scenario(notebook, {"seed": 2})
+    with pytest.raises(hk.HivekitError, match="timeout is '5'"):
+        hk.run_scenario(notebook, timeout="5")
 
 
 @pytest.mark.parametrize(

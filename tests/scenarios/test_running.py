@@ -2,8 +2,11 @@ import hashlib
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -18,7 +21,7 @@ STUDY = """
 import hivekit as hk
 results = hk.compare(hk.simulate(3000, seed=seed, noise=noise), {"mean": hk.arms.Mean()})
 hk.record("results", results)
-hk.expect(results, "mean", baseline="mean", margin=0.02)
+hk.expect(results, "mean", baseline="mean", tolerance=0.02)
 """
 
 
@@ -81,6 +84,7 @@ def test_the_report_shows_hostile_text_as_its_characters(mixed_run):
     [
         ("1 / 0", "Cell 3 (`1 / 0`) raised ZeroDivisionError"),
         ("while True: time.sleep(0.1)", "Cell 3 (`while True: time.sleep(0.1)`) ran past"),
+        ("raise SystemExit(0)", "Cell 3 (`raise SystemExit(0)`) raised SystemExit"),
         ("os._exit(1)", "Cell 3 (`os._exit(1)`) ended the kernel"),
     ],
 )
@@ -93,6 +97,81 @@ def test_a_broken_cell_is_named_and_no_kernel_is_left(tmp_path, source, message)
     cells = json.loads(run.executed.read_text())["cells"]
     printed = next(cell["outputs"][0]["text"] for cell in cells if cell.get("outputs"))
     assert not psutil.pid_exists(int(printed[0]))
+
+
+AWKWARD_FRAMES = """
+for name, frame in {
+    "empty": pd.DataFrame(),
+    "twins": pd.DataFrame([[1, 2]], columns=["a", "a"]),
+    "grouped": pd.DataFrame({"a": [1], "b": [2], "c": [3]}).groupby(["a", "b"]).agg(["sum"]),
+    "mixed": pd.DataFrame({"a": [object(), 1j]}, index=[1, "a"]),
+    "repeats": pd.DataFrame({"a": [1, 2]}, index=pd.Index([1, 1], name="a")),
+    "binned": pd.cut(pd.Series([1, 2, 3]), 2).value_counts(),
+    "monthly": pd.Series([1], pd.period_range("2020", periods=1, freq="M")),
+}.items():
+    hk.record(name, frame)
+"""
+
+
+@pytest.mark.slow
+def test_no_claim_is_lost_with_its_output_and_any_frame_is_kept(tmp_path):
+    notebook = write_notebook(
+        tmp_path / "odd.ipynb",
+        "import hivekit as hk, ipywidgets, pandas as pd, threading, IPython",
+        "claim = hk.expect(1, equals=1, name='last'); claim",
+        "claim",
+        "%%capture\nhk.expect(1, equals=2, name='captured')",
+        "hk.expect(1, equals=2, name='cleared'); IPython.display.clear_output()",
+        "with ipywidgets.Output(): hk.expect(1, equals=2, name='boxed')",
+        "t = threading.Thread(target=lambda: hk.expect(1, equals=2)); t.start(); t.join()",
+        AWKWARD_FRAMES,
+    )
+    run = hk.run_scenario(notebook, out=tmp_path / "out")
+    assert run.error is None
+    assert [claim.verdict for claim in run.claims] == ["pass"] + ["fail"] * 4
+    assert "captured is 2" in run._repr_html_()
+    cells = json.loads(run.executed.read_text())["cells"]
+    assert [len(cell["outputs"]) for cell in cells[1:3]] == [1, 1]
+    assert run.recorded["twins"] == {"0": {"a": 1, "a.1": 2}}
+    assert [len(frame) for frame in run.values().values()] == [0, 1, 1, 2, 2, 2, 1]
+
+
+def kernels_of(process):
+    with suppress(psutil.NoSuchProcess):
+        return [child for child in process.children() if "ipykernel_launcher" in child.cmdline()]
+    return []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C is sent as a POSIX signal.")
+@pytest.mark.parametrize("command", [("run", "slow.ipynb"), ("check", ".", "--workers", "2")])
+@pytest.mark.parametrize("moment", ["starting", "running"])
+def test_ctrl_c_leaves_no_kernel_verdict_or_traceback(tmp_path, command, moment):
+    source = "import time; open('began', 'w').close(); time.sleep(600)"
+    write_notebook(tmp_path / "slow.ipynb", source, parameters="n = 0")
+    (tmp_path / "suite.toml").write_text('[[scenario]]\nnotebook="slow.ipynb"\ngrid.n=[1,2,3]')
+    child = psutil.Popen(
+        [sys.executable, "-m", "hivekit", *command],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run in the background inherits SIGINT as ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        while not (kernels_of(child) if moment == "starting" else (tmp_path / "began").exists()):
+            assert child.poll() is None
+            time.sleep(0.02)
+        kernels = kernels_of(child)
+        child.send_signal(signal.SIGINT)
+        assert "Traceback" not in child.communicate(timeout=60)[1]
+    finally:
+        if child.poll() is None:
+            child.kill()
+    assert child.returncode == 130
+    left = psutil.wait_procs(kernels, timeout=1)[1]
+    assert all(kernel.status() == psutil.STATUS_ZOMBIE for kernel in left)
+    assert not list(tmp_path.rglob("result.json"))
 
 
 @pytest.mark.slow
