@@ -36,6 +36,12 @@ class Setting:
         return type(None) in self.kinds
 
     @property
+    def is_part(self) -> bool:
+        """Whether it holds an optional policy, which is either off or has settings of its own."""
+        nested = any(isinstance(kind, type) and issubclass(kind, Policy) for kind in self.kinds)
+        return nested and self.optional
+
+    @property
     def choices(self) -> list[Any] | None:
         """Every value of a switch or a named choice."""
         if self.field.annotation is bool:

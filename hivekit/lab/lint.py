@@ -6,8 +6,15 @@ from hivekit.core.findings import Finding
 from hivekit.lab.arms import Hive
 
 
-def lint(subject: object, *, members: int | None = None) -> list[Finding]:
-    """The pitfalls of a policy, a ``Hive``, an episode or a workspace, each with its remedy.
+class Findings(list[Finding]):
+    """A list of findings that prints as sentences."""
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self)) or "No findings."
+
+
+def lint(subject: object, *, members: int | None = None) -> Findings:
+    """The pitfalls of a policy, a ``Hive`` or anything with a ``lint`` method, with their remedies.
 
     A policy does not know the size of its room, so the checks of its quorum and budget need
     ``members``.
@@ -17,9 +24,10 @@ def lint(subject: object, *, members: int | None = None) -> list[Finding]:
     if isinstance(subject, QuorumPolicy):
         subject = EpisodePolicy.for_room(members or 5).replace(quorum=subject)
     if isinstance(subject, EpisodePolicy):
-        return lint_policy(subject, members)
+        return Findings(lint_policy(subject, members))
     if callable(check := getattr(subject, "lint", None)):
-        return list(check())
+        return Findings(check())
     raise InputError(
-        f"Cannot lint a {type(subject).__name__}. Pass a policy, a Hive, an episode or a workspace."
+        f"Cannot lint a {type(subject).__name__}. Pass an EpisodePolicy, a QuorumPolicy, a Hive, "
+        "an episode, a completion, a workspace or a ladder."
     )

@@ -92,10 +92,15 @@ def _axes(grid: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
     return axes
 
 
+def is_of_rooms(axis: str, arm: Arm, rooms: Rooms) -> bool:
+    """Whether an axis names a setting of the rooms, and not of the arm."""
+    return axis.startswith("rooms.") or (axis in rooms.settings and axis not in dict(arm))
+
+
 def _cell(arm: Arm, rooms: Rooms, settings: Mapping[str, Any], engine: Engine) -> Cell:
     of_arm, of_rooms = {}, {}
     for name, value in settings.items():
-        if name.startswith("rooms.") or (name in rooms.settings and name not in dict(arm)):
+        if is_of_rooms(name, arm, rooms):
             of_rooms[name.removeprefix("rooms.")] = value
         else:
             of_arm[name] = value

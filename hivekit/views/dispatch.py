@@ -4,14 +4,16 @@ Each folder of ``hivekit.views`` lists what it shows in ``VIEWS``, by dotted nam
 heavy loads until something is shown.
 """
 
+import inspect
 import pkgutil
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hivekit import views
-from hivekit.core.errors import InputError
+from hivekit.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from markupsafe import Markup
@@ -63,5 +65,15 @@ def view(subject: object, /, **options: Any) -> "View":
     itself as static HTML.
     """
     widget = _lookup(subject).widget or "hivekit.views.common.widget:StaticView"
-    made: View = pkgutil.resolve_name(widget)(subject, **options)
-    return made
+    return open_view(pkgutil.resolve_name(widget), subject, options)
+
+
+def open_view(make: Callable[..., "View"], subject: object, options: Mapping[str, Any]) -> "View":
+    """``make(subject, **options)``, once the options' names have been checked."""
+    _, *taken = inspect.signature(make).parameters.values()
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken):
+        known = [parameter.name for parameter in taken]
+        for name in options.keys() - known:
+            hint = suggest(name, known) if known else "It takes none."
+            raise InputError(f"This view has no option {name!r}. {hint}")
+    return make(subject, **options)

@@ -48,8 +48,8 @@ def test_a_long_transcript_is_paged():
     episode.run()
     player = hk.view(episode)
     player.turn = 60
-    page = player.children[4].children[0].children[0].value
-    assert page.count("hk-message") == 11
+
+    assert page_of(player).count("hk-message") == 11
     assert player.error is None
 
 
@@ -89,3 +89,60 @@ def test_the_player_in_a_browser(open_notebook):
     notebook.click("Run one more round")
     notebook.assert_shows_hostile_text()
     assert notebook.value("view.episode.turns_taken") == 1
+
+
+def page_of(player):
+    return player.children[4].children[0].children[0].value
+
+
+def test_a_round_and_a_list_of_findings_show_by_themselves():
+    assert "3 turns spent" in static_html(scripted().step())
+    findings = hk.lint(hk.EpisodePolicy(), members=5)
+    assert findings[0].remedy in static_html(findings).unescape()
+    assert "No findings" in static_html(hk.lint(hk.EpisodePolicy.for_room(5), members=5))
+
+
+def test_the_player_shows_what_a_hook_said_and_the_turns_that_it_woke():
+    def again(event):
+        if event.name == "user_prompt_submit":
+            event.notice("Welcome.")
+        if event.name == "stop" and not episode.events.wakes().size:
+            event.notice("Not so fast.")
+            event.wake("Think again.")
+
+    episode = scripted(hooks=again)
+    episode.run()
+    player = hk.view(episode)
+    for said in ("Welcome.", "Not so fast.", "Think again."):
+        assert said in page_of(player)
+        assert said in static_html(episode)
+    for player.turn in range(episode.turns_taken + 1):
+        assert player.error is None
+
+
+def test_the_player_goes_on_after_a_seat_failed():
+    failures = [RuntimeError("The server is down.")]
+
+    def flaky(turn):
+        if failures:
+            raise failures.pop()
+        return "!propose #oak"
+
+    episode = hk.Episode("Oak?", {"ana": flaky})
+    episode.run()
+    assert "The server is down." in static_html(episode)
+    player = hk.view(episode)
+    player.step()
+    assert (player.turn, player.error) == (1, None)
+
+
+def test_the_player_shows_an_episode_on_a_desk():
+    seats = dict.fromkeys(["ana", "bo"], lambda turn: "!propose #oak")
+    workspace = hk.Workspace(seats, {"lab": ["ana", "bo"]})
+    workspace.post("lab", "Good morning.")
+    episode = workspace.episode("lab", "Oak or elm?")
+    player = hk.view(episode)
+    assert "Oak or elm?" in page_of(player)
+    player.step()
+    player.form.controls["blind_round"].value = False
+    assert (episode.turns_taken, player.error) == (2, None)

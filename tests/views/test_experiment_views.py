@@ -1,8 +1,13 @@
+import re
+from typing import Literal
+
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from pydantic import Field, model_validator
 
 import hivekit as hk
+from hivekit.lab.statistics import Estimate
 from hivekit.views.dispatch import static_html
 from tests.support.browser import HOSTILE
 
@@ -61,7 +66,10 @@ def test_plots_draw_the_summary_on_the_axes_they_are_given(sweep):
     assert hk.plots.heatmap(sweep, ax=left) is left
     cell = sweep.summary()["accuracy"]["quorum.threshold=4, blind_round=True"]
     assert left.images[0].get_array()[0, 2] == cell
-    assert hk.plots.tradeoff(sweep, ax=right).get_legend_handles_labels()[1] == ["frontier", "vote"]
+    assert hk.plots.tradeoff(sweep, ax=right).get_legend_handles_labels()[1][1:] == [
+        "frontier",
+        "vote",
+    ]
     with pytest.raises(hk.HivekitError, match="Did you mean 'blind_round'"):
         hk.plots.heatmap(sweep, "blind", ax=left)
 
@@ -144,3 +152,105 @@ def test_the_sweep_and_search_views_in_a_browser(open_notebook):
     results = notebook.page.locator(".hk-card").last
     expect(results).to_contain_text("Pick 'mean'")
     notebook.screenshot("results", of=results)
+
+
+class Mine(hk.arms.Arm):
+    mode: Literal["off", "on"] = "on"
+    chance: float | None = Field(None, ge=0, le=1)
+    patience: int | None = Field(None, ge=0, le=10**9)
+    low: int = Field(1, ge=0, le=9)
+    high: int = Field(5, ge=0, le=9)
+
+    @model_validator(mode="after")
+    def _in_order(self):
+        if self.low > self.high:
+            raise ValueError("low is above high")
+        return self
+
+    def decide(self, room):
+        return first_member(room)
+
+
+def first_member(room):
+    return room.ask(room.members[0]).favourite
+
+
+@pytest.fixture(scope="module")
+def few(rooms):
+    return rooms.take(slice(40))
+
+
+def test_the_form_offers_the_fields_of_a_users_own_arm(few):
+    tuner = hk.view(few, arm=Mine())
+    controls = tuner.form.controls
+    assert controls["chance"].label == "off"
+    controls["mode"].value, controls["chance"].value = "off", 0.25
+    assert tuner.arm == Mine(mode="off", chance=0.25)
+
+    controls["low"].value = 7
+    assert "low is above high" in str(tuner.error)
+    assert "low is above high" in tuner._repr_mimebundle_()["text/html"]
+    controls["high"].value = 8
+    assert (tuner.arm.low, tuner.arm.high, tuner.error) == (7, 8, None)
+
+
+def test_an_optional_policy_is_switched_on_tuned_and_switched_off(few):
+    tuner = hk.view(few)
+    tuner.form.controls["directory"].value = True
+    tuner.form.controls["directory.floor"].value = 5
+    assert tuner.policy.directory.floor == 5
+    tuner.form.controls["directory"].value = False
+    assert (tuner.policy.directory, tuner.error) == (None, None)
+
+
+def test_the_tuner_starts_from_the_arm_in_the_results_whatever_its_name(few):
+    policy = hk.EpisodePolicy.for_room(5).replace(turn_budget=7)
+    tuner = hk.view(hk.compare(few, {"Hive": hk.arms.Hive(policy), "current": first_member}))
+    assert (tuner.policy, tuner.error) == (policy, None)
+    assert {"current", "your current"} <= set(tuner.summary().index)
+    assert hk.view(few, arm=first_member).code == "first_member"
+
+
+def test_a_misspelt_option_is_named(few):
+    with pytest.raises(hk.HivekitError, match=r"no option 'arms'\. Did you mean 'arm'"):
+        hk.view(few, arms=[])
+
+
+def test_none_or_one_of_a_thing_still_shows(few):
+    assert "Rooms" in static_html(few.take([]))
+    results = hk.compare(few.take([0]), [hk.arms.Vote(), hk.arms.Mean()])
+    shown = re.sub(r'src="[^"]*"', "", hk.view(results).snapshot())
+    assert "1 simulated room" in shown
+    assert "nan" not in shown
+    assert "nan" not in static_html(Estimate(float("nan")))
+
+
+def test_a_cut_table_says_how_many_arms_there_are(few):
+    results = hk.compare(few, {f"vote {n}": hk.arms.Vote() for n in range(50)})
+    assert "The first 30 of 50 arms." in static_html(results)
+
+
+def test_arms_of_equal_cost_stand_apart_and_within_the_axes(few):
+    results = hk.compare(few, [hk.arms.Vote(), hk.arms.Mean()])
+    ax = hk.plots.tradeoff(results, ax=Figure().add_subplot())
+    boxes = [bar.lines[0].get_window_extent() for bar in ax.containers]
+    assert boxes[1].x0 - boxes[0].x0 > 5
+    assert ax.get_ylim()[0] < results.summary()["low"].min()
+    assert ax.get_xlim()[1] > 5
+    assert ax.get_title("left") == "40 simulated rooms"
+
+
+def test_a_search_opens_on_its_winner(rooms):
+    tuned = hk.tune(rooms, hk.arms.Sequential(), trials=6, max_calls=3)
+    explorer = hk.view(tuned)
+    assert (explorer.arm, explorer.error) == (tuned.best, None)
+    ax = hk.plots.tradeoff(tuned, ax=Figure().add_subplot())
+    assert ax.get_legend_handles_labels()[1] == ["trials", "frontier", "winner"]
+    with pytest.raises(hk.HivekitError, match="no point 99"):
+        explorer.picked = 99
+
+
+def test_a_point_of_a_sweep_over_the_rooms_says_which_rooms(few):
+    explorer = hk.view(hk.sweep(few, hk.arms.Vote(), {"noise": [50, 90]}))
+    explorer.picked = "noise=90"
+    assert "rooms.replace(noise=90)" in explorer.children[-1].value

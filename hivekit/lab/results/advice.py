@@ -9,7 +9,7 @@ from hivekit.lab.arms import BestSolo, Hive, Mean, Solo, Vote
 if TYPE_CHECKING:
     from hivekit.lab.results.results import Results
 
-_MARGIN = 0.01
+_TOLERANCE = 0.01
 _SIMPLE = (Vote, Mean, Solo, BestSolo)
 
 
@@ -19,12 +19,14 @@ def advice(results: "Results") -> list[str]:
     Those are the vote, the strongest simple baseline and the best deliberation.
     """
     summary = results.summary().drop(index=results.ceilings).dropna(subset=["accuracy"])
-    if summary.empty or not results.complete:
+    if not results.complete:
         return ["The run is not finished, so there is nothing to recommend yet."]
+    if summary.empty:
+        return ["No arm but a ceiling has a score, so there is nothing to recommend."]
     ranked = summary.sort_values(["accuracy", "calls"], ascending=[False, True], kind="stable")
     leader = str(ranked.index[0])
     behind = results.versus(leader)
-    close = behind.index[(behind["difference"] >= -_MARGIN) & ~(behind["high"] < 0)]
+    close = behind.index[(behind["difference"] >= -_TOLERANCE) & ~(behind["high"] < 0)]
     pick = str(ranked["calls"][ranked.index.isin([leader, *close])].idxmin())
 
     def strongest(*kinds: type) -> str | None:
@@ -56,8 +58,12 @@ def _figures(summary: pd.DataFrame, name: str) -> str:
 def _standing(gains: pd.DataFrame, rival: str) -> str:
     """How the baseline of ``gains`` stands to one of its rows."""
     gain, low, high = (-100 * gains[column][rival] + 0 for column in ("difference", "high", "low"))
+    if pd.isna(low):
+        return f"differs by {gain:+.1f} points, on too few rooms for an interval"
+    # Intervals that hold for several arms at once are wider than a single claim's.
+    interval = "95% interval" if len(gains) == 1 else "corrected 95% interval"
     if low > 0:
-        return f"wins by {gain:.1f} points (95% interval {low:.1f} to {high:.1f})"
+        return f"wins by {gain:.1f} points ({interval} {low:.1f} to {high:.1f})"
     if high < 0:
-        return f"loses by {-gain:.1f} points (95% interval {-high:.1f} to {-low:.1f})"
-    return f"shows no clear gap ({gain:+.1f} points, 95% interval {low:+.1f} to {high:+.1f})"
+        return f"loses by {-gain:.1f} points ({interval} {-high:.1f} to {-low:.1f})"
+    return f"shows no clear gap ({gain:+.1f} points, {interval} {low:+.1f} to {high:+.1f})"

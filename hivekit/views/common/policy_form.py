@@ -1,12 +1,12 @@
 """Controls generated from a policy's fields."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
 
-from hivekit.core.settings import Setting, settings_of
+from hivekit.core.settings import Setting
 from hivekit.core.values import Policy
 from hivekit.views.common.widget import View
 
@@ -16,14 +16,15 @@ _FIRST = (
 )
 _AT_MOST_THE_ROOM = ("quorum.threshold", "round_width", "revealed_width", "max_calls")
 _MOST_SHOWN_AT_ONCE = 8
-_OFF = "off"
+_MOST_STEPS = 100
 _LOOK = {"style": {"description_width": "128px"}, "layout": {"width": "310px"}}
 
 
 class PolicyForm(widgets.VBox):  # type: ignore[misc]
     """A control for each setting that is a number, a switch or a choice.
 
-    ``policy`` always holds the latest valid policy. An invalid move shows its error in the view.
+    ``policy`` always holds the latest valid policy. While the controls describe none, the view
+    shows the error.
     """
 
     def __init__(self, view: View, changed: Callable[[], object], members: Sequence[str]) -> None:
@@ -31,33 +32,37 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
         self.policy: Any = None
         self.controls: dict[str, widgets.Widget] = {}
         self._view, self._changed, self._members = view, changed, members
+        self._unapplied: dict[str, Any] = {}
+        self._more = widgets.Accordion([widgets.VBox()], titles=["More settings"])
 
     def show(self, policy: Policy) -> None:
         """Start from ``policy``, with new controls."""
-        self.policy = policy
-        self.controls = {}
-        for setting in settings_of(policy):
+        self.policy, self.controls, self._unapplied = policy, {}, {}
+        for setting in _offered(policy):
             name = setting.path.removeprefix("policy.")
             if control := self._control(name, setting):
                 control.tooltip = f"{name}: {setting.description}"
                 self._view.on_change(control, partial(self._set, setting, control))
                 self.controls[name] = control
-        few = len(self.controls) <= _MOST_SHOWN_AT_ONCE
-        first = list(self.controls) if few else [name for name in _FIRST if name in self.controls]
+        first = list(self.controls)[:_MOST_SHOWN_AT_ONCE]
+        if len(first) < len(self.controls):
+            first = [name for name in _FIRST if name in self.controls] or first
         rest = [control for name, control in self.controls.items() if name not in first]
-        more = [widgets.Accordion([widgets.VBox(rest)], titles=["More settings"])] if rest else []
-        self.children = [*(self.controls[name] for name in first), *more]
+        self._more.children[0].children = rest
+        self.children = [self.controls[name] for name in first] + ([self._more] if rest else [])
 
     def _set(self, setting: Setting, control: widgets.Widget) -> None:
-        value: Any = None if control.value == _OFF else control.value
-        if _is_part(setting):
-            value = {} if value else None
-        self.policy = self.policy.replace({setting.path: value})
+        switched: dict[str, Any] | None = {} if control.value else None
+        # A refused move stays on its control, so it is tried again with the next one.
+        self._unapplied[setting.path] = switched if setting.is_part else control.value
+        self.policy, self._unapplied = self.policy.replace(self._unapplied), {}
+        if setting.is_part:
+            self.show(self.policy)
         self._changed()
 
     def _control(self, name: str, setting: Setting) -> widgets.Widget | None:
         look = {"description": name.removeprefix("participant."), **_LOOK}
-        if setting.choices == [True, False] or _is_part(setting):
+        if setting.choices == [True, False] or setting.is_part:
             return widgets.Checkbox(bool(setting.value), **look)
         if setting.choices:
             return widgets.Dropdown(options=setting.choices, value=setting.value, **look)
@@ -68,17 +73,30 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
             high = len(self._members)
         if setting.value is not None:
             low, high = min(low, setting.value), max(high, setting.value)
+        if setting.optional:
+            stops = [(f"{stop:g}", stop) for stop in _stops(low, high, setting.value)]
+            options = [("off", None), *stops]
+            place = [stop for _, stop in options].index(setting.value)
+            return widgets.SelectionSlider(options=options, index=place, **look)
         if isinstance(low, float):
             step = 0.01 if high - low <= 1 else 0.05
             return widgets.FloatSlider(setting.value, min=low, max=high, step=step, **look)
-        if setting.optional:
-            value = _OFF if setting.value is None else setting.value
-            return widgets.SelectionSlider(
-                options=[_OFF, *range(low, high + 1)], value=value, **look
-            )
         return widgets.IntSlider(setting.value, min=low, max=high, **look)
 
 
-def _is_part(setting: Setting) -> bool:
-    """Whether this is an optional policy, which one switch turns on with its defaults."""
-    return any(isinstance(kind, type) and issubclass(kind, Policy) for kind in setting.kinds)
+def _offered(policy: Policy, prefix: str = "") -> Iterator[Setting]:
+    """The settings, each optional policy's after its switch."""
+    for name, field in type(policy).model_fields.items():
+        setting = Setting(prefix + name, getattr(policy, name), field)
+        is_nested = isinstance(setting.value, Policy)
+        # A Hive with no policy takes the room's own, so that is nothing to switch off.
+        if field.repr and (not is_nested or (setting.is_part and setting.path != "policy")):
+            yield setting
+        if field.repr and is_nested:
+            yield from _offered(setting.value, f"{setting.path}.")
+
+
+def _stops(low: Any, high: Any, value: Any) -> list[Any]:
+    """Evenly spaced values of ``low``'s type, with ``value`` among them."""
+    spaced = (low + (high - low) * n / _MOST_STEPS for n in range(_MOST_STEPS + 1))
+    return sorted({type(low)(round(stop, 9)) for stop in spaced} | ({value} - {None}))

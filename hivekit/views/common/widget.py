@@ -114,7 +114,8 @@ class View(widgets.VBox):  # type: ignore[misc]
         self._header.value = html.join(html.stylesheet(), html.title(name, status))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        bundle = {"text/plain": repr(self), "text/html": str(self.snapshot())}
+        problem = html.styled(Markup(self._problem.value)) if self.error else ""
+        bundle = {"text/plain": repr(self), "text/html": str(problem + self.snapshot())}
         return {**super()._repr_mimebundle_(**options), **bundle} if self._live else bundle
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ VIEWS = (
         f"{_STATIC}:episode_html",
         "hivekit.views.episode.player:Player",
     ),
+    Shown("hivekit.core.deliberation.steps:Speak", f"{_STATIC}:round_html"),
     Shown("hivekit.host.episode.why:Why", f"{_STATIC}:why_html"),
     Shown("hivekit.host.episode.replay:Replay", f"{_STATIC}:replay_html"),
     Shown("hivekit.host.episode.record:Stopped", f"{_STATIC}:outcome_html"),
@@ -19,4 +20,5 @@ VIEWS = (
     ),
     Shown("hivekit.host.transcript:Transcript", f"{_STATIC}:transcript_html"),
     Shown("hivekit.core.findings:Finding", f"{_STATIC}:finding_html"),
+    Shown("hivekit.lab.lint:Findings", f"{_STATIC}:findings_html"),
 )

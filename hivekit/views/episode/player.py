@@ -98,7 +98,7 @@ class Player(View):
                 static.outcome_html(episode.outcome),
                 static.rows_html(episode, turn, page, mark_last=True),
                 html.join(static.standings_html(episode, turn), *side),
-                static.findings_html(episode, turn),
+                static.pitfalls_html(episode, turn),
             )
 
         def show(drawn: tuple[Markup, ...]) -> None:

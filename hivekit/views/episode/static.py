@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from hivekit.core.deliberation import Converged, Deadlocked, Exhausted, lint_policy
+from hivekit.core.deliberation import Converged, Deadlocked, Exhausted, Speak, lint_policy
 from hivekit.core.findings import Finding
 from hivekit.host.episode import Episode
 from hivekit.host.episode.record import Outcome, Stopped
@@ -37,7 +37,7 @@ def episode_html(episode: Episode) -> Markup:
         "Episode",
         outcome_html(episode.outcome),
         html.columns(rows, standings_html(episode, turn)),
-        findings_html(episode, turn),
+        pitfalls_html(episode, turn),
         subtitle=describe(episode),
     )
 
@@ -100,11 +100,19 @@ def standings_html(episode: Episode, turn: int) -> Markup:
     return picture(lambda ax: plots.standings(episode, through=turn, ax=ax), alt, (5, 2.4))
 
 
-def findings_html(episode: Episode, turn: int) -> Markup:
+def pitfalls_html(episode: Episode, turn: int) -> Markup:
     """The policy's pitfalls and, once the last turn is on show, the episode's own."""
     if turn < episode.turns_taken:
         return html.findings(lint_policy(episode.policy, len(episode.members)))
     return html.findings(episode.lint())
+
+
+def round_html(step: Speak) -> Markup:
+    rows = [
+        {"seat": turn.agent_id, "phase": turn.phase, "view": turn.visibility, "reason": turn.reason}
+        for turn in step.turns
+    ]
+    return html.card("Round", html.table(rows), subtitle=f"{step.next_state.spent:,} turns spent")
 
 
 def why_html(why: Why) -> Markup:
@@ -170,6 +178,10 @@ def transcript_html(transcript: Transcript) -> Markup:
     seats = dict.fromkeys(row.author.id for row in newest if row.author.type == "agent")
     subtitle = f"{len(transcript):,} rows{seen_by}{cut}"
     return html.card("Transcript", messages_html(newest, seats=seats), subtitle=subtitle)
+
+
+def findings_html(findings: list[Finding]) -> Markup:
+    return html.findings(findings) or html.note("No findings.", "good")
 
 
 def finding_html(finding: Finding) -> Markup:

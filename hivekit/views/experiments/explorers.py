@@ -6,10 +6,11 @@ import ipywidgets as widgets
 import pandas as pd
 from markupsafe import Markup
 
+from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms import Arm
 from hivekit.lab.results import Results
 from hivekit.lab.results.results import pareto
-from hivekit.lab.sweep import cell_name
+from hivekit.lab.sweep import cell_name, is_of_rooms
 from hivekit.lab.tuning import Tuned
 from hivekit.views.common import controls, html
 from hivekit.views.common.figures import picture
@@ -26,13 +27,21 @@ class _Explorer(View):
     """Points of accuracy and cost, one of which is picked."""
 
     def __init__(
-        self, subject: object, title: str, subtitle: str, points: pd.DataFrame, *menus: Any
+        self,
+        subject: object,
+        title: str,
+        subtitle: str,
+        points: pd.DataFrame,
+        *menus: Any,
+        cost: str = "calls",
+        first: Any = None,
     ) -> None:
         super().__init__(subject, title, subtitle)
         self._points = points
-        edge = pareto(points, "calls").index
+        edge = pareto(points, cost).index
         ranked = points.sort_values(["accuracy", "calls"], ascending=[False, True], kind="stable")
-        listed = [*edge[::-1], *ranked.index.drop(edge)][:_MOST_POINTS]
+        ahead = [] if first is None else [first]
+        listed = list(dict.fromkeys([*ahead, *edge[::-1], *ranked.index]))[:_MOST_POINTS]
         labels = [self._describe(key) + " (frontier)" * (key in edge) for key in listed]
         self._pick = controls.dropdown("Point", list(zip(labels, listed, strict=True)))
         self._figures = widgets.HTML()
@@ -48,6 +57,12 @@ class _Explorer(View):
 
     @picked.setter
     def picked(self, key: Any) -> None:
+        if key not in self._points.index:
+            raise InputError(
+                f"There is no point {key!r}. {suggest(key, map(str, self._points.index))}"
+            )
+        if key not in [listed for _, listed in self._pick.options]:
+            self._pick.options = [*self._pick.options, (self._describe(key), key)]
         self._pick.value = key
 
     @property
@@ -103,13 +118,14 @@ class SweepExplorer(_Explorer):
         return str(key)
 
     def _draw(self, key: Any) -> Markup:
-        results, x, y, metric = (
-            self._results,
-            self._across.value,
-            self._up.value,
-            self._metric.value,
-        )
+        results, metric = self._results, self._metric.value
+        x, y = self._across.value, self._up.value
         others = [name for name in results.swept if name != key]
+        of_rooms = {
+            name.removeprefix("rooms."): value
+            for name, value in results.swept[key].items()
+            if is_of_rooms(name, results.arms[key], results.rooms)
+        }
         return html.join(
             html.columns(
                 picture(
@@ -125,6 +141,10 @@ class SweepExplorer(_Explorer):
             ),
             summary_html(results.summary().drop(index=others), marked=[key]),
             notes_html(results.notes),
+            html.heading("The picked arm"),
+            html.note(f"It was scored on rooms.replace({cell_name(of_rooms)}).")
+            if of_rooms
+            else None,
         )
 
 
@@ -135,7 +155,8 @@ class SearchExplorer(_Explorer):
         self._tuned = tuned
         points = tuned.trials.dropna(subset=["accuracy"])
         title = f"Tuned {type(tuned.best).__name__}"
-        super().__init__(tuned, title, f"{len(tuned.trials)} trials", points)
+        subtitle, winner = f"{len(tuned.trials)} trials", plots.winning_trial(tuned)
+        super().__init__(tuned, title, subtitle, points, cost=tuned.cost, first=winner)
 
     def _arm(self, key: Any) -> Arm:
         return self._tuned.arm(key)
@@ -152,7 +173,6 @@ class SearchExplorer(_Explorer):
             (6.4, 3),
         )
         return html.join(
-            html.heading("The trials, on the search rooms"),
             search,
             html.heading(f"The winner, on {len(tuned.holdout.rooms):,} held-out rooms"),
             html.note(tuned.verdict),

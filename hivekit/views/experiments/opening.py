@@ -5,16 +5,19 @@ from typing import Any
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.views.common.widget import StaticView, View
+from hivekit.views.dispatch import open_view
 from hivekit.views.experiments.explorers import SweepExplorer
 from hivekit.views.experiments.tuner import Tuner
 
 
 def view_rooms(rooms: Rooms, **options: Any) -> View:
-    # Moving a slider must never spend money, so live rooms are only shown.
-    return Tuner(rooms, **options) if rooms.has_arrays else StaticView(rooms)
+    return open_view(_tuner_for(rooms), rooms, options)
 
 
 def view_results(results: Results, **options: Any) -> View:
-    if results.axes:
-        return SweepExplorer(results, **options)
-    return Tuner(results, **options) if results.rooms.has_arrays else StaticView(results)
+    return open_view(SweepExplorer if results.axes else _tuner_for(results.rooms), results, options)
+
+
+def _tuner_for(rooms: Rooms) -> type[View]:
+    # Moving a slider must never spend money, so live rooms are only shown. Nor can one be split.
+    return Tuner if rooms.has_arrays and len(rooms) > 1 else StaticView

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.results import Results
@@ -18,6 +19,7 @@ from hivekit.views.common.figures import axes, literal
 _MOST_NAMED = 12
 _MOST_LABELLED_CELLS = 120
 _MOST_TICKS = 16
+_INCHES_APART = 0.08
 
 
 def tradeoff(
@@ -37,24 +39,30 @@ def tradeoff(
     if cost not in named:
         raise InputError(f"There is no cost called {cost!r}. {suggest(cost, named.columns)}")
     if len(many):
-        ax.scatter(many[cost], many["accuracy"], s=14, color=palette.GREY, alpha=0.55, linewidth=0)
+        dots = "trials" if isinstance(results, Tuned) else "settings"
+        ax.scatter(
+            many[cost],
+            many["accuracy"],
+            s=14,
+            color=palette.GREY,
+            alpha=0.55,
+            linewidth=0,
+            label=dots,
+        )
         edge = pareto(many.dropna(subset=["accuracy", cost]), cost)
         ax.step(
             edge[cost], edge["accuracy"], ".-", where="post", color=palette.GREY, label="frontier"
         )
-    for place, (name, row) in enumerate(named.iterrows()):
-        reach = [[row["accuracy"] - row["low"]], [row["high"] - row["accuracy"]]]
-        style: dict[str, Any] = {
-            "color": palette.colour(place),
-            "marker": palette.marker(place),
-            "linestyle": "",
-        }
-        ax.errorbar(row[cost], row["accuracy"], reach, capsize=2.5, label=_label(name), **style)
+    _draw_arms(ax, named, cost)
     for name, accuracy in ceilings.items():
         ax.axhline(accuracy, ls="--", lw=1, color=palette.GREY, label=f"{_label(name)} (ceiling)")
+    if isinstance(results, Tuned) and (winner := winning_trial(results)) is not None:
+        spot = many[cost][winner], many["accuracy"][winner]
+        ax.scatter(*spot, s=110, marker="*", color=palette.BLUE, label="winner", zorder=3)
     ringed = pd.concat([named, many]).filter(list(marked), axis="index")
     ax.scatter(ringed[cost], ringed["accuracy"], s=170, facecolor="none", edgecolor=palette.RED)
     ax.set(xlabel=f"{cost} a room", ylabel="accuracy")
+    ax.set_title(_caption(results), loc="left", fontsize=9)
     ax.margins(0.06, 0.08)
     ax.set_xlim(0, 1.03 * ax.get_xlim()[1])
     ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -104,8 +112,39 @@ def heatmap(
     ax.figure.colorbar(image, ax=ax, label=metric, format=PercentFormatter(1) if share else None)
     ax.set_xticks(*_ticks(columns))
     ax.set_yticks(*_ticks(rows))
+    ax.set_title(_caption(results), loc="left", fontsize=9)
     ax.set(xlabel=literal(x), ylabel=literal(y or ""))
     return ax
+
+
+def winning_trial(tuned: Tuned) -> int | None:
+    """The first trial with the winner's settings."""
+    wins = pd.Series(True, tuned.trials.index)
+    for name, value in tuned.settings.items():
+        column = tuned.trials[name]
+        wins &= column.isna() if value is None else np.array([each == value for each in column])
+    return int(wins.idxmax()) if wins.any() else None
+
+
+def _draw_arms(ax: Axes, arms: pd.DataFrame, cost: str) -> None:
+    """Arms of equal cost stand a few points apart, or they would hide each other's intervals."""
+    peers = arms.groupby(arms[cost].round(2), dropna=False)[cost]
+    inches = (peers.cumcount() - (peers.transform("size") - 1) / 2) * _INCHES_APART
+    for place, (name, row) in enumerate(arms.iterrows()):
+        reach = [[row["accuracy"] - row["low"]], [row["high"] - row["accuracy"]]]
+        aside = ScaledTranslation(inches.iloc[place], 0, ax.figure.dpi_scale_trans)
+        style: dict[str, Any] = {"color": palette.colour(place), "marker": palette.marker(place)}
+        style |= {"linestyle": "", "capsize": 2.5, "transform": ax.transData + aside}
+        ax.errorbar(row[cost], row["accuracy"], reach, label=_label(name), **style)
+        # What is drawn aside does not count towards the limits by itself.
+        ax.update_datalim([(row[cost], row[end]) for end in ("accuracy", "low", "high")])
+
+
+def _caption(results: Results | Tuned | pd.DataFrame) -> str:
+    if isinstance(results, Tuned):
+        rooms = results.search_rooms
+        return f"{len(rooms):,} {rooms.kind} search rooms, which flatter the winner"
+    return f"{len(results.rooms):,} {results.kind} rooms" if isinstance(results, Results) else ""
 
 
 def _sort_rows(

@@ -11,6 +11,7 @@ from hivekit.core.values import Policy
 from hivekit.lab.arms import Poll
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.statistics import Estimate
 from hivekit.lab.tuning import Tuned
 from hivekit.views.common import html
 from hivekit.views.common.figures import picture
@@ -18,18 +19,20 @@ from hivekit.views.experiments import plots
 
 _ROOMS_SAMPLED = 20_000
 _BEST_CELLS_SHOWN = 5
+_MOST_ARMS = 30
 
 
 def policy_html(policy: Policy) -> Markup:
+    settings = list(settings_of(policy))
     rows = [
         {
             "setting": setting.path,
             "value": html.shorten(repr(setting.value), 60),
             "meaning": html.muted(setting.description),
         }
-        for setting in settings_of(policy)
+        for setting in settings
     ]
-    changed = [n for n, each in enumerate(settings_of(policy)) if not each.is_default]
+    changed = [place for place, setting in enumerate(settings) if not setting.is_default]
     body = html.table(rows, marked=changed, limit=60) if rows else None
     subtitle = "settings off their defaults are shaded" if changed else ""
     return html.card(type(policy).__name__, body, subtitle=subtitle)
@@ -40,7 +43,7 @@ def rooms_html(rooms: Rooms) -> Markup:
     if rooms.subjects:
         sizes["subjects"] = len(rooms.subjects)
     members = html.text(", ".join(rooms.members[:50]))
-    if rooms.has_arrays:
+    if rooms.has_arrays and len(rooms):
         accuracy = rooms.take(slice(_ROOMS_SAMPLED)).member_accuracy().sort_values(ascending=False)
         alone = "right alone" + f" (first {_ROOMS_SAMPLED:,} rooms)" * (len(rooms) > _ROOMS_SAMPLED)
         members = html.table(
@@ -90,6 +93,17 @@ def poll_html(poll: Poll) -> Markup:
     return html.card("Poll", facts, html.table(poll.to_frame()), subtitle=f"room {poll.room}")
 
 
+def estimate_html(estimate: Estimate) -> Markup:
+    form = "{:.4g}".format
+    figures = {
+        "estimate": html.MISSING if pd.isna(estimate.value) else form(estimate.value),
+        "interval": html.interval(estimate.low, estimate.high, form),
+        **({} if pd.isna(estimate.p_value) else {"p": f"{estimate.p_value:.2g}"}),
+        "n": estimate.n,
+    }
+    return html.facts(figures)
+
+
 def summary_html(
     summary: pd.DataFrame, *, marked: Collection[str] = (), ceilings: Collection[str] = ()
 ) -> Markup:
@@ -107,9 +121,11 @@ def summary_html(
             **{column: values[column] for column in extra},
         }
 
-    rows = [row(name, values) for name, values in summary.head(40).iterrows()]
+    rows = [row(name, values) for name, values in summary.head(_MOST_ARMS).iterrows()]
     shaded = [place for place, name in enumerate(summary.index) if name in marked]
-    return html.table(rows, formats={"cost": _price}, marked=shaded, limit=30)
+    table = html.table(rows, formats={"cost": _price}, marked=shaded, limit=_MOST_ARMS)
+    cut = html.muted(f"The first {len(rows)} of {len(summary):,} arms.")
+    return html.join(table, cut if len(rows) < len(summary) else None)
 
 
 def notes_html(notes: Iterable[str]) -> Markup:

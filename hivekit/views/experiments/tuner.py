@@ -1,5 +1,6 @@
 """The policy tuner: move a control, and the rooms are decided again."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from markupsafe import Markup
 from hivekit.core.deliberation import EpisodePolicy
 from hivekit.core.settings import settings_of
 from hivekit.lab.arms import Arm, Hive, Sequential, Weighted
+from hivekit.lab.arms.custom import as_arm
 from hivekit.lab.lint import lint
 from hivekit.lab.participants import Sharer
 from hivekit.lab.results import Results
@@ -37,13 +39,13 @@ class Tuner(View):
     def __init__(
         self,
         subject: Rooms | Results,
-        arm: Arm | EpisodePolicy | None = None,
         *,
+        arm: Arm | EpisodePolicy | None = None,
         test: float = 0.5,
         seed: int = 0,
     ) -> None:
         rooms = subject.rooms if isinstance(subject, Results) else subject
-        given = subject.arms if isinstance(subject, Results) else {}
+        given = _given_arms(subject)
         tunable = {name: each for name, each in given.items() if _is_tunable(each)}
         self._bench = Bench(rooms, {n: a for n, a in given.items() if n not in tunable}, test, seed)
         self.train, self.test = self._bench.train, self._bench.test
@@ -216,17 +218,29 @@ class Tuner(View):
         self._below.children = (widgets.HTML(shown),)
 
 
+def _given_arms(subject: Rooms | Results) -> dict[str, Arm]:
+    """The arms of some results, under names that the tuner's own rows do not have."""
+    arms = subject.arms if isinstance(subject, Results) else {}
+    return {
+        f"your {name}" if re.fullmatch(rf"{CURRENT}|pin \d+", name) else name: arm
+        for name, arm in arms.items()
+    }
+
+
 def _is_tunable(arm: Arm) -> bool:
     return not arm.ceiling and any(setting.span for setting in settings_of(arm))
 
 
 def _starting_arms(first: Arm | EpisodePolicy | None, given: Mapping[str, Arm]) -> dict[str, Arm]:
-    chosen = Hive(policy=first) if isinstance(first, EpisodePolicy) else first
-    return {
-        **({} if chosen is None else {f"your {type(chosen).__name__}": chosen}),
-        **given,
+    starts = dict(given)
+    if first is not None:
+        chosen = Hive(policy=first) if isinstance(first, EpisodePolicy) else as_arm(first)
+        starts = {f"your {type(chosen).__name__}": chosen, **starts}
+    usual = {
         "Hive": Hive(),
         "Hive with Sharer": Hive(participant=Sharer()),
         "Sequential": Sequential(),
         "Weighted": Weighted(),
     }
+    # An arm that was given no name is called after its class, and must not give way to the default.
+    return starts | {name: arm for name, arm in usual.items() if name not in starts}
