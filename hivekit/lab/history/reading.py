@@ -173,7 +173,7 @@ def _parse(text: str, name: str, suffix: str) -> Any:
         raise InputError(f"{name} is empty. Check that the run wrote its log.")
     if suffix in (".jsonl", ".ndjson"):
         return [value for _, value in parse_json_lines(text, name)]
-    if not text.lstrip().startswith(("[", "{")):
+    if suffix != ".json" and not text.lstrip().startswith(("[", "{")):
         raise UnknownLayout.of(name)
     return parse_json(text, name)
 

@@ -6,7 +6,7 @@ import ipywidgets as widgets
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.history import History
-from hivekit.views.common import controls, html
+from hivekit.views.common import controls
 from hivekit.views.common.widget import View
 from hivekit.views.dispatch import view
 from hivekit.views.history import static
@@ -40,10 +40,10 @@ class HistoryBrowser(View):
         self._totals, self._table, self._messages = (widgets.HTML() for _ in range(3))
         self._episode_pager = controls.Pager(self, self._list, _EPISODES_A_PAGE)
         self._message_pager = controls.Pager(self, self._draw_messages, _MESSAGES_A_PAGE)
-        self._detail = widgets.VBox()
+        self._detail = widgets.VBox(layout={"margin": "8px 0 0"})
         for menu in self._filters.values():
             self.on_change(menu, self._filter)
-        self.on_change(self._chosen, lambda: self._is_listing or self._list(self.episode))
+        self.on_change(self._chosen, self._open_chosen)
         self.lay_out(
             widgets.HTML(static.notes_html(history)),
             controls.row(*self._filters.values()),
@@ -71,6 +71,10 @@ class HistoryBrowser(View):
         self._totals.value = static.totals_html(self.selection)
         self._episode_pager.page = 0
         self._list()
+
+    def _open_chosen(self) -> None:
+        if not self._is_listing:
+            self._list(self.episode)
 
     def _list(self, opening: str | None = None) -> None:
         """Draw a page of episodes, and open one of them: by default, the first."""
@@ -111,5 +115,5 @@ class HistoryBrowser(View):
 
 
 def _menu(label: str, values: Iterable[str]) -> widgets.Dropdown:
-    options = [(html.shorten(value, 80), value) for value in sorted(set(values))]
+    options = [(value, value) for value in sorted(set(values))]
     return controls.dropdown(label, [("any", ""), *options], disabled=not options)

@@ -61,7 +61,7 @@ def notes_html(history: History) -> Markup:
 
 
 def _outcomes_html(history: History) -> Markup:
-    episodes = history.episodes().fillna({"policy": html.MISSING})
+    episodes = history.episodes().fillna({"policy": "none"})
     counts = pd.crosstab(episodes["policy"], episodes["outcome"]).reset_index()
     return html.join(html.heading("Outcomes by policy"), html.table(counts, limit=10))
 
@@ -71,8 +71,7 @@ def episodes_html(episodes: pd.DataFrame, marked: Collection[int] = ()) -> Marku
     names = ["episode", "task", "policy", "outcome", "decision", "truth", "correct", "messages"]
     formats = {
         "episode": short_id,
-        "task": _shortened(44),
-        "policy": _shortened(60),
+        "task": _shortened(30),
         **dict.fromkeys(("decision", "truth"), _shortened(14)),
         "correct": _verdict,
     }

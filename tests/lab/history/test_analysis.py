@@ -94,6 +94,11 @@ def test_an_extractor_of_ones_own(extract):
         hk.read_history(frame, extract="(")
 
 
+def test_a_table_sorted_by_agent_is_still_judged_round_by_round():
+    frame = pd.DataFrame({"speaker": [*"aabb"], "round": [1, 2, 1, 2], "text": [*"ABBB"]})
+    assert rows(hk.read_history(frame).flips(), "seat", "conformed") == [("a", True)]
+
+
 def test_floor_share_and_repetition():
     history = said(
         (1, "a", "The red one is best."),

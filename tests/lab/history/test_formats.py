@@ -211,6 +211,8 @@ def test_a_frame_of_messages():
     assert rows(history.answers(), "correct") == [(None,), (True,)]
     with pytest.raises(InputError, match="no column 'speaker'"):
         hk.read_history(frame)
+    with pytest.raises(InputError, match="sequence is 'NA'"):
+        hk.read_history(frame.assign(sequence="NA"), columns={"speaker": "Who"})
     with pytest.raises(InputError, match=r"row .*sequence 1 comes twice"):
         hk.read_history(frame.assign(sequence=1), columns={"speaker": "Who"})
 

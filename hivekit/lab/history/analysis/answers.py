@@ -1,7 +1,7 @@
 """Who answered what, who changed their mind, and whether talking beat a vote."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -63,7 +63,7 @@ def steps(answered: pd.DataFrame) -> pd.DataFrame:
 
 def _steps(rows: Iterable[Any]) -> Iterator[dict[str, Any]]:
     latest: dict[str, Any] = {}
-    for _, round in groupby(rows, itemgetter("round")):
+    for _, round in groupby(sorted(rows, key=itemgetter("round")), itemgetter("round")):
         heard = Counter(row["answer"] for row in latest.values())
         stood_for = {seat: row["answer"] for seat, row in latest.items()}
         for row in round:
@@ -120,7 +120,7 @@ def votes(
     return tidy(table, VOTES)
 
 
-def _stated(decision: str | None, given: Iterable[str], extract: Extractor | None) -> str | None:
+def _stated(decision: str | None, given: Collection[str], extract: Extractor | None) -> str | None:
     """An imported decision is either an answer, or a reply that holds one."""
     if decision is None or canonical(decision) in given:
         return canonical(decision)

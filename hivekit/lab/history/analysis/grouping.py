@@ -42,7 +42,7 @@ def summarise(
     """The ``columns`` that ``measure`` gives for each group of rows, indexed by group."""
     names = names_in(by)
     added: dict[str, Any] = {
-        name: about(episodes, name, rows) for name in names if name not in rows
+        name: about(episodes, name, rows.columns) for name in names if name not in rows
     }
     added[_CLUSTER] = _questions(episodes)
     known = pd.DataFrame(added, episodes.index).set_axis(episodes["episode"])

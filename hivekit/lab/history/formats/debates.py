@@ -47,7 +47,8 @@ def _read_du(question: Question) -> Conversation:
 
 def _exchanges(messages: list[Any]) -> list[tuple[str, Any]]:
     """Each reply of one agent, with what it was sent since its last."""
-    exchanges, sent = [], []
+    exchanges = []
+    sent: list[str] = []
     for message in messages:
         if message["role"] == "assistant":
             exchanges.append(("\n\n".join(sent), message["content"]))

@@ -45,7 +45,8 @@ def read_rows(table: Table) -> dict[str, Conversation]:
 
 def _whole(table: Table, column: str) -> list[int | None]:
     values = table.numbers(column)
-    if (unfit := ~np.isnan(values) & ((values != values.round()) | (abs(values) > 2**53))).any():
+    may_be_missing = np.isnan(values) & (column != "sequence")
+    if (unfit := ~may_be_missing & ((values != values.round()) | (abs(values) > 2**53))).any():
         row = table.frame.index[unfit.argmax()]
         raise table.error(row, f"{column} is {table.frame[column][row]!r}. Write a whole number.")
     return [None if np.isnan(value) else int(value) for value in values]
@@ -64,7 +65,7 @@ def _conversation(table: Table, rows: list[Row]) -> Conversation:
         try:
             conversation.say(
                 row["speaker"],
-                ROLES.get(row.get("role", row["speaker"]).lower(), "agent"),
+                ROLES.get((row.get("role") or row["speaker"]).lower(), "agent"),
                 row["text"],
                 round=row.get("round"),
                 sequence=sequence,
