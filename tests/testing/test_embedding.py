@@ -13,7 +13,7 @@ class TestTheDocumentedHost(run_samples(PAGE, "python")["TestMyLog"]):
 
 
 def test_the_host_has_at_most_fifty_lines():
-    assert sum(map(bool, next(samples(PAGE, "python")).splitlines())) <= 50
+    assert len(next(samples(PAGE, "python")).strip().splitlines()) <= 50
 
 
 def test_the_host_and_all_of_the_core_load_nothing_heavy():

@@ -65,13 +65,9 @@ def resolve(
 
 
 def _extract(written: dict[int, str], aliases: Aliases) -> Iterator[Mention]:
-    targets = {text: aliases.target(text) for text in set(written.values())}
-    met: set[str] = set()
     for offset, text in written.items():
-        if target := targets[text]:
-            # Quiet from the start, or a reply that loops would cost a copy of each repeat.
-            yield Mention(target=target, text=text, offset=offset, quiet=text in met)
-            met.add(text)
+        if target := aliases.target(text):
+            yield Mention(target=target, text=text, offset=offset)
 
 
 def _verify(
@@ -98,7 +94,7 @@ def _quiet_repeats(mentions: Iterable[Mention]) -> Iterator[Mention]:
 
 
 def _quieted(mention: Mention) -> Mention:
-    return mention if mention.quiet else mention.model_copy(update={"quiet": True})
+    return mention.model_copy(update={"quiet": True})
 
 
 def pinged(mentions: Iterable[Mention]) -> list[MentionTarget]:
