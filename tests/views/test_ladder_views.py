@@ -88,7 +88,7 @@ def test_in_a_browser(open_notebook):
     expect(nb.view.get_by_alt_text("Confusion matrix")).to_be_visible()
     nb.screenshot("ladder-explorer")
 
-    nb.choose("Chat", "dm:returns")
+    nb.choose("Desk", "dm:returns")
     expect(nb.view).to_contain_text("This is a direct chat with returns.")
     assert nb.value("view.response.rung") == "direct_agent"
 
