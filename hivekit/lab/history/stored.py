@@ -130,7 +130,7 @@ class Stored:
 
     def _calls(self) -> pd.DataFrame:
         rest = ", ".join(list(COLUMNS["calls"])[1:])
-        sql = f"SELECT run AS episode, {rest} FROM calls WHERE id <= ? ORDER BY id"
+        sql = f"SELECT run AS episode, {rest} FROM calls WHERE id <= ? ORDER BY run, turn, id"
         return self._select(sql, self._last_call)
 
     def _standings(self) -> pd.DataFrame:
