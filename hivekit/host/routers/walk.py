@@ -29,19 +29,13 @@ from hivekit.core.routing import (
     route_message,
 )
 from hivekit.host.bridge import call
-from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model, charging
-from hivekit.host.models.meter import UnknownSpending
-from hivekit.host.progress import Aborted
 from hivekit.host.replies import clean_reply
 from hivekit.host.routers.arguments import Selector, as_router, as_selector, is_router
 from hivekit.host.routers.response import Response
-from hivekit.host.store import StoreError
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
 
 DEFAULT_TIMEOUT = 30.0
-
-STOPS = (LimitReached, UnknownSpending, Aborted, StoreError)
-"""Errors that stop the caller. They are no failure of a selector, and earn no fallback."""
 
 
 def walk_ladder(
@@ -118,7 +112,7 @@ def _select(plan: Select, selector: Selector, timeout: float | None) -> Response
     try:
         with charging(role="selector"):
             answer: object = call(selector, request, timeout=timeout)
-    except STOPS:
+    except NOT_THE_SEATS_FAULT:
         raise
     except Exception as error:
         failed = f"The selector failed ({type(error).__name__}: {error})."
@@ -156,7 +150,7 @@ class _Guarded:
             try:
                 with charging(role="router"):
                     self.answer = call(self.router.evaluate, request, timeout=self.timeout)
-            except STOPS as stop:
+            except NOT_THE_SEATS_FAULT as stop:
                 self.stop = stop
                 raise
         return self.answer
