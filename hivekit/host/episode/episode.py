@@ -50,8 +50,8 @@ class Episode:
     """One bounded discussion among seats, which ends for a stated reason.
 
     A seat is a sync or async function from a turn to text, a ``ChatSeat``, or a bare model. Their
-    order settles ties. ``policy`` defaults to ``EpisodePolicy.for_room(len(seats))``. ``options``
-    are ids, or a dict from ids to what they mean.
+    order settles ties. ``policy`` defaults to ``EpisodePolicy.for_room(len(seats))``, and a dict
+    gives changes to that. ``options`` are ids, or a dict from ids to what they mean.
 
     Making an episode again with the same ``store`` and ``id`` resumes it. Model replies are cached
     in the store whatever the id, so give another ``repeat`` for fresh samples. ``timeout`` is in

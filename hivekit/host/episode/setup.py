@@ -78,20 +78,15 @@ class Cast:
         return fingerprint(tuple(self.seats.values()))
 
 
-def check_policy(policy: object) -> EpisodePolicy:
-    """A policy, from itself or from a dict of its fields."""
-    if isinstance(policy, Mapping):
-        return EpisodePolicy().replace(policy)
-    if not isinstance(policy, EpisodePolicy):
-        raise InputError(f"policy is {policy!r:.80}. Give an hk.EpisodePolicy.")
-    return policy
-
-
 def vary(policy: EpisodePolicy, variation: Variation) -> EpisodePolicy:
     """The policy to try in place of ``policy``: another one, a dict of changes, or a function."""
     if callable(variation) and not isinstance(variation, type):
         variation = variation(policy)
-    return policy.replace(variation) if isinstance(variation, Mapping) else check_policy(variation)
+    if isinstance(variation, Mapping):
+        return policy.replace(variation)
+    if not isinstance(variation, EpisodePolicy):
+        raise InputError(f"policy is {variation!r:.80}. Give an hk.EpisodePolicy, or a dict.")
+    return variation
 
 
 def check_through(through: int | None) -> int | None:
@@ -118,14 +113,15 @@ def make_setup(
     members = tuple(seats) if desk is None else _members_at(desk, seats)
     if evidence_first is None:
         evidence_first = any(isinstance(seat, ChatSeat) and seat.brief for seat in seats.values())
-    chosen = EpisodePolicy.for_room(len(members)) if policy is None else check_policy(policy)
+    if not isinstance(policy, EpisodePolicy):
+        policy = vary(EpisodePolicy.for_room(len(members)), {} if policy is None else policy)
     with explained("Episode"):
         return Setup(
             task=task,
             seats=members,
             options=_option_ids(options),
             meanings=dict(options) if isinstance(options, Mapping) else {},
-            policy=chosen,
+            policy=policy,
             evidence_first=evidence_first,
             repeat=repeat,
             desk=desk.conversation if desk else None,

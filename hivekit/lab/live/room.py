@@ -92,7 +92,7 @@ class LiveRoom(Room):
     def deliberate(self, policy: EpisodePolicy) -> Episode:
         """Run an episode among the members, at a call a turn. A stored one resumes."""
         seats = {member: self._seat(member) for member in self.members}
-        identity = [
+        identity: list[object] = [
             self.task,
             self.option_texts,
             self._truth,

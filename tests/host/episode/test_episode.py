@@ -116,7 +116,7 @@ def test_the_prompt_offers_only_moves_that_count_and_hides_the_policy():
 
 def test_a_blind_commit_turn_that_sees_no_quorum_gets_the_ordinary_moves():
     seat = Watched()
-    episode = five(seat, policy={"round_width": 2})
+    episode = five(seat, policy={"round_width": 2, "quorum.threshold": 2})
     episode.step()
     episode.step()
     turn = seat.turns[-1]
@@ -295,3 +295,8 @@ def test_an_episode_on_a_desk_shares_the_log_and_hears_the_desk():
 def test_bad_arguments_name_the_remedy(arguments, message):
     with pytest.raises(InputError, match=message):
         hk.Episode(**{"task": "Which?", "seats": {"ana": follower}, **arguments})
+
+
+def test_a_dict_changes_the_policy_that_suits_the_room():
+    expected = hk.EpisodePolicy.for_room(5).replace(blind_round=False)
+    assert five(policy={"blind_round": False}).policy == expected
