@@ -63,7 +63,8 @@ def parse_cell(cell: Cell) -> ast.Module | None:
     from IPython.core.inputtransformer2 import TransformerManager
 
     with suppress(SyntaxError):
-        return ast.parse(TransformerManager().transform_cell(source_of(cell)))
+        python: str = TransformerManager().transform_cell(source_of(cell))
+        return ast.parse(python)
     return None
 
 

@@ -37,7 +37,8 @@ def mixed_run(tmp_path_factory):
         "hk.record('seed', seed); hk.record('text', '12'); hk.record('gap', float('nan'))",
         "hk.record('frame', pd.DataFrame({'x': [1.5], 'mixed': [(1, 'a')]}, index=['r']))",
         "hk.record('policy', hk.QuorumPolicy(threshold=3)); print(said)",
-        "hk.view(hk.Episode('Oak?', {'ana': lambda turn: said, 'bo': lambda turn: said}).run())",
+        "episode = hk.Episode('Oak?', {'ana': lambda turn: said, 'bo': lambda turn: said})",
+        "episode.run(); hk.view(episode)",
         parameters="seed = 0\nsaid = ''",
     )
     return hk.run_scenario(notebook, {"seed": 7, "said": HOSTILE}, out=folder / "out")

@@ -150,7 +150,7 @@ def test_the_sweep_and_search_views_in_a_browser(open_notebook):
 
     notebook.run("hk.compare(rooms, [hk.arms.Vote(), hk.arms.Mean(), hk.arms.Oracle()])")
     results = notebook.page.locator(".hk-card").last
-    expect(results).to_contain_text("Pick 'mean'")
+    expect(results).to_contain_text("Pick 'Mean'")
     notebook.screenshot("results", of=results)
 
 

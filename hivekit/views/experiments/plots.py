@@ -123,7 +123,7 @@ def winning_trial(tuned: Tuned) -> int | None:
     for name, value in tuned.settings.items():
         column = tuned.trials[name]
         wins &= column.isna() if value is None else np.array([each == value for each in column])
-    return int(wins.idxmax()) if wins.any() else None
+    return int(wins.index[wins][0]) if wins.any() else None
 
 
 def _draw_arms(ax: Axes, arms: pd.DataFrame, cost: str) -> None:
