@@ -73,7 +73,8 @@ def test_a_hiddenbench_task_gives_each_seat_its_own_facts(model, shared):
     results = hk.compare(rooms, arms)
     assert results.to_frame().outcome.tolist() == ["exhausted", "decided"]
     assert all(
-        row.content.startswith("!evidence #") for row in results.episode("hive", 0).transcript()[1:]
+        row.content.startswith("!evidence #")
+        for row in results.episode("hive", task.question_id).transcript()[1:]
     )
     sent = rooms.meter.store.query(
         "SELECT role, full_text(request) FROM calls JOIN responses ON key = request_key"
