@@ -137,6 +137,24 @@ def test_no_claim_is_lost_with_its_output_and_any_frame_is_kept(tmp_path):
     assert [len(frame) for frame in run.values().values()] == [0, 1, 1, 2, 2, 2, 1]
 
 
+@pytest.mark.slow
+def test_bare_papermill_saves_no_widget_of_a_view_or_a_progress_bar(tmp_path, monkeypatch):
+    import papermill
+
+    monkeypatch.delenv("HIVEKIT_HEADLESS", raising=False)
+    notebook = write_notebook(
+        tmp_path / "bare.ipynb",
+        "import hivekit as hk; from hivekit.lab.running import gauge; gauge.QUIET_SECONDS = -1",
+        "hk.view(hk.sweep(hk.simulate(20), hk.arms.Vote(), {'noise': [50, 90]}))",
+    )
+    executed = tmp_path / "executed.ipynb"
+    papermill.execute_notebook(notebook, executed, kernel_name="python3", language="python")
+    saved = executed.read_text(encoding="utf-8")
+    assert "rooms/s" in saved
+    assert "hk-card" in saved
+    assert "widget-view" not in saved
+
+
 def kernels_of(process):
     with suppress(psutil.NoSuchProcess):
         return [child for child in process.children() if "ipykernel_launcher" in child.cmdline()]

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Self
 
-from hivekit.host.frontend import forced_headless
+from hivekit.host.frontend import forced_headless, in_live_notebook
 from hivekit.host.progress import is_watched, report_progress
 
 QUIET_SECONDS = 2.0
@@ -41,8 +41,10 @@ class Gauge:
     def show(self) -> None:
         """Open the bar now, if one is wanted. On a server, the first room may take minutes."""
         if self._show and self._bar is None:
-            from tqdm.auto import tqdm
+            from tqdm import auto, std
 
+            # A widget that papermill saves would say "Loading widget..." for ever.
+            tqdm = auto.tqdm if in_live_notebook() else std.tqdm
             self._bar = tqdm(
                 total=self._total,
                 initial=self._done,
