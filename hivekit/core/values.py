@@ -49,6 +49,9 @@ class Policy(Value):
         # Nested policies skip this wrapper, so that one error names the whole dotted path.
         __init__.__pydantic_base_init__ = True
 
+    def __str__(self) -> str:
+        return repr(self)
+
     @model_validator(mode="before")
     @classmethod
     def _reject_unknown_fields(cls, given: Any) -> Any:
