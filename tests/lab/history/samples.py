@@ -31,7 +31,7 @@ def mixed_store(path):
     scripted(path, "hooked", *votes, hooks=hook, labels={"truth": "red", "subject": "art"})
     model = lambda messages: "!propose #blue\n!commit #blue"  # noqa: E731
     seats = {name: hk.ChatSeat(model) for name in ("ana", "di")}
-    policy = {"turn_budget": 9, "quorum.threshold": 2}
+    policy = {"turn_budget": 10, "quorum.threshold": 2}
     hk.Episode("Red or blue?", seats, store=path, id="models", policy=policy).run()
     workspace = hk.Workspace(
         {"mira": lambda turn: "@#ops when do they ship?", "pia": lambda turn: "On Friday."},

@@ -47,7 +47,7 @@ def test_episodes_workspaces_and_completions_share_the_frames(history):
         ("workspace", "workspace", ("mira", "pia"), "open", None, None),
         ("restock", "completion", ("lead",), "completed", None, None),
     ]
-    assert "turn_budget=9" in episodes["policy"][1]
+    assert "turn_budget=10" in episodes["policy"][1]
     assert episodes["policy"][3] == "default"
     for name in ("messages", "turns"):
         counts = getattr(history, name)()["episode"].value_counts().to_dict()
