@@ -22,7 +22,7 @@ from tests.benchmarks.timing import report
 AGENTS = [f"agent{number}" for number in range(5)]
 TURNS = 7
 EPISODES = 100
-RUNS = 5
+RUNS = 11
 
 
 def scripted(turn):

@@ -236,8 +236,7 @@ class Driver:
     def _land(self, state: EpisodeState, turns: list[TurnRecord]) -> None:
         at = self.position
         revision, self._revision = self._revision, None
-        with self._store.transaction():
-            self._run.check_revision(revision)
+        with self._store.transaction():  # Undone by the save, if another writer got here first.
             if self._setup.desk:
                 self._read_the_desk()
             for turn in turns:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SCHEMA_VERSION = 1
+_PAGES_A_CHECKPOINT = 4000
 APPLICATION_ID = int.from_bytes(b"hive")
 BUSY_SECONDS = 30.0
 
@@ -109,6 +110,8 @@ class Database:
         if is_empty and (not self._may_create or (self.path and self.path.stat().st_size == 1)):
             raise NotAStore.at(self.path)
         self._db.execute(f"PRAGMA synchronous = {self.synchronous}")
+        # Every round rewrites the same few pages, so copying the log back less often saves work.
+        self._db.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_CHECKPOINT}")
         if is_empty:
             self._use_wal()
             with self.transaction() as db:

@@ -23,7 +23,7 @@ class Store(Database):
     With no path it lives in memory. Threads may share one ``Store``, and several processes may
     open one file. A file that is not a store, or is of a newer version, is refused untouched.
 
-    ``synchronous="normal"`` loses nothing when a process is killed, and at most the last few
+    ``synchronous="normal"`` loses nothing when a process is killed, and at most the latest
     commits in a power cut. ``"full"`` waits for the disk at every commit.
     """
 
