@@ -63,6 +63,12 @@ def live_tasks(size, path):
         assert hk.compare(live, {"vote": ARMS["vote"]}, progress=False).accuracy("vote").value == 1
 
 
+def background_tasks(size, path):
+    tasks = hk.tasks.configure(history=path.with_suffix(".jsonl"))
+    for number in range(size):
+        assert tasks.run(lambda number=number: number, mode="background").wait() == number
+
+
 JOBS = [
     ("Simulated rooms, Vote and Hive", rooms, 50_000, "10x"),
     (
@@ -75,6 +81,7 @@ JOBS = [
     ("Seats of an episode, run and replayed", seats, 100, "up to 100x in time, 10x on disk"),
     ("Rows of an episode, run and replayed", rows, 100, "up to 100x in time, 10x on disk"),
     ("Live tasks, 3 scripted models", live_tasks, 200, "10x"),
+    ("Background tasks, with their history", background_tasks, 200, "10x"),
 ]
 
 
