@@ -50,7 +50,8 @@ def summarise(
     if not names:
         return pd.DataFrame([measure(rows)], pd.Index(["all"]), list(columns))
     try:
-        groups = list(rows.groupby(names, dropna=False))
+        # list(groupby) asks for a length, which pandas 2.2 cannot give when a key is missing.
+        groups = list(iter(rows.groupby(names, dropna=False)))
     except TypeError:
         raise InputError(
             f"by is {by!r}, which holds lists or dicts. Name a single value."
