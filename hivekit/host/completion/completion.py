@@ -6,7 +6,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from hivekit.core.completion import Report
-from hivekit.core.errors import InputError
 from hivekit.core.findings import Finding
 from hivekit.host.bridge import acall, call, check_timeout, holding
 from hivekit.host.completion import frames
@@ -32,6 +31,7 @@ from hivekit.host.completion.setup import (
 from hivekit.host.events import Events, Hooks, phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
+from hivekit.host.seats import require_seats
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.host.tasks.calls import dispatchable
 
@@ -183,12 +183,8 @@ class Completion:
     def _play(self, to_the_end: bool) -> PlayedWave | Outcome:
         with holding(self._one_caller), self._life.guard():
             self._driver.catch_up()
-            missing = [member for member in self.members if member not in self.seats]
-            if missing and not self._driver.position.has_ended:
-                raise InputError(
-                    f"The completion {self.id!r} has no seat for {', '.join(missing)}. "
-                    "Open it with seats for all its members to go on."
-                )
+            if not self._driver.position.has_ended:
+                require_seats(f"The completion {self.id!r}", self.members, self.seats)
             step = self._step()
             while to_the_end and isinstance(step, PlayedWave):
                 step = self._step()

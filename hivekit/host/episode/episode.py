@@ -33,7 +33,7 @@ from hivekit.host.events import Events, Hooks, phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.progress import report_progress
-from hivekit.host.seats import Seats, check_seats
+from hivekit.host.seats import Seats, check_seats, require_seats
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.host.transcript import Transcript
@@ -187,12 +187,8 @@ class Episode:
     def _running(self) -> Iterator[None]:
         with holding(self._one_caller), self._life.guard():
             self._driver.catch_up()
-            missing = [member for member in self.members if member not in self.seats]
-            if missing and not self._driver.position.has_ended:
-                raise InputError(
-                    f"The episode {self.id!r} has no seat for {', '.join(missing)}. "
-                    "Open it with seats for all its members to go on."
-                )
+            if not self._driver.position.has_ended:
+                require_seats(f"The episode {self.id!r}", self.members, self.seats)
             yield
 
     def _step(self) -> Speak | Outcome:

@@ -1,6 +1,14 @@
 """Seats: anything that takes a turn and gives text."""
 
-from hivekit.host.seats.asking import Answer, Seat, Seats, as_seat, ask_seat, check_seats
+from hivekit.host.seats.asking import (
+    Answer,
+    Seat,
+    Seats,
+    as_seat,
+    ask_seat,
+    check_seats,
+    require_seats,
+)
 from hivekit.host.seats.chat import ChatSeat, chat_messages
 from hivekit.host.seats.turn import Turn
 
@@ -14,4 +22,5 @@ __all__ = [
     "ask_seat",
     "chat_messages",
     "check_seats",
+    "require_seats",
 ]

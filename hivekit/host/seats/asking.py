@@ -1,7 +1,7 @@
 """Calling one seat for one turn."""
 
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -64,6 +64,15 @@ def check_seats(seats: Seats) -> dict[str, Seat]:
                 f"A seat's id is {name!r}. Give a name on one line, with no stray spaces."
             )
     return {name: as_seat(seat, f"The seat {name!r}") for name, seat in seats.items()}
+
+
+def require_seats(run: str, members: Iterable[str], seated: Container[str]) -> None:
+    """Refuse to go on with ``run``, such as "The episode 'a'", while a member has no seat."""
+    if missing := [member for member in members if member not in seated]:
+        raise InputError(
+            f"{run} has no seat for {', '.join(missing)}. "
+            "Open it with seats for all its members to go on."
+        )
 
 
 def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:
