@@ -28,6 +28,7 @@ class Progress:
 
 
 _watcher: ContextVar[Callable[[Progress], None] | None] = ContextVar("watcher", default=None)
+_last_attempt: ContextVar[Callable[[], object] | None] = ContextVar("last_attempt", default=None)
 
 
 def report_progress(
@@ -54,3 +55,19 @@ def watching(watcher: Callable[[Progress], None]) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+@contextmanager
+def resuming(partial: Callable[[], object] | None) -> Iterator[None]:
+    """Offer the work inside this block the partial result of its last attempt."""
+    token = _last_attempt.set(partial)
+    try:
+        yield
+    finally:
+        _last_attempt.reset(token)
+
+
+def last_attempt() -> object:
+    """What this work had finished when it was stopped, or None if it is not being resumed."""
+    partial = _last_attempt.get()
+    return partial() if partial else None

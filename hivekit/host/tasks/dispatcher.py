@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.bridge import call
-from hivekit.host.progress import report_progress
+from hivekit.host.progress import report_progress, resuming
 from hivekit.host.tasks.commands import task_command
 from hivekit.host.tasks.errors import BgLimitError, BgToolBlockedError, TaskWarning
 from hivekit.host.tasks.history import HistoryStore
@@ -192,7 +192,8 @@ class Dispatcher:
             while ended._worker and ended._worker.is_alive():
                 report_progress(f"Waiting for {ended.id} to stop")
                 ended._worker.join(0.1)
-            return run(rewritten)
+            with resuming(ended._partial):
+                return run(rewritten)
 
         task = self.dispatch(spec, run_afterwards, mode=check_mode(mode))
         task._partial = task._partial or ended._partial

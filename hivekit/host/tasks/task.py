@@ -105,8 +105,8 @@ class Task(Generic[T]):
     def resume(self, *, mode: str = "background") -> "Task[T]":
         """Make the same call again as a new task, which starts once this one's work has stopped.
 
-        An episode goes on from its last turn. A comparison, sweep or search skips what is in its
-        ``store``, so without one it starts over.
+        An episode goes on from its last turn. A comparison or sweep skips its finished cells. A
+        search skips what is in its ``store``, so without one it starts over.
         """
         if self._again is None:
             raise InputError(f"The task {self.id} was spawned directly. Spawn its work again.")

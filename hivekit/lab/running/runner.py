@@ -4,10 +4,12 @@ import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.host.limits import LimitReached
+from hivekit.host.progress import last_attempt
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.lab.results import IncompleteWarning, Results, SeenRoomsWarning
 from hivekit.lab.results.notes import seen_notes
@@ -71,6 +73,8 @@ class Run:
         with Gauge(len(self._cells) * size, "rooms", show=progress, partial=self.results) as gauge:
             if self._rooms.is_slow:
                 gauge.show()
+            if not self._stored and (carried := self._carry_over(last_attempt())):
+                gauge.advance(carried * size, "Kept what was finished")
             for cell in self._cells:
                 if self._stored and (rows := self._stored.find(cell)):
                     self._finish(cell, rows, from_store=True)
@@ -80,6 +84,16 @@ class Run:
                 for cell, start, rows in parts:
                     self._take(cell, start, rows)
                     gauge.advance(len(rows), f"Deciding {cell.name}")
+
+    def _carry_over(self, earlier: object) -> int:
+        """Take the cells that a killed task of this very call got through, and count them."""
+        if isinstance(earlier, Results) and earlier.rooms is self._rooms:
+            for cell in self._cells:
+                done = earlier._finished.get(cell.name)
+                is_same = done and (done.cell.arm, done.cell.settings) == (cell.arm, cell.settings)
+                if done and is_same and done.tally.scored_bits is None:
+                    self._finished[cell] = replace(done, cell=cell)
+        return len(self._finished)
 
     def _spread(self, cells: Sequence[Cell], executor: Any) -> spreading.Parts:
         if not self._rooms.has_arrays:

@@ -4,24 +4,28 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator
-from importlib.metadata import version
-from types import CodeType
-from typing import Any
+from functools import cache, cached_property
+from types import FunctionType
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import Policy
+from hivekit.host.models.identity import fingerprint
 from hivekit.host.store import Store
 from hivekit.lab.running.cells import Cell
 from hivekit.lab.running.rows import Rows
 from hivekit.lab.saving import encode, is_built_in
 
+_RULES = 1
+"""Raise this when a correction changes the rows of a built-in arm, so that cells are redone."""
+_METHODS = (FunctionType, property, cached_property, staticmethod, classmethod)
+
 
 class StoredCells:
-    """A cell's key covers its rooms, its arm's settings and code, and the release of hivekit."""
+    """A cell's key covers its rooms, and its arm's settings and code as they were before it ran."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._release = version("hivekit-lab")
+        self._key = cache(_key)
 
     def find(self, cell: Cell) -> Rows | None:
         sql = "SELECT labels, data FROM lab_cells WHERE key = ?"
@@ -37,30 +41,23 @@ class StoredCells:
         with self._store.transaction() as db:
             db.execute("INSERT OR REPLACE INTO lab_cells VALUES (?, ?, ?, ?, ?)", columns)
 
-    def _key(self, cell: Cell) -> str | None:
-        try:
-            arm = encode(cell.arm)
-        except InputError:
-            # Nothing tells whether a plain function is the one that ran before.
-            return None
-        arm.pop("seen", None)
-        identity = [self._release, cell.rooms.fingerprint, arm, list(_own_code(cell.arm))]
-        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+
+def _key(cell: Cell) -> str | None:
+    try:
+        arm = encode(cell.arm)
+    except InputError:
+        # A plain function may rest on anything, and has no settings that would tell of a change.
+        return None
+    arm.pop("seen", None)
+    identity = [_RULES, cell.rooms.fingerprint, arm, list(_own_code(cell.arm))]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
 
 
-def _own_code(policy: Policy) -> Iterator[Any]:
-    """The methods of a user's classes, so that editing one in a notebook makes a new cell."""
+def _own_code(policy: Policy) -> Iterator[str]:
+    """A user's methods and what they read, so that an edit in a notebook makes a new cell."""
     for kind in type(policy).__mro__:
         if issubclass(kind, Policy) and not is_built_in(kind):
-            for member in vars(kind).values():
-                if isinstance(code := getattr(member, "__code__", None), CodeType):
-                    yield _instructions(code)
+            yield fingerprint([part for part in vars(kind).values() if isinstance(part, _METHODS)])
     for _, value in policy:
         if isinstance(value, Policy):
             yield from _own_code(value)
-
-
-def _instructions(part: Any) -> Any:
-    if isinstance(part, CodeType):
-        return [part.co_code.hex(), part.co_names, [*map(_instructions, part.co_consts)]]
-    return sorted(map(repr, part)) if isinstance(part, frozenset) else repr(part)

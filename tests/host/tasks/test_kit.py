@@ -64,6 +64,23 @@ def test_a_killed_sweep_resumes_to_the_same_results(rooms, tmp_path):
     assert "Found quorum.threshold=3 in the store" in heard
 
 
+def test_a_killed_comparison_with_no_store_keeps_its_finished_arms(rooms):
+    gate, asked = Gate(), []
+
+    def first(room):
+        asked.append(room.id)
+        return room.options[0]
+
+    arms = {"first": first, "held": behind(gate, lambda room: room.options[1])}
+    task = hk.compare(rooms, arms, mode="background")
+    gate.await_arrival()
+    task.kill()
+    gate.opened.set()
+    resumed = task.resume().wait()
+    assert len(asked) == len(rooms)
+    assert resumed.to_frame().equals(hk.compare(rooms, arms).to_frame())
+
+
 def test_a_search_in_the_background_finds_the_same(rooms):
     options = {"trials": 2, "engine": "readable", "baselines": {}}
     task = hk.tune(rooms, HIVE, GRID, mode="background", **options)

@@ -17,13 +17,15 @@ ROOMS = hk.simulate(20)
 GRID = {"seat": [0, 1, 2]}
 decided = []
 troubles = {}
+PLACE = 0
 
 
 class Seat(Arm):
     seat: int = 0
 
     def decide(self, room):
-        if trouble := troubles.pop((self.seat, room.id), None):
+        if trouble := troubles.get((self.seat, room.id)):
+            troubles[self.seat, room.id] = None
             raise trouble
         decided.append(self.seat)
         return room.ask(room.members[self.seat]).favourite
@@ -117,6 +119,23 @@ def test_the_store_never_answers_for_other_rooms_or_edited_code():
 
     assert not stored(ROOMS, Mine())
     assert not any(stored(ROOMS, Mine().decide) for _ in range(2))
+
+
+def test_the_store_notices_a_change_in_what_an_arm_calls(monkeypatch):
+    def pick(options):
+        return options[PLACE]
+
+    class Mine(Arm):
+        def decide(self, room):
+            return pick(room.options)
+
+    def decisions():
+        return set(hk.compare(ROOMS, Mine(), store=store).to_frame()["decision"])
+
+    store = hk.Store()
+    assert decisions() == {"stage"}
+    monkeypatch.setitem(globals(), "PLACE", 1)
+    assert decisions() == {"ship"}
 
 
 def test_a_watcher_sees_partial_results_and_can_abort():
