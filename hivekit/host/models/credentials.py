@@ -7,6 +7,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from hivekit.core.errors import InputError
+from hivekit.host.keys import note_keys
 
 _SHORTEST_SECRET = 4
 
@@ -31,6 +32,11 @@ class Credentials:
         for name, text in {"api_key": self.key or "", **self.headers}.items():
             if not (isinstance(text, str) and text.isascii() and text.isprintable()):
                 raise InputError(f"{name} must be one line of plain ASCII text. Copy it again.")
+        note_keys(self.key, *self._header_secrets)
+
+    @property
+    def _header_secrets(self) -> list[str]:
+        return [value.strip().rpartition(" ")[2] for value in self.headers.values()]
 
     @property
     def server(self) -> str:
@@ -43,7 +49,7 @@ class Credentials:
         address = urlsplit(self.url)
         secrets = [self.key or "", address.query, *dict(parse_qsl(address.query)).values()]
         secrets += [unquote(part or "") for part in (address.username, address.password)]
-        secrets += [value.strip().rpartition(" ")[2] for value in self.headers.values()]
+        secrets += self._header_secrets
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***")

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from hivekit.host.events import HookSet
 from hivekit.host.events.lifecycle import report
+from hivekit.host.keys import is_key
 from hivekit.host.plugins.bridge import listening
 from hivekit.host.plugins.entries import Script
 from hivekit.host.plugins.operations import Operations
@@ -88,7 +89,7 @@ def _environment(plugin: str, root: Path) -> dict[str, str]:
         message = f"Its data folder cannot be made: {error}. Set HIVEKIT_HOME to another folder."
         raise ScriptFailed("not_runnable", message) from None
     return {
-        **{name: value for name, value in os.environ.items() if not _is_secret(name.upper())},
+        **{name: value for name, value in os.environ.items() if not _is_secret(name, value)},
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(data / "tmp")),
         "PLUGIN_ROOT": str(root),
         "PLUGIN_DATA": str(data),
@@ -97,9 +98,11 @@ def _environment(plugin: str, root: Path) -> dict[str, str]:
     }
 
 
-def _is_secret(name: str) -> bool:
+def _is_secret(name: str, value: str) -> bool:
+    name = name.upper()
     return (
-        name in _SECRET_NAMES
+        is_key(value)
+        or name in _SECRET_NAMES
         or name.endswith(_SECRET_ENDINGS)
         or name.startswith(_SECRET_BEGINNINGS)
     )

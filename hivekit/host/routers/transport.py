@@ -12,6 +12,7 @@ from hivekit.core.errors import Fault, InputError
 from hivekit.core.routing import InvalidProviderResponse, SystemOneRequest, SystemOneResponse
 from hivekit.core.values import explained
 from hivekit.host.bridge import check_abandoned
+from hivekit.host.keys import note_keys
 
 _RETRYABLE = (429, 529)
 _FIRST_WAIT_SECONDS = 0.5
@@ -55,6 +56,7 @@ class HttpTransport:
             raise InputError(f"timeout is {timeout} and retries is {retries}. Give > 0 and >= 0.")
         self.url, self.timeout, self.retries = url, timeout, retries
         self._key = SecretStr(key)
+        note_keys(key)
 
     def __repr__(self) -> str:
         return f"HttpTransport({self.url.partition('?')[0]!r})"

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import hivekit as hk
 from hivekit.host import plugins
 from tests.support.plugins import Driver, command_entry, command_package, package, python
 
@@ -93,6 +94,14 @@ def test_the_environment_has_the_plugins_places_and_none_of_the_users_keys(
         *[str(data / "tmp")] * 3,
         "lab",
     ]
+
+
+def test_a_models_key_is_left_out_whatever_its_variable_is_called(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAB_PASS", "made-up-for-the-lab\n")
+    root = command_package(tmp_path, python('print("LAB_PASS" in os.environ)'))
+    assert Driver(root).command("/lab:brief") == "True"
+    hk.ChatModel("m", base_url="http://127.0.0.1:1/v1", api_key="made-up-for-the-lab")
+    assert Driver(root).command("/lab:brief") == "False"
 
 
 def launcher(parent, files):
