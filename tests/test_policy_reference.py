@@ -20,7 +20,9 @@ def table(name):
     for field_name, field in policy.model_fields.items():
         default = field.get_default(call_default_factory=True)
         if field.repr:
-            shown = f"{type(default).__name__}()" if isinstance(default, Policy) else repr(default)
+            shown = repr(default)
+            if isinstance(default, Policy):
+                shown = f"{type(default).__name__}({'' if default == type(default)() else '...'})"
             shown = "required" if default is PydanticUndefined else f"`{shown}`"
             meaning = Setting(field_name, default, field).description.replace("``", "`")
             assert meaning, f"{name}.{field_name} needs a docstring"

@@ -12,9 +12,12 @@ from hivekit.core.routing import (
     ApprovalDecision,
     ApprovalPolicy,
     ApprovalRequest,
+    ApprovalRule,
     CallScope,
     DeskSet,
     Grant,
+    Person,
+    PersonApprover,
     Refusal,
     ResourceScope,
     Roster,
@@ -28,6 +31,16 @@ from hivekit.host.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
+
+OPERATOR_ID = "operator"
+"""Whoever runs the notebook. They can be asked without being on a roster."""
+ASK_BEFORE_CHANGES = ApprovalPolicy(
+    enabled=True,
+    default="ask",
+    rules=(ApprovalRule(effect="read_only", verdict="allow"),),
+    approver=PersonApprover(id=OPERATOR_ID),
+)
+"""What tools run under, unless told otherwise."""
 
 _COLUMNS = ["id", "status", "who", "agent", "desk", "verb", "target", "effect", "detail"]
 
@@ -78,6 +91,9 @@ class Approvals:
 
         To retry once the person has answered, make the same request again.
         """
+        if not roster.is_person(OPERATOR_ID):
+            operator = Person(id=OPERATOR_ID, label=OPERATOR_ID)
+            roster = roster.model_copy(update={"people": (*roster.people, operator)})
         with self._store.transaction() as db:
             epoch, sequence = self._advance("sequence")
             request = ApprovalRequest(

@@ -13,16 +13,14 @@ from pydantic_core import to_jsonable_python
 from hivekit.core.errors import InputError
 from hivekit.core.routing import (
     ApprovalPolicy,
-    ApprovalRule,
     Desk,
     DeskSet,
     Person,
-    PersonApprover,
     Roster,
     RosterMember,
 )
 from hivekit.core.transcript import Conversation, quote
-from hivekit.host.approvals import Approvals
+from hivekit.host.approvals import ASK_BEFORE_CHANGES, Approvals
 from hivekit.host.bridge import call
 from hivekit.host.completion.turn import emitter
 from hivekit.host.events import Lifecycle
@@ -30,13 +28,6 @@ from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.host.store import Store
 from hivekit.host.store.log import storable
 from hivekit.host.tools import Tool, plain_data
-
-ASK_BEFORE_CHANGES = ApprovalPolicy(
-    enabled=True,
-    default="ask",
-    rules=(ApprovalRule(effect="read_only", verdict="allow"),),
-    approver=PersonApprover(id="operator"),
-)
 
 _CUT_OFF = "It was cut off, and may or may not have taken effect."
 

@@ -9,8 +9,8 @@ from hivekit.core.routing import ApprovalPolicy, Desk, RoutingCandidate
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
 from hivekit.core.transcript import quote
 from hivekit.core.values import Value, explained
+from hivekit.host.approvals import ASK_BEFORE_CHANGES
 from hivekit.host.completion.embed import ModelAgent
-from hivekit.host.completion.gate import ASK_BEFORE_CHANGES
 from hivekit.host.completion.hosted import Agent
 from hivekit.host.models import Model
 from hivekit.host.seats import ChatSeat, check_seats

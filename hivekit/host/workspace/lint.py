@@ -19,6 +19,7 @@ from hivekit.core.transcript import (
     read_pinboard,
     read_thread_index,
 )
+from hivekit.host.approvals import OPERATOR_ID
 from hivekit.host.store import StoredLog
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.team import Team
@@ -64,7 +65,8 @@ def _nobody_in_post(team: Team) -> Iterator[Finding]:
     asked: list[str | None] = [approver.id if approver.kind == "person" else None]
     if approver.kind == "per_desk":
         asked = [approver.default, *(override.person_id for override in approver.overrides)]
-    if approval.asks and not all(who and team.roster.is_person(who) for who in asked):
+    people = {OPERATOR_ID, *(person.id for person in team.roster.people)}
+    if approval.asks and not people.issuperset(asked):
         yield Finding(
             code="nobody_to_ask",
             message="The approval policy asks, but its approver is missing or is no person here, "

@@ -7,6 +7,7 @@ from hivekit.core.briefing import BrevityPolicy
 from hivekit.core.routing import ApprovalPolicy, ReferralPolicy, RoutingPolicy
 from hivekit.core.transcript import DigestPolicy
 from hivekit.core.values import Policy
+from hivekit.host.approvals import ASK_BEFORE_CHANGES
 
 
 class WorkspacePolicy(Policy):
@@ -16,8 +17,8 @@ class WorkspacePolicy(Policy):
     """Whether an agent's mention starts a child turn, and whether that may cross desks."""
     asides: AsidePolicy = Field(default_factory=AsidePolicy)
     """Whether agents may speak apart."""
-    approval: ApprovalPolicy = Field(default_factory=ApprovalPolicy)
-    """Which tool calls run, and who is asked about the rest."""
+    approval: ApprovalPolicy = ASK_BEFORE_CHANGES
+    """Which tool calls run, and who is asked about the rest: by default, the operator."""
     digests: DigestPolicy = Field(default_factory=DigestPolicy)
     """When older rows are folded, if the workspace has a digester."""
     brevity: BrevityPolicy = Field(default_factory=BrevityPolicy)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 from hivekit.core.errors import InputError
@@ -65,8 +65,9 @@ class Workspace:
     labels. The ``orchestrator``, by default the first agent, takes what no desk does.
 
     At an auto desk ``router`` picks the responder, with ``reasoning`` for what it is unsure of:
-    both are as a ladder's. ``digester`` sums up older rows. Agents may call
-    ``tools`` as the approval policy allows. ``authorize(agent, desk)`` can forbid a child turn.
+    both are as a ladder's. ``digester`` sums up older rows. Agents may call ``tools``: unless the
+    approval policy says otherwise, a call to a mutating one waits for the operator's answer.
+    ``authorize(agent, desk)`` can forbid a child turn. ``labels`` are kept for later analysis.
     ``timeout`` is in seconds, for each seat, router, digester and tool. With ``child_mode``
     ("background", "foreground", "ask" or "policy") child turns are tasks, as ``/task`` shows.
 
@@ -90,6 +91,7 @@ class Workspace:
         id: str = "workspace",
         limits: Limits | None = None,
         timeout: float | None = None,
+        labels: Mapping[str, Any] | None = None,
         hooks: Hooks = None,
         child_mode: CallMode | None = None,
     ) -> None:
@@ -103,8 +105,8 @@ class Workspace:
         check_timeout(timeout)
 
         self.store = open_store(store)
-        self._run = run = self.store.open_run(id, kind="workspace", setup=_STORED_FORM)
-        self.id, self.log = run.id, run.log
+        run = self.store.open_run(id, kind="workspace", setup=_STORED_FORM, labels=labels)
+        self._run, self.id, self.log, self.labels = run, run.id, run.log, run.labels
         self.meter = Meter(self.store, limits, account=run.id)
         self.events = Events(hooks, self.store, log=run.log)
         self.team = Staffing(self.store, run, team)
@@ -322,9 +324,8 @@ class Workspace:
 
     def prompt(self, turn: int) -> str:
         """Exactly what the seat was given on the turn with this number."""
-        sql = "SELECT full_text(prompt) FROM turns WHERE run = ? AND number = ?"
-        if found := self.store.query(sql, (self.id, str(turn))):
-            return str(found[0][0])
+        if isinstance(turn, Integral) and (prompt := self._run.prompt(int(turn))) is not None:
+            return prompt
         raise InputError(f"There is no turn {turn!r}. Take a number from turns().")
 
     def calls(self) -> "pd.DataFrame":

@@ -1,6 +1,6 @@
 import pytest
 
-from hivekit import Tool
+from hivekit import Tool, read_history
 from tests.host.workspace.office import ASIDES, Script, office
 
 ASK = {"enabled": True, "default": "ask", "approver": {"kind": "person", "id": "u1"}}
@@ -74,7 +74,7 @@ def test_a_yes_does_not_outrank_a_rule_made_since(mailroom, sent):
 @pytest.mark.parametrize(
     ("approval", "line", "told"),
     [
-        ({}, SEND, "switched off"),
+        ({"enabled": False}, SEND, "switched off"),
         (ALLOW, '!call sned {"to": "x"}', "Did you mean 'send'"),
         (ALLOW, "!call send to=x", "one JSON object"),
         (ALLOW, "!call send", "was not understood"),
@@ -107,3 +107,18 @@ def test_an_answer_given_while_the_ask_is_announced_is_not_lost(mailroom, sent):
 
     workspace = mailroom(Script(SEND), hooks=approver)
     assert (workspace.post("ops", "go").pending, sent) == ((), ["customers"])
+
+
+def test_by_default_reading_runs_and_a_change_waits_for_the_operator():
+    tools = [
+        Tool(lambda: "3 lists", name="look", effect="read_only"),
+        Tool(lambda: "wiped", name="wipe", effect="mutating"),
+    ]
+    workspace = office({"pia": Script("!call look\n!call wipe")}, tools=tools, labels={"run": 2})
+    exchange = workspace.post("ops", "go")
+    (waiting,) = exchange.pending
+    assert (waiting.who, waiting.action.verb) == ("operator", "wipe")
+    assert "nobody_to_ask" not in [found.code for found in workspace.lint()]
+    assert "3 lists" in exchange.messages[2].content
+    assert "wiped" in workspace.answer(waiting, True).messages[-1].content
+    assert read_history(workspace.store).episodes("run")["run"].tolist() == [2]

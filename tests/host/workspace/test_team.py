@@ -161,12 +161,18 @@ def test_lint_explains_an_overlay_record_that_voids_all_mentions(tmp_path):
         ),
         ({"policy": {"referrals.enabled": True}}, "too_few_hops"),
         ({"policy": {"asides.enabled": True}}, "no_aside_budget"),
-        ({"policy": {"approval.default": "ask"}}, "nobody_to_ask"),
+        ({"policy": {"approval.approver": {"kind": "absent"}}}, "nobody_to_ask"),
         (
             {"policy": {"approval": {"default": "ask", "approver": {"kind": "person", "id": "x"}}}},
             "nobody_to_ask",
         ),
-        ({"tools": [hk.Tool(lambda: "", name="look", effect="read_only")]}, "tools_switched_off"),
+        (
+            {
+                "tools": [hk.Tool(lambda: "", name="look", effect="read_only")],
+                "policy": {"approval.enabled": False},
+            },
+            "tools_switched_off",
+        ),
     ],
 )
 def test_lint_of_the_set_up(options, code):
