@@ -20,7 +20,7 @@ def lint(subject: object, *, members: int | None = None) -> Findings:
     ``members``.
     """
     if isinstance(subject, Hive):
-        subject = subject.policy or EpisodePolicy.for_room(members or 5)
+        subject = subject._policy_for(members or 5)
     if isinstance(subject, QuorumPolicy):
         subject = EpisodePolicy.for_room(members or 5).replace(quorum=subject)
     if isinstance(subject, EpisodePolicy):

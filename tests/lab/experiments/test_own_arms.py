@@ -74,6 +74,7 @@ def test_changes_to_a_hive_with_no_policy_apply_to_the_one_sized_to_its_rooms(tm
     for size in (5, 9):
         sized = hk.EpisodePolicy.for_room(size).replace(changes)
         assert arm.prepare(hk.simulate(1, members=size)) == Hive(sized)
+    assert [found.code for found in hk.lint(arm, members=3)] == ["quorum_above_room"]
     assert arm.replace(policy=hk.EpisodePolicy()) == Hive(hk.EpisodePolicy())
     with pytest.raises(InputError, match="threshold is -1"):
         Hive().replace({"quorum.threshold": -1})
