@@ -1,6 +1,8 @@
 """Finding the files that ship with hivekit, and writing files whole."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -13,12 +15,20 @@ def shipped(folder: Literal["data", "notebooks"]) -> Path:
     return packaged if packaged.is_dir() else _PACKAGE.parent / folder
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """Write ``text`` so that a reader, or a crash, finds the old file or the new one."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that becomes ``path`` once whole, so that nobody ever finds half a file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    draft.touch()
     try:
-        draft.write_text(text, encoding="utf-8")
+        yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Write ``text`` through :func:`replacing`."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

@@ -18,16 +18,20 @@ from hivekit.host.files import write_atomically
 FORMAT = "hivekit.policy"
 VERSION = 1
 _TYPE = "$type"
+_WHAT_TO_SAVE = {
+    "Tuned": "Save its .best.",
+    "Results": "Save its .best(), or one of its .arms.",
+    "Ladder": "Save its .policy, and give that as policy= with the same examples.",
+}
 _HOMES = ("hivekit.lab.arms", "hivekit.core", "hivekit.host", "hivekit.lab")
 
 
 def save(policy: Policy, path: str | os.PathLike[str]) -> Path:
     """Write an arm or a policy, with whatever it has been fitted to, and return the path."""
     if not isinstance(policy, Policy):
-        raise InputError(
-            f"hk.save takes an arm or a policy and then a path, not a {type(policy).__name__}. "
-            "To save an arm of your own, subclass hk.arms.Arm."
-        )
+        kind = type(policy).__name__
+        remedy = _WHAT_TO_SAVE.get(kind, "To save an arm of your own, subclass hk.arms.Arm.")
+        raise InputError(f"hk.save takes an arm or a policy, then a path; not a {kind}. {remedy}")
     document = {"format": FORMAT, "version": VERSION, "policy": encode(policy)}
     target = Path(path).expanduser()
     try:

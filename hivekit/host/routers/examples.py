@@ -1,7 +1,6 @@
 """Checks messages that are labelled with who should answer them."""
 
 import reprlib
-import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -49,16 +48,6 @@ def check_message(text: object, name: str = "The message") -> None:
     if not isinstance(text, str):
         raise InputError(f"{name} is {reprlib.repr(text)}. A message must be a string.")
     check_size(f"The length of {name.lower()}", len(text), MAX_MESSAGE_CHARS, "Shorten it.")
-
-
-def two_spellings(agent_ids: Iterable[str]) -> tuple[str, str] | None:
-    """The first two ids that differ only in case, in Unicode form or by a final full stop."""
-    first_spelling: dict[str, str] = {}
-    for agent_id in agent_ids:
-        gist = unicodedata.normalize("NFKC", agent_id).casefold().rstrip(".")
-        if (other := first_spelling.setdefault(gist, agent_id)) != agent_id:
-            return other, agent_id
-    return None
 
 
 def _listed(name: str, values: object) -> list[Any]:

@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import check_size
+from hivekit.host.files import replacing
 from hivekit.lab.history.frames import COLUMNS, Loaded, records
 
 FORMAT, VERSION = "hivekit-history", 1
@@ -124,15 +124,8 @@ def _cell(value: Any) -> Any:
 
 @contextmanager
 def _draft(path: Path) -> Iterator[Path]:
-    """A file that takes the place of ``path`` once it is whole."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-        try:
+        with replacing(path) as draft:
             yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from None

@@ -15,7 +15,7 @@ from hivekit.host.desks import DesksLike
 from hivekit.host.limits import Limits
 from hivekit.host.routers import Response, Selector
 from hivekit.host.routers.arguments import RouterLike
-from hivekit.host.routers.examples import Examples, check_examples, check_message, two_spellings
+from hivekit.host.routers.examples import Examples, check_examples, check_message
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.walk import DEFAULT_TIMEOUT
 from hivekit.host.store import StoreLike
@@ -26,6 +26,7 @@ from hivekit.lab.ladder.kept import KeptSelector
 from hivekit.lab.ladder.results import LadderResults
 from hivekit.lab.ladder.team import Agents, assemble
 from hivekit.lab.ladder.walker import Account, Walker
+from hivekit.lab.readers.normalisers import two_spellings
 
 
 class SeenMessagesWarning(UserWarning):

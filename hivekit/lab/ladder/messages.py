@@ -7,9 +7,9 @@ import pandas as pd
 from hivekit.core.routing import NOBODY
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
 from hivekit.host.files import shipped
-from hivekit.host.routers.examples import two_spellings
 from hivekit.lab.readers import read_table
 from hivekit.lab.readers.files import PathLike
+from hivekit.lab.readers.normalisers import two_spellings
 
 _COLUMNS = {
     "text": ["message", "utterance", "query", "question", "content", "sentence"],

@@ -1,13 +1,13 @@
 """Signs that a table was read as written, but not as it was meant."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from hivekit.lab.readers.answer_rows import AnswerRows, Ints, counted
 from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded
-from hivekit.lab.readers.normalisers import normalise_text
+from hivekit.lab.readers.normalisers import two_spellings
 from hivekit.lab.rooms.chunk import Flags
 
 _TOO_MANY_MISSES = 15
@@ -23,8 +23,11 @@ class DoubtfulAnswersWarning(UserWarning):
 def doubts(rows: AnswerRows, graded: Graded, member: Ints, members: list[str]) -> Iterator[str]:
     """A sentence for each doubt, with its remedy. ``member`` is each row's place in ``members``."""
     yield from _odd_models(rows, graded, member, members)
-    yield from _two_spellings("models", members)
-    yield from _two_spellings("subjects", rows.text("subject").iloc[rows.first].unique())
+    subjects = rows.text("subject").iloc[rows.first].unique().tolist()
+    for kind, names in {"models": members, "subjects": subjects}.items():
+        if twins := two_spellings(names):
+            one, other = twins
+            yield f"Took {one!r} and {other!r} for two {kind}. If they are one, spell it one way."
     yield from _footer(rows)
     if graded.free:
         yield from _marks_of_no_answer(rows, graded)
@@ -57,14 +60,6 @@ def _odd_models(
         if suspect.any():
             more = ", ..." if suspect.sum() > 5 else ""
             yield doubt.format(", ".join(map(repr, names[suspect][:5])) + more)
-
-
-def _two_spellings(kind: str, names: Iterable[str]) -> Iterator[str]:
-    first: dict[str | None, str] = {}
-    for name in names:
-        if (other := first.setdefault(normalise_text(name), name)) != name:
-            yield f"Took {other!r} and {name!r} for two {kind}. If they are one, spell it one way."
-            return
 
 
 def _footer(rows: AnswerRows) -> Iterator[str]:

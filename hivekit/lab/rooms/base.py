@@ -257,7 +257,7 @@ class Rooms(ABC):
         Of the rooms in which both gave a wrong answer, ``same_answer`` is the share in which it was
         the same one, with its interval. A member that is always right has no correlation.
         """
-        from hivekit.lab.history.analysis.rooms import error_correlation
+        from hivekit.lab.rooms.analysis import error_correlation
 
         return error_correlation(self)
 
@@ -266,7 +266,7 @@ class Rooms(ABC):
 
         ``bin`` is the lower edge of one of ``bins`` equal ranges. Blank answers are left out.
         """
-        from hivekit.lab.history.analysis.rooms import calibration
+        from hivekit.lab.rooms.analysis import calibration
 
         return calibration(self, bins, by_member)
 

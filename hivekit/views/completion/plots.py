@@ -10,6 +10,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import MaxNLocator
 
 from hivekit.host.completion import Completion
+from hivekit.lab.history.frames import records
 from hivekit.views.common import figures
 from hivekit.views.common.palette import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
 
@@ -64,12 +65,12 @@ class _Lanes:
         self._drawn: set[str] = set()
 
     def draw_work(self) -> None:
-        for work in _records(self._completion.assignments()):
+        for work in records(self._completion.assignments()):
             end = self._x.get(work["completed_at"], self._now)
             self._bar("open work", work["seat"], self._x[work["assigned_at"]], end)
             if work["closed_by"] == "complete_episode":
                 self._mark("report", work["seat"], end)
-        for nudge in _records(self._rows[self._rows["kind"].isin(["nudge", "answer_due"])]):
+        for nudge in records(self._rows[self._rows["kind"].isin(["nudge", "answer_due"])]):
             at = nudge["wave"] - 0.45 if nudge["kind"] == "nudge" else self._x[nudge["sequence"]]
             self._mark("nudge", nudge["aside"][0], at)
 
@@ -77,18 +78,18 @@ class _Lanes:
         turns = self._completion.turns()
         turns["next"] = turns.groupby("seat")["round"].shift(-1)
         parked = self._completion.report.parked
-        for turn in _records(turns):
+        for turn in records(turns):
             seat, at = turn["seat"], turn["round"] + _TURN_AT
             self._mark("refused or failed" if turn["status"] == "error" else "turn", seat, at)
             if turn["status"] == "parked":
                 last = self._now if seat in parked else turn["round"] + 0.5
                 self._bar("parked", seat, at, turn["next"] + _TURN_AT if turn["next"] else last)
-        for refusal in _records(self._completion.refusals()):
+        for refusal in records(self._completion.refusals()):
             at = self._x.get(refusal["sequence"], refusal["wave"] + _TURN_AT)
             self._mark("refused or failed", refusal["seat"], at)
 
     def draw_exchanges(self) -> None:
-        for handover in _records(self._completion.handovers()):
+        for handover in records(self._completion.handovers()):
             seat, at = handover["seat"], self._x[handover["sequence"]]
             if handover["to"] is None:
                 self._mark("refused or failed", seat, at)
@@ -96,7 +97,7 @@ class _Lanes:
                 taken = self._x.get(handover["assigned_at"], at)
                 self._arrow("hand-over", (at, seat), (taken, handover["to"]))
         answers = self._rows[self._rows["kind"] == "complete_episode"]
-        for talk in _records(self._completion.conversations()):
+        for talk in records(self._completion.conversations()):
             asker, at = talk["asker"], self._x[talk["root"]]
             given = answers[answers["thread"] == talk["root"]]
             answered_at = given.groupby("author")["sequence"].min().map(self._x)
@@ -158,8 +159,3 @@ def _spread(rows: pd.DataFrame, latest_wave: int) -> dict[int | None, float]:
     share = (grouped.cumcount() + 1) / (grouped.transform("size") + 1)
     x = waves + _ROWS_FROM + share * (_ROWS_TO - _ROWS_FROM)
     return dict(zip(rows["sequence"], x.mask(rows["kind"] == "task", waves + 0.5), strict=True))
-
-
-def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
-    """A frame's rows, with None for whatever is missing."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from hivekit.core.errors import InputError
-from hivekit.lab.rooms import RecordedRooms, Rooms
+from hivekit.lab.rooms.base import Rooms
+from hivekit.lab.rooms.recorded import RecordedRooms
 from hivekit.lab.statistics import proportion
 
 
