@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.lab.readers.answer_rows import AnswerRows, Ints, Source, counted
-from hivekit.lab.readers.doubts import DoubtfulAnswersWarning, doubts
+from hivekit.lab.readers.doubts import DoubtfulAnswersWarning, doubts, unlikely_answers
 from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded, grade
 from hivekit.lab.readers.grids import MAX_CELLS
 from hivekit.lab.readers.normalisers import Normaliser
@@ -60,7 +60,10 @@ def assemble(
         return table.reshape(len(rows.first), len(members), *each)
 
     account = _account(rows, graded, member, members)
-    for doubt in doubts(rows, graded, member, members):
+    doubted = list(doubts(rows, graded, member, members))
+    if probabilities is not None:
+        doubted += unlikely_answers(probabilities, graded.answers, member, members)
+    for doubt in doubted:
         warnings.warn(doubt, DoubtfulAnswersWarning, stacklevel=3)
         account.append(doubt)
     return RecordedRooms(

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from hivekit.lab.readers.answer_rows import AnswerRows, Ints, counted
 from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded
 from hivekit.lab.readers.normalisers import two_spellings
-from hivekit.lab.rooms.chunk import Flags
+from hivekit.lab.rooms.chunk import Flags, Floats, across
 
 _TOO_MANY_MISSES = 15
 _TOO_MANY_HITS = 50
@@ -29,6 +28,7 @@ def doubts(rows: AnswerRows, graded: Graded, member: Ints, members: list[str]) -
             one, other = twins
             yield f"Took {one!r} and {other!r} for two {kind}. If they are one, spell it one way."
     yield from _footer(rows)
+    yield from _few_subjects(rows)
     if graded.free:
         yield from _marks_of_no_answer(rows, graded)
 
@@ -36,8 +36,6 @@ def doubts(rows: AnswerRows, graded: Graded, member: Ints, members: list[str]) -
 def _odd_models(
     rows: AnswerRows, graded: Graded, member: Ints, members: list[str]
 ) -> Iterator[str]:
-    names = pd.Index(members)
-
     def by_model(flags: Flags) -> Ints:
         return np.bincount(member[flags], minlength=len(members))
 
@@ -58,8 +56,7 @@ def _odd_models(
     }
     for doubt, suspect in suspects.items():
         if suspect.any():
-            more = ", ..." if suspect.sum() > 5 else ""
-            yield doubt.format(", ".join(map(repr, names[suspect][:5])) + more)
+            yield doubt.format(_some(members, suspect))
 
 
 def _footer(rows: AnswerRows) -> Iterator[str]:
@@ -69,6 +66,35 @@ def _footer(rows: AnswerRows) -> Iterator[str]:
             f"Took {rows.shown('question_id', last)} ({rows.where(last)}) for a question. "
             "If that row sums up the others, delete it."
         )
+
+
+def _few_subjects(rows: AnswerRows) -> Iterator[str]:
+    named = np.bincount(rows.room, (rows.text("subject") != "").to_numpy(bool)) > 0
+    if 0 < named.sum() < len(named) / 2:
+        yield (
+            f"Only {named.sum():,} of {len(named):,} questions have a subject. If each stands for "
+            "the empty cells below it, fill those in."
+        )
+
+
+def unlikely_answers(
+    probabilities: Floats, answers: Ints, member: Ints, members: list[str]
+) -> Iterator[str]:
+    """A doubt about the models that mostly answer against their own probabilities."""
+    own = probabilities[np.arange(len(answers)), np.maximum(answers, 0)]
+    stated = (answers >= 0) & ~np.isnan(own)
+    against = stated & (own < across(np.fmax, probabilities))
+    given, odd = (np.bincount(member[flags], minlength=len(members)) for flags in (stated, against))
+    if (suspect := (given >= _TOO_MANY_MISSES) & (2 * odd > given)).any():
+        yield (
+            f"Mostly answering what is not their likeliest option: {_some(members, suspect)}. Mean "
+            "and Hive go by the probabilities, so check their scale and their columns' order."
+        )
+
+
+def _some(members: list[str], chosen: Flags) -> str:
+    names = [repr(name) for name, is_chosen in zip(members, chosen, strict=True) if is_chosen]
+    return ", ".join(names[:5] + ["..."] * (len(names) > 5))
 
 
 def _marks_of_no_answer(rows: AnswerRows, graded: Graded) -> Iterator[str]:

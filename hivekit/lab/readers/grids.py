@@ -26,6 +26,7 @@ TEXT = pd.StringDtype("pyarrow")
 _SEPARATORS = ",;\t|"
 _HEAD_CHARS = 100_000
 _BLOCK_BYTES = 1 << 20
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 
 
 def check_cells(name: str, rows: int, columns: int) -> None:
@@ -209,6 +210,8 @@ def _explain(complaint: str, name: str) -> InputError:
 
 def excel_grid(data: bytes, name: str, headings: Headings, sheet: str | None) -> pd.DataFrame:
     """A sheet, header and all. Unless it is named, it is the one sheet with the best header."""
+    if not isinstance(sheet, str | None):
+        raise InputError(f"sheet is {sheet!r}. Give the name of one sheet.")
     sheets = _read_sheets(data, name)
     if sheet is None:
         scores = {
@@ -245,9 +248,24 @@ def _read_sheets(data: bytes, name: str) -> dict[str, list[list[str]]]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs state them wrongly.
                 sheets[sheet.title] = [list(map(_excel_text, row)) for row in sheet.iter_rows()]
+                # A read-only sheet does not tell of its merged cells, and any other is far slower.
+                with sheet._get_source() as source:
+                    _fill_merged(sheets[sheet.title], source.read())
     except Exception as error:  # openpyxl has no error type of its own for a damaged part.
         raise InputError(f"{name} is a damaged workbook ({error}). Save it again.") from None
     return sheets
+
+
+def _fill_merged(rows: list[list[str]], xml: bytes) -> None:
+    """Repeat a cell down the rows that it is merged over, as pandas writes a repeated index."""
+    from openpyxl.utils import column_index_from_string
+
+    for letters, first, last in _MERGED.findall(xml):
+        place = column_index_from_string(letters.decode()) - 1
+        top, *below = rows[int(first) - 1 : int(last)] or [[]]
+        for row in below if place < len(top) else ():
+            row += [""] * (place + 1 - len(row))
+            row[place] = top[place]
 
 
 def _excel_text(cell: Any) -> str:

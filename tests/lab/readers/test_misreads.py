@@ -137,3 +137,27 @@ def test_an_export_keeps_repeats_and_texts(tmp_path):
     again = hk.read_answers(tmp_path / "again.csv")
     assert again.clusters.tolist() == [0, 0, 1]
     assert again.fingerprint == rooms.fingerprint
+
+
+def test_cells_that_pandas_merges_in_excel_stand_for_each_row(tmp_path):
+    long = table(
+        "subject,question_id,model,gold,answer",
+        *(f"{'law' if n < 3 else 'art'},q{n},{name},A,B" for n in range(5) for name in ("x", "y")),
+    )
+    long.set_index(["subject", "question_id", "model"]).to_excel(tmp_path / "merged.xlsx")
+    merged = hk.read_answers(tmp_path / "merged.xlsx")
+    assert merged.to_frame().equals(hk.read_answers(long).to_frame())
+    with pytest.raises(InputError, match="Give the name of one sheet"):
+        hk.read_answers(tmp_path / "merged.xlsx", sheet=["a", "b"])
+
+
+def test_a_subject_written_once_for_a_block_of_rows_warns(wide):
+    with pytest.warns(DoubtfulAnswersWarning, match="Only 2 of 60 questions have a subject"):
+        hk.read_answers(wide.assign(subject=["law", *[""] * 29, "art", *[""] * 29]))
+
+
+def test_confidence_below_chance_warns():
+    sure = {"ana": 0.9, "bo": 0.18}
+    rows = [f"q{n},{name},A,{'AB'[n % 2]},{p}" for n in range(20) for name, p in sure.items()]
+    with pytest.warns(DoubtfulAnswersWarning, match="likeliest option: 'bo'. Mean"):
+        hk.read_answers(table("question_id,model,gold,answer,confidence", *rows))

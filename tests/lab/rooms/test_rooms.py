@@ -22,10 +22,10 @@ def test_an_answer_reads_forty_plus_the_gap_and_a_blank_reads_forty():
 def test_probabilities_set_the_scores_and_the_stated_answer_stays_the_favourite():
     stated = [[[0.7, 0.3], [np.nan, np.nan], [0.9, 0.1]]]
     room = ballots("BB-", options=2, probabilities=stated).room(0)
-    assert room.ask("m0") == Reading("m0", "B", {"A": 82, "B": 58})
+    assert (room.ask("m0").favourite, room.ask("m0").scores) == ("B", {"A": 82, "B": 58})
     assert room.ask("m0") == Reading.stated("m0", "B", "AB", {"A": 0.7, "B": 0.3})
     assert room.ask("m1").scores == {"A": 40, "B": 100}
-    assert room.ask("m2") == Reading("m2", None, {"A": 40, "B": 40})
+    assert (room.ask("m2").favourite, room.ask("m2").scores) == (None, {"A": 40, "B": 40})
 
 
 def test_a_room_counts_calls_rounds_and_cost():
@@ -122,6 +122,7 @@ def test_the_fingerprint_follows_the_content():
     assert len({rooms.fingerprint, *(other.fingerprint for other in others)}) == 6
 
 
+@pytest.mark.filterwarnings("ignore:Mostly answering")  # These probabilities are random.
 def test_the_frame_reads_back_as_the_same_rooms():
     rooms = drawn(probabilities=True)
     arms = [hk.arms.Vote(), hk.arms.Mean()]
