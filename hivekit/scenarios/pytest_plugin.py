@@ -4,6 +4,7 @@ pytest loads this in every project that has hivekit installed, so it imports the
 only on meeting a suite.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,9 @@ import pytest
 
 if TYPE_CHECKING:
     from hivekit.scenarios.suite import Case
+
+# Near misses too: a mistyped suite must be an error, and not a test that silently goes away.
+_SCENARIO_TABLE = re.compile(rb"\[\s*scenarios?\s*\]", re.IGNORECASE)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SuiteFile | None":
@@ -22,7 +26,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "SuiteFile
 
 def _is_suite(path: Path) -> bool:
     content = path.read_bytes()
-    return b".ipynb" in content and (path.name.endswith("suite.toml") or b"[[scenario]]" in content)
+    is_meant = path.name.endswith("suite.toml") or _SCENARIO_TABLE.search(content)
+    return bool(is_meant) and b".ipynb" in content
 
 
 class SuiteFile(pytest.File):
@@ -50,7 +55,9 @@ class ScenarioTest(pytest.Item):
         from hivekit.scenarios.verdicts import Verdict
 
         run = self.case.run(self.path.parent / RUNS_FOLDER)
-        lines = "\n".join([*run.explanation(), f"Report: {run.report}"])
+        # pytest's summary shows the first line alone, so the problems lead.
+        held = (str(claim) for claim in run.claims if claim)
+        lines = "\n".join([*run.problems(), *held, f"Report: {run.report}"])
         if run.verdict is not Verdict.PASS:
             pytest.fail(lines, pytrace=False)
         self.add_report_section("call", "claims", lines)

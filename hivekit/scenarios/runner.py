@@ -70,7 +70,9 @@ def run_notebook(
     with TemporaryDirectory() as scratch:
         journal = Path(scratch, "claims.jsonl")
         journal.touch()
-        environment = {CASE_VARIABLE: case_name(given), JOURNAL_VARIABLE: str(journal)}
+        # A default that is computed reads as None here, so a given None may differ from it.
+        changed = {k: v for k, v in given.items() if v is None or v != defaults[k]}
+        environment = {CASE_VARIABLE: case_name(changed), JOURNAL_VARIABLE: str(journal)}
         execution = execute(
             source, folder / source.path.name, anchored, environment=environment, timeout=timeout
         )

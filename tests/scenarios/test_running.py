@@ -206,6 +206,7 @@ def test_a_suite_from_missing_baselines_to_a_caught_regression(tmp_path):
     updated = hivekit("check", suite, "--workers", 2, "--out", "two", "--update", cwd=tmp_path)
     assert updated.returncode == 0, updated.stdout
     assert re.search(r"mean--seed=2.json: was missing; now \d\d\.\d\d% of 3,000", updated.stdout)
+    assert "mean.json: was missing" in updated.stdout  # Seed 1 is the notebook's default.
     one, two = (hk.read_runs(tmp_path / out).filter(like="recorded.") for out in ("one", "two"))
     pd.testing.assert_frame_equal(one, two)
     assert one["recorded.results.mean.accuracy"].nunique() == 2
@@ -238,6 +239,14 @@ def test_another_projects_pytest_collects_a_suite(tmp_path):
     printed = run_pytest(tmp_path, "-n", "2", "-k", "not 2")
     assert "1 failed, 1 passed" in printed
     assert "FAIL  the value is at most 2: got 3." in printed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", ["[[scenarios]]", "[scenario]"])
+def test_a_mistyped_suite_is_an_error_in_pytest_and_does_not_vanish(tmp_path, table):
+    write_notebook(tmp_path / "study.ipynb", "pass")
+    (tmp_path / "findings.toml").write_text(f'{table}\nnotebook="study.ipynb"')
+    assert "1 error" in run_pytest(tmp_path)
 
 
 def test_the_plugin_leaves_a_project_without_a_suite_alone(tmp_path, monkeypatch):
