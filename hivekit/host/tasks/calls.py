@@ -19,19 +19,16 @@ _ADDED = [
     for name, kind in {"mode": CallMode | None, "label": str | None}.items()
 ]
 _HELP = """With ``mode`` ("background", "foreground", "ask" or "policy") it returns a task instead,
-whose ``wait()`` gives this result. ``label`` names the task, and by itself means "policy"."""
+whose ``wait()`` gives this result. ``label`` names the task."""
 
 
 class Dispatchable(Protocol[P, T]):
-    """A function that returns its result, or a task when it is given a mode or a label."""
+    """A function that returns its result, or a task when it is given a mode."""
 
     @overload
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T: ...
     @overload
     def __call__(self, *args: Any, mode: CallMode, **kwargs: Any) -> Task[T]: ...
-    @overload
-    def __call__(self, *args: Any, label: str, **kwargs: Any) -> Task[T]: ...
-
     def __get__(
         self: "Dispatchable[Concatenate[Any, Rest], T]", instance: object, owner: type | None = None
     ) -> "Dispatchable[Rest, T]": ...
@@ -53,6 +50,8 @@ def dispatchable(agent_type: str) -> Callable[[Callable[P, T]], Dispatchable[P, 
         ) -> T | Task[T]:
             if mode is None and label is None:
                 return function(*args, **kwargs)
+            if mode is None:
+                raise InputError('label names a task. Give mode="background" or "policy" with it.')
             if label is not None and not (isinstance(label, str) and label.strip()):
                 raise InputError(f"label is {label!r}. Give the task a name.")
             driver = signature.bind(*args, **kwargs).arguments.get("self")
@@ -62,8 +61,7 @@ def dispatchable(agent_type: str) -> Callable[[Callable[P, T]], Dispatchable[P, 
                 tools=getattr(driver, "tool_names", ()),
                 host_context=NATIVE,
             )
-            chosen = "policy" if mode is None else mode
-            task = current().dispatch(spec, lambda _: function(*args, **kwargs), mode=chosen)
+            task = current().dispatch(spec, lambda _: function(*args, **kwargs), mode=mode)
             if driver is not None:
                 task._partial = driver.transcript
             return task

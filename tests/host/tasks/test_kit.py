@@ -40,10 +40,12 @@ def test_a_plain_call_is_no_task_whatever_the_policy(rooms):
     assert isinstance(hk.compare(rooms, hk.arms.Vote()), hk.Results)
     assert five().run().step == "converged"
     assert (tasks.registry.size(), tasks.history.path.parent.exists()) == (0, False)
-    for options, name in (({"mode": "policy"}, "compare"), ({"label": "votes"}, "votes")):
-        task = hk.compare(rooms, hk.arms.Vote(), **options)
+    for label, name in ((None, "compare"), ("votes", "votes")):
+        task = hk.compare(rooms, hk.arms.Vote(), mode="policy", label=label)
         assert isinstance(task.wait(), hk.Results)
         assert (task.state.agent, task.state.meta["strategy_used"]) == (name, "native")
+    with pytest.raises(hk.HivekitError, match="Give mode="):
+        hk.compare(rooms, hk.arms.Vote(), label="votes")
     with pytest.raises(TypeError, match="arms"):
         hk.compare(rooms, mode="background")
 
