@@ -10,6 +10,7 @@ import hivekit as hk
 from hivekit.lab.statistics import Estimate
 from hivekit.views.dispatch import static_html
 from tests.support.browser import HOSTILE
+from tests.support.recorded import ballots
 
 GRID = {"quorum.threshold": [2, 3, 4], "blind_round": [True, False]}
 
@@ -80,6 +81,14 @@ def test_results_say_what_to_pick_and_when_deliberation_loses():
     assert pick.startswith("Pick 'mean'")
     assert against_vote.startswith("Against 'vote'") and "it wins by" in against_vote
     assert "loses by" in deliberation and deliberation.endswith("against 'mean'.")
+
+
+def test_advice_says_when_a_match_is_unconfirmed():
+    arms = {"vote": hk.arms.Vote(), "solo": hk.arms.Solo()}
+    rooms = ["AAA"] * 400 + ["BAA", "ABB"] * 5 + ["BAA"]
+    few, many = (hk.compare(ballots(*rooms * times), arms) for times in (1, 10))
+    assert "too few to confirm" in few.advice()[0]
+    assert many.advice()[0].startswith("Pick 'solo'") and "confirm" not in many.advice()[0]
 
 
 def test_names_from_a_file_stay_text():

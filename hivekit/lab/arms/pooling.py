@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import Field
@@ -22,6 +22,13 @@ class Vote(Arm):
 
     members: tuple[str, ...] | None = Field(default=None, min_length=1)
     """Who votes. None: everyone."""
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, members=None, **fields):
+            super().__init__(members=members, **fields)
+
+        __init__.__pydantic_base_init__ = True
 
     def prepare(self, rooms: Rooms) -> Self:
         require_members(self, self.members or (), rooms)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from hivekit.core.errors import InputError
+from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS
 from hivekit.lab.arms.base import Decisions, SearchSpace
 from hivekit.lab.arms.fitting import Skill, subjects_of
@@ -65,7 +65,12 @@ class Sequential(Weighing):
 
     def order(self, subject: str | None = None) -> list[str]:
         """The members that the fitted arm would ask on a subject, first to last."""
-        members = self._skills().members
+        members, known = self._skills().members, self._skills().subjects
+        if subject is not None and subject not in known:
+            raise InputError(
+                f"Sequential was not fitted on the subject {subject!r}, and asks there as order() "
+                f"says. {suggest(subject, known)}"
+            )
         return [members[index] for index in self._queue(subject).members]
 
     def decide(self, room: Room) -> str | None:

@@ -34,6 +34,8 @@ def advice(results: "Results") -> list[str]:
 
     why = "most accurate arm here" if pick == leader else "cheapest arm within a point of the best"
     lines = [f"Pick {pick!r}, the {why}: {_figures(summary, pick)}."]
+    if pick != leader and not behind["low"][pick] >= -_TOLERANCE:
+        lines[0] += " These rooms are too few to confirm that it is so close."
     gains = results.versus(pick)
     vote, simple, hive = strongest(Vote), strongest(*_SIMPLE), strongest(Hive)
     roles = {vote: "", leader: ", the most accurate", simple: ", the strongest simple baseline"}

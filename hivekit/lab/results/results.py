@@ -89,13 +89,16 @@ class Results:
         notes = all_notes(self.rooms, list(self._finished.values()))
         return tuple(dict.fromkeys(filter(None, (self._stopped, *notes))))
 
-    def summary(self) -> pd.DataFrame:
-        """A row for each arm: accuracy with its 95% interval, share decided, mean calls and rounds.
+    def summary(self, *, confidence: float = 0.95) -> pd.DataFrame:
+        """A row for each arm: accuracy with its interval, share decided, mean calls and rounds.
 
         A sweep's settings come first. ``cost``, ``tokens``, ``errors`` and ``pending`` follow where
         they apply. A mean over rooms of which one has no known price is missing.
         """
-        return self._summary.copy()
+        if confidence == 0.95:
+            return self._summary.copy()
+        shares = [self.accuracy(name, confidence=confidence) for name in self._finished]
+        return self._summary.assign(low=[s.low for s in shares], high=[s.high for s in shares])
 
     def advice(self) -> list[str]:
         """Which arm to pick, by how much it wins and at what cost, in a few sentences."""
@@ -190,7 +193,7 @@ class Results:
         """The arm of :meth:`best_name`. It was chosen on these rooms, so it warns on them."""
         return self.arms[self.best_name(max_calls=max_calls)].having_seen(self.rooms)
 
-    def cheapest(self, match: str, *, tolerance: float = 0.01, cost: str = "calls") -> str:
+    def cheapest_name(self, match: str, *, tolerance: float = 0.01, cost: str = "calls") -> str:
         """The cheapest arm shown to be at most ``tolerance`` less accurate than the arm ``match``.
 
         Shown means that the corrected interval of :meth:`versus` lies above ``-tolerance``. If no
@@ -203,6 +206,11 @@ class Results:
         if passing.empty:
             return match
         return str(passing.sort_values("accuracy", ascending=False, kind="stable")[cost].idxmin())
+
+    def cheapest(self, match: str, *, tolerance: float = 0.01, cost: str = "calls") -> Arm:
+        """The arm of :meth:`cheapest_name`. It was chosen on these rooms, so it warns on them."""
+        name = self.cheapest_name(match, tolerance=tolerance, cost=cost)
+        return self.arms[name].having_seen(self.rooms)
 
     def to_frame(self, arm: str | None = None) -> pd.DataFrame:
         """A row for each arm and room, or for one arm's rooms.

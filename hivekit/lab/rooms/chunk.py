@@ -44,6 +44,8 @@ class Chunk:
     """The index in ``labels`` of each slot. None: the slot itself."""
     tie_ranks: Ints | None = None
     """Of tied slots, the one with the highest rank wins. None: the last."""
+    probabilities: Floats | None = None
+    """What the members stated, with NaN where one stated nothing."""
     costs: Floats | None = None
     subjects: Ints | None = None
     """The index in ``subject_names`` of each room's subject, or -1."""
@@ -159,7 +161,16 @@ class ChunkRoom(Room):
         index = self.chunk.members.index(member)
         slot = self.chunk.favourites[self.row, index]
         scores = dict(zip(self.options, self.chunk.scores[self.row, index].tolist(), strict=False))
-        return Reading(member, None if slot < 0 else self.options[slot], scores)
+        favourite = None if slot < 0 else self.options[slot]
+        return Reading(member, favourite, scores, probabilities=self._stated_by(index))
+
+    def _stated_by(self, index: int) -> dict[str, float] | None:
+        if self.chunk.probabilities is None:
+            return None
+        stated = self.chunk.probabilities[self.row, index]
+        if np.isnan(stated).all():
+            return None
+        return dict(zip(self.options, np.nan_to_num(stated).tolist(), strict=False))
 
     def _price(self, member: str) -> float | None:
         if self.chunk.costs is None:

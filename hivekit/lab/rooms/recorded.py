@@ -114,7 +114,10 @@ class RecordedRooms(Rooms):
         new_slot = np.argsort(order, axis=1).astype(np.int32)
         answered = self._answers >= 0
         favourites = np.where(answered, np.take_along_axis(new_slot, self._answers, 1), NO_OPTION)
-        lift = np.rint(self.gap * self._beliefs(order, favourites)).astype(np.int32)
+        stated = None
+        if self._probabilities is not None:
+            stated = np.take_along_axis(self._probabilities, order[:, None, :], axis=2)
+        lift = np.rint(self.gap * _beliefs(stated, favourites, order.shape[1])).astype(np.int32)
         seats = np.argsort(draws.ranks(seeds, draws.name_keys(self.members), "seat"), axis=1)
         tie_draws = draws.ranks(seeds, self._label_keys[options], "tie")
         return Chunk(
@@ -131,6 +134,7 @@ class RecordedRooms(Rooms):
             seats=seats.astype(np.int32),
             options=options,
             tie_ranks=tie_draws.argsort(axis=1).argsort(axis=1).astype(np.int32),
+            probabilities=stated,
             costs=self._costs,
             subjects=self._subject_codes,
             subject_names=self._subject_names,
@@ -179,14 +183,6 @@ class RecordedRooms(Rooms):
         drawn = draws.ranks(seeds, self._label_keys[self._options], "option")
         return np.argsort(np.where(self._options >= 0, drawn, _LAST), axis=1, kind="stable")
 
-    def _beliefs(self, order: Ints, favourites: Ints) -> NDArray[Any]:
-        sure: NDArray[Any] = favourites[:, :, None] == np.arange(order.shape[1])
-        if self._probabilities is None:
-            return sure
-        stated = np.take_along_axis(self._probabilities, order[:, None, :], axis=2)
-        usable = (favourites >= 0) & ~np.isnan(stated).all(axis=2)
-        return np.where(usable[:, :, None], np.nan_to_num(stated), sure)
-
     def _label_codes(self, slots: Ints) -> Ints:
         return np.where(slots < 0, NO_OPTION, np.take_along_axis(self._options, slots, axis=1))
 
@@ -234,3 +230,12 @@ class RecordedRooms(Rooms):
         rooms = copy.copy(self)
         rooms._settings = RecordedSettings(**settings)
         return rooms
+
+
+def _beliefs(stated: Floats | None, favourites: Ints, slots: int) -> NDArray[Any]:
+    """The stated probabilities or, without any, certainty of the answer."""
+    sure: NDArray[Any] = favourites[:, :, None] == np.arange(slots)
+    if stated is None:
+        return sure
+    usable = (favourites >= 0) & ~np.isnan(stated).all(axis=2)
+    return np.where(usable[:, :, None], np.nan_to_num(stated), sure)

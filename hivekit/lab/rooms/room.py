@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from hivekit.core.errors import HivekitError, InputError, suggest
@@ -36,6 +36,15 @@ class Reading:
     """A score for each option, in the room's order. Higher is better."""
     unparsed: bool = False
     """Whether the member replied, but named no option."""
+    probabilities: Mapping[str, float] | None = None
+    """What a recorded member stated for each option, unrounded. None if it stated nothing."""
+
+    @property
+    def confidence(self) -> float | None:
+        """The probability that the member gave its own answer, if that is known."""
+        if self.probabilities is None or self.favourite is None:
+            return None
+        return self.probabilities.get(self.favourite)
 
     @classmethod
     def stated(
@@ -52,7 +61,7 @@ class Reading:
         """
         belief = {} if answer is None else probabilities or {answer: 1.0}
         scores = {option: BASE_SCORE + round(gap * belief.get(option, 0)) for option in options}
-        return cls(member, answer, scores)
+        return cls(member, answer, scores, probabilities=probabilities)
 
 
 class Room(ABC):
@@ -183,10 +192,10 @@ class Room(ABC):
     def _narrow(self, reading: Reading, among: tuple[str, ...]) -> Reading:
         scores = {option: reading.scores[option] for option in among}
         if reading.favourite in scores:
-            return Reading(reading.member, reading.favourite, scores)
+            return replace(reading, scores=scores)
         # A record does not say what a member would pick among options that it read alike.
         indifferent = self.kind != "simulated" and len(set(scores.values())) < 2
-        return Reading(reading.member, None if indifferent else self.best(scores), scores)
+        return replace(reading, favourite=None if indifferent else self.best(scores), scores=scores)
 
 
 def leaders(scores: Mapping[str, float]) -> list[str]:

@@ -68,7 +68,8 @@ def test_the_expert_of_a_subject_is_asked_first_and_weighs_most(sequential):
     for subject, expert in experts.items():
         assert sequential.order(subject)[0] == solo.member_for(subject) == expert
         assert sequential.weights()[subject].idxmax() == expert
-    assert sequential.order("new") == sequential.order()
+    with pytest.raises(InputError, match="not fitted on the subject 'new'"):
+        sequential.order("new")
     assert solo.member_for("new") == solo.member_for()
 
 

@@ -38,8 +38,9 @@ def test_picking_never_takes_a_ceiling(results):
     assert results.ceilings == ["oracle"]
     assert list(results.frontier().index) == ["solo", "mean"]
     assert (results.best_name(), results.best_name(max_calls=2)) == ("mean", "solo")
-    assert results.cheapest("vote") == "mean"
-    assert results.cheapest(match="vote", tolerance=0.3) == "solo"
+    assert (results.cheapest_name("vote"), results.cheapest("vote")) == ("mean", hk.arms.Mean())
+    assert results.cheapest_name(match="vote", tolerance=0.3) == "solo"
+    assert (results.summary(confidence=0.8)["low"] > results.summary()["low"]).all()
 
 
 def test_a_chosen_arm_warns_on_the_rooms_that_chose_it(results):

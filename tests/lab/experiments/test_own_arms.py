@@ -4,12 +4,14 @@ import multiprocessing
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
+import numpy as np
 import pytest
 
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.lab.arms import Hive, Vote
 from hivekit.lab.participants import Advocate, Sharer
+from tests.support.recorded import ballots
 
 TRAIN, TEST = hk.simulate(80).split()
 
@@ -95,3 +97,21 @@ def test_a_process_pool_takes_what_it_cannot_import():
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
         rows = hk.compare(TEST, arms, executor=pool).to_frame()
     assert rows.equals(hk.compare(TEST, arms).to_frame())
+
+
+def test_an_arm_reads_the_probabilities_as_they_were_stated():
+    stated = np.array([[[0.008, 0.992], [np.nan, np.nan]]] * 6)
+    for room in ballots(*["BA"] * 6, options=2, probabilities=stated):
+        sure, silent = room.ask("m0"), room.ask("m1")
+        assert (sure.probabilities, sure.confidence) == ({"A": 0.008, "B": 0.992}, 0.992)
+        assert (silent.probabilities, silent.confidence) == (None, None)
+
+
+def test_a_vote_takes_its_members_first():
+    assert Vote(["scout", "critic"]) == Vote(members=("scout", "critic"))
+
+
+def test_the_order_on_a_misspelt_subject_is_refused():
+    arm = hk.arms.Sequential().fit(ballots("AB", "AB", subjects=["boolq", "sciq"]))
+    with pytest.raises(InputError, match="Did you mean 'boolq'"):
+        arm.order("bolq")
