@@ -35,7 +35,7 @@ def control(view, label):
 
 def test_the_static_view_has_totals_outcomes_and_notes(folder):
     shown = static_html(hk.read_history(folder))
-    assert all(part in shown for part in ("2 files", "Outcomes by policy", "Right, of 2 scored"))
+    assert all(part in shown for part in ("2 files", "Outcomes by policy", "Right, of 3 scored"))
     with pytest.warns(HistoryWarning):
         failed = hk.read_history(
             [{"messages": [{"role": "user", "content": ""}], "error": HOSTILE}]

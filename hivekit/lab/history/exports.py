@@ -25,13 +25,15 @@ _FORMULA = re.compile(r"(?='*\s*[=+\-@])")
 _GUARD = re.compile(r"'(?='*\s*[=+\-@])")
 
 
-def write_lines(path: Path, frames: Mapping[str, pd.DataFrame], notes: Sequence[str]) -> None:
+def write_lines(
+    path: Path, frames: Mapping[str, pd.DataFrame], notes: Sequence[str], *, had_extractor: bool
+) -> None:
     """A header, then a line for each row of each frame."""
     counts = {name: len(frame) for name, frame in frames.items()}
     opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     with _draft(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
         header = {"format": FORMAT, "version": VERSION, "rows": counts, "notes": notes}
-        print(json.dumps(header), file=file)
+        print(json.dumps(header | {"had_extractor": had_extractor}), file=file)
         for name, frame in frames.items():
             for row in records(frame):
                 filled = {key: value for key, value in row.items() if value is not None}

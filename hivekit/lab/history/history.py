@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from hivekit.lab.history import exports
 from hivekit.lab.history.analysis import answers, grouping, performance, talk
 from hivekit.lab.history.analysis.extraction import Extractor
 from hivekit.lab.history.analysis.grouping import RATE, By
+from hivekit.lab.history.doubts import doubt_spelling, doubt_truths
 from hivekit.lab.history.frames import COLUMNS, Source
 from hivekit.lab.history.stored import Stored
 from hivekit.lab.readers.files import PathLike, format_suffix
@@ -84,7 +85,9 @@ class History:
         """
 
         def find() -> pd.DataFrame:
-            return answers.answers(self.episodes(), self.turns(), self.traces(), self._extract)
+            found = answers.answers(self.episodes(), self.turns(), self.traces(), self._extract)
+            doubt_truths(found[~found["episode"].isin(self._deliberations())])
+            return found
 
         return self._frame("answers", find)
 
@@ -98,6 +101,7 @@ class History:
         for name, value in wanted.items():
             values = list(value) if pd.api.types.is_list_like(value) else [value]
             column = grouping.about(episodes, name)
+            doubt_spelling(name, values, column)
             keep &= column.isin(values) | (column.isna() & any(each is None for each in values))
         chosen = History(self._sources, notes=self.notes, extract=self._extract)
         chosen._load = partial(self._rows_of, episodes.loc[keep, "episode"].tolist())
@@ -186,8 +190,15 @@ class History:
         return performance.outcomes(self.episodes(), by)
 
     def accuracy(self, by: By = "policy") -> pd.DataFrame:
-        """The share of scored episodes that were right. One that ended undecided was not."""
+        """The share of scored episodes that were right. One that ended undecided was not.
+
+        Where an imported log has a truth but no score, the final answer of :meth:`votes` counts.
+        """
         episodes, right = self.episodes(), partial(grouping.rate, column="correct")
+        unscored = episodes["truth"].notna() & episodes["correct"].isna()
+        if (unscored & (episodes["kind"] != "episode")).any():
+            final = self.votes().set_index("episode")["final_correct"]
+            episodes["correct"] = episodes["correct"].fillna(episodes["episode"].map(final))
         return grouping.summarise(episodes, episodes, by, right, RATE)
 
     def parse_failures(self, by: By = "policy") -> pd.DataFrame:
@@ -214,17 +225,34 @@ class History:
         if frame is not None and frame not in names:
             raise InputError(f"frame is {frame!r}. {suggest(frame, names)}")
         if file.suffix.lower() == ".csv":
-            exports.write_csv(file, getattr(self, frame or "messages")())
+            exports.write_csv(file, self._sheet(frame or "messages"))
         elif file.suffix.lower() == ".xlsx":
             sheets = [frame] if frame else [name for name in names if name != "prompts"]
-            exports.write_workbook(file, {name: getattr(self, name)() for name in sheets})
+            exports.write_workbook(file, {name: self._sheet(name) for name in sheets})
         elif format_suffix(file) != ".jsonl":
             raise InputError(f"{path} must end in .jsonl, .jsonl.gz, .csv or .xlsx.")
         elif frame is not None:
             raise InputError("A .jsonl export holds every frame. Drop frame=, or write a .csv.")
         else:
-            exports.write_lines(file, {name: self._frame(name) for name in COLUMNS}, self.notes)
+            frames = {name: self._frame(name) for name in COLUMNS}
+            exports.write_lines(file, frames, self.notes, had_extractor=self._extract is not None)
         return file
+
+    def _deliberations(self) -> "pd.Series[str]":
+        episodes = self._frame("episodes")
+        return episodes.loc[episodes["kind"] == "episode", "episode"]
+
+    def _sheet(self, name: str) -> pd.DataFrame:
+        """Messages carry their round and truth, without which they would read back otherwise."""
+        if name != "messages":
+            return cast(pd.DataFrame, getattr(self, name)())
+        place = ["episode", "sequence"]
+        rounds = self.turns().dropna(subset="sequence").drop_duplicates(place)
+        return (
+            self.messages()
+            .merge(rounds[[*place, "round"]].astype({"round": "Int64"}), how="left", on=place)
+            .merge(self.episodes()[["episode", "truth"]], how="left", on="episode")
+        )
 
     def _frame(self, name: str, make: Callable[[], pd.DataFrame] | None = None) -> pd.DataFrame:
         if name not in self._frames:

@@ -15,6 +15,7 @@ from hivekit.host.progress import report_progress
 from hivekit.host.store import Store
 from hivekit.lab.history import exports
 from hivekit.lab.history.analysis.extraction import ExtractorLike, choose_extractor
+from hivekit.lab.history.doubts import HistoryWarning
 from hivekit.lab.history.formats import tables
 from hivekit.lab.history.formats.conversation import Conversation, load
 from hivekit.lab.history.formats.documents import (
@@ -34,10 +35,7 @@ from hivekit.lab.readers.tables import JSON_SUFFIXES, TABLE_SUFFIXES
 _STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SUFFIXES = (*TABLE_SUFFIXES, *_STORE_SUFFIXES, ".eval")
 _SQLITE_MARK = b"SQLite format 3\0"
-
-
-class HistoryWarning(UserWarning):
-    """A run or a file failed, was empty or was left out. ``History.notes`` has each one."""
+_PATH = (str, os.PathLike)
 
 
 def read_history(
@@ -53,7 +51,8 @@ def read_history(
 
     The layout is recognised, or named by ``format``: "store", "export", "table", "openai", "ag2",
     "autogen", "magentic_one", "inspect", "mallm" or "debate". A log may also be given as the list
-    or dict that its JSON holds. A store is opened read-only, and others may go on writing to it.
+    or dict that its JSON holds, and files as a list of their paths. A store is opened read-only,
+    and others may go on writing to it.
 
     ``extract`` finds the answer in a reply: a function from text to an answer or None, or a
     regular expression whose last match counts. ``columns`` and ``sheet`` are for tables.
@@ -64,14 +63,16 @@ def read_history(
     if format is not None and format not in (known := [*FORMATS, *OTHER_LAYOUTS]):
         raise InputError(f"format is {format!r}. {suggest(format, known)}")
     extractor = choose_extractor(extract)
-    reader = _Reader(format, columns, encoding, sheet)
+    reader = _Reader(format, columns, encoding, sheet, has_extractor=extractor is not None)
     if isinstance(source, Store):
         reader.sources[""] = Stored(source)
     elif isinstance(source, pd.DataFrame):
         reader.add_table(source, "frame", prefix="")
+    elif isinstance(source, list) and source and all(isinstance(s, _PATH) for s in source):
+        reader.add_files({Path(file).as_posix(): Path(file).expanduser() for file in source})
     elif isinstance(source, list | dict):
         reader.add_document(parse_json(json.dumps(source, default=str), "The log"), "log", "")
-    elif not isinstance(source, str | os.PathLike):
+    elif not isinstance(source, _PATH):
         hint = "its .store" if hasattr(source, "store") else "a path, an hk.Store or a DataFrame"
         raise InputError(f"Cannot read a history from {source!r:.80}. Pass {hint}.")
     elif (path := Path(source).expanduser()).is_dir():
@@ -94,6 +95,7 @@ class _Reader:
     columns: Mapping[str, str | None] | None
     encoding: str
     sheet: str | None
+    has_extractor: bool
     sources: dict[str, Source] = field(default_factory=dict)
     conversations: dict[str, Conversation] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -108,15 +110,18 @@ class _Reader:
         names = [name for name in names if not any(p.startswith(".") for p in name.split("/"))]
         if not names:
             raise InputError(f"{folder} holds no file that ends in {', '.join(_SUFFIXES)}.")
+        self.add_files({name: folder / name for name in names})
+
+    def add_files(self, files: Mapping[str, Path]) -> None:
         errors = []
-        for done, name in enumerate(names):
-            report_progress("Reading histories", done, len(names))
+        for done, (name, path) in enumerate(files.items()):
+            report_progress("Reading histories", done, len(files))
             try:
-                self.add_file(folder / name, name, prefix=f"{name}#")
+                self.add_file(path, name, prefix=f"{name}#")
             except HivekitError as error:
                 errors.append(error)
                 self.notes.append(f"Left out {name}: {str(error).partition(' These are')[0]}")
-        if len(errors) == len(names):
+        if len(errors) == len(files):
             raise errors[0]
 
     def add_file(self, path: Path, name: str, prefix: str) -> None:
@@ -148,6 +153,9 @@ class _Reader:
     def add_document(self, value: Any, name: str, prefix: str) -> None:
         if self.format == "export" or exports.is_export(value):
             self.sources[prefix] = exports.read_lines(value, name, self.notes)
+            if value[0].get("had_extractor") and not self.has_extractor:
+                cause = "was exported from a history with extract=, which a file cannot hold"
+                self.notes.insert(0, f"{name} {cause}. Pass it again for the same answers.")
         elif self.format in OTHER_LAYOUTS:
             raise UnknownLayout.of(name)
         else:

@@ -6,7 +6,7 @@ import pytest
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.models import Reply
-from hivekit.lab.history import extract_answer
+from hivekit.lab.history import HistoryWarning, extract_answer
 from hivekit.lab.statistics import proportion
 from tests.lab.history.samples import DEBATES, debate, rows, scripted, write
 
@@ -23,6 +23,10 @@ def said(*lines):
     ("text", "answer"),
     [
         ("Not (A), since it fails. **(C)**", "C"),
+        ("The answer is (B), not (A).", "B"),
+        ("Final answer: B. I no longer accept (A)", "B"),
+        ("It is not (A) but (C).", "C"),
+        ("Answer: True", "yes"),
         (r"So $\boxed{(D)}$", "D"),
         (r"\boxed{3} was a slip: \boxed{\frac{1}{2}}", "0.5"),
         (r"\boxed{\$1{,}250.00}", "1250"),
@@ -212,3 +216,52 @@ def test_the_published_figures_of_real_models(shared, name, phi, same):
     assert (round(means["correlation"], 2), round(means["same_answer"], 3)) == (phi, same)
     if rooms.has_probabilities:
         assert rows(rooms.calibration(bins=1).round(2), "confidence", "accuracy") == [(0.9, 0.82)]
+
+
+def debated(*answers, truth):
+    rows = [
+        ("e", at // 3, "abc"[at % 3], f"Answer: {one}", truth) for at, one in enumerate(answers)
+    ]
+    return pd.DataFrame(rows, columns=["episode", "round", "speaker", "text", "truth"])
+
+
+def test_a_truth_of_true_is_the_answer_yes():
+    history = hk.read_history(debated("yes", "no", "no", "no", truth=True))
+    assert counts(history.flip_rates())["right_to_wrong"] == (1, 1)
+
+
+def test_truths_that_no_answer_could_equal_are_doubted():
+    with pytest.warns(HistoryWarning, match="such as 'A' cannot equal truths such as '1'"):
+        hk.read_history(debated("A", "B", truth=1)).answers()
+
+
+def test_an_import_without_scores_is_scored_by_its_final_answer():
+    history = hk.read_history(debated("A", "B", "B", truth="B"))
+    assert counts(history.accuracy(by=None)) == {"all": (1, 1)}
+
+
+def test_a_misspelt_choice_is_doubted():
+    history = hk.read_history(debated("A", truth="A"))
+    with pytest.warns(HistoryWarning, match="Did you mean 'table'"):
+        assert len(history.select(kind="tabel")) == 0
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m.xlsx", "m.jsonl"])
+def test_flips_are_the_same_after_an_export(tmp_path, name):
+    history = hk.read_history(debated(*"ABBBAA", truth="A"))
+    again = hk.read_history(history.export(tmp_path / name))
+    pd.testing.assert_frame_equal(again.flip_rates(), history.flip_rates())
+
+
+def test_an_export_asks_for_the_extractor_that_it_could_not_hold(tmp_path):
+    file = hk.read_history(debated("A", truth="A"), extract="(A)").export(tmp_path / "m.jsonl")
+    with pytest.warns(HistoryWarning, match="Pass it again"):
+        hk.read_history(file)
+    assert hk.read_history(file, extract="(A)").notes == ()
+
+
+def test_files_can_be_given_as_a_list(tmp_path):
+    files = [tmp_path / "one.csv", tmp_path / "two.csv"]
+    for file in files:
+        debated("A", "B", truth="A").to_csv(file, index=False)
+    assert len(hk.read_history(files)) == len(hk.read_history(list(map(str, files)))) == 2

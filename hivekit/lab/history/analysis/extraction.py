@@ -16,24 +16,31 @@ ExtractorLike = Extractor | str | re.Pattern[str]
 _LETTERS = dict.fromkeys(ascii_uppercase, "")
 _TAIL_CHARS = 400
 _CLOSING_LETTER = re.compile(r"\(([A-Z])\)[\s*_.$`]*+\Z")
+_REJECTED = re.compile(
+    r"(?:\bnot|n['\u2019]t|\bno longer|\b(?:rather than|instead of))\b[^.,;:\n()]{0,20}\Z", re.I
+)
 _BOX = re.compile(r"\\boxed\s?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}){1,200}+)\}")
 _LATEX_TEXT = re.compile(r"\\(?:text|mathrm|mathbf)\w*+\{([^{}]*+)\}")
 _LONE_LETTER = re.compile(r"[(*\s]*+([A-Za-z])[).*\s]*+")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Z])\)\s.*")
 _STATED = re.compile(
-    r"(?:\banswer(?: is\b:?|[*_]*+:)|^####)[ *_$]*+(-?\d(?:[.,/]?\d)*+%?|(?:yes|no)\b)[ *_$.]*+$",
+    r"(?:\banswer(?: is\b:?|[*_]*+:)|^####)[ *_$]*+"
+    r"(-?\d(?:[.,/]?\d)*+%?|(?:yes|no|true|false)\b)[ *_$.]*+$",
     re.IGNORECASE | re.MULTILINE,
 )
+_YES_OR_NO = {"true": "yes", "false": "no"}
 
 
 def extract_answer(text: str) -> str | None:
     """The lettered, boxed or announced answer in a reply, or None if it gives none.
 
-    The first of these that applies counts: a closing ``(B)``; the last ``\\boxed{...}``; a letter
-    announced as in "Answer: B", or given alone; a number, yes or no announced at a line's end.
+    The first of these that applies counts: a closing ``(B)``, unless as in "not (B)"; the last
+    ``\\boxed{...}``; a letter announced as in "Answer: B", or given alone; a number, yes or no
+    announced at a line's end.
     """
     text = clean_reply(text)
-    if closing := _CLOSING_LETTER.search(text[-_TAIL_CHARS:]):
+    closing = _CLOSING_LETTER.search(tail := text[-_TAIL_CHARS:])
+    if closing and not _REJECTED.search(tail[: closing.start()]):
         return closing[1]
     if boxes := _BOX.findall(text):
         return canonical(boxes[-1])
@@ -44,7 +51,7 @@ def extract_answer(text: str) -> str | None:
 
 
 def canonical(answer: Any) -> str | None:
-    """One spelling for each answer: ``(b)`` is ``B``, and ``$1,250.00`` is ``1250``."""
+    """One spelling for each answer: ``(b)`` is ``B``, ``$1,250.00`` ``1250``, ``True`` ``yes``."""
     if answer is None:
         return None
     written = str(answer).strip()
@@ -52,7 +59,8 @@ def canonical(answer: Any) -> str | None:
     if letter := _LONE_LETTER.fullmatch(text) or _LETTER_AND_TEXT.fullmatch(text):
         return letter[1].upper()
     without_unit = _LATEX_TEXT.sub("", written).replace("\\$", "").replace("{,}", ",")
-    return normalise_number(text) or normalise_number(without_unit) or normalise_text(text)
+    plain = normalise_number(text) or normalise_number(without_unit) or normalise_text(text)
+    return plain and _YES_OR_NO.get(plain, plain)
 
 
 def choose_extractor(extract: ExtractorLike | None) -> Extractor | None:
