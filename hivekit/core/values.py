@@ -62,11 +62,14 @@ class Policy(Value):
         return given
 
     def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
-        """A validated copy with some fields changed. Dotted names reach nested policies."""
+        """A validated copy with some fields changed.
+
+        A dotted name, or a dict within the dict, changes those fields alone of a nested policy.
+        """
         values = dict(self)
         for path, value in {**(changes or {}), **fields}.items():
             name, _, rest = path.partition(".")
-            values[name] = _replace_within(values.get(name), rest, value) if rest else value
+            values[name] = _changed(values.get(name), rest, value)
         return type(self)(**values)
 
     def flatten(self) -> dict[str, Any]:
@@ -80,13 +83,16 @@ class Policy(Value):
         return flat
 
 
-def _replace_within(nested: Any, path: str, value: Any) -> Any:
-    if isinstance(nested, Policy):
-        return nested.replace({path: value})
+def _changed(nested: Any, path: str, value: Any) -> Any:
+    """A field's value once ``path`` within it, or with no path the field itself, is set."""
+    if isinstance(nested, Policy) and (path or isinstance(value, Mapping)):
+        return nested.replace({path: value} if path else value)
+    if not path:
+        return value
     # An optional policy that is off is switched on, with defaults for its other fields.
     name, _, rest = path.partition(".")
     held = nested if isinstance(nested, Mapping) else {}
-    return {**held, name: _replace_within(held.get(name), rest, value) if rest else value}
+    return {**held, name: _changed(held.get(name), rest, value)}
 
 
 def _suggest_field(name: str, policy: type[Policy]) -> str:

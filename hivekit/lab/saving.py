@@ -27,7 +27,10 @@ _HOMES = ("hivekit.lab.arms", "hivekit.core", "hivekit.host", "hivekit.lab")
 
 
 def save(policy: Policy, path: str | os.PathLike[str]) -> Path:
-    """Write an arm or a policy, with whatever it has been fitted to, and return the path."""
+    """Write an arm or a policy, with whatever it has been fitted to, and return the path.
+
+    It replaces an earlier saved policy, and no other file.
+    """
     if not isinstance(policy, Policy):
         kind = type(policy).__name__
         remedy = _WHAT_TO_SAVE.get(kind, "To save an arm of your own, subclass hk.arms.Arm.")
@@ -35,10 +38,18 @@ def save(policy: Policy, path: str | os.PathLike[str]) -> Path:
     document = {"format": FORMAT, "version": VERSION, "policy": encode(policy)}
     target = Path(path).expanduser()
     try:
+        if target.is_file() and _holds_other_work(target):
+            raise InputError(f"{target} is no saved policy, and would be lost. Give another path.")
         write_atomically(target, json.dumps(document, indent=2) + "\n")
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}. Choose another path.") from None
     return target
+
+
+def _holds_other_work(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(200)
+    return bool(head) and f'"{FORMAT}"'.encode() not in head
 
 
 def load(path: str | os.PathLike[str]) -> Any:

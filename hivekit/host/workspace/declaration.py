@@ -59,13 +59,7 @@ def as_policy(policy: PolicyLike, base: WorkspacePolicy) -> WorkspacePolicy:
         return policy
     if not isinstance(policy, Mapping | None):
         raise InputError(f"policy is {policy!r}. Give a WorkspacePolicy, or a dict of its fields.")
-    changes: dict[str, Any] = {}
-    for part, value in (policy or {}).items():
-        if isinstance(value, Mapping) and part in WorkspacePolicy.model_fields:
-            changes |= {f"{part}.{name}": inner for name, inner in value.items()}
-        else:
-            changes[part] = value
-    return base.replace(changes)
+    return base.replace(policy)
 
 
 def declare(

@@ -25,7 +25,8 @@ class Hive(Arm):
     """An episode among the room's members, at one call a turn.
 
     Only an episode that converges is a decision: a deadlock or a spent budget counts as wrong.
-    With no policy, a sweep or :meth:`replace` changes the one that is sized to the rooms.
+    With no policy, a sweep or :meth:`replace` changes the one that is sized to the rooms. So does
+    a dict in place of the policy, as it does for an episode.
     """
 
     fast_engine: ClassVar[str] = "compiled"
@@ -40,6 +41,10 @@ class Hive(Arm):
     if not TYPE_CHECKING:
 
         def __init__(self, policy=None, **fields):
+            if isinstance(policy, Mapping):
+                EpisodePolicy().replace(policy)  # A bad value is refused now, not when it runs.
+                fields["policy_changes"] = {**policy, **fields.get("policy_changes", {})}
+                policy = None
             super().__init__(policy=policy, **fields)
 
         __init__.__pydantic_base_init__ = True
@@ -128,7 +133,7 @@ class Hive(Arm):
 
     def _replace_paths(self, changes: Mapping[str, Any]) -> Self:
         waiting = {} if "policy" in changes else dict(self.policy_changes)
-        if changes.get("policy", self.policy) is None:
+        if not isinstance(changes.get("policy", self.policy), EpisodePolicy):
             inner = [path for path in changes if path.startswith("policy.")]
             waiting |= {path.removeprefix("policy."): changes[path] for path in inner}
             changes = {path: changes[path] for path in changes if path not in inner}

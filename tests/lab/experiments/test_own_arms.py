@@ -115,3 +115,24 @@ def test_the_order_on_a_misspelt_subject_is_refused():
     arm = hk.arms.Sequential().fit(ballots("AB", "AB", subjects=["boolq", "sciq"]))
     with pytest.raises(InputError, match="Did you mean 'boolq'"):
         arm.order("bolq")
+
+
+@pytest.mark.parametrize(
+    "changes", [{}, {"turn_budget": 20}, {"quorum.threshold": 3}, {"quorum": {"threshold": 3}}]
+)
+def test_a_dict_means_the_same_policy_to_a_hive_and_to_an_episode(changes, tmp_path):
+    rooms = hk.simulate(2, members=9)
+    policy = hk.Episode("?", dict.fromkeys(rooms.members, str), policy=changes).policy
+    saved = hk.load(hk.save(Hive(changes), tmp_path / "hive.json"))
+    for arm in (Hive(changes), Hive().replace(changes), Hive().replace(policy=changes), saved):
+        assert arm.prepare(rooms).policy == policy
+    assert policy.quorum.window == hk.EpisodePolicy.for_room(9).quorum.window
+
+
+def test_saving_replaces_a_saved_policy_and_no_other_file(tmp_path):
+    hk.save(Vote(), tmp_path / "arm.json")
+    assert hk.load(hk.save(Hive(), tmp_path / "arm.json")) == Hive()
+    hk.Episode("?", {"ana": str}, store=tmp_path / "runs.db", id="e")
+    with pytest.raises(InputError, match="no saved policy, and would be lost"):
+        hk.save(Hive(), tmp_path / "runs.db")
+    assert hk.Episode.open(tmp_path / "runs.db", "e").task == "?"
