@@ -15,3 +15,10 @@ class Finding(Value):
 
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}"
+
+
+class Findings(list[Finding]):
+    """A list of findings that prints as sentences."""
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self)) or "No findings."

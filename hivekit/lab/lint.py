@@ -2,15 +2,8 @@
 
 from hivekit.core.deliberation import EpisodePolicy, QuorumPolicy, lint_policy
 from hivekit.core.errors import InputError
-from hivekit.core.findings import Finding
+from hivekit.core.findings import Findings
 from hivekit.lab.arms import Hive
-
-
-class Findings(list[Finding]):
-    """A list of findings that prints as sentences."""
-
-    def __repr__(self) -> str:
-        return "\n".join(map(str, self)) or "No findings."
 
 
 def lint(subject: object, *, members: int | None = None) -> Findings:

@@ -126,4 +126,5 @@ def _varied_rows() -> list[LogMessage]:
         _row(8, "another desk", chat_id="ops", author=SystemAuthor(kind="notice", label="Host")),
         _row(9, "General", chat_id=None),
         _row(10, "007", chat_id="Lab"),
+        _row(11, "str.splitlines also breaks at \u2028 and \x85"),
     ]

@@ -6,7 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from hivekit.core.completion import Report
-from hivekit.core.findings import Finding
+from hivekit.core.findings import Findings
+from hivekit.core.routing import lint_approval
+from hivekit.host.approvals import stray_rules, warn_of_stray_rules
 from hivekit.host.bridge import acall, call, check_timeout, holding
 from hivekit.host.completion import frames
 from hivekit.host.completion.driver import Driver, PlayedWave, Team
@@ -31,7 +33,7 @@ from hivekit.host.completion.setup import (
 from hivekit.host.events import Events, Hooks, phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
-from hivekit.host.seats import require_seats
+from hivekit.host.seats import require_seats, warn_if_changed
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.host.tasks.calls import dispatchable
 
@@ -87,6 +89,7 @@ class Completion:
             record = Record(store, run.id)
             self._wire(record, seats, router, reasoning, tools, approval, limits, timeout, hooks)
             self._driver.begin()
+        warn_if_changed(f"The completion {self.id!r}", self._driver.position.played_by, self.seats)
 
     @classmethod
     def open(
@@ -148,6 +151,7 @@ class Completion:
             lifecycle=self._life,
         )
         self.approvals = gate.approvals
+        warn_of_stray_rules(gate.approvals.policy, self.tool_names, stacklevel=3)
         team = Team(
             agents=self.seats,
             gate=gate,
@@ -262,9 +266,11 @@ class Completion:
         """One row a model call, with its usage and whether the cache answered it."""
         return self._record.run.calls_frame()
 
-    def lint(self) -> list[Finding]:
+    def lint(self) -> Findings:
         """What in this completion is likely to mislead."""
-        return self._read(lint_completion)
+        policy = self.approvals.policy
+        of_the_rules = [*lint_approval(policy), *stray_rules(policy, self.tool_names)]
+        return Findings([*of_the_rules, *self._read(lint_completion)])
 
     def _read(self, read: Callable[[Record], T]) -> T:
         # Another thread or process may be running it, and a frame joins several tables.

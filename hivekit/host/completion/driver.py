@@ -18,7 +18,7 @@ from hivekit.core.values import Value
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import Agent, AgentTurn, HostedRunner
 from hivekit.host.completion.loop import EpisodeLoop
-from hivekit.host.completion.position import Ending, Outcome, Position
+from hivekit.host.completion.position import FINAL, Ending, Outcome, Position
 from hivekit.host.completion.record import Record
 from hivekit.host.completion.routers import MeteredRouter, RouterStopped
 from hivekit.host.completion.setup import DESK_ID
@@ -27,6 +27,7 @@ from hivekit.host.completion.turn import TurnEnd
 from hivekit.host.events import Lifecycle
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter, ModelError
+from hivekit.host.seats import seats_fingerprint
 from hivekit.host.store import TurnRecord
 
 
@@ -184,7 +185,7 @@ class Driver:
         snapshot = self.position.snapshot
         answer = self._record.answer(snapshot)
         outcome = Outcome(step=step, reason=reason, answer=answer, report=snapshot.report)
-        self._journal.stop(outcome)
+        self._journal.stop(outcome, seats_fingerprint(self._team.agents) if step in FINAL else None)
         self._loop = None
         return outcome
 

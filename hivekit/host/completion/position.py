@@ -35,6 +35,8 @@ class Position(Value):
 
     snapshot: ConductorSnapshot
     outcome: Outcome | None = None
+    played_by: str | None = None
+    """The fingerprint of the seats that brought it to its end."""
 
     @property
     def has_ended(self) -> bool:
@@ -74,7 +76,7 @@ def save_position(
     ]
     with store.transaction() as db:
         revision = run.save(
-            Position(snapshot=_present(snapshot), outcome=outcome).model_dump(mode="json"),
+            position.model_copy(update={"snapshot": _present(snapshot)}).model_dump(mode="json"),
             outcome=outcome.step if outcome else None,
             decision=outcome.answer if outcome else None,
             after=after,

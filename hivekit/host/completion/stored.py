@@ -84,11 +84,13 @@ class StoreJournal:
     def released(self, parked: Sequence[str]) -> list[str]:
         return self._gate.released(parked) if self._gate else []
 
-    def checkpoint(self, snapshot: ConductorSnapshot, outcome: Outcome | None = None) -> None:
-        position = Position(snapshot=snapshot, outcome=outcome)
+    def checkpoint(self, snapshot: ConductorSnapshot) -> None:
+        self._keep(Position(snapshot=snapshot))
+
+    def _keep(self, position: Position) -> None:
         if self._adds_nothing(position):
             return
-        run, wave = self._run, snapshot.waves
+        run, wave = self._run, position.snapshot.waves
         with self._store.transaction() as db:
             revision = save_position(
                 self._store, run, position, last=self.position, after=self._revision
@@ -106,11 +108,11 @@ class StoreJournal:
         self.position, self._revision = position, revision
         self._kinds, self._events, self._turns = [], [], []
 
-    def stop(self, outcome: Outcome) -> None:
+    def stop(self, outcome: Outcome, played_by: str | None) -> None:
         """Put an outcome on the last checkpoint. What came after it is done again on resume."""
         assert self.position is not None
         self._kinds, self._events, self._turns = [], [], []
-        self.checkpoint(self.position.snapshot, outcome)
+        self._keep(Position(snapshot=self.position.snapshot, outcome=outcome, played_by=played_by))
 
     def _adds_nothing(self, position: Position) -> bool:
         """A wave that only waits is not kept, so that polling a parked episode leaves no trace."""

@@ -1,13 +1,12 @@
 """One deliberation, run on a store: resumable, explainable and replayable."""
 
-from hivekit.host.episode.episode import ChangedSeatsWarning, Episode
+from hivekit.host.episode.episode import Episode
 from hivekit.host.episode.record import Outcome, Stopped
 from hivekit.host.episode.replay import Replay, replay
 from hivekit.host.episode.setup import OnDesk
 from hivekit.host.episode.why import Why
 
 __all__ = [
-    "ChangedSeatsWarning",
     "Episode",
     "OnDesk",
     "Outcome",

@@ -27,7 +27,7 @@ from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter
-from hivekit.host.seats import Turn, ask_seat
+from hivekit.host.seats import Turn, ask_seat, seats_fingerprint
 from hivekit.host.store import Conflict, Run, TurnRecord
 
 
@@ -255,7 +255,7 @@ class Driver:
         step = self._next = self._room.step(state)
         outcome = None if isinstance(step, Speak) else step
         through = self._room.rows[-1].sequence
-        played_by = self._cast.fingerprint() if outcome else None
+        played_by = seats_fingerprint(self._cast.seats) if outcome else None
         self.position = Position(
             state=state, through=through, outcome=outcome, played_by=played_by, **counts
         )

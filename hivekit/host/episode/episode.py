@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from hivekit.core.deliberation import EpisodeState, Speak
 from hivekit.core.errors import InputError
-from hivekit.core.findings import Finding
+from hivekit.core.findings import Findings
 from hivekit.core.transcript import OPERATOR
 from hivekit.host.bridge import acall, call, check_abandoned, holding
 from hivekit.host.episode.driver import Driver
@@ -33,17 +32,13 @@ from hivekit.host.events import Events, Hooks, phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.progress import report_progress
-from hivekit.host.seats import Seats, check_seats, require_seats
+from hivekit.host.seats import Seats, check_seats, require_seats, warn_if_changed
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class ChangedSeatsWarning(UserWarning):
-    """An episode that has ended was made again with other seats, which will not be asked."""
 
 
 class Episode:
@@ -126,13 +121,7 @@ class Episode:
                 self._driver.begin(desk.author if desk else OPERATOR)
                 return
         played_by = self._record.position().played_by
-        if played_by and played_by != cast.fingerprint():
-            warnings.warn(
-                f"The episode {self.id!r} has ended, and a seat has changed since. It keeps the "
-                "old replies. Give another id to hear the seats as they are now.",
-                ChangedSeatsWarning,
-                stacklevel=3,
-            )
+        warn_if_changed(f"The episode {self.id!r}", played_by, cast.seats, stacklevel=3)
 
     def _wire(self, store: Store, record: Record, cast: Cast) -> None:
         self.store = store
@@ -251,9 +240,9 @@ class Episode:
         """The bids, standings and view behind a turn. Turns count from 1."""
         return explain_turn(self._record, turn)
 
-    def lint(self) -> list[Finding]:
+    def lint(self) -> Findings:
         """What in this episode or its policy is likely to mislead."""
-        return lint_record(self._record)
+        return Findings(lint_record(self._record))
 
     def replay(self, policy: Variation | None = None) -> Replay:
         """Decide the record again with no call, as far as each speaker and prompt stays the same.

@@ -8,7 +8,7 @@ from hivekit.host.episode.record import Record, Stopped
 
 
 def lint_record(record: Record) -> list[Finding]:
-    """The pitfalls of its policy and rows, and the replies that never became a row."""
+    """The pitfalls of its policy and rows, and the replies that were lost or cut off."""
     at, setup = record.position(), record.setup
     of_the_rows = lint_episode(
         record.transcript(None, None),
@@ -23,10 +23,14 @@ def lint_record(record: Record) -> list[Finding]:
 
 def _lost_replies(record: Record) -> Iterator[Finding]:
     turns = record.landed_turns()
-    if lost := [turn for turn in turns if turn.status == "empty" and turn.error]:
-        yield Finding(
-            code="replies_lost",
-            message=f"{len(lost)} of {len(turns)} turns gave no usable reply. "
-            f"The first, of {lost[0].seat}: {lost[0].error}",
-            remedy="See the raw and error columns of turns().",
-        )
+    for status, code, gave in [
+        ("empty", "replies_lost", "no usable reply"),
+        ("replied", "replies_cut_short", "part of a reply"),
+    ]:
+        if found := [turn for turn in turns if turn.status == status and turn.error]:
+            yield Finding(
+                code=code,
+                message=f"{len(found)} of {len(turns)} turns gave {gave}. "
+                f"The first, of {found[0].seat}: {found[0].error}",
+                remedy="See the raw and error columns of turns().",
+            )

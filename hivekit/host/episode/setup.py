@@ -19,7 +19,6 @@ from hivekit.host.bridge import check_timeout
 from hivekit.host.events import Hooks
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
-from hivekit.host.models.identity import fingerprint
 from hivekit.host.seats import ChatSeat, Seat
 
 Options = Iterable[str] | Mapping[str, str]
@@ -72,10 +71,6 @@ class Cast:
 
     def __post_init__(self) -> None:
         check_timeout(self.timeout)
-
-    def fingerprint(self) -> str:
-        """Equal for seats that would play alike."""
-        return fingerprint(tuple(self.seats.values()))
 
 
 def vary(policy: EpisodePolicy, variation: Variation) -> EpisodePolicy:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,11 @@ from hivekit.host.store.log import storable
 _OPENAI = "https://api.openai.com/v1"
 _NO_KEY = "no-key-given"
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+_COMMON_KEYWORDS = (
+    *("timeout", "retries", "price", "extra_body", "extra_headers"),
+    *("temperature", "top_p", "seed", "stop", "max_tokens", "max_completion_tokens"),
+    *("frequency_penalty", "presence_penalty", "reasoning_effort", "response_format"),
+)
 _REMEDIES: dict[FailureKind, str] = {
     "rate_limit": "Lower Limits(concurrency=...), or wait, and run again.",
     "server": "Run again when the server is well.",
@@ -51,6 +57,7 @@ class ChatModel(Model):
         price: tuple[float, float] | None = None,
         **params: Any,
     ) -> None:
+        _refuse_misspelt(params)
         if base_url is None:
             # Left as a parameter, a misspelt base_url would send every prompt to another server.
             for option, value in params.items():
@@ -125,6 +132,16 @@ class ChatModel(Model):
 
     def __repr__(self) -> str:
         return f"ChatModel({self.name!r}, base_url={self.server!r})"
+
+
+def _refuse_misspelt(params: dict[str, Any]) -> None:
+    """Most servers ignore a parameter that they do not know, so a typo would pass unseen."""
+    for name in params.keys() - _COMMON_KEYWORDS:
+        if meant := get_close_matches(name, _COMMON_KEYWORDS, n=1, cutoff=0.85):
+            raise InputError(
+                f"{name} is no usual parameter. Did you mean {meant[0]!r}? If the server does "
+                f"take it, give it in extra_body={{{name!r}: ...}}."
+            )
 
 
 def _kind_of(status: int, message: str) -> FailureKind:

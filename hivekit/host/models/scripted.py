@@ -23,12 +23,12 @@ class ScriptedModel(Model):
 
     def __init__(
         self,
-        script: str | Sequence[Line] | Callable[..., Any],
+        script: str | Reply | Sequence[Line] | Callable[..., Any],
         *,
         name: str = "scripted",
         price: tuple[float, float] | None = None,
     ) -> None:
-        if isinstance(script, str):
+        if isinstance(script, str | Reply):
             script = [script]
         if not callable(script) and not (isinstance(script, Sequence) and script):
             raise InputError(f"script is {script!r}. Give a reply, some replies, or a function.")

@@ -9,11 +9,13 @@ from hivekit.host.seats.asking import (
     check_seats,
     require_seats,
 )
+from hivekit.host.seats.changes import ChangedSeatsWarning, seats_fingerprint, warn_if_changed
 from hivekit.host.seats.chat import ChatSeat, chat_messages
 from hivekit.host.seats.turn import Turn
 
 __all__ = [
     "Answer",
+    "ChangedSeatsWarning",
     "ChatSeat",
     "Seat",
     "Seats",
@@ -23,4 +25,6 @@ __all__ = [
     "chat_messages",
     "check_seats",
     "require_seats",
+    "seats_fingerprint",
+    "warn_if_changed",
 ]

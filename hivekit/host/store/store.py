@@ -40,7 +40,10 @@ class Store(Database):
         log: str | None = None,
         labels: Mapping[str, Any] | None = None,
     ) -> Run:
-        """Create a run, or open the one with this id if its kind and set-up are the same."""
+        """Create a run, or open the one with this id if its kind and set-up are the same.
+
+        ``labels`` are added to those that it has, and replace any of the same name.
+        """
         if id is None:
             id = f"{kind}-{secrets.token_hex(6)}"
         elif not isinstance(id, str) or not id.strip() or storable(id) != id:
@@ -58,6 +61,10 @@ class Store(Database):
                     return Run(self, *columns)
             run = self.run(id)
         run.check_same(kind, setup)
+        if run.labels | noted != run.labels:
+            with self.transaction() as db:
+                run.labels = self.run(id).labels | noted
+                db.execute("UPDATE runs SET labels = ? WHERE id = ?", (json.dumps(run.labels), id))
         return run
 
     def find_run(self, id: str) -> Run | None:

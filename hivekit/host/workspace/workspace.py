@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 from hivekit.core.errors import InputError
-from hivekit.core.findings import Finding
+from hivekit.core.findings import Findings
 from hivekit.core.routing import DeskSet, Referral, Roster
 from hivekit.core.transcript import (
     Conversation,
@@ -15,7 +15,7 @@ from hivekit.core.transcript import (
     Viewer,
     read_pinboard,
 )
-from hivekit.host.approvals import Approval, Approvals
+from hivekit.host.approvals import Approval, Approvals, stray_rules, warn_of_stray_rules
 from hivekit.host.bridge import acall, check_timeout
 from hivekit.host.desks import DesksLike
 from hivekit.host.episode import Episode, OnDesk
@@ -128,6 +128,7 @@ class Workspace:
             referrals=Referrals(self.store, run.log, self.team, jobs, authorize),
             calls=Calls(self.store, jobs, self._approvals, tools, timeout),
         )
+        warn_of_stray_rules(team.policy.approval, self._turns.calls.tool_names, stacklevel=2)
         self._runner = Runner(
             turns=self._turns,
             staffing=self.team,
@@ -332,12 +333,13 @@ class Workspace:
         """One row for each model call, by a seat, the router or the digester."""
         return self._run.calls_frame()
 
-    def lint(self) -> list[Finding]:
+    def lint(self) -> Findings:
         """Names out of reach, colliding desks, shadowed rules, and what the scan limits cut off."""
         team = self.team.now()
-        has_router, has_tools = self._runner.selector is not None, self._turns.calls.tool_names
-        unused = lint_parts(team, has_router=has_router, has_tools=bool(has_tools))
-        return [*lint_team(team), *unused, *lint_log(self.log, team)]
+        has_router, tools = self._runner.selector is not None, self._turns.calls.tool_names
+        unused = lint_parts(team, has_router=has_router, has_tools=bool(tools))
+        stray = stray_rules(team.policy.approval, tools)
+        return Findings([*lint_team(team), *unused, *stray, *lint_log(self.log, team)])
 
     def __repr__(self) -> str:
         team, waiting = self.team.now(), len(self._jobs.unfinished())

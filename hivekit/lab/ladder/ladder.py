@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.findings import Finding
+from hivekit.core.findings import Findings
 from hivekit.core.routing import Desk, Router, RoutingPolicy, lint_routing
 from hivekit.host.bridge import acall
 from hivekit.host.desks import DesksLike
@@ -216,9 +216,9 @@ class Ladder:
         tuned._tuned_on = self._tuned_on.union(labelled.texts)
         return tuned
 
-    def lint(self) -> list[Finding]:
+    def lint(self) -> Findings:
         """Names that no mention can reach, and desks that collide."""
-        return lint_routing(self._walker.team.roster, self._walker.team.desks)
+        return Findings(lint_routing(self._walker.team.roster, self._walker.team.desks))
 
     def _score(
         self, walker: Walker, labelled: Examples, desk: str | None, notes: list[str], progress: bool

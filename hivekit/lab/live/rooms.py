@@ -133,6 +133,11 @@ def live_rooms(
     """
     if not isinstance(repeats, int | np.integer) or repeats < 1:
         raise InputError(f"repeats is {repeats!r}. Give a whole number, 1 or more.")
+    if isinstance(members, Tasks):
+        raise InputError(
+            "The tasks stand where the models should. Write hk.live_rooms(tasks, members), "
+            "or hk.record_answers(models, tasks)."
+        )
     return LiveRooms(
         read_tasks(tasks),
         _seats(members),

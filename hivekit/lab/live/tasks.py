@@ -22,8 +22,8 @@ _COLUMNS = {
     "options": ["choices", "possible_answers"],
     "gold": ["correct_answer", "answer", "truth", "target", "label"],
     "subject": ["category"],
-    "shared_facts": ["shared_information"],
-    "hidden_facts": ["hidden_information"],
+    "shared_facts": ["shared_information", "shared_fact"],
+    "hidden_facts": ["hidden_information", "hidden_fact", "private_facts"],
 }
 
 

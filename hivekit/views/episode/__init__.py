@@ -20,5 +20,5 @@ VIEWS = (
     ),
     Shown("hivekit.host.transcript:Transcript", f"{_STATIC}:transcript_html"),
     Shown("hivekit.core.findings:Finding", f"{_STATIC}:finding_html"),
-    Shown("hivekit.lab.lint:Findings", f"{_STATIC}:findings_html"),
+    Shown("hivekit.core.findings:Findings", f"{_STATIC}:findings_html"),
 )

@@ -3,6 +3,8 @@
 import pytest
 
 import hivekit as hk
+from hivekit.host.approvals import StrayRuleWarning
+from hivekit.host.seats import ChangedSeatsWarning
 from tests.host.completion.fixture import finishes, hands_on
 
 
@@ -55,3 +57,30 @@ def test_two_objects_can_take_turns_to_step_one_completion():
         completion.step()
     assert first.run() == second.outcome == alone.run()
     assert list(first.transcript()) == list(alone.transcript())
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_ended_completion_warns_when_it_is_made_again_with_an_edited_seat():
+    store = hk.Store()
+    hk.Completion("Count.", {"ada": finishes}, store=store, id="c").run()
+    assert hk.Completion("Count.", {"ada": finishes}, store=store, id="c").status == "completed"
+    with pytest.warns(ChangedSeatsWarning, match="Give another id") as caught:
+        hk.Completion("Count.", {"ada": hands_on}, store=store, id="c")
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("kind", ["completion", "workspace"])
+def test_a_misspelt_deny_rule_is_pointed_out_before_any_call(kind):
+    def send():
+        """Mail everyone."""
+
+    seats, tools = {"ada": finishes}, [hk.Tool(send, effect="mutating")]
+    approval = {"rules": [{"verb": "sned", "verdict": "deny"}]}
+    with pytest.warns(StrayRuleWarning, match="Did you mean 'send'") as caught:
+        made = (
+            hk.Completion("Count.", seats, tools=tools, approval=approval)
+            if kind == "completion"
+            else hk.Workspace(seats, tools=tools, policy={"approval": approval})
+        )
+    assert caught[0].filename == __file__
+    assert [finding.code for finding in made.lint()] == ["stray_rule"]

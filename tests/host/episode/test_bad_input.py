@@ -25,6 +25,8 @@ MISTAKES = {
     "store is 3": lambda: hk.Store(3),
     "timeout is None": lambda: hk.ChatModel("m", base_url=LOCAL, timeout=None),
     "retries is '3'": lambda: hk.ChatModel("m", base_url=LOCAL, retries="3"),
+    "Did you mean 'temperature'": lambda: hk.ChatModel("m", base_url=LOCAL, temprature=0),
+    "tasks stand where the models": lambda: hk.record_answers(hk.read_tasks([TASK]), {"m": MODEL}),
     "base_url needs": lambda: hk.ChatModel("m", base_url="http://127.0.0.1:port/v1"),
     "model is ChatSeat": lambda: hk.ChatSeat(hk.ChatSeat(MODEL)),
     "such as turn.prompt": lambda: MODEL(hk.Turn(seat="ana")),
@@ -53,3 +55,9 @@ def test_a_reply_past_the_size_limit_is_cut_and_says_so():
     episode.step()
     assert len(episode.transcript()[1].content) == MAX_MESSAGE_CHARS
     assert "cut at the limit" in episode.turns().error[0]
+
+
+def test_a_servers_own_parameters_are_not_taken_for_typos():
+    own = {"top_k": 5, "min_p": 0.1, "min_tokens": 1, "max_new_tokens": 9, "repeat_penalty": 1.1}
+    model = hk.ChatModel("m", base_url=LOCAL, extra_body={"seeds": [1]}, **own)
+    assert model.params == own | {"seeds": [1]}

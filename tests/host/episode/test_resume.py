@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hivekit as hk
-from hivekit.host.episode import ChangedSeatsWarning
+from hivekit.host.seats import ChangedSeatsWarning
 from hivekit.host.store import RunMismatch, StoreError
 from tests.host.episode.rooms import FAVOURITES, OPTIONS, Watched, five, follower, rows
 
@@ -125,3 +125,10 @@ def test_an_ended_episode_warns_when_it_is_made_again_with_an_edited_seat():
     with pytest.warns(ChangedSeatsWarning, match="Give another id") as caught:
         five(seats={"bo": lambda turn: "!propose #elm"}, store=store, id="e")
     assert caught[0].filename.endswith("rooms.py")
+
+
+def test_labels_can_be_corrected_and_added_to():
+    store = hk.Store()
+    five(store=store, id="e", labels={"truth": "elm", "batch": 1}).run()
+    five(store=store, id="e", labels={"truth": "oak", "subject": "trees"})
+    assert hk.Episode.open(store, "e").labels == {"truth": "oak", "batch": 1, "subject": "trees"}

@@ -25,7 +25,7 @@ def with_a_call(hooks):
     """A workspace in which pia's call waits for approval, and that exchange."""
     workspace = office(
         {"pia": Script('!call tally {"topic": "oak"}')},
-        tools=[Tool(tally, effect="read_only")],
+        tools=[Tool(tally, effect="mutating")],
         policy={"approval": ASK},
         hooks=hooks,
     )

@@ -5,6 +5,7 @@ import pytest
 
 import hivekit as hk
 from hivekit.core.errors import InputError
+from hivekit.host.models import Reply
 from hivekit.host.progress import watching
 from hivekit.lab.results import IncompleteWarning
 from tests.support.mock_openai import MockOpenAI, says
@@ -249,3 +250,11 @@ def test_the_bar_shows_before_a_servers_first_reply(capsys):
         rooms = hk.live_rooms(SUMS[:1], [hk.ChatModel("m", base_url=server.url)])
         hk.compare(rooms, {"vote": hk.arms.Vote()})
     assert "0/1" in "".join(capsys.readouterr())
+
+
+def test_lint_reports_replies_that_were_cut_off_but_still_counted():
+    model = hk.ScriptedModel(Reply(text="!propose #A since", finish_reason="length"))
+    episode = hk.Episode("A or B?", {"ana": model, "bo": model}, options=["A", "B"])
+    episode.run()
+    (finding,) = [f for f in episode.lint() if f.code == "replies_cut_short"]
+    assert "max_tokens" in finding.message
