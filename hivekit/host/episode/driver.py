@@ -60,7 +60,7 @@ class Driver:
 
     def begin(self, author: SessionAuthor) -> None:
         """Append the task of a run that has just been created."""
-        task = self._append(author, self._setup.task)
+        (task,) = self._append([(author, self._setup.task)])
         state = EpisodeState.opened(self._setup.conversation, task.sequence)
         self._room = Deliberation(self._setup.seats, self._setup.policy, task.sequence, [task])
         self._turns_had, self._saved = Counter(), {}
@@ -82,7 +82,7 @@ class Driver:
         self.catch_up()
         revision, self._revision = self._revision, None
         at = self.position
-        row = self._append(OPERATOR, text)
+        (row,) = self._append([(OPERATOR, text)])
         state = EpisodeState.opened(self._setup.conversation, row.sequence)
         rows = self._record.rows_after(at.opening - 1)
         self._room = Deliberation(self._setup.seats, self._setup.policy, row.sequence, rows)
@@ -90,10 +90,10 @@ class Driver:
 
     def catch_up(self) -> None:
         """Read what another object, another process or an interrupted round left in the store."""
+        if self._run.check_revision(None) == self._revision:
+            return
         with self._store.snapshot():
             checkpoint = self._run.load()
-            if checkpoint.revision == self._revision:
-                return
             self.position = Position.model_validate(checkpoint.state)
             rows = self._record.rows(self.position)
             landed = self._record.landed_turns()
@@ -118,8 +118,7 @@ class Driver:
     def stop(self, stopped: Stopped) -> Stopped:
         """Note in the store why the episode is not going on for now."""
         self.position = self.position.model_copy(update={"outcome": stopped})
-        checkpoint = self.position.model_dump(mode="json")
-        self._revision = self._run.save(checkpoint, outcome=stopped.step, after=self._revision)
+        self._revision = self._run.save(self.position, outcome=stopped.step, after=self._revision)
         return stopped
 
     def _advance(self, *, live: bool) -> Speak | Outcome | None:
@@ -239,10 +238,10 @@ class Driver:
         with self._store.transaction():  # Undone by the save, if another writer got here first.
             if self._setup.desk:
                 self._read_the_desk()
-            for turn in turns:
-                # An empty reply is a blank row: the seat has been heard, and nobody is shown it.
-                row = self._append(self._authors[turn.seat], turn.text)
-                self._run.record_turn(replace(turn, sequence=row.sequence))
+            # An empty reply is a blank row: the seat has been heard, and nobody is shown it.
+            rows = self._append([(self._authors[turn.seat], turn.text) for turn in turns])
+            for turn, row in zip(turns, rows, strict=True):
+                self._run.record_turn(turn, sequence=row.sequence)
                 self._room.append(row)
                 self._turns_had[turn.seat] += 1
                 self._saved.pop(turn.number, None)
@@ -260,22 +259,15 @@ class Driver:
             state=state, through=through, outcome=outcome, played_by=played_by, **counts
         )
         return self._run.save(
-            self.position.model_dump(mode="json"),
+            self.position,
             outcome=outcome.step if outcome else None,
             decision=step.topic,
             after=after,
         )
 
-    def _append(self, author: SessionAuthor, text: str) -> SessionMessage:
+    def _append(self, said: list[tuple[SessionAuthor, str]]) -> list[SessionMessage]:
         """A row needs no key: it lands with its checkpoint, which only one writer can save."""
-        desk = self._setup.desk
-        return self._run.log.append(
-            author,
-            text,
-            chat_id=desk.desk_id if desk else None,
-            parent=desk.thread_root if desk else None,
-            run=self._run.id,
-        ).as_message()
+        return self._run.log.extend(said, self._setup.desk, run=self._run.id)
 
 
 def _as_they_end(calls: Sequence[Callable[[], TurnRecord]]) -> Generator[list[Ended], None, None]:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -12,9 +13,11 @@ from hivekit.core.transcript import (
     AgentAuthor,
     AsideAudience,
     Audience,
+    Conversation,
     LogMessage,
     PersonAuthor,
     SessionAuthor,
+    SessionMessage,
     SessionPage,
     SystemAuthor,
 )
@@ -28,6 +31,7 @@ _HEAD_AND_KEY = (
     "SELECT (SELECT max(sequence) FROM messages WHERE log = ?),"
     " (SELECT sequence FROM messages WHERE log = ? AND key = ?)"
 )
+_INSERT = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _LARGEST_INTEGER = 2**63 - 1
 
 
@@ -55,7 +59,7 @@ class StoredLog:
         run: str | None = None,
     ) -> LogMessage:
         """Add a row. If ``key`` was used before, add nothing and give the row that has it."""
-        check_size("A message's length", len(content), MAX_MESSAGE_CHARS, "Split or shorten it.")
+        content = _checked(content)
         with self._database.transaction() as db:
             ((head, original),) = db.execute(_HEAD_AND_KEY, (self.name, self.name, key))
             if original is not None:
@@ -65,16 +69,31 @@ class StoredLog:
                 chat_id=chat_id,
                 parent=parent,
                 author=author,
-                content=storable(content),
+                content=content,
                 audience=audience,
             )
             place = (self.name, row.sequence, run, key, row.chat_id, row.parent)
             aside = json.dumps(row.audience.members) if row.audience.kind == "aside" else None
-            db.execute(
-                "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (*place, *_author_columns(row.author), aside, row.content, time.time()),
-            )
+            db.execute(_INSERT, (*place, *_author_columns(row.author), aside, content, time.time()))
         return row
+
+    def extend(
+        self, said: Iterable[tuple[SessionAuthor, str]], to: Conversation | None, *, run: str
+    ) -> list[SessionMessage]:
+        """Add a round's rows at once, with no keys, for everyone in a conversation to read."""
+        place = (run, None, to and to.desk_id, to and to.thread_root)
+        with self._database.transaction() as db:
+            rows = [
+                SessionMessage(sequence=at, author=author, content=_checked(text), audience=DESK)
+                for at, (author, text) in enumerate(said, self.head() + 1)
+            ]
+            now = time.time()
+            columns = [
+                (self.name, r.sequence, *place, *_author_columns(r.author), None, r.content, now)
+                for r in rows
+            ]
+            db.executemany(_INSERT, columns)
+        return rows
 
     def read_before(self, before: int | None, limit: int) -> SessionPage:
         """At most ``limit`` rows below ``before`` (None: from the end), newest first."""
@@ -114,6 +133,11 @@ class StoredLog:
 
     def __repr__(self) -> str:
         return f"<StoredLog {self.name!r} in {self._database!r}>"
+
+
+def _checked(content: str) -> str:
+    check_size("A message's length", len(content), MAX_MESSAGE_CHARS, "Split or shorten it.")
+    return storable(content)
 
 
 def _author_columns(author: SessionAuthor) -> tuple[str, str | None, str | None]:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hivekit.core.errors import HivekitError, InputError
+from hivekit.core.values import Value
 from hivekit.host.store.database import Database
 from hivekit.host.store.log import StoredLog, storable
 from hivekit.host.store.pieces import keep_text
@@ -61,6 +62,7 @@ class TurnRecord:
 
 _PLAIN_COLUMNS = [field.name for field in fields(TurnRecord) if field.name != "detail"]
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
+_SEQUENCE = _PLAIN_COLUMNS.index("sequence")
 _COLUMN_LIST = ", ".join(_PLAIN_COLUMNS)
 _WITH_PROMPT = _COLUMN_LIST.replace("prompt", "full_text(prompt) AS prompt")
 _SOME_TURNS = (
@@ -124,9 +126,10 @@ class Run:
             )
         return int(revision)
 
-    def record_turn(self, turn: TurnRecord) -> None:
-        """Keep a turn, in place of any earlier record with its number."""
+    def record_turn(self, turn: TurnRecord, *, sequence: int | None = None) -> None:
+        """Keep a turn, in place of any with its number. ``sequence`` is the row that it became."""
         *values, prompt = [storable(v) if isinstance(v, str) else v for v in _plain_values(turn)]
+        values[_SEQUENCE] = sequence or turn.sequence
         with self._database.transaction() as db:
             row = (self.id, _to_json(turn.detail), *values, keep_text(db, prompt))
             db.execute(_RECORD_TURN, row)
@@ -198,6 +201,8 @@ class Run:
 
 
 def _to_json(value: Any) -> str | None:
+    if isinstance(value, Value):
+        return value.model_dump_json()
     return None if value is None else json.dumps(value)
 
 
