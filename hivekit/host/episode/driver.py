@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from hivekit.core.deliberation import Deliberation, EpisodeState, HiveStep, HiveTurn, Speak
 from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionAuthor, SessionMessage
@@ -27,8 +27,16 @@ from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter
-from hivekit.host.seats import Turn, ask_seat, seats_fingerprint
+from hivekit.host.seats import Answer, Turn, ask_seat, seats_fingerprint
 from hivekit.host.store import Conflict, Run, TurnRecord
+
+
+class _Asked(NamedTuple):
+    """A turn that is being put to its seat."""
+
+    number: int
+    turn: Turn
+    place: dict[str, Any]
 
 
 class Driver:
@@ -167,12 +175,13 @@ class Driver:
     ) -> Stopped | None:
         """Call the seats together. One that fails stops the episode once the rest have replied."""
         self._failures = {}
-        calls = [self._prepare(*pending) for pending in unanswered]
+        asked = [self._prepare(*pending) for pending in unanswered]
+        calls = [partial(self._hear, each.number, each.turn) for each in asked]
         limit: LimitReached | None = None
         expected = len(finished) + len(calls)
         with closing(_as_they_end(calls)) as batches:
             for batch in batches:
-                turns = [turn for _, turn, error in batch if error is None]
+                turns = [self._noted(asked[at], said) for at, said, error in batch if error is None]
                 finished |= {turn.number: turn for turn in turns}
                 # The last replies land with their round, unless something comes between.
                 if len(finished) < expected or self._failures or self._life.hooks.listeners:
@@ -190,17 +199,14 @@ class Driver:
             return Stopped(step="error", reason=reason)
         return Stopped(step="limit", reason=str(limit)) if limit else None
 
-    def _prepare(self, number: int, given: HiveTurn, turn: Turn) -> partial[Any]:
+    def _prepare(self, number: int, given: HiveTurn, turn: Turn) -> _Asked:
         context = render_context(self._life.emit("before_model", role_id=turn.seat, turn=number))
         if context:
             turn = replace(turn, request=turn.request + context)
         noted = beyond_the_prompt(turn, self._cast.seats[turn.seat], context)
-        place = self._place(number, given, noted)
-        return partial(self._take_turn, number, turn, place, self._failures)
+        return _Asked(number, turn, self._place(number, given, noted))
 
-    def _take_turn(
-        self, number: int, turn: Turn, place: dict[str, Any], failures: dict[int, Exception]
-    ) -> TurnRecord:
+    def _hear(self, number: int, turn: Turn) -> Answer:
         with self._meter.charging(
             run=self._run.id,
             turn=number,
@@ -208,9 +214,12 @@ class Driver:
             repeat=self._setup.repeat,
             sample=self._turns_had[turn.seat],
         ):
-            answer = ask_seat(self._cast.seats[turn.seat], turn, self._cast.timeout)
+            return ask_seat(self._cast.seats[turn.seat], turn, self._cast.timeout)
+
+    def _noted(self, asked: _Asked, answer: Answer) -> TurnRecord:
+        number, turn, place = asked
         if answer.exception is not None:
-            failures[number] = answer.exception
+            self._failures[number] = answer.exception
         return TurnRecord(
             number=number,
             seat=turn.seat,
@@ -270,7 +279,7 @@ class Driver:
         return self._run.log.extend(said, self._setup.desk, run=self._run.id)
 
 
-def _as_they_end(calls: Sequence[Callable[[], TurnRecord]]) -> Generator[list[Ended], None, None]:
+def _as_they_end(calls: Sequence[Callable[[], Answer]]) -> Generator[list[Ended], None, None]:
     """A round of one needs no thread, unless we may have to walk away from a seat that hangs."""
     if len(calls) != 1 or can_be_abandoned():
         yield from gather_batches(calls)
