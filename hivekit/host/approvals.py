@@ -2,12 +2,10 @@
 
 import json
 import time
-import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
-from hivekit.core.errors import InputError, suggest
-from hivekit.core.findings import Finding
+from hivekit.core.errors import InputError
 from hivekit.core.routing import (
     Action,
     ActionScope,
@@ -45,29 +43,6 @@ ASK_BEFORE_CHANGES = ApprovalPolicy(
 """What tools run under, unless told otherwise."""
 
 _COLUMNS = ["id", "status", "who", "agent", "desk", "verb", "target", "effect", "detail"]
-
-
-class StrayRuleWarning(UserWarning):
-    """An approval rule names a tool that is not there, so it neither denies nor allows."""
-
-
-def stray_rules(policy: ApprovalPolicy, tools: Collection[str]) -> list[Finding]:
-    """The rules whose verb is none of these tools' names. Without tools there are none."""
-    return [
-        Finding(
-            code="stray_rule",
-            message=f"Approval rule {number} is to {rule.verdict} {rule.verb!r}, which is no tool.",
-            remedy=suggest(rule.verb, tools),
-        )
-        for number, rule in enumerate(policy.rules, start=1)
-        if tools and rule.verb not in (None, *tools)
-    ]
-
-
-def warn_of_stray_rules(policy: ApprovalPolicy, tools: Collection[str], stacklevel: int) -> None:
-    """A misspelt deny rule lets its tool run, which is too late to learn from a lint."""
-    for finding in stray_rules(policy, tools):
-        warnings.warn(str(finding), StrayRuleWarning, stacklevel=stacklevel + 1)
 
 
 class Approval(Value):

@@ -14,6 +14,7 @@ from hivekit.core.routing import Action, NamedTarget, ResourceTarget
 from hivekit.core.routing.scopes import Effect
 from hivekit.core.values import explained
 from hivekit.host.bridge import call
+from hivekit.host.seats.asking import describe
 
 # What OpenAI-compatible servers accept as a function's name.
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -84,6 +85,12 @@ class Tool:
         if hasattr(result, "to_csv"):
             result = plain_data(result)
         return result if isinstance(result, str) else to_json(result, fallback=plain_data).decode()
+
+    def explain(self, error: Exception) -> str:
+        """A failed call in words for its agent, who must not take a time-out for "not done"."""
+        if isinstance(error, TimeoutError) and self.effect != "read_only":
+            return f"{describe(error)} It may or may not have taken effect."
+        return describe(error)
 
     def __repr__(self) -> str:
         return f"Tool({self.name}, effect={self.effect!r})"

@@ -24,6 +24,10 @@ class SelectionRequest(Value):
     candidates: tuple[SelectorCandidate, ...]
     minimum_confidence: Probability = 0
 
+    def __contains__(self, word: object) -> bool:
+        # Any value can be iterated over, so this would otherwise be False without a word.
+        raise TypeError("A router is given a request. Its text is request.message.")
+
 
 class SelectionEvaluation(Value):
     """A selector's answer as a distribution."""

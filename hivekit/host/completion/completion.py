@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from hivekit.core.completion import Report
 from hivekit.core.findings import Findings
 from hivekit.core.routing import lint_approval
-from hivekit.host.approvals import stray_rules, warn_of_stray_rules
 from hivekit.host.bridge import acall, call, check_timeout, holding
 from hivekit.host.completion import frames
 from hivekit.host.completion.driver import Driver, PlayedWave, Team
@@ -35,6 +34,7 @@ from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.seats import require_seats, warn_if_changed
 from hivekit.host.store import Store, StoreLike, open_store
+from hivekit.host.stray_rules import stray_rules, warn_of_stray_rules
 from hivekit.host.tasks.calls import dispatchable
 
 if TYPE_CHECKING:
@@ -140,7 +140,8 @@ class Completion:
         self.events = Events(hooks, store, log=run.log)
         self._life = self.events.lifecycle(run.id, desk=DESK_ID)
         own = check_tools(tools, self.members)
-        self.tool_names = tuple(sorted({tool.name for held in own.values() for tool in held}))
+        self._tools = list(dict.fromkeys(tool for held in own.values() for tool in held))
+        self.tool_names = tuple(sorted({tool.name for tool in self._tools}))
         gate = ToolGate(
             store,
             run.log.name,
@@ -151,7 +152,7 @@ class Completion:
             lifecycle=self._life,
         )
         self.approvals = gate.approvals
-        warn_of_stray_rules(gate.approvals.policy, self.tool_names, stacklevel=3)
+        warn_of_stray_rules(gate.approvals.policy, self._tools, stacklevel=3)
         team = Team(
             agents=self.seats,
             gate=gate,
@@ -269,7 +270,7 @@ class Completion:
     def lint(self) -> Findings:
         """What in this completion is likely to mislead."""
         policy = self.approvals.policy
-        of_the_rules = [*lint_approval(policy), *stray_rules(policy, self.tool_names)]
+        of_the_rules = [*lint_approval(policy), *stray_rules(policy, self._tools)]
         return Findings([*of_the_rules, *self._read(lint_completion)])
 
     def _read(self, read: Callable[[Record], T]) -> T:

@@ -26,6 +26,7 @@ class ModelAgent:
 
     def __call__(self, turn: AgentTurn) -> str:
         tools = turn.tools
+        tools.forget_reads()  # A model goes on from what its prompt tells, and retraces nothing.
         system = paragraphs(turn.persona, self.role, _contract(tools.definitions()))
         messages: list[Message] = [
             {"role": "system", "content": system},

@@ -24,7 +24,7 @@ from hivekit.host.approvals import ASK_BEFORE_CHANGES, Approvals
 from hivekit.host.bridge import call
 from hivekit.host.completion.turn import emitter
 from hivekit.host.events import Lifecycle
-from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
 from hivekit.host.store import Store
 from hivekit.host.store.log import storable
 from hivekit.host.tools import Tool, plain_data
@@ -107,6 +107,14 @@ class ToolGate:
         heading = "\n\nYour last turn stopped for an approval. What became of its calls:\n"
         return heading + "\n".join(lines) if lines else ""
 
+    def changes_before(self, seat: str, attempt: str, turn: int) -> int:
+        """How many mutating calls were made in a turn's runs that ended in a parking."""
+        tools = self.tools_of(seat)
+        made = self._select(
+            "attempt = ? AND turn < ? AND status IN ('ran', 'failed')", attempt, turn
+        )
+        return sum(each.tool in tools and tools[each.tool].effect != "read_only" for each in made)
+
     def call(self, made: ToolCall) -> ToolCall:
         """Decide and run a call, unless it has run before. Bad arguments raise ``InputError``."""
         for earlier in self._select("id = ? AND status IN ('started', 'ran', 'failed')", made.id):
@@ -159,7 +167,7 @@ class ToolGate:
         except NOT_THE_SEATS_FAULT:
             raise
         except Exception as error:
-            return self._keep(made, "failed", describe(error))
+            return self._keep(made, "failed", tool.explain(error))
         return self._keep(made, "ran", result)
 
     def _retry(self, made: ToolCall) -> ToolCall:

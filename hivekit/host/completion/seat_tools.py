@@ -51,6 +51,8 @@ class SeatTools:
         self._prefix = prefix
         self._emit = emit
         self._made: Counter[tuple[str, str]] = Counter()
+        self._changes = 0
+        """Sets this turn's read-only calls apart from those before a change. See forget_reads."""
         self._open = True
         self._lock = threading.Lock()
 
@@ -104,6 +106,16 @@ class SeatTools:
         """:meth:`call`, without blocking the event loop while a tool or a hook runs."""
         return await acall(partial(self.call, name, arguments, **named))
 
+    def forget_reads(self) -> None:
+        """Have read-only tools run anew, if an approved call has changed things since they ran.
+
+        Otherwise a turn that starts again after a parking is given what it read before, so that
+        it comes to the same calls.
+        """
+        if self._gate and self._own:
+            job = self._job
+            self._changes = self._gate.changes_before(self._seat, attempt_of(job), job.number)
+
     def close(self) -> None:
         """Refuse all later calls, so that an agent that timed out cannot speak in the next turn."""
         with self._lock:
@@ -114,7 +126,8 @@ class SeatTools:
         with self._lock:
             repeat = self._made[name, arguments] = self._made[name, arguments] + 1
         attempt = attempt_of(self._job)
-        id = call_id(attempt, name, arguments, repeat)
+        is_fresh = self._changes and name in self._own and self._own[name].effect == "read_only"
+        id = call_id(attempt + f"+{self._changes}" * bool(is_fresh), name, arguments, repeat)
         return ToolCall(id, attempt, self._seat, self._job.number, name, arguments)
 
     def _call_episode(self, name: str, given: object) -> ToolResult:

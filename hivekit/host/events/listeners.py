@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -13,9 +13,10 @@ from typing import TypeAlias, get_args
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import call
 from hivekit.host.events.event import Event, Refusal
+from hivekit.host.models.identity import Identified
 
 
-class Listener(ABC):
+class Listener(Identified):
     """Something that hears a run's events."""
 
     @property
@@ -32,6 +33,10 @@ class Listener(ABC):
     def is_active(self) -> bool:
         """Whether it takes part just now."""
         return True
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.label, self.is_active
 
     @abstractmethod
     def hear(self, event: Event) -> None:
@@ -57,6 +62,10 @@ class FunctionListener(Listener):
     def source(self) -> str:
         return f"function:{self._name}"
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self._name, self._function
+
     def hear(self, event: Event) -> None:
         returned = call(self._function, event)
         # A hook that ends in `return event.wake(...)` returns a refusal, which is no context.
@@ -68,7 +77,7 @@ class HookWarning(UserWarning):
     """A hook failed or was left out. The run goes on without it."""
 
 
-class HookSet:
+class HookSet(Identified):
     """Hooks, with the settings that they share.
 
     Each hook is a function of an :class:`Event`, a plugin, an installed plugin's name, a plugin's
@@ -103,6 +112,10 @@ class HookSet:
             if count > 1:
                 raise InputError(f"hooks holds {source} {count} times. Give each plugin once.")
         self.listeners = (*plugins, *_named(h for h in given if not isinstance(h, Listener)))
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.listeners, self.max_continuations, self.locale
 
     def __repr__(self) -> str:
         return f"HookSet({', '.join(listener.source for listener in self.listeners)})"

@@ -39,6 +39,12 @@ class Done(Future[T]):
         super().__init__()
         self.set_running_or_notify_cancel()
 
+    def set_exception(self, exception: BaseException | None) -> None:
+        if isinstance(exception, StopIteration):  # asyncio cannot pass it on, and would hang.
+            cause, exception = exception, RuntimeError("The task's work raised StopIteration.")
+            exception.__cause__ = cause
+        super().set_exception(exception)
+
     def __await__(self) -> Generator[Any, None, T]:
         return asyncio.wrap_future(self).__await__()
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from itertools import islice
 from typing import Any
 
 from hivekit.core.errors import InputError, suggest
@@ -12,7 +11,6 @@ from hivekit.core.transcript import LogMessage, SystemAuthor
 from hivekit.host.approvals import Approval, Approvals
 from hivekit.host.bridge import call
 from hivekit.host.events import Lifecycle
-from hivekit.host.seats.asking import describe
 from hivekit.host.store import Store
 from hivekit.host.tools import Tool
 from hivekit.host.workspace.jobs import Errand, Job, Jobs
@@ -46,7 +44,7 @@ class Calls:
                 raise InputError(f"A tool is {tool!r}. Give hk.Tool(function, effect=...).")
             if self._tools.setdefault(tool.name, tool) is not tool:
                 raise InputError(f"Two tools are called {tool.name!r}. Give one another name.")
-        self.tool_names = tuple(self._tools)
+        self.tools, self.tool_names = tuple(self._tools.values()), tuple(self._tools)
 
     def menu(self) -> tuple[str, ...]:
         """A line about each tool, for an agent's briefing."""
@@ -59,13 +57,17 @@ class Calls:
     def queue(self, turn: Errand, agent_id: str, reply: LogMessage) -> list[Job]:
         """A job for each ``!call`` line of a reply. Without tools, such a line is only text."""
         lines = (line.split(maxsplit=1) for _, line in marker_lines(reply.content))
-        written = (words[1] for words in lines if self._tools and words[0] == "!call" and words[1:])
+        written = [words[1] for words in lines if self._tools and words[0] == "!call" and words[1:]]
+        if len(written) > MOST_CALLS_A_REPLY:
+            news = f"Only the first {MOST_CALLS_A_REPLY} calls in ^{reply.sequence} are made."
+            name, audience = f"calls:{reply.sequence}", audience_beside(reply)
+            self._jobs.write(turn.post, name, turn.conversation, _TOOLS, news, audience)
         common = {"post": turn.post, "conversation": turn.conversation, "agent_id": agent_id}
         errands = [
             Errand.model_validate(
                 {"kind": "call", "trigger": reply.sequence, "call": text, **common}
             )
-            for text in islice(written, MOST_CALLS_A_REPLY)
+            for text in written[:MOST_CALLS_A_REPLY]
         ]
         added = (
             self._jobs.add(errand, turn.conversation, reply.sequence, slot)
@@ -136,7 +138,7 @@ class Calls:
         try:
             ending, result = "gave:", call(tool.run, arguments, timeout=self._timeout)
         except Exception as error:
-            ending, result = "failed:", describe(error)
+            ending, result = "failed:", tool.explain(error)
         self._finish(job, ending, result)
         return result
 

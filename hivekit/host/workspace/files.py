@@ -16,6 +16,7 @@ from hivekit.core.values import Policy, explained
 from hivekit.host.models import ChatModel, Model
 from hivekit.host.seats import ChatSeat, Seat
 from hivekit.host.store import Run, Store
+from hivekit.host.store.log import storable
 from hivekit.host.workspace.declaration import Agent
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.team import Team, place
@@ -115,17 +116,24 @@ def _append(entry: MessageEntry, earlier: list[LogMessage], run: Run, team: Team
         parent = root.parent or root.sequence
     writer = team.viewer(entry.author, field="author")
     members = None if entry.to is None else tuple(team.agent(id).id for id in entry.to)
-    return run.log.append(
-        team.agent(writer.id)
-        if writer.kind == "agent"
-        else team.poster(getattr(writer, "id", None)),
+    audience = DESK if members is None else AsideAudience(members=members)
+    writer_id, desk = getattr(writer, "id", None), place(channel)[0]
+    row = run.log.append(
+        team.agent(writer.id) if writer.kind == "agent" else team.poster(writer_id),
         entry.text,
-        chat_id=place(channel)[0],
+        chat_id=desk,
         parent=parent,
-        audience=DESK if members is None else AsideAudience(members=members),
+        audience=audience,
         key=f"file:{len(earlier) + 1}",
         run=run.id,
     )
+    held = (row.content, getattr(row.author, "id", None), row.chat_id, row.parent, row.audience)
+    if held != (storable(entry.text), writer_id, desk, parent, audience):
+        raise InputError(
+            f"the store holds another in its place, {row.content!r:.60}, and a log cannot be "
+            "edited. Put it back, or give another store or id."
+        )
+    return row
 
 
 def read_file(path: str | os.PathLike[str]) -> WorkspaceFile:

@@ -36,7 +36,7 @@ def lint_team(team: Team) -> list[Finding]:
 
 
 def lint_parts(team: Team, has_router: bool, has_tools: bool) -> Iterator[Finding]:
-    """Auto desks with nothing to pick for them, and tools that can never run."""
+    """Auto desks with no router, a router with no auto desk, and tools that can never run."""
     auto = [desk.id for desk in team.desks.desks if desk.responder_mode == "auto"]
     if auto and not has_router:
         yield Finding(
@@ -44,6 +44,12 @@ def lint_parts(team: Team, has_router: bool, has_tools: bool) -> Iterator[Findin
             message=f"There is no router, so at {', '.join(auto)} the first member takes every "
             "message that mentions nobody.",
             remedy='Pass router="lexical", a ladder\'s .router or a model.',
+        )
+    if has_router and not auto:
+        yield Finding(
+            code="router_without_auto_desk",
+            message="There is a router, but no auto desk at which it would be asked.",
+            remedy='Declare a desk as {"members": [...], "responder_mode": "auto"}.',
         )
     if has_tools and not team.policy.approval.enabled:
         yield Finding(

@@ -1,6 +1,7 @@
 """Turning an agent's reply into a child turn: deciding, checking again, and queueing it once."""
 
 from collections.abc import Callable
+from inspect import isawaitable, iscoroutinefunction
 from typing import Literal, NamedTuple
 
 from hivekit.core.errors import InputError
@@ -65,6 +66,8 @@ class Referrals:
     ) -> None:
         if not (authorize is None or callable(authorize)):
             raise InputError(f"authorize is {authorize!r}. Give a function of an agent and a desk.")
+        if iscoroutinefunction(authorize):
+            raise InputError("authorize is async. Give a plain function: it runs in a transaction.")
         self._store = store
         self._log = log
         self._staffing = staffing
@@ -122,7 +125,8 @@ class Referrals:
         ):
             return False
         desks = dict.fromkeys(place(conversation)[0] for conversation in (asked.from_, asked.to))
-        return not self._authorize or all(self._authorize(asked.source_id, desk) for desk in desks)
+        answers = (self._authorize(asked.source_id, desk) for desk in desks if self._authorize)
+        return all(answer and not isawaitable(answer) for answer in answers)
 
 
 def _is_as_stored(asked: Referral, source: LogMessage, parent: Errand) -> bool:

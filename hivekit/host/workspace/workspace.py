@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from inspect import isawaitable
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,8 +16,8 @@ from hivekit.core.transcript import (
     Viewer,
     read_pinboard,
 )
-from hivekit.host.approvals import Approval, Approvals, stray_rules, warn_of_stray_rules
-from hivekit.host.bridge import acall, check_timeout
+from hivekit.host.approvals import Approval, Approvals
+from hivekit.host.bridge import acall, check_timeout, run_blocking
 from hivekit.host.desks import DesksLike
 from hivekit.host.episode import Episode, OnDesk
 from hivekit.host.events import Events, Hooks
@@ -25,6 +26,7 @@ from hivekit.host.models import Meter, Model
 from hivekit.host.routers.arguments import RouterLike, as_routers, guesses_alone
 from hivekit.host.seats import Seat, as_seat
 from hivekit.host.store import StoreLike, open_store
+from hivekit.host.stray_rules import stray_rules, warn_of_stray_rules
 from hivekit.host.tasks.dispatcher import CallMode, check_mode, current
 from hivekit.host.tools import Tool
 from hivekit.host.workspace.calls import Calls
@@ -128,7 +130,7 @@ class Workspace:
             referrals=Referrals(self.store, run.log, self.team, jobs, authorize),
             calls=Calls(self.store, jobs, self._approvals, tools, timeout),
         )
-        warn_of_stray_rules(team.policy.approval, self._turns.calls.tool_names, stacklevel=2)
+        warn_of_stray_rules(team.policy.approval, self._turns.calls.tools, stacklevel=2)
         self._runner = Runner(
             turns=self._turns,
             staffing=self.team,
@@ -195,7 +197,8 @@ class Workspace:
             raise InputError(f"text is {text!r:.80}. Give a message that is not blank.")
         name, *rest = text.split(maxsplit=1)
         if name.startswith("/") and name[1:] in self.commands:
-            return Exchange(output=str(self.commands[name[1:]]("".join(rest).strip())))
+            output = self.commands[name[1:]]("".join(rest).strip())
+            return Exchange(output=str(run_blocking(output) if isawaitable(output) else output))
 
         team = self.team.now()
         team.desks.check(team.roster)
@@ -336,7 +339,7 @@ class Workspace:
     def lint(self) -> Findings:
         """Names out of reach, colliding desks, shadowed rules, and what the scan limits cut off."""
         team = self.team.now()
-        has_router, tools = self._runner.selector is not None, self._turns.calls.tool_names
+        has_router, tools = self._runner.selector is not None, self._turns.calls.tools
         unused = lint_parts(team, has_router=has_router, has_tools=bool(tools))
         stray = stray_rules(team.policy.approval, tools)
         return Findings([*lint_team(team), *unused, *stray, *lint_log(self.log, team)])

@@ -20,6 +20,7 @@ from hivekit.host.bridge import gather
 from hivekit.host.completion import Completion, ModelAgent
 from hivekit.host.completion.position import FINAL
 from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
+from hivekit.host.events import HookSet
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.models.identity import fingerprint
@@ -74,6 +75,8 @@ def compare_completions(
     _check_options(score, team, repeats=repeats, concurrency=concurrency)
     agents = check_agents(seats)
     opened = open_store(store)
+    if not isinstance(team.get("hooks"), HookSet | None):
+        team["hooks"] = HookSet(team["hooks"])
     # With the team in each id, an edited agent never inherits the old one's finished episodes.
     identity = _digest(*agents, *map(_identify, agents.values()), _identify(team))
     meter = Meter(opened, limits, account=f"completions-{_digest(identity, *texts.values())}")
@@ -146,6 +149,7 @@ def _measure(
         "cost": math.nan if cost is None else cost,
         "answer": outcome.answer,
         "reason": outcome.reason,
+        "findings": " ".join(finding.code for finding in completion.lint()),
         "id": completion.id,
     }
 
@@ -187,7 +191,7 @@ def _check_options(score: object, team: Mapping[str, Any], **counts: int) -> Non
 def _identify(part: object) -> object:
     """What tells one team from another, the same in every process."""
     if isinstance(part, Mapping):
-        return [(key, _identify(part[key])) for key in sorted(part) if key != "timeout"]
+        return [(key, _identify(part[key])) for key in sorted(part)]
     if isinstance(part, list | tuple):
         return [_identify(one) for one in part]
     if isinstance(part, ApprovalPolicy):

@@ -12,7 +12,10 @@ from hivekit.host.completion import Completion
 from hivekit.host.completion.position import FINAL
 from hivekit.lab.statistics import Estimate, holm, mean_interval, paired_difference, proportion
 
-_COLUMNS = "policy task repeat score outcome turns waves calls tokens cost answer reason id"
+_COLUMNS = (
+    "policy task repeat score outcome turns waves calls tokens cost answer reason findings id"
+)
+_SPOILERS = {"failed_turns": "a seat raised or timed out", "work_not_taken": "work was dropped"}
 _COSTS = ["turns", "waves", "calls", "tokens", "cost"]
 
 
@@ -56,6 +59,12 @@ class CompletionResults:
             notes.append(
                 f"Episodes that have not ended have no score: {counts}. {unended['reason'].iloc[0]}"
             )
+        for code, what in _SPOILERS.items():
+            if spoilt := sum(code in found for found in self._ended["findings"]):
+                notes.append(
+                    f"In {spoilt} of {len(self._ended)} scored episodes {what}. "
+                    "See the findings column of to_frame(), and that episode's lint()."
+                )
         courses = self._frame.groupby("policy", sort=False)[["outcome", "turns", "waves", "answer"]]
         first_with: dict[str, object] = {}
         for name, course in courses:

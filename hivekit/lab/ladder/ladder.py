@@ -82,11 +82,11 @@ class Ladder:
         it is. ``descriptions`` reach routers that read them, and may add agents with no example.
         """
         examples = check_examples(texts, agents)
-        if twins := two_spellings(examples.agent_ids):
-            raise InputError("agents holds both {!r} and {!r}. Spell it one way.".format(*twins))
         if not isinstance(descriptions, Mapping | None):
             raise InputError("descriptions is no dict. Give one from each agent's id to a text.")
         described = {**dict.fromkeys(examples.agent_ids), **(descriptions or {})}
+        if twins := two_spellings([str(agent) for agent in described]):
+            raise InputError("The agents are both {!r} and {!r}. Spell it one way.".format(*twins))
         if "reasoning" in options:
             options["reasoning"] = fit_router(options["reasoning"], examples)
         ladder = cls(described, router=fit_router(router, examples), **options)

@@ -3,8 +3,8 @@
 import pytest
 
 import hivekit as hk
-from hivekit.host.approvals import StrayRuleWarning
 from hivekit.host.seats import ChangedSeatsWarning
+from hivekit.host.stray_rules import StrayRuleWarning
 from tests.host.completion.fixture import finishes, hands_on
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -20,6 +21,8 @@ from hivekit.host.completion import (
     resume_episode,
     run_episode,
 )
+from hivekit.host.models import Reply, ToolCall
+from hivekit.host.stray_rules import StrayRuleWarning
 from tests.core.completion.fixture import make_door, make_driver
 from tests.host.completion.fixture import Crash, finishes
 
@@ -322,3 +325,54 @@ def test_hooks_hear_an_approved_call_once_when_it_is_made(shop, repeats_the_call
         ("before_tool", 0, None),
         ("after_tool", 1, '{"ordered":1}'),
     ]
+
+
+def ordered_once(seat):
+    """The answer of a seat that can count the orders, after one approval."""
+    shop = Shop()
+    counter = hk.Tool(lambda: len(shop.orders), effect="read_only", name="count")
+    completion = hk.Completion("Buy.", {"ada": seat}, tools=[*shop.tools, counter])
+    assert completion.run().step == "parked"
+    answer_all(completion)
+    answer = completion.run().answer
+    assert shop.orders == ["jar"]
+    return answer
+
+
+def test_a_function_retraces_its_reads_and_then_sees_its_change():
+    def seat(turn):
+        before = turn.tools.call("count").text
+        turn.tools.call("order", item="jar", count=5 - int(before))
+        turn.tools.complete_episode(f"{before} then {turn.tools.call('count').text}")
+
+    assert ordered_once(seat) == "0 then 1"
+
+
+def test_a_model_that_checks_its_approved_change_reads_afresh():
+    def calls(*made):
+        named = [ToolCall(id=name, name=name, arguments=json.dumps(given)) for name, given in made]
+        return Reply(tool_calls=named)
+
+    def model(messages):
+        if "What became" not in messages[1]["content"]:
+            return calls(("count", {}), ("order", {"item": "jar"}))
+        if messages[-1]["role"] != "tool":
+            return calls(("count", {}))
+        return calls(("complete_episode", {"message": messages[-1]["content"]}))
+
+    assert ordered_once(hk.ScriptedModel(model)) == "1"
+
+
+def test_a_rule_on_paths_for_a_tool_that_names_none_is_pointed_out(shop):
+    rule = {"verb": "order", "target": {"kind": "resource", "root": "/data"}, "verdict": "deny"}
+    with pytest.warns(StrayRuleWarning, match=r"can never deny.*path="):
+        hk.Completion("Buy.", {"ada": finishes}, tools=shop.tools, approval={"rules": [rule]})
+
+
+def test_a_change_that_times_out_is_not_said_to_be_undone():
+    never = threading.Event()
+    pay = hk.Tool(lambda: never.wait(5), effect="mutating", name="pay")
+    workspace = hk.Workspace({"ada": lambda turn: "!call pay"}, tools=[pay], timeout=1)
+    exchange = workspace.answer(workspace.post(None, "Pay.").pending[0], True)
+    never.set()
+    assert "may or may not have taken effect" in exchange.messages[-1].content

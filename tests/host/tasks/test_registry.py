@@ -175,3 +175,13 @@ def test_the_parts_load_alone_and_an_exit_disconnects_running_tasks(history, end
     assert len(history.read(status="killed_on_disconnect")) == (0 if ending else 1)
     tasks.list_command(None, history, sys.stdout)
     assert "[DIS]" in capsys.readouterr().out
+
+
+def test_awaiting_work_that_ran_out_of_an_iterator_does_not_hang(registry):
+    task = registry.spawn(lambda signal, progress: next(iter(())))
+
+    async def wait():
+        await asyncio.wait_for(task, PATIENCE)
+
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        asyncio.run(wait())

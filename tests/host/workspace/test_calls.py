@@ -122,3 +122,10 @@ def test_by_default_reading_runs_and_a_change_waits_for_the_operator():
     assert "3 lists" in exchange.messages[2].content
     assert "wiped" in workspace.answer(waiting, True).messages[-1].content
     assert read_history(workspace.store).episodes("run")["run"].tolist() == [2]
+
+
+def test_a_row_says_when_a_reply_has_too_many_calls(mailroom, sent):
+    lines = "\n".join(f'!call send {{"to": "list {n}"}}' for n in range(10))
+    exchange = mailroom(Script(lines), ALLOW).post("ops", "Mail them all")
+    assert len(sent) == 8
+    assert "Only the first 8 calls in ^2 are made." in [row.content for row in exchange.messages]

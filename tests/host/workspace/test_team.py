@@ -279,3 +279,31 @@ def test_a_bad_file_is_explained(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
         hk.Workspace.from_file(tmp_path / name)
+
+
+def test_a_files_messages_can_be_added_to_but_not_edited(tmp_path):
+    def opened(*texts):
+        file = tmp_path / "team.toml"
+        file.write_text("[agents.ada]\n" + "".join(f'[[messages]]\ntext="{t}"\n' for t in texts))
+        return hk.Workspace.from_file(file, seats=Script(), store=tmp_path / "w.db")
+
+    opened("5 mg")
+    with pytest.raises(InputError, match="message 1: the store holds another in its place, '5 mg'"):
+        opened("50 mg", "daily")
+    assert [row.content for row in opened("5 mg", "daily").transcript()] == ["5 mg", "daily"]
+
+
+def test_async_functions_are_awaited_as_commands_and_refused_as_authorizers():
+    async def echo(text, desk=None):
+        return text
+
+    workspace = office()
+    workspace.commands["echo"] = echo
+    assert workspace.post("ops", "/echo hello").output == "hello"
+    with pytest.raises(InputError, match="authorize is async"):
+        office(authorize=echo)
+
+
+def test_a_router_that_no_desk_would_ask_is_a_finding():
+    workspace = office(desks={"ops": ["pia", "quin"]}, router="lexical")
+    assert [finding.code for finding in workspace.lint()] == ["router_without_auto_desk"]

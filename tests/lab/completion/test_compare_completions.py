@@ -9,6 +9,7 @@ from hivekit.host.models import Reply, ToolCall
 from hivekit.lab.completion import compare_completions
 from hivekit.lab.results import IncompleteWarning
 from hivekit.lab.statistics import paired_difference
+from tests.support.plugins import hook_package, python
 
 TASKS = {f"t{steps}": str(steps) for steps in range(8)}
 POLICIES = {"short": {"turn_wall": 3}, "long": {}, "longer": {"turn_wall": 99}}
@@ -104,3 +105,23 @@ def test_bad_arguments_are_named(arguments, message):
     given = {"tasks": ["1"], "seats": SEATS, "policies": POLICIES, "score": lifted_off}
     with pytest.raises(InputError, match=message):
         compare_completions(**given | arguments)
+
+
+def test_an_edited_hook_starts_afresh(tmp_path):
+    def seat(turn):
+        turn.tools.complete_episode("new" if "NEW" in turn.prompt else "old")
+
+    def answer(hooks):
+        options = {"score": bool, "store": tmp_path / "c.db", "hooks": hooks}
+        return compare_completions(["?"], {"ada": seat}, {"p": {}}, **options).to_frame().answer[0]
+
+    plugin = hook_package(tmp_path, "before_model", python("print('OLD')"))
+    assert answer(plugin) == answer(hk.plugins.HookSet(lambda event: "OLD")) == "old"
+    (script,) = plugin.rglob("*.py")
+    script.write_text(python("print('NEW')"))
+    assert answer(plugin) == answer(hk.plugins.HookSet(lambda event: "NEW")) == "new"
+
+
+def test_a_score_that_rests_on_a_crashed_seat_is_noted():
+    results = compare_completions(["0", "no number"], SEATS, {"p": {}}, score=lifted_off)
+    assert results.notes[0].startswith("In 1 of 2 scored episodes a seat raised")
