@@ -14,6 +14,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_FILE_BYTES, check_size
 from hivekit.core.values import Policy
 from hivekit.host.files import write_atomically
+from hivekit.host.models.identity import fingerprint
 
 FORMAT = "hivekit.policy"
 VERSION = 1
@@ -35,6 +36,7 @@ def save(policy: Policy, path: str | os.PathLike[str]) -> Path:
         kind = type(policy).__name__
         remedy = _WHAT_TO_SAVE.get(kind, "To save an arm of your own, subclass hk.arms.Arm.")
         raise InputError(f"hk.save takes an arm or a policy, then a path; not a {kind}. {remedy}")
+    _refuse_private_state(policy)
     document = {"format": FORMAT, "version": VERSION, "policy": encode(policy)}
     target = Path(path).expanduser()
     try:
@@ -44,6 +46,19 @@ def save(policy: Policy, path: str | os.PathLike[str]) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}. Choose another path.") from None
     return target
+
+
+def _refuse_private_state(policy: Policy) -> None:
+    held = policy.__pydantic_private__
+    if not held or is_built_in(kind := type(policy)):
+        return
+    fresh = kind(**dict(policy)).__pydantic_private__ or {}
+    for name, value in held.items():
+        if fingerprint(value, with_data=True) != fingerprint(fresh.get(name), with_data=True):
+            raise InputError(
+                f"{kind.__name__}.{name} is private, and would not be saved. Make it a field of "
+                "numbers, text, lists and dicts, or save a copy without it: arm.replace()."
+            )
 
 
 def _holds_other_work(path: Path) -> bool:

@@ -9,28 +9,31 @@ meet its own cache. Installed libraries are not followed inward.
 import hashlib
 import inspect
 import os
+import pickle
 import re
 import site
 import sys
 import sysconfig
 from abc import ABC, abstractmethod
 from argparse import Namespace
+from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache, partial
 from numbers import Number
 from pathlib import Path, PurePath
-from types import FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from hivekit.core.values import Value
-from hivekit.host.models.bytecode import read_code
+from hivekit.host.models.bytecode import item_name, read_code
 
 _DEEPEST = 24
 _PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
 _KNOWN_BY_REPR = (str, Number, Enum, PurePath, re.Pattern, range)
 _SEQUENCE_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__init_subclass__", "__setstate__")
 _LIBRARY_FOLDERS = (
     *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
     *site.getsitepackages(),
@@ -47,19 +50,29 @@ class Identified(ABC):
     def identity(self) -> tuple[object, ...]: ...
 
 
-def fingerprint(thing: object) -> str:
-    """A digest of what ``thing`` would do now, the same in every process."""
+def fingerprint(thing: object, *, with_data: bool = False) -> str:
+    """A digest of what ``thing`` would do now, the same in every process.
+
+    ``with_data`` adds the contents of arrays, frames and other libraries' objects, which is too
+    slow to do for each call of a model.
+    """
     tallies: set[str] = set()
+    attributes: set[str] = set()
     while True:
-        known = len(tallies)
-        description = _Walk(tallies).describe(thing, _DEEPEST)
-        if len(tallies) == known:  # Otherwise a tally may have been read before it was found out.
+        known, walk = len(tallies), _Walk(tallies, attributes, with_data)
+        description = walk.describe(thing, _DEEPEST)
+        # Otherwise a tally, or a method that is called, was met before it was found out.
+        if len(tallies) == known and walk.idle.isdisjoint(attributes):
             return hashlib.sha256(ascii(description).encode()).hexdigest()[:16]
 
 
 class _Walk:
-    def __init__(self, tallies: set[str]) -> None:
+    def __init__(self, tallies: set[str], attributes: set[str], with_data: bool) -> None:
         self._tallies = tallies
+        self._attributes = attributes
+        """Those that the code reads, and so the methods that it may call."""
+        self._with_data = with_data
+        self.idle: set[str] = set()
         self._met: dict[int, tuple[int, object]] = {}
 
     def describe(self, thing: Any, depth: int) -> object:
@@ -82,7 +95,7 @@ class _Walk:
                 return thing.identity
             case FunctionType():
                 return self._of_function(thing)
-            case tuple() | list() | set() | frozenset():
+            case tuple() | list() | set() | frozenset() | deque():
                 return list(thing)
             case dict():
                 return [part for item in list(thing.items()) for part in item]
@@ -101,6 +114,7 @@ class _Walk:
     def _of_function(self, function: FunctionType) -> list[object]:
         code, facts = function.__code__, read_code(function.__code__)
         self._tallies |= facts.changed
+        self._attributes |= facts.attributes
         parameters = reversed(code.co_varnames[: code.co_argcount])
         named = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
         named |= function.__kwdefaults__ or {}
@@ -117,14 +131,20 @@ class _Walk:
 
     def _of_class(self, kind: type) -> list[object]:
         members = {
-            name: member
-            for base in reversed(kind.__mro__)
-            if not _is_library(base.__module__)
-            for name, member in vars(base).items()
-            # A constructor assigns settings, which must not be taken for tallies.
-            if name == "__call__" or not name.startswith(("__", "_abc_"))
+            name: self._unless_idle(name, member)
+            for name, member in _own_members(kind).items()
+            if not name.startswith(("__", "_abc_"))
+            or (isinstance(member, FunctionType) and name not in _CONSTRUCTORS)
         }
         return [kind.__qualname__, *self._settings(members)]
+
+    def _unless_idle(self, name: str, member: object) -> object:
+        """A method that no call runs, such as a setter, assigns settings and not tallies."""
+        is_idle = not name.startswith("__") and name not in self._attributes
+        if is_idle and isinstance(member, FunctionType):
+            self.idle.add(name)
+            return read_code(member.__code__).digest
+        return member
 
     def _of_object(self, thing: Any) -> list[object]:
         if isinstance(thing, _SEQUENCE_ITERATORS):
@@ -132,15 +152,35 @@ class _Walk:
         if inspect.getattr_static(thing, "__wrapped__", None):  # Such as a staticmethod or a cache.
             return [thing.__wrapped__]
         fields = dict(getattr(thing, "__dict__", {}))
+        for name, member in _own_members(type(thing)).items():
+            if isinstance(member, MemberDescriptorType):
+                fields[name] = getattr(thing, name, None)
         is_settings = isinstance(thing, Value | Namespace | SimpleNamespace)
         if _is_library(type(thing).__module__) and not is_settings:
+            if self._with_data:
+                with suppress(Exception):  # Such as a client, which holds a socket.
+                    return [hashlib.sha256(pickle.dumps(thing)).hexdigest()]
             # With no code to go by, a whole number or a list is as likely to be a tally.
             fields = {k: v for k, v in fields.items() if isinstance(v, str | float | Identified)}
         return [type(thing), *self._settings(fields)]
 
     def _settings(self, named: Mapping[str, object]) -> list[object]:
         kept = (name for name in named if name.rpartition(".")[2] not in self._tallies)
-        return [(name, named[name]) for name in sorted(kept)]
+        return [(name, self._items_kept(name, named[name])) for name in sorted(kept)]
+
+    def _items_kept(self, name: str, value: object) -> object:
+        prefix = (name := name.rpartition(".")[2]) + "["
+        if not any(tally.startswith(prefix) for tally in self._tallies):
+            return value
+        if not isinstance(value, dict):
+            return None
+        items = list(value.items())
+        return {key: item for key, item in items if item_name(name, key) not in self._tallies}
+
+
+def _own_members(kind: type) -> dict[str, object]:
+    own = (base for base in reversed(kind.__mro__) if not _is_library(base.__module__))
+    return {name: member for base in own for name, member in vars(base).items()}
 
 
 def _pick(namespace: Mapping[str, object], names: Iterable[str]) -> dict[str, object]:

@@ -54,10 +54,12 @@ def _key(cell: Cell) -> str | None:
 
 
 def _own_code(policy: Policy) -> Iterator[str]:
-    """A user's methods and what they read, so that an edit in a notebook makes a new cell."""
-    for kind in type(policy).__mro__:
-        if issubclass(kind, Policy) and not is_built_in(kind):
-            yield fingerprint([part for part in vars(kind).values() if isinstance(part, _METHODS)])
+    """A user's class, and what it reads, so that an edit in a notebook makes a new cell."""
+    if not is_built_in(kind := type(policy)):
+        bases = (b for b in kind.__mro__ if not (is_built_in(b) or b in Policy.__mro__))
+        methods = [part for b in bases for part in vars(b).values() if isinstance(part, _METHODS)]
+        private = list((policy.__pydantic_private__ or {}).items())
+        yield fingerprint((methods, kind, private), with_data=True)
     for _, value in policy:
         if isinstance(value, Policy):
             yield from _own_code(value)

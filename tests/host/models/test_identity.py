@@ -32,8 +32,22 @@ EDITED = {
     " def __call__(self, m): return self.word()\nmodel = M()",
     "attribute": "class M:\n def __init__(self, n): self.n = n\n"
     " def __call__(self, m): return ['old', 'new'][self.n]\nmodel = M({number})",
+    "set by a method": "class M:\n def __init__(self, w): self.load(w)\n"
+    " def load(self, w): self.w = w\n def __call__(self, m): return self.w\nmodel = M('{word}')",
+    "slot": "from dataclasses import dataclass\n@dataclass(slots=True)\nclass M:\n w: str\n"
+    " def __call__(self, m): return self.w\nmodel = M('{word}')",
+    "beside a tally": "cfg = dict(w='{word}', calls=0)\n"
+    "def model(m):\n cfg['calls'] += 1; return cfg['w']",
+    "named like a local's": "from argparse import Namespace\ncfg = Namespace(w='{word}')\n"
+    "def model(m):\n own = Namespace(); own.w = cfg.w; return own.w",
+    "special method": "class C:\n def __getitem__(self, k): return '{word}'\nc = C()\n"
+    "def model(m): return c[0]",
 }
 TALLYING = {
+    "in a method": "class M:\n n = 0\n def count(self): self.n += 1\n"
+    " def __call__(self, m):\n  self.count(); return str(self.n)\nmodel = M()",
+    "list in a dict": "d = dict(seen=[])\n"
+    "def model(m):\n d['seen'].append(m); return str(len(d['seen']))",
     "global": "n = 0\ndef model(m):\n global n; n += 1; return str(n)",
     "list": "seen = []\ndef model(m):\n seen.append(m); return str(len(seen))",
     "dict": "n = dict(calls=0)\ndef model(m):\n n['calls'] += 1; return str(n['calls'])",

@@ -136,3 +136,39 @@ def test_saving_replaces_a_saved_policy_and_no_other_file(tmp_path):
     with pytest.raises(InputError, match="no saved policy, and would be lost"):
         hk.save(Hive(), tmp_path / "runs.db")
     assert hk.Episode.open(tmp_path / "runs.db", "e").task == "?"
+
+
+EDITED_ARMS = {
+    "class variable": ("", "K: typing.ClassVar[int] = {n}", "self.K"),
+    "private attribute": ("", "_k: int = {n}", "self._k"),
+    "mixin": ("class Mixin:\n def k(self): return {n}", "pass", "self.k()"),
+    "array": ("SIZES = np.array([{n}])", "pass", "SIZES[0]"),
+}
+
+
+@pytest.mark.parametrize(("before", "body", "size"), EDITED_ARMS.values(), ids=EDITED_ARMS)
+def test_a_stored_cell_is_reused_until_its_arm_is_edited(before, body, size):
+    source = (
+        f"import typing, numpy as np, hivekit as hk\nclass Mixin: pass\n{before}\n"
+        f"class Own(Mixin, hk.arms.Arm):\n {body}\n def decide(self, room):\n"
+        f"  return room.ask_all(room.members[:{size}])[-1].favourite"
+    )
+    store, calls = hk.Store(), []
+    for n in (1, 3, 1):
+        exec(source.format(n=n), notebook := {"__name__": "__main__"})
+        calls.append(
+            hk.compare(TEST, {"own": notebook["Own"]()}, store=store).summary().calls.iloc[0]
+        )
+    assert calls == [1, 3, 1]
+    assert store.query("SELECT count(*) FROM lab_cells") == [(2,)]
+
+
+def test_what_an_arm_learnt_in_private_is_not_lost_in_saving(tmp_path):
+    class Learner(Vote):
+        _best: str = "nobody"
+
+    learnt = Learner()
+    assert hk.load(hk.save(learnt, tmp_path / "arm.json")) == learnt
+    learnt._best = "ana"
+    with pytest.raises(InputError, match="_best is private, and would not be saved"):
+        hk.save(learnt, tmp_path / "arm.json")
