@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from pydantic import Field, SerializeAsAny, field_validator
 
-from hivekit.core.deliberation import EpisodePolicy, HiveStep
+from hivekit.core.deliberation import EpisodePolicy, HiveStep, lint_policy
 from hivekit.core.errors import suggest
 from hivekit.lab.arms.base import Arm, Decision, Decisions, SearchSpace
 from hivekit.lab.arms.live import deliberate_live
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from hivekit.host.episode import Episode
 
 _BUILT_IN: dict[str, type[Participant]] = {"advocate": Advocate, "sharer": Sharer}
+_FATAL = ("quorum_above_room", "budget_below_blind_round")
+"""The findings under which no room can be decided."""
 
 
 class Hive(Arm):
@@ -99,9 +101,11 @@ class Hive(Arm):
         return decide_compiled(chunk, self._policy_for(len(chunk.members)), self.participant)
 
     def notes(self, rooms: Rooms) -> list[str]:
+        size = len(rooms.members)
+        notes = [str(f) for f in lint_policy(self._policy_for(size), size) if f.code in _FATAL]
         if not isinstance(rooms, RecordedRooms):
-            return []
-        notes = [
+            return notes
+        notes += [
             "In a Hive on recorded rooms the first answers are real, and every later change of "
             f"mind follows the rule of {type(self.participant).__name__}, at gap "
             f"{rooms.gap}. No model saw another's answer."

@@ -7,14 +7,17 @@ from hivekit.host.models import Reply
 from hivekit.host.seats import ChatSeat
 
 _ANNOUNCEMENT = re.compile(
-    r"""\banswer\b[*_"'\s]*+(?:is\b|would\ be\b|[:=])[:*_"'\s]*+ | \\boxed\{(?:\\text\w*+\{)?""",
+    r"""(?<!wrong\ )(?<!incorrect\ )\banswer\b[*_"'\s]*+
+    (?:is\b|(?P<supposed>would\ be\b)|[:=])[:*_"'\s]*+ | \\boxed\{(?:\\text\w*+\{)?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LABEL = re.compile(
     r"(?i:option\s++)?[#(\[{$*_\"']{0,4}(?P<label>[A-Za-z]|\d{1,4})(?![^\W_]|'\w|\.\d)"
 )
 _GOES_ON_AS_PROSE = re.compile(r" (?!because\b|since\b)\w")
-_SECOND_LABEL = re.compile(r"[)*]*+\s*+(?:or|and|/)\s*+[(*]*+(?:[A-Z]|\d++)\b")
+_SECOND_LABEL = re.compile(
+    r"[)*]*+\s*+(?:(?:or|and|/)\s*+[(*]*+(?:[A-Z]|\d++)\b|,\s*+[(*]*+[A-Z](?:,|\W*+$))"
+)
 _LONGEST_ANSWER = 400
 
 
@@ -43,12 +46,14 @@ def find_choice(text: str, options: Mapping[str, str]) -> str | None:
     The last "Answer: ..." or ``\\boxed{...}`` that names one option counts. Failing that, the reply
     may open with an option, or be one line that mentions the text of a single option.
     """
-    starts = [match.end() for match in _ANNOUNCEMENT.finditer(text)]
+    found = list(_ANNOUNCEMENT.finditer(text))
+    # "If x were negative, the answer would be C" does not take back an "Answer: B".
+    starts = [m.end() for m in found if not m["supposed"]] or [m.end() for m in found]
     for start in reversed(starts[-20:]):
         line = text[start : start + _LONGEST_ANSWER].partition("\n")[0]
         if choice := _opens_with(line, options) or _only_mention(line, options):
             return choice
-    if starts:
+    if starts or "wrong answer" in text.lower():
         return None
     line, _, rest = text.strip().partition("\n")
     if len(line) > _LONGEST_ANSWER or _opens_with(rest.lstrip()[:_LONGEST_ANSWER], options):

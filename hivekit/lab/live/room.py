@@ -18,7 +18,7 @@ from hivekit.host.models import Meter, Reply
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.progress import watching
 from hivekit.host.replies import clean_reply
-from hivekit.host.seats import ChatSeat
+from hivekit.host.seats import ChatSeat, seats_fingerprint
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.lab.live.polling import find_choice, poll
 from hivekit.lab.live.tasks import Task
@@ -180,6 +180,7 @@ class LiveRoom(Room):
             "question": self._source.question_id,
             "subject": self.subject,
             "truth": self._truth,
+            "models": seats_fingerprint(self._seats)[:8],
         }
         if self._source.hidden_facts:
             labels["private_facts"] = {member: self._dealt(member) for member in self.members}

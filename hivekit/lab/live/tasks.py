@@ -2,9 +2,10 @@
 
 import os
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from string import ascii_uppercase
+from string import ascii_letters, ascii_uppercase
 from typing import Any, Self, overload
 
 import pandas as pd
@@ -14,6 +15,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS
 from hivekit.core.values import Value, explained
 from hivekit.lab.readers import Table, read_table
+from hivekit.lab.readers.doubts import DoubtfulAnswersWarning
 from hivekit.lab.readers.options import letter_place, match_option, parse_list, parse_options
 
 _COLUMNS = {
@@ -54,7 +56,7 @@ class Tasks(Sequence[Task]):
     def __init__(self, tasks: Iterable[Task], notes: Iterable[str] = ()) -> None:
         self._tasks = tuple(tasks)
         self.notes = tuple(notes)
-        """What was skipped in reading them."""
+        """What was skipped or doubted in reading them."""
 
     @overload
     def __getitem__(self, index: int) -> Task: ...
@@ -97,6 +99,7 @@ def read_tasks(
     ``hidden_facts`` are optional, and HiddenBench's names for them will do. Every other column,
     such as a ``rationale``, is dropped here and so reaches no model.
     """
+    are_texts = False
     if isinstance(source, Sequence) and not isinstance(source, str):
         if isinstance(source, Tasks) and source:
             return source
@@ -106,12 +109,16 @@ def read_tasks(
                 "Give at least one task, each a dict with question, options and gold."
             )
         records = [t.model_dump(mode="json") if isinstance(t, Task) else t for t in source]
+        are_texts = all(isinstance(record.get("gold"), str) for record in records)
         source = pd.DataFrame(records, dtype=object)
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
     table.require_filled("question", "gold")
     rows: dict[Any, dict[Any, str]] = table.frame.to_dict("index")
     options = {row: _options(table, row, cells) for row, cells in rows.items()}
     golds = _golds(table, options)
+    doubts = [] if are_texts else list(_could_be_numbered(table, options, golds))[:1]
+    for doubt in doubts:
+        warnings.warn(doubt, DoubtfulAnswersWarning, stacklevel=2)
     tasks = []
     for (row, cells), question_id in zip(rows.items(), _ids(table), strict=True):
         with explained(f"{table.name}, row {row}"):
@@ -125,7 +132,13 @@ def read_tasks(
                 hidden_facts=_facts(cells.get("hidden_facts", "")),
             )
         tasks.append(task)
-    return Tasks(tasks, table.notes)
+    return Tasks(tasks, [*table.notes, *doubts, *_unused(table)])
+
+
+def _unused(table: Table) -> list[str]:
+    used = {*_COLUMNS, *(() if "options" in table.frame else ascii_letters)}
+    unused = [name for name in table.frame.columns if name not in used]
+    return [f"Columns not used: {', '.join(unused)}."] if unused else []
 
 
 def _ids(table: Table) -> list[str]:
@@ -166,6 +179,21 @@ def _facts(cell: str) -> tuple[str, ...]:
 
 def _numbered_from(first: int, gold: str, options: Sequence[str]) -> int | None:
     return {str(place + first): place for place in range(len(options))}.get(gold)
+
+
+def _could_be_numbered(
+    table: Table, options: Mapping[Any, Sequence[str]], golds: Mapping[Any, str]
+) -> Iterator[str]:
+    """A doubt about golds that were read as texts, but would all fit as places too."""
+    written = table.frame["gold"].to_dict()
+    for first in (0, 1) if written == golds else ():
+        places = {row: _numbered_from(first, gold, options[row]) for row, gold in golds.items()}
+        numbered = {row: options[row][at] for row, at in places.items() if at is not None}
+        if len(numbered) == len(golds) and numbered != golds:
+            yield (
+                f"{table.name}: took each gold for an option's text, though all could number the "
+                f"options from {first}. If they do, write them as letters."
+            )
 
 
 def _golds(table: Table, options: Mapping[Any, Sequence[str]]) -> dict[Any, str]:

@@ -1,18 +1,21 @@
 """Signs that a table was read as written, but not as it was meant."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from hivekit.lab.readers.answer_rows import AnswerRows, Ints, counted
 from hivekit.lab.readers.grading import BLANK, UNUSABLE, Graded
-from hivekit.lab.readers.normalisers import two_spellings
+from hivekit.lab.readers.normalisers import normalise_number, two_spellings
 from hivekit.lab.rooms.chunk import Flags, Floats, across
 
 _TOO_MANY_MISSES = 15
 _TOO_MANY_HITS = 50
 _FOOTERS = {"total", "totals", "sum", "mean", "average", "accuracy"}
 _MARKS_OF_NO_ANSWER = {"na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
+_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))")
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class DoubtfulAnswersWarning(UserWarning):
@@ -31,6 +34,7 @@ def doubts(rows: AnswerRows, graded: Graded, member: Ints, members: list[str]) -
     yield from _few_subjects(rows)
     if graded.free:
         yield from _marks_of_no_answer(rows, graded)
+        yield from _two_kinds_of_comma(rows)
 
 
 def _odd_models(
@@ -108,4 +112,14 @@ def _marks_of_no_answer(rows: AnswerRows, graded: Graded) -> Iterator[str]:
             f"Took {counted(marked.sum(), 'cell')} such as {rows.shown('answer', row)} "
             f"({rows.where(row)}) for answers, which can win a vote. If they mark missing "
             "answers, empty them, or blank them with normalise=."
+        )
+
+
+def _two_kinds_of_comma(rows: AnswerRows) -> Iterator[str]:
+    cells = [*rows.text("gold").unique(), *rows.text("answer").unique()]
+    decimal = next(filter(_DECIMAL_COMMA.fullmatch, cells), None)
+    if decimal and (unclear := next(filter(_EITHER_WAY.fullmatch, cells), None)):
+        yield (
+            f"Took {unclear!r} for {normalise_number(unclear)}, though {decimal!r} has a decimal "
+            "comma. Save them with decimal points and no thousands marks, or pass normalise=."
         )

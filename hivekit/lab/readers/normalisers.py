@@ -15,6 +15,7 @@ _LONGEST_NUMBER = 200
 _WRAPPING = re.compile(r"\\boxed|\\[()!,]|[$€£*]")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}(\s\d{3})+([.,]\d+)?")
 _NUMBER = re.compile(r"[+-]?(\d+/\d+|(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?)")
 
 
@@ -36,7 +37,7 @@ def two_spellings(names: Iterable[str]) -> tuple[str, str] | None:
 def normalise_number(answer: str) -> str | None:
     """The exact value: ``0.5``, ``1/2``, ``0,50``, ``50%`` and ``$\\frac{1}{2}$`` are all ``0.5``.
 
-    A comma before three digits, as in ``1,250``, marks thousands. What is no number gives None.
+    A comma or space before three digits, as in ``1,250``, marks thousands. No number gives None.
     """
     if len(answer) > _LONGEST_NUMBER:
         return None
@@ -44,6 +45,8 @@ def normalise_number(answer: str) -> str | None:
     text = re.sub(r" ?/ ?", "/", text).rstrip(". ").strip("{} ")
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip("\\ ")
+    if _SPACED.fullmatch(text):
+        text = "".join(text.split()).replace(",", ".")
     text = text.replace(",", "" if _THOUSANDS.fullmatch(text) else ".")
     if not _NUMBER.fullmatch(text):
         return None

@@ -171,3 +171,8 @@ def test_arms_may_come_in_any_iterable():
 def test_a_tolerance_in_points_is_refused():
     with pytest.raises(InputError, match=r"tolerance is 1\. Give a fraction"):
         hk.compare(hk.simulate(10), hk.arms.Vote()).cheapest("Vote", tolerance=1)
+
+
+def test_a_hive_that_could_never_decide_is_explained():
+    results = hk.compare(hk.simulate(5, members=12), {"hive": hk.arms.Hive(hk.EpisodePolicy())})
+    assert any("leaves no room for a commit" in note for note in results.notes)

@@ -265,3 +265,11 @@ def test_files_can_be_given_as_a_list(tmp_path):
     for file in files:
         debated("A", "B", truth="A").to_csv(file, index=False)
     assert len(hk.read_history(files)) == len(hk.read_history(list(map(str, files)))) == 2
+
+
+def test_debates_in_one_table_are_told_apart_by_their_question_or_refused():
+    both = pd.concat([debated(*"AAAA", truth="A"), debated(*"BBBB", truth="B")], ignore_index=True)
+    with pytest.raises(InputError, match="truth is 'B', but 'A' earlier in its episode"):
+        hk.read_history(both)
+    history = hk.read_history(both.drop(columns="episode").assign(question=both["truth"] + "?"))
+    assert (len(history), len(history.flips())) == (2, 0)

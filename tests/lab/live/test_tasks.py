@@ -95,6 +95,11 @@ def test_hiddenbench_loads_without_its_rationales(shared):
         ("Answer: Mr. X", "A"),
         ("A bridge is out.", None),
         ("Answer: A or B", None),
+        ("Answer: A, B", None),
+        ("Answer: B, I think", "B"),
+        ("Answer: C\nA common wrong answer is B.", "C"),
+        ("Answer: B\nIf x were negative, the answer would be C.", "B"),
+        ("The answer would be C.", "C"),
         ("Answer: D", None),
         ("A. Mr. X had no time.\nB. His son had.", None),
         ("Mr. X, or the ash.", None),
@@ -105,3 +110,9 @@ def test_hiddenbench_loads_without_its_rationales(shared):
 )
 def test_the_choice_in_a_reply(reply, label):
     assert find_choice(reply, {"A": "Mr. X", "B": "Mr. X's son", "C": "ash"}) == label
+
+
+def test_golds_that_could_be_texts_or_places_are_doubted_and_unused_columns_named():
+    task = {"question": "1+1", "choices": ["1", "2", "3"], "answer": 1, "context": "Sums"}
+    with pytest.warns(UserWarning, match="could number the options from 0"):
+        assert hk.read_tasks([task]).notes[-1] == "Columns not used: context."

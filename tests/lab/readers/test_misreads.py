@@ -161,3 +161,10 @@ def test_confidence_below_chance_warns():
     rows = [f"q{n},{name},A,{'AB'[n % 2]},{p}" for n in range(20) for name, p in sure.items()]
     with pytest.warns(DoubtfulAnswersWarning, match="likeliest option: 'bo'. Mean"):
         hk.read_answers(table("question_id,model,gold,answer,confidence", *rows))
+
+
+def test_a_comma_that_could_be_decimal_is_doubted_and_spaces_mark_thousands():
+    table = pd.DataFrame({"id": [1, 2, 3], "gold": ["3,142", "0,5", "1250"]})
+    with pytest.warns(UserWarning, match="Took '3,142' for 3142, though '0,5' has a decimal comma"):
+        rooms = hk.read_answers(table.assign(ana=["3142", "1/2", "1\xa0250"], bo="7"))
+    assert hk.compare(rooms, {"ana": hk.arms.Solo("ana")}).accuracy("ana").value == 1

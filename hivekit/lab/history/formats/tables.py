@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.lab.history.formats.conversation import ROLES, Conversation, Row, tool_calls
@@ -11,7 +12,10 @@ from hivekit.lab.readers import Table
 from hivekit.lab.readers.files import parse_json
 
 KNOWN = {
-    "episode": ["episode_id", "conversation", "conversation_id", "run", "run_id", "debate"],
+    "episode": [
+        *("episode_id", "conversation", "conversation_id", "run", "run_id", "debate", "debate_id"),
+        *("question_id", "task_id"),
+    ],
     "speaker": ["seat", "agent", "author", "name", "sender"],
     "text": ["content", "message", "utterance"],
     "sequence": [],
@@ -27,11 +31,16 @@ _ABOUT = ("task", "truth", "policy")
 
 
 def read_rows(table: Table) -> dict[str, Conversation]:
-    """A conversation for each episode. Without that column, the table is one, named ``""``."""
+    """A conversation for each episode. Without that column, one for each task, or one ``""``."""
     frame = table.frame
     speaker = "role" if "speaker" not in frame and "role" in frame else "speaker"
     table.require("text")
-    table.require_filled(speaker, *(name for name in ("episode", "sequence") if name in frame))
+    if "episode" not in frame and "task" in frame:
+        tasks, distinct = pd.factorize(frame["task"].mask(frame["task"] == "").ffill().bfill())
+        frame = frame.assign(episode=(tasks + 1).astype(str)) if len(distinct) > 1 else frame
+    table.require_filled(
+        speaker, *(name for name in ("episode", "sequence") if name in table.frame)
+    )
     counts = {
         name: _whole(table, name) for name in ("sequence", "round", "thread") if name in frame
     }
@@ -54,6 +63,9 @@ def _whole(table: Table, column: str) -> list[int | None]:
 
 def _conversation(table: Table, rows: list[Row]) -> Conversation:
     about = {name: next((row[name] for row in rows if row.get(name)), None) for name in _ABOUT}
+    for row in (row for row in rows if row.get("truth", "") not in ("", about["truth"])):
+        cause = f"truth is {row['truth']!r:.40}, but {about['truth']!r:.40} earlier in its episode"
+        raise table.error(row["row"], f"{cause}. Give each debate its id in an episode column.")
     conversation = Conversation(about | {"kind": "table"})
     last = None
     for place, row in enumerate(sorted(rows, key=lambda row: row.get("sequence", 0)), 1):
