@@ -146,3 +146,16 @@ def test_the_player_shows_an_episode_on_a_desk():
     player.step()
     player.form.controls["blind_round"].value = False
     assert (episode.turns_taken, player.error) == (2, None)
+
+
+def test_the_player_and_its_replay_follow_turns_that_a_cell_ran():
+    episode = scripted()
+    episode.step()
+    player = hk.view(episode)
+    player.form.controls["turn_budget"].value += 1
+    early = player.replay
+    episode.run()
+    player.turn = 1
+    player.turn = episode.turns_taken
+    assert player.turn == episode.turns_taken > 3
+    assert early != player.replay == episode.replay(player.policy)

@@ -263,3 +263,24 @@ def test_a_point_of_a_sweep_over_the_rooms_says_which_rooms(few):
     explorer = hk.view(hk.sweep(few, hk.arms.Vote(), {"noise": [50, 90]}))
     explorer.picked = "noise=90"
     assert "rooms.replace(noise=90)" in explorer.children[-1].value
+
+
+def test_a_held_out_score_goes_with_its_arm():
+    tuner = hk.view(hk.simulate(60))
+    tuner.score_held_out()
+    assert tuner.held_out is not None
+    tuner.form.controls["quorum.threshold"].value = 2
+    assert tuner.held_out is None
+
+
+def test_a_heat_map_names_the_axis_that_it_hides():
+    swept = hk.sweep(hk.simulate(30), hk.arms.Hive(), GRID | {"turn_budget": [9, 15]})
+    ax = hk.plots.heatmap(swept, ax=Figure().add_subplot())
+    assert ax.get_title(loc="left").endswith("each at its most accurate turn_budget")
+
+
+def test_a_weighted_poll_shows_the_weights_that_decided_it():
+    train, test = hk.simulate(60).split()
+    arm = hk.arms.Weighted().fit(train)
+    polled = hk.compare(test, {"w": arm}).episode("w", test.ids[0]).to_frame()
+    assert dict(polled.set_index("member")["weight"]) == dict(arm.weights()["overall"])

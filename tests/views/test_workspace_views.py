@@ -183,3 +183,11 @@ def test_a_person_posts_approves_and_compares_viewers_in_jupyterlab(open_noteboo
     notebook.choose("Prompt of", "turn 1: ana, answering row 11")
     expect(notebook.view).to_contain_text("Write your reply to ^11.")
     assert notebook.value("viewer.prompt == workspace.prompt(1)")
+
+
+def test_a_refresh_follows_the_roster():
+    workspace = office()
+    view = hk.view(workspace)
+    workspace.team.retire("otto")
+    view.refresh()
+    assert "5 agents" in page(view)

@@ -77,15 +77,23 @@ class Poll:
     """Each reading, after the number of its round."""
     decision: str | None
     truth: str | None
+    weights: Mapping[str, float] | None = None
+    """What each member's ballot counted for, if the arm weighs them."""
 
     def __repr__(self) -> str:
         said = "; ".join(f"{one.member}: {one.favourite}" for _, one in self.readings)
         return f"<Poll of room {self.room!r}: {said} -> {self.decision} (truth {self.truth})>"
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each call: round, member, favourite, and a score for each option."""
+        """A row for each call: round, member, any weight, favourite, and each option's score."""
         return pd.DataFrame(
-            {"round": number, "member": one.member, "favourite": one.favourite, **one.scores}
+            {
+                "round": number,
+                "member": one.member,
+                **({"weight": self.weights.get(one.member, 0.0)} if self.weights else {}),
+                "favourite": one.favourite,
+                **dict(sorted(one.scores.items())),
+            }
             for number, one in self.readings
         )
 

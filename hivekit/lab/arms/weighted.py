@@ -1,5 +1,6 @@
 """Votes in which a better member's ballot counts for more."""
 
+import dataclasses
 from collections import Counter
 from typing import ClassVar, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from hivekit.lab.arms.base import Decisions, SearchSpace, require_members
+from hivekit.lab.arms.base import Decisions, Poll, SearchSpace, require_members
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.fitting import WEIGHT_UNIT, Skills, learn_skills, subjects_of
 from hivekit.lab.arms.pooling import most_voted
@@ -51,6 +52,14 @@ class Weighing(Fittable):
         columns = {"overall": skills.overall, **(skills.subjects if self.by_subject else {})}
         table = {name: skill.weights for name, skill in columns.items()}
         return pd.DataFrame(table, index=pd.Index(skills.members, name="member")) / WEIGHT_UNIT
+
+    def explain(self, room: Room) -> Poll:
+        poll: Poll = super().explain(room)
+        if self.fitted is None:
+            return poll
+        table = self.weights()
+        column = room.subject if room.subject in table else "overall"
+        return dataclasses.replace(poll, weights=dict(table[column]))
 
     def _skills(self) -> Skills:
         if self.fitted is None:

@@ -53,8 +53,10 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
 
     def _set(self, setting: Setting, control: widgets.Widget) -> None:
         switched: dict[str, Any] | None = {} if control.value else None
+        # The browser snaps a slider to its steps in floating point, where 10 is 9.999999999999998.
+        value = round(control.value, 9) if isinstance(control.value, float) else control.value
         # A refused move stays on its control, so it is tried again with the next one.
-        self._unapplied[setting.path] = switched if setting.is_part else control.value
+        self._unapplied[setting.path] = switched if setting.is_part else value
         self.policy, self._unapplied = self.policy.replace(self._unapplied), {}
         if setting.is_part:
             self.show(self.policy)

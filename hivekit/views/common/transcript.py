@@ -63,7 +63,8 @@ def _row(
     if parent is not None:
         label.append(html.muted(f"in thread {parent}"))
     if isinstance(row.audience, AsideAudience):
-        label.append(html.badge(f"aside to {', '.join(row.audience.members)}", "warn"))
+        members = ", ".join(row.audience.members)
+        label.append(html.badge(f"aside to {members}" if members else "aside", "warn"))
     return message_html(
         Markup(" ").join([*label, html.join(tag)]),
         _body(row),

@@ -39,6 +39,12 @@ class View(widgets.VBox):  # type: ignore[misc]
         """Put ``children`` under the title, top to bottom."""
         self.children = (self._header, self._problem, *children)
 
+    def retitle(self, subtitle: str) -> None:
+        """Change the words beside the title."""
+        with self._showing:
+            self._title = (self._title[0], subtitle)
+            self._show_header(working=bool(self._asked))
+
     def on_click(self, button: widgets.Button, action: Callable[[], object]) -> None:
         button.on_click(lambda _: self._act(action))
 

@@ -33,7 +33,7 @@ class CompletionTimeline(View):
             1, min=1, max=1, description="Wave", style=controls.WHOLE_LABEL
         )
         self._seat = controls.dropdown(
-            "Seat", [("All", None), *((seat, seat) for seat in completion.members)]
+            "Seat", [("All", ""), *((seat, seat) for seat in completion.members)]
         )
         self._play = (
             self.button("Step", lambda: self._play_on(completion.step)),
@@ -61,7 +61,7 @@ class CompletionTimeline(View):
     @property
     def seat(self) -> str | None:
         """The seat whose turns and readable rows are shown, or None for all."""
-        return None if self._seat.value is None else str(self._seat.value)
+        return str(self._seat.value) or None
 
     def refresh(self) -> None:
         """Catch up with what was played or answered elsewhere."""

@@ -49,8 +49,8 @@ class Player(View):
         self.lay_out(
             self._outcome,
             controls.row(
-                self.button("Back", lambda: setattr(self, "turn", self.turn - 1)),
-                self.button("Next", lambda: setattr(self, "turn", self.turn + 1)),
+                self.button("Back", lambda: self._move(-1)),
+                self.button("Next", lambda: self._move(1)),
                 self._play,
                 self._slider,
                 self._step,
@@ -80,13 +80,25 @@ class Player(View):
         """Run the episode's next round, and show it."""
 
         def show(_: object) -> None:
-            self._play.max = self._slider.max = self.episode.turns_taken
+            self._catch_up()
             self.turn = self._slider.max
             self._refresh()
 
         self.later(self.episode.step, show, lane=None)
 
+    def _move(self, by: int) -> None:
+        self._catch_up()
+        self.turn += by
+
+    def _catch_up(self) -> None:
+        """Take in the turns played since, here or from a cell. They may change a replay."""
+        if (last := self.episode.turns_taken) != self._slider.max:
+            self._play.max = self._slider.max = last
+            if self.replay is not None:
+                self._try_policy(go_there=False)
+
     def _refresh(self, *, follow: bool = True) -> None:
+        self._catch_up()
         episode, turn = self.episode, self.turn
 
         def draw() -> tuple[Markup, ...]:
@@ -108,12 +120,13 @@ class Player(View):
 
         self.later(draw, show)
 
-    def _try_policy(self) -> None:
+    def _try_policy(self, *, go_there: bool = True) -> None:
         policy = self.policy
 
         def show(replay: Replay) -> None:
             self.replay, self._replayed.value = replay, static.replay_html(replay)
-            self._play.playing = False
-            self.turn = replay.diverged_at or replay.turns
+            if go_there:
+                self._play.playing = False
+                self.turn = replay.diverged_at or replay.turns
 
         self.later(lambda: self.episode.replay(policy), show, lane="replay")

@@ -1,5 +1,6 @@
 """Reading a sweep or a search, and picking a point of it."""
 
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
@@ -107,6 +108,8 @@ class SweepExplorer(_Explorer):
         self._up = controls.dropdown("Up", axes, value=axes[min(1, len(axes) - 1)])
         self._metric = controls.dropdown("Colour", [name for name in _METRICS if name in summary])
         menus = [self._across, self._up] if len(axes) > 1 else []
+        self._across.observe(partial(_swap_if_taken, self._up), names="value")
+        self._up.observe(partial(_swap_if_taken, self._across), names="value")
         subtitle = f"{len(results.swept)} settings on {len(results.rooms):,} {results.kind} rooms"
         points = summary.filter(list(results.swept), axis="index").dropna(subset=["accuracy"])
         super().__init__(results, "Sweep", subtitle, points, *menus, self._metric)
@@ -146,6 +149,11 @@ class SweepExplorer(_Explorer):
             if of_rooms
             else None,
         )
+
+
+def _swap_if_taken(other: widgets.Dropdown, change: Any) -> None:
+    if other.value == change.new:
+        other.value = change.old
 
 
 class SearchExplorer(_Explorer):

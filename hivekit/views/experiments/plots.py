@@ -112,7 +112,9 @@ def heatmap(
     ax.figure.colorbar(image, ax=ax, label=metric, format=PercentFormatter(1) if share else None)
     ax.set_xticks(*_ticks(columns))
     ax.set_yticks(*_ticks(rows))
-    ax.set_title(_caption(results), loc="left", fontsize=9)
+    hidden = ", ".join(literal(name) for name in results.axes if name not in (x, y))
+    best_of = f"\neach at its most accurate {hidden}" if hidden else ""
+    ax.set_title(_caption(results) + best_of, loc="left", fontsize=9)
     ax.set(xlabel=literal(x), ylabel=literal(y or ""))
     return ax
 

@@ -90,7 +90,8 @@ def poll_html(poll: Poll) -> Markup:
     right = poll.decision == poll.truth
     verdict = html.badge("right" if right else "wrong", "good" if right else "bad")
     facts = html.facts({"decision": poll.decision, "truth": poll.truth, "result": verdict})
-    return html.card("Poll", facts, html.table(poll.to_frame()), subtitle=f"room {poll.room}")
+    key = html.muted("Under each option is the member's score for it. The higher, the likelier.")
+    return html.card("Poll", facts, html.table(poll.to_frame()), key, subtitle=f"room {poll.room}")
 
 
 def estimate_html(estimate: Estimate) -> Markup:

@@ -50,7 +50,7 @@ class Tuner(View):
         self._bench = Bench(rooms, {n: a for n, a in given.items() if n not in tunable}, test, seed)
         self.train, self.test = self._bench.train, self._bench.test
         self.held_out: Results | None = None
-        """The held-out score, once it has been asked for."""
+        """The held-out score, from when it is asked for until the arm changes."""
         self.opened: View | None = None
         """The view of the room that was opened."""
         self._trial: Trial | None = None
@@ -155,7 +155,8 @@ class Tuner(View):
 
         def show(done: tuple[Trial, Markup]) -> None:
             if self._trial and self._trial.arm != done[0].arm:
-                self._below.children = ()  # Its code, score or room was another arm's.
+                # The code, score or room on show was another arm's.
+                self._below.children, self.held_out, self.opened = (), None, None
             self._trial, self._figures.value = done
             wrong = np.flatnonzero(self._trial.results.correct(CURRENT) == 0)[:_WRONG_ROOMS_LISTED]
             self._wrong.options = self.train.ids[wrong].tolist()
@@ -186,9 +187,16 @@ class Tuner(View):
             html.block("", Markup(" ").join(outcomes)),
             picture(lambda ax: plots.tradeoff(table, ax=ax), "Accuracy against calls", (6.6, 2.8)),
             summary_html(table, marked=[CURRENT]),
+            self._pins_html(),
             html.findings(pitfalls),
             html.folded(html.muted(self.train.agents), notes_html(self._caveats(trial.arm))),
         )
+
+    def _pins_html(self) -> Markup | None:
+        if not self._pins:
+            return None
+        lines = (f"{name}: {as_code(pin.arm)}" for name, pin in self._pins.items())
+        return html.folded(html.muted("What the pins are"), html.code("\n".join(lines)))
 
     def _caveats(self, arm: Arm) -> list[str]:
         why = arm.why_readable(self.train)

@@ -24,7 +24,7 @@ class WorkspaceView(View):
     """A chat with a workspace's desks. ``conversation`` and ``exchange`` can be read back."""
 
     def __init__(self, workspace: Workspace, *, desk: str | None = None) -> None:
-        super().__init__(workspace, "Workspace", f"{len(workspace.roster.active)} agents")
+        super().__init__(workspace, "Workspace")
         self.exchange: Exchange | None = None
         """What came of the latest post or answer made here."""
         self._workspace = workspace
@@ -35,8 +35,7 @@ class WorkspaceView(View):
         # A menu takes the value None to mean that nothing is chosen, and goes blank.
         people = [(person.label, person.id) for person in team.roster.people]
         self._by = controls.dropdown("As", [*people, ("operator", "")])
-        apart = [(f"{member.id} (aside)", member.id) for member in team.roster.active]
-        self._to = controls.dropdown("To", [("the desk", ""), *apart])
+        self._to = controls.dropdown("To", [("the desk", "")])
         self._message = widgets.Textarea(
             description="Message",
             placeholder="Text, with @mentions, or a /command",
@@ -80,10 +79,21 @@ class WorkspaceView(View):
     def refresh(self) -> None:
         """Show what has happened since, in this process or in any other."""
         self._picker.refill()
+        self._show_roster()
         self._draw(newest=True)
         self._approvals.show(self._workspace.approvals.pending())
         findings = html.findings(lint_team(self._workspace.team.now()))
         self._footer.value = html.join(findings, self._commands_html())
+
+    def _show_roster(self) -> None:
+        active, chosen = [member.id for member in self._workspace.roster.active], self._to.value
+        self.retitle(f"{len(active)} agents")
+        # One who has retired stays chosen, so that words meant for them never go to the desk.
+        listed = dict.fromkeys([*active, *filter(None, [chosen])])
+        options = (("the desk", ""), *((f"{agent} (aside)", agent) for agent in listed))
+        if options != tuple(self._to.options):
+            self._to.options = options
+            self._to.value = chosen
 
     def _draw(self, *, newest: bool) -> None:
         page_of = partial(self._pager.window, showing=0 if newest else None)
