@@ -116,7 +116,7 @@ def room_html(room: Room) -> Markup:
     """What an arm may know of it. Asking for readings would cost calls, so there are none."""
     options = [
         {"option": option, "text": html.shorten(room.option_texts.get(option, ""))}
-        for option in room.options
+        for option in sorted(room.options)
     ]
     facts = {"members": len(room.members), "options": len(room.options), "calls": room.calls}
     return html.card(
