@@ -118,7 +118,7 @@ def test_the_tuner_in_a_browser(open_notebook):
     notebook.screenshot("tuner")
 
     notebook.click("Show code")
-    expect(tuner.locator(".hk-code")).to_contain_text("pin_1 = hk.arms.Hive(")
+    expect(tuner.locator(".hk-code").last).to_contain_text("pin_1 = hk.arms.Hive(")
     expect(tuner).not_to_contain_text("On 10,000 held-out rooms")
     notebook.click("Held-out score")
     expect(tuner).to_contain_text("On 10,000 held-out rooms")

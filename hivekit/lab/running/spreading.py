@@ -6,7 +6,9 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import closing
 from functools import partial
-from itertools import islice
+from itertools import count, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
@@ -31,21 +33,24 @@ def in_this_thread(cells: Sequence[Cell]) -> Parts:
 
 def on_workers(cells: Sequence[Cell], executor: Executor) -> Parts:
     waiting = ((cell, span) for cell in cells for span in cell.spans())
-    running: dict[Future[Rows], tuple[Cell, int]] = {}
+    running: dict[Future[Any], tuple[Cell, int]] = {}
+    scratch = TemporaryDirectory(prefix="hivekit-", ignore_cleanup_errors=True)
+    files = (Path(scratch.name, str(number)) for number in count())
     try:
         while True:
             for cell, span in islice(waiting, MOST_IN_FLIGHT - len(running)):
                 piece = dataclasses.replace(cell, rooms=cell.rooms.take(span))
-                running[_submit(executor, piece)] = cell, span.start
+                running[_submit(executor, piece, next(files))] = cell, span.start
             if not running:
                 return
             # The time-out lets an interrupt through on platforms where a bare wait blocks it.
             ended, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
             for future in sorted(ended, key=lambda future: future.exception() is not None):
-                yield *running.pop(future), future.result()
+                yield *running.pop(future), _received(future.result())
     finally:
         for future in running:
             future.cancel()
+        scratch.cleanup()
 
 
 def with_live_members(cells: Sequence[Cell]) -> Parts:
@@ -82,15 +87,25 @@ def as_executor(given: Any) -> Executor:
     return given
 
 
-def _submit(executor: Executor, piece: Cell) -> Future[Rows]:
+def _submit(executor: Executor, piece: Cell, file: Path) -> Future[Any]:
     if isinstance(executor, ProcessPoolExecutor):
         # A pool's own pickling cannot carry a lambda, or a class that a notebook defined.
-        return executor.submit(_decide_pickled, cloudpickle.dumps(piece))
+        return executor.submit(_decide_pickled, cloudpickle.dumps(piece), file)
     return executor.submit(_decide_piece, piece)
 
 
-def _decide_pickled(piece: bytes) -> Rows:
-    return _decide_piece(pickle.loads(piece))
+def _decide_pickled(piece: bytes, file: Path) -> Path:
+    """Rows go by file: a pool waits for ever on a worker that dies partway through a long reply."""
+    file.write_bytes(pickle.dumps(_decide_piece(pickle.loads(piece))))
+    return file
+
+
+def _received(result: Rows | Path) -> Rows:
+    if not isinstance(result, Path):
+        return result
+    rows: Rows = pickle.loads(result.read_bytes())
+    result.unlink()
+    return rows
 
 
 def _decide_piece(cell: Cell) -> Rows:
