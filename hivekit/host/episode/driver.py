@@ -126,7 +126,9 @@ class Driver:
     def stop(self, stopped: Stopped) -> Stopped:
         """Note in the store why the episode is not going on for now."""
         self.position = self.position.model_copy(update={"outcome": stopped})
-        self._revision = self._run.save(self.position, outcome=stopped.step, after=self._revision)
+        # The reason may hold a lone surrogate, which pydantic's own JSON writer refuses.
+        checkpoint = self.position.model_dump(mode="json")
+        self._revision = self._run.save(checkpoint, outcome=stopped.step, after=self._revision)
         return stopped
 
     def _advance(self, *, live: bool) -> Speak | Outcome | None:

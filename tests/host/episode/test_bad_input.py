@@ -61,3 +61,10 @@ def test_a_servers_own_parameters_are_not_taken_for_typos():
     own = {"top_k": 5, "min_p": 0.1, "min_tokens": 1, "max_new_tokens": 9, "repeat_penalty": 1.1}
     model = hk.ChatModel("m", base_url=LOCAL, extra_body={"seeds": [1]}, **own)
     assert model.params == own | {"seeds": [1]}
+
+
+def test_a_seats_error_with_half_a_character_is_still_an_outcome():
+    def broken(turn):
+        raise ValueError("half \ud83d")
+
+    assert hk.Episode("?", {"ana": broken}).run().step == "error"
