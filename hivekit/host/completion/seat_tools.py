@@ -126,8 +126,9 @@ class SeatTools:
         with self._lock:
             repeat = self._made[name, arguments] = self._made[name, arguments] + 1
         attempt = attempt_of(self._job)
-        is_fresh = self._changes and name in self._own and self._own[name].effect == "read_only"
-        id = call_id(attempt + f"+{self._changes}" * bool(is_fresh), name, arguments, repeat)
+        is_read = name in self._own and self._own[name].effect == "read_only"
+        scope = f"{attempt}+{self._changes}" if is_read and self._changes else attempt
+        id = call_id(scope, name, arguments, repeat)
         return ToolCall(id, attempt, self._seat, self._job.number, name, arguments)
 
     def _call_episode(self, name: str, given: object) -> ToolResult:

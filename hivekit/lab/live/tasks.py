@@ -3,7 +3,7 @@
 import os
 import reprlib
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from string import ascii_letters, ascii_uppercase
 from typing import Any, Self, overload
@@ -17,6 +17,7 @@ from hivekit.core.values import Value, explained
 from hivekit.lab.readers import Table, read_table
 from hivekit.lab.readers.doubts import DoubtfulAnswersWarning
 from hivekit.lab.readers.options import letter_place, match_option, parse_list, parse_options
+from hivekit.lab.readers.tables import unused_note
 
 _COLUMNS = {
     "question_id": ["id", "task_id"],
@@ -116,9 +117,10 @@ def read_tasks(
     rows: dict[Any, dict[Any, str]] = table.frame.to_dict("index")
     options = {row: _options(table, row, cells) for row, cells in rows.items()}
     golds = _golds(table, options)
-    doubts = [] if are_texts else list(_could_be_numbered(table, options, golds))[:1]
-    for doubt in doubts:
+    notes = list(table.notes)
+    if not are_texts and (doubt := _could_be_numbered(table, options, golds)):
         warnings.warn(doubt, DoubtfulAnswersWarning, stacklevel=2)
+        notes.append(doubt)
     tasks = []
     for (row, cells), question_id in zip(rows.items(), _ids(table), strict=True):
         with explained(f"{table.name}, row {row}"):
@@ -132,13 +134,12 @@ def read_tasks(
                 hidden_facts=_facts(cells.get("hidden_facts", "")),
             )
         tasks.append(task)
-    return Tasks(tasks, [*table.notes, *doubts, *_unused(table)])
+    return Tasks(tasks, [*notes, *_unused(table)])
 
 
 def _unused(table: Table) -> list[str]:
     used = {*_COLUMNS, *(() if "options" in table.frame else ascii_letters)}
-    unused = [name for name in table.frame.columns if name not in used]
-    return [f"Columns not used: {', '.join(unused)}."] if unused else []
+    return unused_note([name for name in table.frame.columns if name not in used])
 
 
 def _ids(table: Table) -> list[str]:
@@ -183,17 +184,19 @@ def _numbered_from(first: int, gold: str, options: Sequence[str]) -> int | None:
 
 def _could_be_numbered(
     table: Table, options: Mapping[Any, Sequence[str]], golds: Mapping[Any, str]
-) -> Iterator[str]:
+) -> str | None:
     """A doubt about golds that were read as texts, but would all fit as places too."""
-    written = table.frame["gold"].to_dict()
-    for first in (0, 1) if written == golds else ():
+    if table.frame["gold"].to_dict() != golds:
+        return None
+    for first in (0, 1):
         places = {row: _numbered_from(first, gold, options[row]) for row, gold in golds.items()}
         numbered = {row: options[row][at] for row, at in places.items() if at is not None}
         if len(numbered) == len(golds) and numbered != golds:
-            yield (
+            return (
                 f"{table.name}: took each gold for an option's text, though all could number the "
                 f"options from {first}. If they do, write them as letters."
             )
+    return None
 
 
 def _golds(table: Table, options: Mapping[Any, Sequence[str]]) -> dict[Any, str]:

@@ -13,7 +13,7 @@ from hivekit.lab.readers.answer_rows import PROBABILITY, Source
 from hivekit.lab.readers.grids import TEXT
 from hivekit.lab.readers.headers import plain_name
 from hivekit.lab.readers.options import option_label
-from hivekit.lab.readers.tables import Table
+from hivekit.lab.readers.tables import Table, unused_note
 
 KNOWN_COLUMNS: Mapping[str, Sequence[str]] = {
     "question_id": ("qid", "item_id", "doc_id", "problem_id", "id", "sample_id", "item"),
@@ -81,7 +81,7 @@ def _probability_columns(frame: pd.DataFrame) -> dict[str, str]:
 
 
 def _notes(table: Table, unused: Sequence[str]) -> list[str]:
-    return [*table.notes, *([f"Columns not used: {', '.join(unused)}."] if unused else [])]
+    return [*table.notes, *unused_note(unused)]
 
 
 def _gather_options(frame: pd.DataFrame) -> pd.DataFrame:

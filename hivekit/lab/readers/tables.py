@@ -72,6 +72,11 @@ class Table:
         return values
 
 
+def unused_note(columns: Sequence[str]) -> list[str]:
+    """The note on the columns that a reader passed over, if there are any."""
+    return [f"Columns not used: {', '.join(columns)}."] if columns else []
+
+
 def read_table(
     source: PathLike | pd.DataFrame,
     known: Mapping[str, Sequence[str]],
