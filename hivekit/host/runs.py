@@ -1,0 +1,168 @@
+"""What an episode and a completion share: opening, resuming, stepping and limits."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from hivekit.core.errors import InputError
+from hivekit.core.values import Value
+from hivekit.host.bridge import acall, call, check_abandoned, holding
+from hivekit.host.events import Events, Hooks
+from hivekit.host.limits import Limits
+from hivekit.host.models import Meter
+from hivekit.host.models.identity import fingerprint
+from hivekit.host.store import Run, RunMismatch, Store, StoreLike
+from hivekit.host.tasks.calls import dispatchable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Step = TypeVar("Step")
+Ending = TypeVar("Ending")
+
+PlayedBy = dict[str, str] | str
+"""The fingerprint of each part that played a run, by its name. Version 1 has one for all seats."""
+
+
+def existing_store(store: StoreLike) -> Store:
+    """The store that holds a run. A path with no file is an error, and makes none."""
+    return store if isinstance(store, Store) else Store(store, create=False)
+
+
+def open_or_create(
+    store: Store,
+    id: str | None,
+    kind: str,
+    setup: Value,
+    *,
+    log: str | None = None,
+    labels: Mapping[str, Any] | None = None,
+) -> Run:
+    """The run with this id if its set-up is the same, or a new one.
+
+    A stored set-up is read as today's before it is compared, so a field that has since been added
+    with a default is no difference.
+    """
+    given = setup.model_dump(mode="json")
+    if isinstance(id, str) and (run := store.find_run(id)) and run.kind == kind:
+        as_stored = run.setup
+        run.setup = type(setup).model_validate(as_stored).model_dump(mode="json")
+        run.check_same(kind, given)
+        given = as_stored
+    return store.open_run(id, kind=kind, setup=given, log=log, labels=labels)
+
+
+def fingerprint_parts(parts: Mapping[str, object]) -> dict[str, str]:
+    """What a run stores as it ends. Name each part as a message would: "the seat 'ana'"."""
+    distinct = {id(part): part for part in parts.values()}
+    digests = {place: fingerprint(part) for place, part in distinct.items()}
+    return {name: digests[id(part)] for name, part in parts.items() if part is not None}
+
+
+def seat_parts(seats: Mapping[str, object]) -> dict[str, object]:
+    """The seats under the names that :func:`fingerprint_parts` takes."""
+    return {f"the seat {name!r}": seat for name, seat in seats.items()}
+
+
+class StoredRun(ABC, Generic[Step, Ending]):
+    """A run that is played step by step on a store, by one caller at a time."""
+
+    kind: ClassVar[str]
+    members: tuple[str, ...]
+    seats: Mapping[str, Any]
+
+    def _attach(
+        self, store: Store, run: Run, *, limits: Limits | Meter | None, hooks: Hooks, desk: str
+    ) -> None:
+        self.store = store
+        self.id = run.id
+        self.labels = run.labels
+        self.meter = limits if isinstance(limits, Meter) else Meter(store, limits, account=run.id)
+        self.events = Events(hooks, store, log=run.log)
+        self._run = run
+        self._life = self.events.lifecycle(run.id, desk=desk)
+        self._one_caller = threading.RLock()
+
+    @abstractmethod
+    def _catch_up(self) -> bool:
+        """Read what others have stored meanwhile, and say whether the run has ended."""
+
+    @abstractmethod
+    def _step(self) -> Step | Ending:
+        """Play one step and give it, or give why there is none."""
+
+    @abstractmethod
+    def _ending_after(self, step: Step | Ending) -> Ending | None:
+        """The outcome, if the run has ended or stopped with that step."""
+
+    def _refuse_if_changed(self, played_by: PlayedBy | None, parts: Mapping[str, object]) -> None:
+        """A run that has ended asks nobody again, so its answer must not pass for other parts'."""
+        if played_by is None:
+            return
+        if isinstance(played_by, str):
+            same = played_by == fingerprint(tuple(self.seats.values()))
+            changed = [] if same else ["a seat"]
+        else:
+            now = fingerprint_parts(parts)
+            changed = [name for name in now | played_by if now.get(name) != played_by.get(name)]
+        if changed:
+            named = ", ".join(changed[:5]) + ", …" * (len(changed) > 5)
+            raise RunMismatch(
+                f"The {self.kind} {self.id!r} has ended, and since then there was a change to "
+                f"{named}. Give another id to run it as it is now, or read the old one with "
+                f"hk.{self.kind.title()}.open(store, id)."
+            )
+
+    # In a kernel, `call` moves the work to a thread. An interrupt then lands in the wait for it,
+    # and never in the middle of a write.
+    def step(self) -> Step | Ending:
+        """Play one round or wave and give it, or give the outcome if there is none to play."""
+        return call(self._play_one)
+
+    @dispatchable("episode")
+    def run(self) -> Ending:
+        """Play to an outcome. After an error, a limit or an interrupt, run again to go on."""
+        return call(self._play_out)
+
+    async def astep(self) -> Step | Ending:
+        """:meth:`step`, with async seats on the caller's event loop."""
+        return await acall(self.step)
+
+    async def arun(self) -> Ending:
+        """:meth:`run`, with async seats on the caller's event loop."""
+        return await acall(self.run)
+
+    @property
+    def status(self) -> str:
+        """The outcome's name, or "open"."""
+        return self._run.load().outcome or "open"
+
+    def calls(self) -> "pd.DataFrame":
+        """One row a model call, with its usage and whether the cache answered it."""
+        return self._run.calls_frame()
+
+    def _play_one(self) -> Step | Ending:
+        with self._playing():
+            check_abandoned()
+            return self._step()
+
+    def _play_out(self) -> Ending:
+        with self._playing():
+            while True:
+                check_abandoned()
+                if (ending := self._ending_after(self._step())) is not None:
+                    return ending
+
+    @contextmanager
+    def _playing(self) -> Iterator[None]:
+        with holding(self._one_caller), self._life.guard():
+            has_ended = self._catch_up()
+            missing = [member for member in self.members if member not in self.seats]
+            if missing and not has_ended:
+                raise InputError(
+                    f"The {self.kind} {self.id!r} has no seat for {', '.join(missing)}. "
+                    "Open it with seats for all its members to go on."
+                )
+            yield
