@@ -1,4 +1,5 @@
 from . import core as core
+from .core.answers import find_answer as find_answer
 from .core.completion import CompletionPolicy as CompletionPolicy
 from .core.deliberation import DirectoryPolicy as DirectoryPolicy
 from .core.deliberation import EpisodePolicy as EpisodePolicy
@@ -25,6 +26,7 @@ from .lab import datasets as datasets
 from .lab import participants as participants
 from .lab.compare import compare as compare
 from .lab.completion import compare_completions as compare_completions
+from .lab.formulas import equal_formulas as equal_formulas
 from .lab.history import History as History
 from .lab.history import read_history as read_history
 from .lab.ladder import Ladder as Ladder

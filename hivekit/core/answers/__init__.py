@@ -1,0 +1,17 @@
+"""The one reader of replies, for live rooms, tables and histories."""
+
+from hivekit.core.answers.finding import Extract, Found, find_answer, read_answer, unparsed_note
+from hivekit.core.answers.forms import canonical, canonical_number, canonical_text
+from hivekit.core.answers.reasoning import without_reasoning
+
+__all__ = [
+    "Extract",
+    "Found",
+    "canonical",
+    "canonical_number",
+    "canonical_text",
+    "find_answer",
+    "read_answer",
+    "unparsed_note",
+    "without_reasoning",
+]

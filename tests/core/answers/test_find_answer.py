@@ -1,0 +1,246 @@
+"""The one reader of replies. The examples are model-written."""
+
+import re
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hivekit as hk
+from hivekit.core.answers import (
+    canonical,
+    canonical_number,
+    read_answer,
+    unparsed_note,
+    without_reasoning,
+)
+
+PEOPLE = {"A": "Mr. X", "B": "Mr. X's son", "C": "ash"}
+ANIMALS = {"A": "D. melanogaster", "B": "Zebrafish", "C": "E. coli", "D": "Yeast", "E": "Mouse"}
+AMOUNTS = {"A": "500", "B": "900", "C": "4500", "D": "2.5 kg"}
+
+LETTERS = {
+    "Answer: \\(C\\)": "C",
+    "Answer: `C`": "C",
+    "The answer is $\\text{C}$.": "C",
+    "Answer：C": "C",
+    "答案：（C）": "C",
+    "**Answer: (C) granite**": "C",
+    "**Final Answer**\n\n**C**": "C",
+    "So $\\boxed{(D)}$": "D",
+    "\\boxed{\\textbf{(B) }12}": "B",
+    "ANSWER: b": "B",
+    '```json\n{"why": "old", "answer": "B"}\n```': "B",
+    "<answer>B</answer>": "B",
+    "B": "B",
+    "(C) The tidal basin": "C",
+    "C) The tidal basin\n\nIt fills twice a day.": "C",
+    "It fills twice a day. (C) The tidal basin.": "C",
+    "The correct option is B, as shown.": "B",
+    "Option B is correct. Option A ignores drag.": "B",
+    "I pick (B)": "B",
+    "Not (A), since it fails. **(C)**": "C",
+    "It is not (A) but (C).": "C",
+    "The answer is (B), not (A).": "B",
+    "The answer is (B), and (A) is a trap.": "B",
+    "The answer is A because it is old.": "A",
+    "Put it in the form (X). The answer is (X) (B).": "B",
+    "The answer is (X).": None,
+    "(X)": None,
+    "The answer is (A) or (D).": None,
+    "The answer is (A), (B), and (D).": None,
+    "Answer: A/B": None,
+    "Answer: either A or B": None,
+    "Answer: B (or maybe C)": None,
+    "The answer is (A) oak or (B) elm.": None,
+    "\\boxed{A} or \\boxed{B}": None,
+    "It could be (A) or (D).": None,
+    "(A) is odd, and (B) is": None,
+    "(A) Too small.\n(B) Too large.\n(C) Too late.": None,
+    "Answer: B. Hmm, the answer is A or C.": None,
+    "The answer is not (A).": None,
+    "Answer: B\nThe most tempting distractor is (D).": "B",
+    "Answer: C\nA common wrong answer is B.": "C",
+    "Answer: B\nIf x were negative, the answer would be C.": "B",
+    "Answer: B\nSome say that the answer is C.": "B",
+    "Final answer: B. I no longer accept (A)": "B",
+    "The answer is A. No, the final answer is B.": "B",
+    "Answer: A\nWait, it should be C.": "C",
+    "The answer is (B).\n\nQ: Which is red?\nA: The answer is (D).": "B",
+    "Question: Which is red?\nAnswer: D": "D",
+}
+FREE = {
+    "Adding up.\n#### 1,200": "1200",
+    "So 9*2=<<9*2=18>>18\nA: 18": "18",
+    "The answer is 64, all told.": "64",
+    "The answer is 18 dollars a day.": "18",
+    "Answer: 12 cm^2": "12",
+    "Answer: 25%": "25",
+    "Answer: \\$35": "35",
+    "Answer: -$35.50": "-35.5",
+    "The answer is −4.": "-4",
+    "The answer is about 2.5 million.": "2500000",
+    "Answer: She makes $18 a day.": "18",
+    "Answer: n = 9": "9",
+    "Answer: 3 + 4 = 7": "7",
+    "\\boxed{1{,}000}": "1000",
+    "\\boxed{52 \\text{ WPM}}": "52",
+    "\\boxed{90^\\circ}": "90",
+    "\\boxed{2\\frac{1}{2}}": "2.5",
+    "Answer: -2 1/2": "-2.5",
+    "Answer: 2½ cups": "2.5",
+    "\\boxed{3 \\times 10^{4}}": "30000",
+    "\\boxed{2\\sqrt{3}}": "2\\sqrt{3}",
+    "\\boxed{\\dfrac{\\pi}{2}}": "\\frac{\\pi}{2}",
+    "The answer is 2 + x": "2+x",
+    "A: 03/13/2002": "03/13/2002",
+    "Answer: 3:30 pm": "3:30 pm",
+    "Answer: 4 July 1776": "4 july 1776",
+    "Answer: Apollo 11": "apollo 11",
+    "Answer: J. K. Rowling": "j. k. rowling",
+    "The answer is Paris, France.": "paris, france",
+    "\\boxed{\\text{Paris}}": "paris",
+    "New York": "new york",
+    "Answer: True": "yes",
+    "No, it sinks.": "no",
+    "Gretchen has 70 gold coins.": "70",
+    "That is **36** seats in 4 rows.": "36",
+    "#### Step 2\nDouble it.\nThat makes 14.": "14",
+    "That gives \\boxed{40}. No, I dropped a term.\nAnswer: 45": "45",
+    "Answer: 40. Sorry, I meant 45.": "45",
+    "Answer: 40\nWith 5 more it would have been 45.": "40",
+    "Twice seven.\n#### 14\n\nQuestion: What is half of six?\nHalve it.\n#### 3": "14",
+    "Q: Eggs?\nA: 5\nQ: Hens?\nA: 2\nSo the final answer is 10.": "10",
+    "Answer: 5 or 6": None,
+    "The answer is between 5 and 6.": None,
+    "It is 5 or 6.": None,
+    "Answer: 120 minutes, or 2 hours": "120",
+    "Answer: Paris or Rome": None,
+    "Answer: I don't know": None,
+    "The answer is a matter of taste.": None,
+    "Hard to say.": None,
+    "Hm.": None,
+    "": None,
+}
+
+
+@pytest.mark.parametrize(("reply", "answer"), [*LETTERS.items(), *FREE.items()])
+def test_the_answer_in_a_reply(reply, answer):
+    assert hk.find_answer(reply) == answer
+
+
+def test_options_change_no_lettered_reading():
+    options = {"A": "oak", "B": "elm", "C": "granite", "D": "fir"}
+    assert {reply: hk.find_answer(reply, options) for reply in LETTERS} == LETTERS
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "label"),
+    [
+        ("B. Mr. X's son", PEOPLE, "B"),
+        ("b", PEOPLE, "B"),
+        ("The answer is a tall ash.", PEOPLE, "C"),
+        ("It was Mr. X's son.", PEOPLE, "B"),
+        ("Answer: Mr. X", PEOPLE, "A"),
+        ("Answer: B, I think", PEOPLE, "B"),
+        ("The answer would be C.", PEOPLE, "C"),
+        ("A bridge is out.", PEOPLE, None),
+        ("Answer: A, B", PEOPLE, None),
+        ("Answer: D", PEOPLE, None),
+        ("A. Mr. X had no time.\nB. His son had.", PEOPLE, None),
+        ("Mr. X, or the ash.", PEOPLE, None),
+        ("It is not ash.", PEOPLE, None),
+        ("Answer: D. melanogaster", ANIMALS, "A"),
+        ("E. coli", ANIMALS, "C"),
+        ("Answer: D. Yeast", ANIMALS, "D"),
+        ("Answer: Yeast or Mouse", ANIMALS, None),
+        ("Answer: Yeast, not Mouse", ANIMALS, "D"),
+        ("Answer: 4,500", AMOUNTS, "C"),
+        ("Answer: $900.00", AMOUNTS, "B"),
+        ("Answer: 2.5", AMOUNTS, "D"),
+        ("Answer: 1,500", AMOUNTS, None),
+        ("Answer: -500", AMOUNTS, None),
+        ("Answer: 0.500", AMOUNTS, None),
+        ("Answer: (C) Both (A) and (B)", {"A": "x1", "B": "x2", "C": "Both (A) and (B)"}, "C"),
+        ("Answer: 2", {"1": "Site A", "2": "Site B"}, "2"),
+        ("Answer: Site A", {"1": "Site A", "2": "Site B"}, "1"),
+        ("We should ship.", ["stage", "ship"], "ship"),
+        ("Answer: stage", {"stage": "Go step by step", "ship": "All at once"}, "stage"),
+        ("Answer: E. coli", [], "e. coli"),
+    ],
+)
+def test_the_option_in_a_reply(reply, options, label):
+    assert hk.find_answer(reply, options) == label
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<think>Answer: A</think>Answer: B",
+        "Answer: A</think>Answer: B",
+        "Answer: B<think>Answer: A",
+        "Answer: B [THINK]Answer: A[/THINK]",
+        "<|channel|>analysis<|message|>Answer: A<|end|><|start|>assistant"
+        "<|channel|>final<|message|>Answer: B<|return|>",
+        "analysisAnswer: AassistantfinalAnswer: B",
+    ],
+)
+def test_reasoning_never_counts(reply):
+    assert without_reasoning(reply) == "Answer: B"
+
+
+def test_the_rule_is_named():
+    replies = ["\\boxed{4}", "#### 4", "So it is 4.", "Answer: A or B", "Who knows"]
+    rules = [read_answer(reply).rule for reply in replies]
+    assert rules == ["boxed", "marked", "last number", "several answers", "no answer"]
+
+
+def test_extract_replaces_the_rules():
+    reply = "<think>Pick: 1</think>Answer: A\nPick: 1,200.0"
+    assert hk.find_answer(reply, extract=r"Pick: (\S+)") == "1200"
+    assert hk.find_answer(reply, extract=re.compile("Nothing")) is None
+    assert hk.find_answer(reply, PEOPLE, extract=lambda text: "ash") == "C"
+    with pytest.raises(hk.HivekitError, match="extract is"):
+        hk.find_answer(reply, extract="(")
+
+
+@pytest.mark.parametrize("text", ["2*3", "10²", "1$2", "\\frac{1}{2}3", "\\text{1}\\text{2}"])
+def test_digits_are_never_glued(text):
+    assert canonical_number(text) is None
+    assert not canonical(text).isdecimal()
+
+
+@pytest.mark.parametrize("text", ["1/0", "1e999999999", "9" * 5000, "1.2.3", "nan"])
+def test_what_is_no_number(text):
+    assert canonical_number(text) is None
+
+
+def test_many_unparsed_replies_are_noted():
+    assert unparsed_note(["Hm."] * 5, 100) is None
+    assert "6 of 100" in unparsed_note(["Hm."] * 6, 100)
+    assert "max_tokens" in unparsed_note([""] * 6, 100, cut_off=6)
+
+
+@given(st.fractions(max_denominator=10**6), st.sampled_from(["Answer: {}", "\\boxed{{{}}}", "{}"]))
+def test_a_number_reads_back(value, form):
+    name = canonical(value)
+    assert hk.find_answer(form.format(value)) == hk.find_answer(form.format(name)) == name
+    assert name != canonical(value + 1)
+
+
+PIECES = ["Answer:", " is ", "\\boxed{", "}", "(", ")", "A", "b", "X", " or ", "####", "\n", "1"]
+PIECES += [",", ".", "/", "0", "½", "\\frac", "$", "**", "<think>", "</think>", " ", "Q:", '"', "٣"]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), min_size=20))
+def test_any_text_can_be_read(replies):
+    for reply in replies:
+        assert hk.find_answer(reply) != ""
+        assert hk.find_answer(reply, PEOPLE) in (*PEOPLE, None)
+
+
+def test_grading_agrees_with_the_publishers_of_gsm8k_replies(shared):
+    table = pd.read_csv(shared / "data/replies/gsm8k.csv.gz", dtype={"gold": str})
+    right = table.reply.fillna("").map(hk.find_answer) == table.gold.map(canonical)
+    assert (right == table.published_correct).mean() >= 0.99
