@@ -90,7 +90,7 @@ def read_tasks(
     source: TaskSource,
     *,
     columns: Mapping[str, str] | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
 ) -> Tasks:
     """Read tasks from JSON Lines, JSON, a table file, a DataFrame or a list of dicts.

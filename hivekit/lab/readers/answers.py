@@ -39,7 +39,7 @@ def read_answers(
     models: Sequence[str] | None = None,
     normalise: str | Normaliser | None = None,
     invalid: Invalid = "error",
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
     gap: int = DEFAULT_GAP,
     seed: int = 0,
@@ -128,7 +128,7 @@ def _expand(entry: Path | pd.DataFrame) -> Sequence[Path | pd.DataFrame]:
     return files
 
 
-def _read_log(path: Path, encoding: str) -> list[Source] | None:
+def _read_log(path: Path, encoding: str | None) -> list[Source] | None:
     """The answers in another tool's log, or None if the file is no log."""
     suffix = format_suffix(path)
     if suffix == ".eval":

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import math
 import os
 import sys
 import zlib
@@ -10,6 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+import charset_normalizer
 
 from hivekit.core import sizes
 from hivekit.core.errors import InputError, suggest
@@ -74,24 +77,37 @@ def format_suffix(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def decode(data: bytes, name: PathLike, encoding: str = "utf-8") -> str:
-    """Bytes as text, without a byte-order mark."""
-    remedy = (
-        "Save it as UTF-8, or name its encoding: encoding='utf-16' for Excel's Unicode Text and "
-        "PowerShell's output, encoding='cp1252' for a CSV from Excel on Windows."
-    )
+def decode(data: bytes, name: PathLike, encoding: str | None = None) -> str:
+    """Bytes as text, without a byte-order mark. No ``encoding`` means UTF-8, UTF-16 or cp1252."""
     try:
-        text = data.decode(encoding)
-    except UnicodeError as error:
-        raise InputError(f"{name} is not {encoding.upper()} text ({error}). {remedy}") from None
+        text = data.decode(encoding) if encoding else _detected(data)
+    except UnicodeError:
+        text = None
     except LookupError:
         raise InputError(f"encoding is {encoding!r}, which is no known encoding.") from None
-    if "\0" in text:
-        raise InputError(f"{name} holds NUL bytes, so is not {encoding.upper()} text. {remedy}")
+    if text is None or "\0" in text:
+        raise InputError(
+            f"{name} is not {encoding or 'UTF-8, UTF-16 or cp1252'} text. Save it as UTF-8, or "
+            "name its encoding, such as encoding='utf-16-le' or encoding='shift_jis'."
+        )
     return text.removeprefix("\ufeff")
 
 
-def read_text(path: PathLike, *, encoding: str = "utf-8") -> str:
+def _detected(data: bytes) -> str | None:
+    # Tables and formulas are no prose, and judged as prose they are taken for other encodings.
+    # With a sample of one byte and no threshold, the first candidate that fits every byte wins.
+    match = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    return None if match is None else str(match)
+
+
+def read_text(path: PathLike, *, encoding: str | None = None) -> str:
     """The text of a file, gzipped or not."""
     return decode(read_bytes(path), path, encoding)
 
@@ -133,12 +149,12 @@ def parse_json_lines(text: str, name: PathLike) -> Iterator[tuple[int, Any]]:
             yield number, parse_json(line.rstrip(), f"{name}, line {number}")
 
 
-def read_json(path: PathLike, *, encoding: str = "utf-8") -> Any:
+def read_json(path: PathLike, *, encoding: str | None = None) -> Any:
     """The value in a JSON file, gzipped or not."""
     return parse_json(read_text(path, encoding=encoding), path)
 
 
-def read_json_lines(path: PathLike, *, encoding: str = "utf-8") -> Iterator[tuple[int, Any]]:
+def read_json_lines(path: PathLike, *, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
     """The line numbers and values in a JSON Lines file, gzipped or not."""
     return parse_json_lines(read_text(path, encoding=encoding), path)
 

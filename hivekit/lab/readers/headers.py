@@ -8,6 +8,10 @@ from hivekit.core.errors import InputError, suggest
 
 HEAD_ROWS = 50
 """How far down the header may be."""
+SEARCHED_ROWS = 1_000
+"""How far down it is looked for, to say that it is too low."""
+SURE_SCORE = 2
+"""A row that names this many known columns is no title."""
 
 
 def plain_name(heading: str) -> str:
@@ -37,16 +41,23 @@ class Headings:
             for name, others in known.items()
         } | {name: [plain_name(heading)] for name, heading in self._chosen.items()}
 
-    def score(self, row: Iterable[str]) -> int:
-        """How many known columns this row would name, were it the header."""
+    def named(self, row: Iterable[str]) -> list[str]:
+        """The known columns that this row would name, were it the header."""
         cells = set(map(plain_name, row))
-        return sum(not cells.isdisjoint(spellings) for spellings in self._spellings.values())
+        return [name for name, plain in self._spellings.items() if not cells.isdisjoint(plain)]
+
+    def score(self, row: Iterable[str]) -> int:
+        return len(self.named(row))
 
     def find(self, head: Sequence[Sequence[str]]) -> int:
         """The header's place among the first rows: the best score, else the fullest row."""
-        scores = [self.score(row) for row in head]
+        scores = [self.score(row) for row in head[:HEAD_ROWS]]
+        if max(scores) < SURE_SCORE:
+            for place in range(HEAD_ROWS, len(head)):
+                if len(head[place]) > 1 and self.score(head[place]) >= SURE_SCORE:
+                    return place
         if not any(scores):
-            scores = [sum(map(bool, row)) for row in head]
+            scores = [sum(map(bool, row)) for row in head[:HEAD_ROWS]]
         return scores.index(max(scores))
 
     def rename(self, header: Sequence[str], source: str) -> list[str]:

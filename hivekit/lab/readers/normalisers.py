@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
 from hivekit.core.errors import InputError, suggest
+from hivekit.lab.readers.spellings import two_spellings as two_spellings
 
 Normaliser = Callable[[str], str | None]
 """From an answer to the name of its option, or None if it is no usable answer."""
@@ -23,15 +24,6 @@ def normalise_text(answer: str) -> str | None:
     """Ignore case, spacing, surrounding quotes and closing punctuation."""
     words = " ".join(unicodedata.normalize("NFKC", answer).casefold().split())
     return words.lstrip("\"'“‘* ").rstrip("\"'”’*.!?,;: ") or words or None
-
-
-def two_spellings(names: Iterable[str]) -> tuple[str, str] | None:
-    """The first two names that :func:`normalise_text` takes for one."""
-    first: dict[str | None, str] = {}
-    for name in names:
-        if (other := first.setdefault(normalise_text(name), name)) != name:
-            return other, name
-    return None
 
 
 def normalise_number(answer: str) -> str | None:

@@ -13,7 +13,8 @@ import hivekit as hk
 from hivekit.core import sizes
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import TooLarge
-from hivekit.lab.readers import read_json, read_table, read_zipped_json
+from hivekit.lab.readers.files import read_json, read_text, read_zipped_json
+from hivekit.lab.readers.tables import read_table
 from tests.lab.readers.saved import CLEAN, column, frame, is_clean, notes, save
 
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -39,6 +40,9 @@ TEXTS = {
     "two files joined": CLEAN.replace("\n7,law,2,ana", f"\n{HEADER}\n7,law,2,ana"),
     "percentages": CLEAN.replace("0.9,0.1", "90%,10 %"),
     "currency": CLEAN.replace("1.5", "$1.50"),
+    "units": f"{HEADER}\n,,,,,,USD per call,0-1,0-1,0-1\n{BODY}",
+    "units in brackets": f"{HEADER}\n(no.),-,[count],-,(letter),(letter),($),%,%,%\n{BODY}",
+    "no last line break": "Title\n" + CLEAN.rstrip(),
     "separate accents": unicodedata.normalize("NFD", CLEAN),
 }
 
@@ -74,12 +78,18 @@ def test_every_format_gives_the_same_rooms(tmp_path, name):
     assert is_clean(hk.read_answers(tmp_path / name))
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
-def test_another_encoding_is_named_as_the_cause_and_can_be_passed(tmp_path, encoding):
-    path = save(tmp_path, CLEAN.encode(encoding))
-    with pytest.raises(InputError, match=r"answers.csv.*not UTF-8 text.*encoding="):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "€5", "½", "°C", "ÅÄÖ", "niño ¿qué?", "“it’s” – œuvre"])
+def test_short_files_in_excels_encodings_give_their_text(tmp_path, encoding, word):
+    for text in (word, f"id,gold\n1,{word}\n", "1;x\n" * 900 + word + "1;x\n" * 900):
+        assert read_text(save(tmp_path, text.encode(encoding))) == text
+
+
+def test_another_encoding_is_named_as_the_cause_and_can_be_passed(tmp_path):
+    path = save(tmp_path, CLEAN.encode("utf-16-le"))
+    with pytest.raises(InputError, match=r"answers.csv is not UTF-8, UTF-16 or cp1252.*encoding="):
         hk.read_answers(path)
-    assert is_clean(hk.read_answers(path, encoding=encoding))
+    assert is_clean(hk.read_answers(path, encoding="utf-16-le"))
 
 
 def test_a_skipped_title_is_reported(tmp_path):
@@ -115,10 +125,17 @@ def test_a_number_that_excel_shows_with_zeros_keeps_them(tmp_path):
         (["1,250", "0.5"], [1250, 0.5]),
         (["1.250,5", "2.000"], [1250.5, 2000]),
         (["1,250.5", "1e-3"], [1250.5, 0.001]),
+        (["1 250,5", "12\u202f000 €"], [1250.5, 12000]),
+        (["1'250.5", "1,000,000"], [1250.5, 1e6]),
     ],
 )
 def test_a_column_settles_what_its_commas_mean(cells, values):
     assert list(read_table(pd.DataFrame({"cost": cells}), {}).numbers("cost")) == values
+
+
+def test_other_columns_settle_what_a_column_leaves_open():
+    table = read_table(pd.DataFrame({"a": ["1.250", "3"], "b": ["3,142", ""], "c": "0,5"}), {})
+    assert (table.numbers("a")[0], table.numbers("b")[0]) == (1250, 3.142)
 
 
 def test_a_comma_that_may_mean_either_is_refused():
@@ -130,8 +147,11 @@ DAMAGED = [
     ("a.csv", "", "is empty"),
     ("a.csv", HEADER, "no rows below its header"),
     ("a.csv", CLEAN.replace("0.2,0.7", "0,2,0,7"), "row 2: there are more cells"),
-    ("a.csv", CLEAN + "\n" * 60 + "8,law,2,bo,A,A,0,5,1,0,,", "row 66: there are more cells"),
+    ("a.csv", CLEAN + "\n" * 60 + "8,law,2,bo,A,A,0,5,1,0,0,", "row 66: there are more cells"),
     ("a.csv", CLEAN.replace("7,law,2,ana", '7,"law,2,ana'), "row 4: a quote opens"),
+    ("a.csv", CLEAN[:-16], "row 5: the file seems cut short"),
+    ("a.csv", "Notes\n" * 60 + CLEAN, "header in row 61, below the limit of row 50"),
+    ("a.csv", "Notes\n" * 1200 + CLEAN, "the limit is row 50"),
     ("a.csv", CLEAN.replace("cost", "Gold"), "2 columns named 'gold'"),
     ("a.csv.gz", gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
     ("a.jsonl", '{"id": 1}\n\n{"id": 2', "line 3 is not valid JSON"),
