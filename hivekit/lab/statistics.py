@@ -1,17 +1,22 @@
-"""Intervals and tests for shares of rooms: paired, clustered by question, and corrected."""
+"""Intervals and tests for scores and other numbers: paired, and clustered by question."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from hivekit.core.errors import InputError
 
+__all__ = ["Estimate", "holm", "mean_interval", "paired_difference", "proportion", "rooms_needed"]
+
+Range = tuple[float, float]
+SCORES: Range = (0.0, 1.0)
 _NORMAL = NormalDist()
 
 
@@ -28,72 +33,79 @@ class Estimate:
     """How many rooms it rests on."""
     deviation: float = math.nan
     """The spread of one room, with repeats allowed for: the standard error times √n."""
+    confidence: float = 0.95
+    comparisons: int = 1
+    """The interval and p-value allow for this figure having been picked out of so many."""
+    caveat: str = ""
+    """Why :attr:`assured` is wider than the interval, if it is."""
+    outer: Range | None = field(default=None, repr=False)
 
+    @property
+    def assured(self) -> Range:
+        """The interval that conclusions rest on.
 
-@dataclass(frozen=True)
-class _Sample:
-    """Values by room, boiled down to what an interval needs."""
+        It holds whatever the missing rooms would have scored, and is open on a side that is
+        flattered by rooms seen in fitting.
+        """
+        return self.outer or (self.low, self.high)
 
-    n: int
-    mean: float
-    variance: float
-    effective_n: float
-    """How many independent rooms would say as much."""
-    questions: int
+    @property
+    def standing(self) -> Literal["better", "worse", "no clear gap", "in doubt"]:
+        """What a difference comes to."""
+        low, high = self.assured
+        if low > 0 or high < 0:
+            return "better" if low > 0 else "worse"
+        return "in doubt" if self.caveat else "no clear gap"
 
-    def quantile(self, confidence: float) -> float:
-        tail = (1 + confidence) / 2
-        if self.questions == self.n:
-            return _NORMAL.inv_cdf(tail)
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.questions - 1, tail))
-
-    def p_value(self, score: float) -> float:
-        if self.questions == self.n:
-            return math.erfc(abs(score) / math.sqrt(2))
-        from scipy.special import stdtr
-
-        return float(2 * stdtr(self.questions - 1, -abs(score)))
-
-    def estimate(self, low: float, high: float, p_value: float = math.nan) -> Estimate:
-        deviation = math.sqrt(self.variance * self.n / self.effective_n)
-        return Estimate(self.mean, low, high, p_value, self.n, deviation)
+    @property
+    def level(self) -> str:
+        """The interval's name, such as ``corrected 99% interval``."""
+        return f"{'corrected ' if self.comparisons > 1 else ''}{100 * self.confidence:g}% interval"
 
 
 def proportion(
     correct: ArrayLike, clusters: ArrayLike | None = None, *, confidence: float = 0.95
 ) -> Estimate:
-    """The share of ones, with Wilson's interval.
+    """The mean of scores from 0 to 1. If all are 0 or 1, its interval is Wilson's.
 
     NaN entries are left out. Entries with the same cluster are repeats of one question. With
     fewer than two questions there is no interval.
+
+    >>> proportion([1, 1, 0, 1], clusters=["a", "a", "b", "c"]).value
+    0.75
     """
     check_share("confidence", confidence)
-    sample = _summarise(*_present(correct, clusters))
+    scores = as_numbers("correct", correct)
+    if not _is_binary(scores):
+        return mean_interval(correct, clusters, confidence=confidence, within=SCORES)
+    sample = _Sample.of(scores, _aligned("clusters", clusters, correct), confidence, binary=True)
     if sample.questions < 2:
-        return Estimate(sample.mean, n=sample.n)
-    pull = sample.quantile(confidence) ** 2 / sample.effective_n
+        return sample.estimate()
+    pull = sample.quantile**2 / sample.effective_n
     centre = (sample.mean + pull / 2) / (1 + pull)
     half = math.sqrt(pull * sample.mean * (1 - sample.mean) + pull**2 / 4) / (1 + pull)
-    # Rounding must not leave a share of 0 or 1 outside its own interval.
-    low, high = min(centre - half, sample.mean), max(centre + half, sample.mean)
-    return sample.estimate(max(0.0, low), min(1.0, high))
+    return sample.estimate(*sample.with_room_for_unseen(centre - half, centre + half, SCORES))
 
 
 def mean_interval(
-    values: ArrayLike, clusters: ArrayLike | None = None, *, confidence: float = 0.95
+    values: ArrayLike,
+    clusters: ArrayLike | None = None,
+    *,
+    confidence: float = 0.95,
+    within: Range | None = None,
 ) -> Estimate:
-    """The mean of any numbers, with Student's interval. NaN entries are left out."""
-    from scipy.special import stdtrit
+    """The mean of any numbers, with Student's interval. NaN entries are left out.
 
+    Given the range that the values must lie ``within``, the interval also allows for a rare
+    extreme that the sample missed. Without it, values that are all equal give no interval.
+
+    >>> mean_interval([1, 2, 2, 5], within=(1, 5)).value
+    2.5
+    """
     check_share("confidence", confidence)
-    sample = _summarise(*_present(values, clusters))
-    if sample.questions < 2:
-        return Estimate(sample.mean, n=sample.n)
-    quantile = float(stdtrit(sample.questions - 1, (1 + confidence) / 2))
-    half = quantile * math.sqrt(sample.variance / sample.effective_n * sample.n / (sample.n - 1))
-    return sample.estimate(sample.mean - half, sample.mean + half)
+    numbers = as_numbers("values", values)
+    _check_within(numbers, within)
+    return _Sample.of(numbers, _aligned("clusters", clusters, values), confidence).student(within)
 
 
 def paired_difference(
@@ -102,31 +114,45 @@ def paired_difference(
     clusters: ArrayLike | None = None,
     *,
     confidence: float = 0.95,
+    within: Range | None = None,
 ) -> Estimate:
-    """How much more often ``first`` is right than ``second``, room by room.
+    """How much higher ``first`` is than ``second``, room by room.
 
-    The interval is Tango's and the test is McNemar's, so the interval leaves out 0 exactly when
-    the test rejects. Two arms that never differ still get an interval of some width. A room that
-    is NaN on either side is left out.
+    For right and wrong (1 and 0) the interval is Tango's and the test is McNemar's. Other numbers
+    are treated as in :func:`mean_interval`. The interval leaves out 0 exactly when the test
+    rejects. Series are paired by their index. A room that is NaN on either side is left out.
+
+    >>> paired_difference([1, 1, 0, 1], [1, 0, 0, 0]).value
+    0.5
     """
     check_share("confidence", confidence)
-    left, right = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    left = as_numbers("first", first)
+    right = as_numbers("second", _aligned("second", second, first))
     if left.shape != right.shape:
         raise InputError(f"Paired results need the same rooms, not {left.size} and {right.size}.")
-    differences, groups = _present(left - right, clusters)
-    sample = _summarise(differences, groups)
+    binary = within in (None, SCORES) and _is_binary(left) and _is_binary(right)
+    differences = left - right
+    sample = _Sample.of(differences, _aligned("clusters", clusters, first), confidence, binary)
+    if not binary:
+        _check_within(left, within)
+        _check_within(right, within)
+        span = None if within is None else within[1] - within[0]
+        gain = sample.student(None if span is None else (-span, span))
+        return gain if math.isnan(gain.low) else replace(gain, p_value=sample.student_test(span))
     if sample.questions < 2:
-        return Estimate(sample.mean, n=sample.n)
+        return sample.estimate()
     wins = np.count_nonzero(differences > 0) / sample.n
     losses = np.count_nonzero(differences < 0) / sample.n
 
     def score(gain: float) -> float:
         return _tango_score(wins, losses, gain) * math.sqrt(sample.effective_n)
 
-    limit = sample.quantile(confidence)
+    limit = sample.quantile
     low = _last_inside(sample.mean, -1.0, lambda gain: score(gain) <= limit)
     high = _last_inside(sample.mean, 1.0, lambda gain: score(gain) >= -limit)
-    return sample.estimate(low, high, sample.p_value(score(0.0)))
+    distance = min(abs(score(0.0)), sample.distance_beyond_unseen(1.0))
+    low, high = sample.with_room_for_unseen(low, high, (-1.0, 1.0))
+    return sample.estimate(low, high, sample.p_value(distance))
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
@@ -152,6 +178,9 @@ def rooms_needed(
     ``disagreement`` is the share of rooms in which just one of the two is right. Measure it with
     :meth:`Results.rooms_needed` if you have a pilot run; the default is 0.2, or the gain if that is
     larger. ``power`` is the chance that the paired interval then leaves out 0.
+
+    >>> hk.rooms_needed(0.02, disagreement=0.1)
+    1960
     """
     size = abs(gain) if isinstance(gain, int | float) else gain
     for name, share in (("gain", size), ("power", power), ("confidence", confidence)):
@@ -170,31 +199,165 @@ def rooms_needed(
     return max(2, math.ceil(((to_reject + to_be_likely) / size) ** 2))
 
 
-def _present(
-    values: ArrayLike, clusters: ArrayLike | None
-) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
-    numbers = np.asarray(values, dtype=float)
-    groups = None if clusters is None else np.asarray(clusters)
-    known = ~np.isnan(numbers)
-    if known.all():
-        return numbers, groups
-    return numbers[known], None if groups is None else groups[known]
+@dataclass(frozen=True)
+class _Sample:
+    """Values by room, boiled down to what an interval needs."""
+
+    n: int
+    mean: float
+    variance: float
+    effective_n: float
+    """How many independent rooms would say as much."""
+    questions: int
+    even_questions: float
+    """How many questions of equal weight would say as much (Kish)."""
+    confidence: float
+    is_normal: bool
+    """Whether the normal stands in for Student's t, as it does for independent ones and zeros."""
+
+    @classmethod
+    def of(
+        cls, values: NDArray[np.float64], clusters: Any, confidence: float, binary: bool = False
+    ) -> "_Sample":
+        codes = None if clusters is None else cluster_codes(clusters, len(values))
+        if (missing := np.isnan(values)).any():
+            values, codes = values[~missing], None if codes is None else codes[~missing]
+        if not (n := len(values)):
+            return cls(0, math.nan, math.nan, 0, 0, 0, confidence, binary)
+        mean = float(values.mean())
+        centred = values - mean
+        variance = float(np.einsum("i,i", centred, centred)) / n
+        if variance < (1e-12 * mean) ** 2:
+            variance = 0.0
+        sizes = None if codes is None else np.bincount(codes)
+        if codes is None or sizes is None or (questions := int(np.count_nonzero(sizes))) == n:
+            return cls(n, mean, variance, n, n, n, confidence, binary)
+        even = effective_n = n**2 / float(np.square(sizes).sum())
+        if questions > 1 and variance:
+            totals = np.bincount(codes, weights=centred)
+            of_mean = float(np.square(totals).sum()) / n**2 * even / (even - 1)
+            # Repeats never count for more than as many separate questions would.
+            effective_n = variance / max(of_mean, variance / n)
+        return cls(n, mean, variance, effective_n, questions, even, confidence, False)
+
+    @property
+    def quantile(self) -> float:
+        tail = (1 + self.confidence) / 2
+        if self.is_normal:
+            return _NORMAL.inv_cdf(tail)
+        from scipy.special import stdtrit
+
+        return float(stdtrit(max(1, self.even_questions - 1), tail))
+
+    @property
+    def standard_error(self) -> float:
+        return math.sqrt(self.variance / min(self.effective_n, self.n - 1))
+
+    def p_value(self, distance: float) -> float:
+        if self.is_normal:
+            return math.erfc(distance / math.sqrt(2))
+        from scipy.special import stdtr
+
+        return float(2 * stdtr(max(1, self.even_questions - 1), -distance))
+
+    def unseen(self, quantile: float) -> float:
+        """The share of all questions that could be unlike every one in this sample."""
+        return quantile**2 / (self.even_questions + quantile**2)
+
+    def distance_beyond_unseen(self, span: float) -> float:
+        """The quantile at which unseen questions alone could bring a difference to 0."""
+        return (
+            math.inf if self.is_normal else math.sqrt(self.even_questions * abs(self.mean) / span)
+        )
+
+    def with_room_for_unseen(self, low: float, high: float, within: Range) -> Range:
+        """Repeats cannot show a kind of question that was never drawn, however many they are."""
+        unseen = 0.0 if self.is_normal else self.unseen(self.quantile)
+        least, most = (self.mean + unseen * (end - self.mean) for end in within)
+        return max(within[0], min(low, least)), min(within[1], max(high, most))
+
+    def student(self, within: Range | None) -> Estimate:
+        if self.questions < 2 or (within is None and not self.variance):
+            return self.estimate()
+        quantile = self.quantile
+        least, most = within or (-math.inf, math.inf)
+        below, above = (
+            self._reach(quantile, abs(end - self.mean) if within else 0) for end in (least, most)
+        )
+        return self.estimate(max(least, self.mean - below), min(most, self.mean + above))
+
+    def student_test(self, span: float | None) -> float:
+        """The p-value of a difference that is at most ``span`` in any room."""
+        size = abs(self.mean)
+        if span is None:
+            return self.p_value(size / self.standard_error)
+        furthest = self.distance_beyond_unseen(span)
+        return self.p_value(
+            _last_inside(0, furthest, lambda t: self._reach(t, size + span) <= size)
+        )
+
+    def _reach(self, quantile: float, to_extreme: float) -> float:
+        return math.hypot(quantile * self.standard_error, self.unseen(quantile) * to_extreme)
+
+    def estimate(
+        self, low: float = math.nan, high: float = math.nan, p_value: float = math.nan
+    ) -> Estimate:
+        spread = math.nan if math.isnan(low) else self.variance * self.n / self.effective_n
+        return Estimate(self.mean, low, high, p_value, self.n, math.sqrt(spread), self.confidence)
 
 
-def _summarise(values: NDArray[np.float64], clusters: NDArray[Any] | None) -> _Sample:
-    n = len(values)
-    if not n:
-        return _Sample(0, math.nan, math.nan, 0, 0)
-    mean, variance = float(values.mean()), float(values.var())
-    if clusters is None:
-        return _Sample(n, mean, variance, n, n)
-    totals = np.bincount(np.unique(clusters, return_inverse=True)[1], weights=values - mean)
-    questions = len(totals)
-    if questions in (1, n) or not variance:
-        return _Sample(n, mean, variance, questions, questions)
-    variance_of_mean = float(np.square(totals).sum()) / n**2 * questions / (questions - 1)
-    # Repeats never count for more than as many separate questions would.
-    return _Sample(n, mean, variance, variance / max(variance_of_mean, variance / n), questions)
+def as_numbers(name: str, values: Any) -> NDArray[np.float64]:
+    """One number for each room, with NaN for whatever is missing."""
+    try:
+        if not isinstance(values, np.ndarray) or values.dtype == object:
+            values = pd.Series(values).astype("Float64").to_numpy(float, na_value=np.nan)
+        numbers = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} should be a list of numbers, one a room: {error}") from None
+    if numbers.ndim != 1:
+        raise InputError(f"{name} has the shape {numbers.shape}. Give one number for each room.")
+    return numbers
+
+
+def cluster_codes(clusters: Any, rooms: int) -> NDArray[np.intp]:
+    """Any labels as small whole numbers."""
+    if len(clusters) != rooms:
+        raise InputError(
+            f"clusters has {len(clusters)} labels. Give one for each of {rooms} rooms."
+        )
+    whole = isinstance(clusters, np.ndarray) and clusters.dtype.kind == "i" and rooms
+    if whole and clusters.min() >= 0 and clusters.max() < rooms:
+        return np.asarray(clusters, dtype=np.intp)
+    return pd.factorize(pd.Series(clusters), use_na_sentinel=False)[0]
+
+
+def _aligned(name: str, values: Any, model: Any) -> Any:
+    """``values`` in the order of ``model``, if both are Series."""
+    if not (isinstance(values, pd.Series) and isinstance(model, pd.Series)):
+        return values
+    if values.index.equals(model.index):
+        return values
+    unique = values.index.is_unique and model.index.is_unique
+    if unique and len(values) == len(model) and model.index.isin(values.index).all():
+        return values.reindex(model.index)
+    raise InputError(
+        f"Series are paired by their index, and that of {name} "
+        f"{'holds other labels' if unique else 'cannot be matched, since a label repeats'}. Index "
+        "each by room, as with .set_index('room'), or pass .to_numpy() to pair them by position."
+    )
+
+
+def _is_binary(values: NDArray[np.float64]) -> bool:
+    plain = np.count_nonzero(values == 0) + np.count_nonzero(values == 1)
+    return bool(plain == len(values) or plain + np.isnan(values).sum() == len(values))
+
+
+def _check_within(values: NDArray[np.float64], within: Range | None) -> None:
+    if within and (outside := values[(values < within[0]) | (values > within[1])]).size:
+        raise InputError(
+            f"The value {outside[0]:g} is not from {within[0]:g} to {within[1]:g}. "
+            "For numbers with no such bounds, use mean_interval or paired_difference as they are."
+        )
 
 
 def _tango_score(wins: float, losses: float, gain: float) -> float:

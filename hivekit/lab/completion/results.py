@@ -1,16 +1,15 @@
 """Scores of completion policies, with intervals that take the task as the unit."""
 
-import math
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from hivekit.core.completion import CompletionPolicy
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.completion import Completion
 from hivekit.host.completion.position import FINAL
-from hivekit.lab.statistics import Estimate, holm, mean_interval, paired_difference, proportion
+from hivekit.lab.statistics import SCORES, Estimate
+from hivekit.lab.verdicts import ScoreTable, advice
 
 _COLUMNS = (
     "policy task repeat score outcome turns waves calls tokens cost answer reason findings id"
@@ -22,8 +21,8 @@ _COSTS = ["turns", "waves", "calls", "tokens", "cost"]
 class CompletionResults:
     """One score for each policy, task and repeat.
 
-    Scores of only 0 and 1 get the intervals of a share. Others get Student's, over each task's
-    mean. An interval that cannot be estimated, from one task or from equal values, is NaN.
+    Episodes are paired by task and repeat, and a task's repeats are clustered. Scores that are not
+    all from 0 to 1 get Student's intervals, which are NaN for one task or for equal values.
     """
 
     def __init__(
@@ -40,9 +39,7 @@ class CompletionResults:
         self._frame = frame.reindex(columns=_COLUMNS.split())
         self._episodes = episodes
         self._ended = self._frame[self._frame["outcome"].isin(FINAL)]
-        by_policy = self._frame.pivot(index=["task", "repeat"], columns="policy", values="score")
-        self._scores = by_policy.reindex(columns=list(policies)).astype(float)
-        self._is_share = bool(self._frame["score"].dropna().isin([0, 1]).all())
+        self._table = _score_table(frame)
 
     @property
     def complete(self) -> bool:
@@ -74,44 +71,48 @@ class CompletionResults:
 
     def score(self, policy: str, *, confidence: float = 0.95) -> Estimate:
         """A policy's mean score."""
-        scores = self._scores[self._known(policy)]
-        if self._is_share:
-            return proportion(scores, _tasks_of(scores), confidence=confidence)
-        return _mean_over_tasks(scores, confidence)
+        return self._table.score(self._known(policy), confidence=confidence)
 
     def difference(self, policy: str, baseline: str, *, confidence: float = 0.95) -> Estimate:
         """How much higher one policy scores than another, on the episodes that both ended."""
-        first, second = self._scores[self._known(policy)], self._scores[self._known(baseline)]
-        if self._is_share:
-            return paired_difference(first, second, _tasks_of(first), confidence=confidence)
-        return _mean_over_tasks(first - second, confidence, test=True)
+        first, second = self._known(policy), self._known(baseline)
+        return self._table.difference(first, second, confidence=confidence)
+
+    def advice(self) -> list[str]:
+        """Which policy to pick, unless episodes that have not ended could overturn that."""
+        return advice(self._table)
+
+    def score_table(self, metric: str = "score", arm: str | None = None) -> ScoreTable:
+        """The scores by policy and episode, as ``hk.expect`` takes them."""
+        if metric not in ("score", "accuracy"):
+            raise InputError(f"These results have no metric {metric!r}, only 'score'.")
+        return self._table
 
     def summary(self) -> pd.DataFrame:
         """By policy: score, low, high, the share ``completed``, and mean costs of an episode.
 
         ``unscored`` counts the episodes that have not ended, if there are any.
         """
-        index = pd.Index(list(self.policies), name="policy")
-        scores = (self.score(name) for name in self.policies)
-        summary = pd.DataFrame(
-            [(s.value, s.low, s.high) for s in scores], index, ["score", "low", "high"]
-        )
+        summary = self._table.summary()[["score", "low", "high"]].rename_axis("policy")
         ended = self._ended.assign(completed=self._ended["outcome"] == "completed")
         means = ended.groupby("policy")[["completed", *_COSTS]].mean()
         unknown = [name for name in ("tokens", "cost") if means[name].isna().all()]
         summary = summary.join(means.drop(columns=unknown))
-        return summary if self.complete else summary.assign(unscored=self._scores.isna().sum())
+        unscored = [self._table.missing(name) for name in summary.index]
+        return summary if self.complete else summary.assign(unscored=unscored)
 
-    def versus(self, baseline: str, *, confidence: float = 0.95) -> pd.DataFrame:
-        """Each other policy against one: difference, low, high, and Holm's corrected p_value."""
-        others = [name for name in self.policies if name != self._known(baseline)]
-        found = [self.difference(name, baseline, confidence=confidence) for name in others]
-        frame = pd.DataFrame(
-            [(d.value, d.low, d.high) for d in found],
-            pd.Index(others, name="policy"),
-            ["difference", "low", "high"],
+    def versus(
+        self, baseline: str, *, confidence: float = 0.95, corrected: bool = True
+    ) -> pd.DataFrame:
+        """Each other policy against one: difference, low, high and p_value, as in ``Results``.
+
+        If episodes have not ended, ``verdict`` says what can still be concluded.
+        """
+        gains = self._table.versus(
+            self._known(baseline), confidence=confidence, corrected=corrected
         )
-        return frame.assign(p_value=holm([d.p_value for d in found]))
+        unused = ["rooms", "verdict"] if self.complete else ["rooms"]
+        return gains.drop(columns=unused).rename_axis("policy")
 
     def to_frame(self) -> pd.DataFrame:
         """One row an episode, with its score, outcome, costs, answer and id in the store."""
@@ -135,19 +136,11 @@ class CompletionResults:
         return f"<CompletionResults of {len(self.policies)} policies on {tasks} tasks>"
 
 
-def _tasks_of(scores: "pd.Series[float]") -> "np.typing.NDArray[np.intp]":
-    return pd.factorize(scores.index.get_level_values("task"))[0]
-
-
-def _mean_over_tasks(
-    values: "pd.Series[float]", confidence: float, *, test: bool = False
-) -> Estimate:
-    from scipy.special import stdtr
-
-    by_task = values.groupby(_tasks_of(values)).mean().dropna().to_numpy()
-    mean = mean_interval(by_task, confidence=confidence)
-    if len(by_task) < 2 or np.allclose(by_task, by_task[0], rtol=1e-12, atol=0):
-        return Estimate(mean.value, n=mean.n)
-    error = by_task.std(ddof=1) / math.sqrt(len(by_task))
-    p_value = 2 * stdtr(len(by_task) - 1, -abs(mean.value) / error) if test else math.nan
-    return Estimate(mean.value, mean.low, mean.high, float(p_value), mean.n, mean.deviation)
+def _score_table(frame: pd.DataFrame) -> ScoreTable:
+    rows = frame.assign(
+        arm=frame["policy"],
+        room=[f"{task}/{n}" for task, n in zip(frame["task"], frame["repeat"], strict=True)],
+        question=frame.get("question", frame["task"]),
+    )
+    within = SCORES if frame["score"].dropna().between(*SCORES).all() else None
+    return ScoreTable.from_frame(rows, unit="episodes", within=within)

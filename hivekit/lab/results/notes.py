@@ -5,21 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Finished
+from hivekit.lab.verdicts.caveats import Caveat, listed, seen_caveat
 
 
-class SeenRoomsWarning(UserWarning):
-    """An arm was scored on rooms that it was fitted or chosen on."""
-
-
-class IncompleteWarning(UserWarning):
-    """A run stopped early, and its results hold only what was finished."""
-
-
-def all_notes(rooms: Rooms, finished: Sequence[Finished]) -> Iterator[str]:
+def caveats_of_run(rooms: Rooms, finished: Sequence[Finished]) -> Iterator[Caveat]:
+    """What the rooms, arms and engines add to the caveats of the score table."""
     cells = [done.cell for done in finished]
-    yield rooms.agents
-    yield from seen_notes(cells)
-    yield from _errors(finished)
+    for text in _notes(rooms, finished, cells):
+        yield Caveat("note", text)
+
+
+def _notes(rooms: Rooms, finished: Sequence[Finished], cells: Sequence[Cell]) -> Iterator[str]:
     yield from _other_rooms(rooms, cells)
     yield from rooms.notes
     for cell in cells:
@@ -27,35 +23,38 @@ def all_notes(rooms: Rooms, finished: Sequence[Finished]) -> Iterator[str]:
     for simpler, names in _grouped((cell.arm.reduces_to(cell.rooms), cell) for cell in cells):
         yield f"On these rooms, {names} can only repeat {simpler}."
     yield from _stronger_member(rooms, finished)
-    if (swept := sum(bool(cell.settings) for cell in cells)) > 1:
-        yield f"The best of {swept} settings flatters itself here. Score it on other rooms."
     for _, names in _grouped((cell.arm.ceiling, cell) for cell in cells):
         yield f"Ceilings are upper bounds, which nobody can deploy: {names}."
     for engine, names in _grouped((_engine(done), done.cell) for done in finished):
         yield f"{engine}: {names}."
 
 
-def seen_notes(cells: Sequence[Cell]) -> Iterator[str]:
-    sharing: dict[str, list[Cell]] = defaultdict(list)
+def seen_shares(cells: Sequence[Cell]) -> dict[str, float]:
+    """The share of its rooms that each cell's arm was fitted or chosen on."""
+    shares: dict[tuple[str, int], float] = {}
     for cell in cells:
-        sharing[cell.arm.seen.keys].append(cell)
-    for first, *rest in sharing.values():
-        if share := first.arm.seen.share_of(first.rooms):
-            yield (
-                f"{share:.0%} of these rooms were already seen in fitting or choosing "
-                f"{_listed([first, *rest])}, so the score is too high. "
-                "Score on held-out rooms: train, test = rooms.split()."
-            )
+        if (key := (cell.arm.seen.keys, id(cell.rooms))) not in shares:
+            shares[key] = cell.arm.seen.share_of(cell.rooms)
+    return {cell.name: shares[cell.arm.seen.keys, id(cell.rooms)] for cell in cells}
 
 
-def _errors(finished: Sequence[Finished]) -> Iterator[str]:
-    for done in finished:
-        if failed := done.tally.outcomes["error"]:
-            cause = f" The first: {done.tally.first_error}" if done.tally.first_error else ""
-            yield (
-                f"{failed:,} of the rooms of {done.cell.name!r} ended in an error. They count "
-                f"neither as right nor as wrong, and a rerun tries them again.{cause}"
-            )
+def seen_notes(cells: Sequence[Cell]) -> Iterator[str]:
+    names: dict[float, list[str]] = defaultdict(list)
+    for name, share in seen_shares(cells).items():
+        names[share].append(name)
+    return (seen_caveat(share, arms).text for share, arms in names.items() if share)
+
+
+def why_missing(done: Finished) -> str:
+    """Why some of a cell's rooms have no score, and what to do."""
+    reasons = []
+    if done.tally.outcomes["pending"]:
+        reasons.append("The run stopped before it got to them.")
+    if done.tally.outcomes["error"]:
+        reasons.append("Rooms that ended in an error are tried again in a rerun.")
+        if done.tally.first_error:
+            reasons.append(f"The first error: {done.tally.first_error}")
+    return " ".join(reasons)
 
 
 def _other_rooms(rooms: Rooms, cells: Sequence[Cell]) -> Iterator[str]:
@@ -98,9 +97,7 @@ def _grouped(labelled: Iterable[tuple[object, Cell]]) -> list[tuple[object, str]
 
 
 def _listed(cells: Sequence[Cell]) -> str:
-    swept = [cell for cell in cells if cell.settings]
-    if len(swept) > 2:
-        names = [f"{len(swept)} settings", *(repr(c.name) for c in cells if not c.settings)]
-    else:
-        names = [repr(cell.name) for cell in cells]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    plain = [cell.name for cell in cells if not cell.settings]
+    if (swept := len(cells) - len(plain)) <= 2:
+        return listed([cell.name for cell in cells], most=len(cells))
+    return f"{swept} settings" + (f", and {listed(plain, most=len(plain))}" if plain else "")

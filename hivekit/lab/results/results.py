@@ -1,6 +1,8 @@
 """The results of some arms on the same rooms."""
 
+import math
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -10,23 +12,28 @@ import pandas as pd
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab import statistics
+from hivekit.lab.arms import BestSolo, Hive, Mean, Solo, Vote
 from hivekit.lab.arms.base import OUTCOMES, Arm
-from hivekit.lab.results.advice import advice
-from hivekit.lab.results.notes import all_notes
+from hivekit.lab.results.measures import ERROR_RATE, measure_table
+from hivekit.lab.results.notes import caveats_of_run, seen_shares, why_missing
 from hivekit.lab.rooms import Rooms
-from hivekit.lab.rooms.chunk import Floats, Ints
+from hivekit.lab.rooms.chunk import Floats
 from hivekit.lab.running.cells import Finished
 from hivekit.lab.running.rows import UNSCORED
 from hivekit.lab.statistics import Estimate
-
-COSTS = ("calls", "rounds", "cost", "tokens")
+from hivekit.lab.verdicts import Caveat, Entry, NoVerdict, ScoreTable, advice
+from hivekit.lab.verdicts.table import SPENDS, Picked
 
 
 class Results:
     """What :func:`hivekit.compare` and :func:`hivekit.sweep` return.
 
     Accuracy is over all rooms, so no decision counts as wrong. Only a room that ended in an
-    ``error``, or is still ``pending``, is left out, and those are counted apart.
+    ``error``, or is still ``pending``, is left out, and those are counted apart. Nothing is picked
+    or advised that such rooms could overturn.
+
+    >>> results = hk.compare(hk.simulate(500), [hk.arms.Vote(), hk.arms.Mean()])
+    >>> results.summary(), results.versus("Vote"), results.advice()
     """
 
     def __init__(
@@ -84,25 +91,38 @@ class Results:
         return {cell.name: dict(cell.settings) for cell in cells if cell.settings}
 
     @cached_property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """The :attr:`notes`, each with its kind and the arms that it is about."""
+        opening = [Caveat("missing", self._stopped or ""), Caveat("note", self.agents)]
+        of_run = caveats_of_run(self.rooms, list(self._finished.values()))
+        every = (*opening, *self._table.caveats, *of_run)
+        return tuple(dict.fromkeys(caveat for caveat in every if caveat.text))
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What to know before trusting the figures: agents, caveats, and which engine ran."""
-        notes = all_notes(self.rooms, list(self._finished.values()))
-        return tuple(dict.fromkeys(filter(None, (self._stopped, *notes))))
+        return tuple(caveat.text for caveat in self.caveats)
 
     def summary(self, *, confidence: float = 0.95) -> pd.DataFrame:
         """A row for each arm: accuracy with its interval, share decided, mean calls and rounds.
 
         A sweep's settings come first. ``cost``, ``tokens``, ``errors`` and ``pending`` follow where
-        they apply. A mean over rooms of which one has no known price is missing.
+        they apply. If an arm abstained, ``error_rate`` is the share wrong among the rooms decided,
+        from ``error_low`` to ``error_high``.
         """
-        if confidence == 0.95:
-            return self._summary.copy()
-        shares = [self.accuracy(name, confidence=confidence) for name in self._finished]
-        return self._summary.assign(low=[s.low for s in shares], high=[s.high for s in shares])
+        return self._summary.copy() if confidence == 0.95 else self._summarised(confidence)
 
     def advice(self) -> list[str]:
         """Which arm to pick, by how much it wins and at what cost, in a few sentences."""
-        return advice(self)
+        if not self.complete:
+            why = f"{self._stopped or ''} {self._table.doubts(self._table.contenders)}".strip()
+            return [f"The run is not finished, so there is nothing to recommend yet. {why}".strip()]
+
+        def of_kind(*kinds: type) -> set[str]:
+            return {name for name, arm in self.arms.items() if isinstance(arm, kinds)}
+
+        simple = of_kind(Vote, Mean, Solo, BestSolo)
+        return advice(self._table, votes=of_kind(Vote), simple=simple, deliberating=of_kind(Hive))
 
     def outcomes(self) -> pd.DataFrame:
         """How many of each arm's rooms were ``right`` or ``wrong``, or ended with no decision."""
@@ -118,15 +138,34 @@ class Results:
         """For each room: 1 if the arm was right, 0 if not, NaN for an error or a pending room."""
         return self._find(arm).tally.correct()
 
+    def score_table(self, metric: str = "accuracy", arm: str | None = None) -> ScoreTable:
+        """The accuracy of every arm by room, or any other figure of the summary for one ``arm``."""
+        if metric == "accuracy":
+            return self._table
+        known = ["accuracy", "decided", ERROR_RATE, *self._table.spends]
+        if metric not in known:
+            raise InputError(f"These results have no metric {metric!r}. {suggest(metric, known)}")
+        return measure_table(self._table, self._find(str(arm)), metric)
+
     def accuracy(self, arm: str, *, confidence: float = 0.95) -> Estimate:
         """One arm's accuracy, with its interval."""
-        return statistics.proportion(self.correct(arm), self._clusters, confidence=confidence)
+        return self._table.score(arm, confidence=confidence)
+
+    def estimate(self, arm: str, metric: str = "accuracy", *, confidence: float = 0.95) -> Estimate:
+        """Any figure of an arm with its interval: ``decided``, ``error_rate``, ``cost``, ..."""
+        found = self.score_table(metric, arm).score(arm, confidence=confidence)
+        if metric != "accuracy" and self._table.entry(arm).seen:
+            # Fitting may flatter these either way.
+            return replace(found, outer=(-math.inf, math.inf))
+        return found
 
     def difference(self, arm: str, baseline: str, *, confidence: float = 0.95) -> Estimate:
-        """One arm's gain over another, paired by room: one planned comparison, not corrected."""
-        return statistics.paired_difference(
-            self.correct(arm), self.correct(baseline), self._clusters, confidence=confidence
-        )
+        """One arm's gain over another, paired by room.
+
+        It is taken for one planned comparison, unless a name came from :meth:`best_name` or
+        :meth:`cheapest_name`: then it allows for the search.
+        """
+        return self._table.difference(arm, baseline, confidence=confidence)
 
     def versus(
         self, baseline: str, *, confidence: float = 0.95, corrected: bool = True
@@ -135,25 +174,12 @@ class Results:
 
         If ``corrected``, the intervals hold for all rows at once (Bonferroni) and the
         p-values are Holm's. ``calls`` is the difference in mean calls, and ``rooms`` the pairs.
+        If rooms are missing or were seen in fitting, ``verdict`` says what can still be concluded.
         """
-        base_calls = self._find(baseline).tally.means["calls"]
-        others = [name for name in self._finished if name != baseline]
-        statistics.check_share("confidence", confidence)
-        if corrected and others:
-            confidence = 1 - (1 - confidence) / len(others)
-        gains = [self.difference(name, baseline, confidence=confidence) for name in others]
-        p_values = [gain.p_value for gain in gains]
-        return pd.DataFrame(
-            {
-                "difference": [gain.value for gain in gains],
-                "low": [gain.low for gain in gains],
-                "high": [gain.high for gain in gains],
-                "p_value": statistics.holm(p_values) if corrected else p_values,
-                "calls": [self._find(name).tally.means["calls"] - base_calls for name in others],
-                "rooms": [gain.n for gain in gains],
-            },
-            index=pd.Index(others, name="arm"),
-        )
+        gains = self._table.versus(baseline, confidence=confidence, corrected=corrected)
+        calls = self._table.spends["calls"]
+        gains.insert(4, "calls", calls.drop(baseline) - calls[baseline])
+        return gains if self._table.doubts(self._finished) else gains.drop(columns="verdict")
 
     def rooms_needed(self, arm: str, baseline: str, gain: float, *, power: float = 0.8) -> int:
         """How many rooms like these would show a true ``gain`` between these two arms."""
@@ -165,50 +191,62 @@ class Results:
         needed = statistics.rooms_needed(gain, disagreement=min(spread, 1), power=power)
         return round(needed * max(spread, 1))
 
-    def frontier(self, cost: str = "calls") -> pd.DataFrame:
-        """The summary's rows that no cheaper or equally cheap arm matches, cheapest first."""
-        return pareto(self._contenders(cost), cost)
+    def frontier(self, cost: str | None = None) -> pd.DataFrame:
+        """The summary's rows that no cheaper or equally cheap arm matches, cheapest first.
+
+        ``cost`` is a column. By default it is money if every arm has a price, and else calls.
+        """
+        ended = [n for n in self._table.contenders if not self._find(n).tally.outcomes["pending"]]
+        return pareto(self._summary.loc[ended], self._cost(cost))
 
     def best_name(self, *, max_calls: float | None = None) -> str:
         """The most accurate arm within a cap on mean calls. A tie goes to the cheaper one.
 
-        Ceilings are never picked, nor are a sweep's baselines.
+        Ceilings are never picked, nor are a sweep's baselines. It raises ``NoVerdict`` if the
+        winner was fitted on these rooms, or if rooms with no score could overturn it.
         """
         if not isinstance(max_calls, Real | None):
             raise InputError(f"max_calls is {max_calls!r}. Give a number, or None for no cap.")
-        rows = self._contenders("calls")
-        if self.axes:
-            rows = rows[rows.index.isin(list(self.swept))]
-        if rows.empty:
-            raise InputError("There is no finished arm to pick from, ceilings aside.")
-        if max_calls is not None and rows["calls"].min() > max_calls:
-            raise InputError(
-                f"No arm stays within max_calls={max_calls:g}. "
-                f"The cheapest takes {rows['calls'].min():.3g} calls a room."
-            )
-        rows = rows[rows["calls"] <= (np.inf if max_calls is None else max_calls)]
-        return str(rows.sort_values("calls", kind="stable")["accuracy"].idxmax())
+        table = self._table
+        names = [name for name in table.contenders if table.entry(name).swept or not self.axes]
+        if names and not self.complete:
+            raise NoVerdict(self.advice()[0])
+        if names and max_calls is not None:
+            calls = table.spends["calls"][names]
+            if not (names := list(calls.index[~(calls > max_calls)])):
+                raise InputError(
+                    f"No arm stays within max_calls={max_calls:g}. "
+                    f"The cheapest takes {calls.min():.3g} calls a room."
+                )
+        return table.best(names)
 
     def best(self, *, max_calls: float | None = None) -> Arm:
-        """The arm of :meth:`best_name`. It was chosen on these rooms, so it warns on them."""
+        """The arm of :meth:`best_name`, marked as chosen on these rooms."""
         return self.arms[self.best_name(max_calls=max_calls)].having_seen(self.rooms)
 
-    def cheapest_name(self, match: str, *, tolerance: float = 0.01, cost: str = "calls") -> str:
+    def cheapest_name(self, match: str, *, tolerance: float = 0.01, cost: str | None = None) -> str:
         """The cheapest arm shown to be at most ``tolerance`` less accurate than the arm ``match``.
 
-        Shown means that the corrected interval of :meth:`versus` lies above ``-tolerance``. If no
-        cheaper arm passes, the answer is ``match`` itself.
+        Shown means that the corrected interval of :meth:`versus` lies above ``-tolerance``,
+        whatever any missing rooms hold. If no cheaper arm passes, the answer is ``match`` itself.
+        ``cost`` is as in :meth:`frontier`.
         """
         if tolerance != 0:
             statistics.check_share("tolerance", tolerance)
-        lows = self.versus(match)["low"]
-        passing = self._contenders(cost).filter([*lows.index[lows >= -tolerance], match], axis=0)
-        if passing.empty:
-            return match
-        return str(passing.sort_values("accuracy", ascending=False, kind="stable")[cost].idxmin())
+        table, price = self._table, self._cost(cost)
+        alike = all(entry.seen for entry in table.entries.values() if entry.swept)
 
-    def cheapest(self, match: str, *, tolerance: float = 0.01, cost: str = "calls") -> Arm:
-        """The arm of :meth:`cheapest_name`. It was chosen on these rooms, so it warns on them."""
+        def is_shown(name: str, gain: Estimate) -> bool:
+            searching = alike and table.entry(name).swept and not table.missing(name)
+            return (gain.low if searching else gain.assured[0]) >= -tolerance
+
+        shown = [name for name, gain in table.gains(match).items() if is_shown(name, gain)]
+        passing = table.ranked([name for name in (match, *shown) if not table.entry(name).ceiling])
+        cheapest = min(passing, key=lambda name: table.spent(name, price), default=match)
+        return match if cheapest == match else Picked.of(cheapest, len(table.entries) - 1)
+
+    def cheapest(self, match: str, *, tolerance: float = 0.01, cost: str | None = None) -> Arm:
+        """The arm of :meth:`cheapest_name`, marked as chosen on these rooms."""
         name = self.cheapest_name(match, tolerance=tolerance, cost=cost)
         return self.arms[name].having_seen(self.rooms)
 
@@ -234,19 +272,36 @@ class Results:
         return pd.Index(list(self._finished), name="arm")
 
     @cached_property
-    def _clusters(self) -> Ints | None:
-        return self.rooms.clusters
+    def _table(self) -> ScoreTable:
+        seen = seen_shares([done.cell for done in self._finished.values()])
+        entries = {
+            name: Entry(
+                done.tally.correct,
+                {key: mean for key, mean in done.tally.means.items() if key in SPENDS},
+                seen[name],
+                done.cell.arm.ceiling,
+                bool(done.cell.settings),
+                why_missing(done),
+            )
+            for name, done in self._finished.items()
+        }
+        return ScoreTable(entries, self.rooms.clusters, ids=self.rooms.ids)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        rows = []
-        for name, done in self._finished.items():
-            share = self.accuracy(name)
-            rows.append({"accuracy": share.value, "low": share.low, "high": share.high})
-            rows[-1] |= done.tally.means
-        columns = ["accuracy", "low", "high", "decided", "calls", "rounds"]
-        columns += [name for name in ("cost", "tokens") if any(name in row for row in rows)]
-        frame = pd.DataFrame(rows, index=self._index, columns=columns, dtype=float)
+        return self._summarised(0.95)
+
+    def _summarised(self, confidence: float) -> pd.DataFrame:
+        frame = self._table.summary(confidence=confidence).rename(columns={"score": "accuracy"})
+        tallies = [done.tally for done in self._finished.values()]
+        frame.insert(3, "decided", [tally.means["decided"] for tally in tallies])
+        if not tallies:
+            return frame.assign(calls=math.nan, rounds=math.nan)
+        if any(tally.outcomes["abstained"] for tally in tallies):
+            rates = (self.estimate(name, ERROR_RATE, confidence=confidence) for name in frame.index)
+            frame[[ERROR_RATE, "error_low", "error_high"]] = [
+                (rate.value, rate.low, rate.high) for rate in rates
+            ]
         for column, outcome in zip(("errors", "pending"), UNSCORED, strict=True):
             counts = [done.tally.outcomes[outcome] for done in self._finished.values()]
             if any(counts):
@@ -260,19 +315,14 @@ class Results:
         # With a baseline's gap in it, a column of whole numbers would turn to floats.
         return values.infer_objects() if values.notna().all() else values
 
-    def _contenders(self, cost: str) -> pd.DataFrame:
-        known = [name for name in COSTS if name in self._summary]
-        if cost not in known:
+    def _cost(self, cost: str | None) -> str:
+        known = list(self._table.spends) or ["calls"]
+        if cost is not None and cost not in known:
             raise InputError(f"These results have no cost called {cost!r}. {suggest(cost, known)}")
-        fit = [
-            not done.cell.arm.ceiling and not done.tally.outcomes["pending"]
-            for done in self._finished.values()
-        ]
-        return self._summary.loc[fit].dropna(subset=["accuracy", cost])
+        return cost or self._table.price(self._table.contenders)
 
     def _find(self, arm: str) -> Finished:
-        if not isinstance(arm, str) or arm not in self._finished:
-            raise InputError(f"These results have no arm {arm!r}. {suggest(arm, self._finished)}")
+        self._table.entry(arm)
         return self._finished[arm]
 
     def _frame(self, name: str) -> pd.DataFrame:
@@ -289,7 +339,7 @@ class Results:
             "rounds": rows.rounds.astype(np.int64),
             "cost": rows.cost,
             "tokens": rows.tokens,
-            "question": None if self._clusters is None else self.rooms.questions,
+            "question": None if self._table.questions is None else self.rooms.questions,
             "subject": self.rooms.room_subjects if self.rooms.subjects else None,
         }
         frame = pd.DataFrame({key: value for key, value in columns.items() if value is not None})

@@ -13,9 +13,9 @@ from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.fittable import Fittable, SharedFits
 from hivekit.lab.arms.seen import Seen
 from hivekit.lab.results import Results
-from hivekit.lab.results.results import COSTS
 from hivekit.lab.rooms import Rooms, draws
 from hivekit.lab.rooms.chunk import Floats, Ints
+from hivekit.lab.verdicts.table import SPENDS
 
 FOLDS = 5
 
@@ -52,7 +52,7 @@ class Scorer:
             if not results.complete:
                 raise LimitReached(results.notes[0])
             correct[:, positions] = [results.correct(name) for name in named]
-            sums.append(results.summary().filter(COSTS) * len(test))
+            sums.append(results.summary().filter(SPENDS) * len(test))
         means = pd.concat(sums).groupby(level=0, sort=False).sum(min_count=len(folds))
         means /= len(self._rooms)
         return [self._score(correct[at], dict(means.iloc[at])) for at in range(len(arms))]

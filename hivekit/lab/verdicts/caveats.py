@@ -1,0 +1,54 @@
+"""What stands between some figures and a conclusion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hivekit.core.errors import InputError
+
+CaveatKind = Literal["missing", "seen", "searched", "model", "note"]
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """One thing to know before trusting a figure."""
+
+    kind: CaveatKind
+    """Rooms that are ``missing`` a score or were ``seen`` in fitting; arms that were ``searched``
+    through or rest on a ``model`` of the members; or a ``note`` that no conclusion depends on."""
+    text: str
+    arms: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class NoVerdict(InputError):
+    """Missing or seen rooms could overturn the conclusion that was asked for."""
+
+
+class SeenRoomsWarning(UserWarning):
+    """An arm was scored on rooms that it was fitted or chosen on."""
+
+
+class IncompleteWarning(UserWarning):
+    """A run stopped early, and its results hold only what was finished."""
+
+
+def seen_caveat(share: float, arms: Sequence[str], unit: str = "rooms") -> Caveat:
+    """That some arms were fitted or chosen on a share of the rooms."""
+    part = f"{share:.0%}" if share >= 0.01 else "Under 1%"
+    text = (
+        f"{part} of these {unit} were already seen in fitting or choosing {listed(arms)}, so the "
+        f"score is too high. Score on held-out {unit}"
+    )
+    how = ": train, test = rooms.split()." if unit == "rooms" else "."
+    return Caveat("seen", text + how, tuple(arms))
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """Some names in a sentence: ``'a', 'b' and 'c'``, or the first few and a count."""
+    words = [repr(name) for name in names[: most if len(names) <= most else most - 1]]
+    if len(names) > most:
+        words.append(f"{len(names) - len(words):,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
