@@ -15,6 +15,7 @@ from .host.episode import replay as replay
 from .host.limits import Limits as Limits
 from .host.models import ChatModel as ChatModel
 from .host.models import ScriptedModel as ScriptedModel
+from .host.models.identity import versioned as versioned
 from .host.seats import ChatSeat as ChatSeat
 from .host.seats import Turn as Turn
 from .host.store import Store as Store

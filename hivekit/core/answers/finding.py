@@ -127,7 +127,6 @@ def _candidates(text: str, choices: Choices) -> Iterator[tuple[str, Named]]:
     if not choices.is_free:
         yield from _unannounced_letters(text, last, choices)
     if choices.declared:
-        yield "letter and text", _quoted_option(undress(text[-_EDGE:]), choices)
         yield "option's text", choices.mentioned_in(last)
         if len(text) <= _EDGE and "\n" not in text and not _REJECTS.search(text):
             yield "option's text", choices.mentioned_in(undress(text))
@@ -175,6 +174,8 @@ def _unannounced_letters(text: str, last: str, choices: Choices) -> Iterator[tup
         letters = {one[1] or one[2] for one in _LETTER.finditer(clause)}
         if len(letters) == 1 and not _REJECTS.search(clause):
             yield "closing letter", choices.label(letters.pop())
+    if choices.declared and (label := _quoted_option(undress(text[-_EDGE:]), choices)):
+        yield "letter and text", None if heads - {label} else label
     mentions = list(islice(_LETTER.finditer(text), 20))
     if len(letters := {one[1] or one[2] for one in mentions} | heads) == 1 and mentions:
         around = (text[max(0, one.start() - 30) : one.end() + 20] for one in mentions)
@@ -182,7 +183,7 @@ def _unannounced_letters(text: str, last: str, choices: Choices) -> Iterator[tup
             yield "only letter", choices.label(letters.pop())
 
 
-def _quoted_option(text: str, choices: Choices) -> Named:
+def _quoted_option(text: str, choices: Choices) -> str | None:
     label = choices.quoted_in(text)
     rejected = rf"\b(?:not|than|of) \(?{label}[.):] |\b(?:is|are) (?:wrong|incorrect)\W*+$"
     return None if re.search(rejected, text) else label

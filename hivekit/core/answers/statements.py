@@ -23,7 +23,8 @@ _CUE = re.compile(
                 | \b(?:change|revise|update|switch)\w{0,3}\ my\ answer\ to\b
                 | \b(?:actually|wait|sorry|no|oops|on\ second\ thoughts?|on\ reflection)[,.!:-]
                   [^.\n]{0,30}?\b(?:(?:it|that)(?:'s|\ is|\ should\ be)|make\ that|i\ meant?)\b
-                | \bcorrection: | \bcorrect\ \w{1,20}+\ is\b )
+                | \bcorrection: | \bcorrect\ \w{1,20}+\ is\b
+                | \bis:(?=[\s*]{1,6}+(?-i:\(?[A-J])[.)][^\n]{0,400}+\Z) )
     | (?P<filled_in> (?-i:\(X\))(?=\ \S) )
     | (?P<endorsed> (?-i:\([A-Z]\)|(?<=[oO]ption\ )[A-Z]|(?<=\*\*)[A-Z])
                     (?=[*\ ]{1,4}+is\ (?:indeed\ )?(?:correct|the\ (?:correct|right|best)\b)) )
