@@ -49,6 +49,8 @@ class Model(Identified):
         self.price = price
         self.params = _request_params(params or {})
         """Sent with every request."""
+        self.omitted = frozenset(params or ()) - self.params.keys()
+        """The parameters that were given as None, and for which nobody may send a default."""
 
     @property
     def identity(self) -> tuple[object, ...]:

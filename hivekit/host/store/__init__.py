@@ -1,12 +1,11 @@
 """One SQLite file for logs, runs, turns and model calls."""
 
-from hivekit.host.store.database import SCHEMA_VERSION, NewerStore, NotAStore, StoreError
+from hivekit.host.store.errors import NewerStore, NotAStore, StoreError
 from hivekit.host.store.log import StoredLog
 from hivekit.host.store.runs import Checkpoint, Conflict, Run, RunMismatch, TurnRecord
 from hivekit.host.store.store import Store, StoreLike, open_store
 
 __all__ = [
-    "SCHEMA_VERSION",
     "Checkpoint",
     "Conflict",
     "NewerStore",

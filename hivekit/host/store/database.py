@@ -1,53 +1,29 @@
-"""The SQLite file under a store: opening it, its version, transactions, and its failures."""
+"""The SQLite file under a store: transactions, flushes and forks."""
 
+import math
 import os
 import sqlite3
 import threading
 import time
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import cache, partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
+from weakref import WeakSet
 
-from hivekit.core.errors import HivekitError, InputError
-from hivekit.host.store.pieces import full_text
+from hivekit.core.errors import InputError
+from hivekit.host.store import locks
+from hivekit.host.store.connection import BUSY_SECONDS, Connection
+from hivekit.host.store.errors import StoreError, explain
+from hivekit.host.store.flushing import DELAY_SECONDS, flusher
 
 if TYPE_CHECKING:
     import pandas as pd
 
-SCHEMA_VERSION = 1
-_PAGES_A_CHECKPOINT = 4000
-APPLICATION_ID = int.from_bytes(b"hive")
-BUSY_SECONDS = 30.0
-
 Parameters = Sequence[Any] | Mapping[str, Any]
 
-_REMEDIES = {
-    sqlite3.SQLITE_FULL: "The disk is full. Free some space and run again.",
-    sqlite3.SQLITE_IOERR: "The disk refused a read or write; it may be full. Check, and run again.",
-    sqlite3.SQLITE_READONLY: "It is read-only. Make it writable and open it again, or use a copy.",
-    sqlite3.SQLITE_CANTOPEN: "Check that the path names a file in a folder that you can write to.",
-    sqlite3.SQLITE_BUSY: "Another process has held it locked too long. End that, and run again.",
-    sqlite3.SQLITE_CORRUPT: "The file is damaged. Restore a copy, or try sqlite3's .recover.",
-}
-
-
-class StoreError(HivekitError):
-    """The store cannot be read or written. What was committed before is kept."""
-
-
-class NotAStore(StoreError, InputError):
-    """The file is something else, and was left as it is."""
-
-    @classmethod
-    def at(cls, path: object) -> Self:
-        return cls(f"{path} is not a hivekit store, and was left as it is. Choose another path.")
-
-
-class NewerStore(StoreError, InputError):
-    """A later hivekit wrote the file, and it was left as it is."""
+_databases: "WeakSet[Database]" = WeakSet()
+_registry_lock = threading.RLock()
 
 
 class Database:
@@ -70,92 +46,60 @@ class Database:
         self.synchronous = synchronous
         self.lock = threading.RLock()
         """Held for every read and for the whole of a transaction."""
-        self._closed = False
+        self._connection: Connection | None = None
+        self._why_closed: str | None = None
         self._holder: int | None = None
         """The thread whose transaction is open."""
-        self._may_create = create and not readonly
-        try:
-            self._db = self._connect()
-            weakref.finalize(self, self._db.close)
-            self._db.create_function("full_text", 1, partial(full_text, self._db))
-            with ExitStack() as unless_ready:
-                unless_ready.callback(self._db.close)
-                self._prepare()
-                unless_ready.pop_all()
-        except sqlite3.DatabaseError as error:
-            self._explain(error)
-            raise
+        self._lags = self._has_finished_work = False
+        self._flushed_at = -math.inf
+        with _registry_lock:
+            others = [other for other in _databases if self.path and other.path == self.path]
+            _databases.add(self)
+        for other in others:
+            other._close_if_orphan()
+        with self.lock:
+            self._connect(create=create and not readonly)
 
-    def _connect(self) -> sqlite3.Connection:
-        address = ":memory:"
-        if not self._may_create and not (self.path and self.path.is_file()):
-            raise InputError(f"There is no store at {self.path}. Check the path.")
-        if self.path and _is_archived(self.path):
-            address = f"{self.path.as_uri()}?mode=ro&immutable=1"
-        elif self.path and self.readonly:
-            address = f"{self.path.as_uri()}?mode=ro"
-        elif self.path:
-            try:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise StoreError(f"Cannot make the folder for {self.path}: {error}") from error
-            address = self.path.as_uri()
-        return sqlite3.connect(
-            address, uri=True, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
-
-    def _prepare(self) -> None:
-        is_empty = self._check_identity()
-        # SQLite takes a file of one byte for an empty one.
-        if is_empty and (not self._may_create or (self.path and self.path.stat().st_size == 1)):
-            raise NotAStore.at(self.path)
-        self._db.execute(f"PRAGMA synchronous = {self.synchronous}")
-        # Every round rewrites the same few pages, so copying the log back less often saves work.
-        self._db.execute(f"PRAGMA wal_autocheckpoint = {_PAGES_A_CHECKPOINT}")
-        if is_empty:
-            self._use_wal()
-            with self.transaction() as db:
-                if self._check_identity():  # Another process may have got here first.
-                    for statement in _schema():
-                        db.execute(statement)
-
-    def _check_identity(self) -> bool:
-        """Refuse a file that this version must not touch, and say whether it is still empty."""
-        application, version, tables = self._db.execute(
-            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
-        if not (application or version or tables):
-            return True
-        if application != APPLICATION_ID:
-            raise NotAStore.at(self.path)
-        if version > SCHEMA_VERSION:
-            raise NewerStore(
-                f"{self.path} is a store of version {version}, and this hivekit reads up to "
-                f"version {SCHEMA_VERSION}. It was left as it is. Upgrade hivekit to open it."
+    def _connect(self, *, create: bool = False) -> Connection:
+        if self._why_closed:
+            raise StoreError(f"{self!r} {self._why_closed}. Open it again.")
+        if self.path in _forks.unsafe_paths:
+            raise StoreError(
+                f"This process was forked while {self!r} was being written, and cannot use it. "
+                "Start workers outside a transaction, or with the 'spawn' method."
             )
-        return False
+        if not create and not (self.path and self.path.is_file()):
+            raise InputError(f"There is no store at {self.path}. Check the path.")
+        try:
+            if self.path:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"Cannot make the folder for {self.path}: {error}") from error
+        try:
+            self._connection = Connection(
+                self.path, readonly=self.readonly, create=create, synchronous=self.synchronous
+            )
+        except sqlite3.DatabaseError as error:
+            explain(error, self.path)
+            raise
+        return self._connection
 
-    def _use_wal(self) -> None:
-        # SQLite does not wait for this lock by itself when two processes create one file.
-        deadline = time.monotonic() + BUSY_SECONDS
-        while True:
-            try:
-                self._db.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
-            except sqlite3.OperationalError as error:
-                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
+    def _current(self) -> sqlite3.Connection:
+        if self._connection and self._holder is None and self._connection.is_stale():
+            self._disconnect()
+        return (self._connection or self._connect()).db
 
-    def _explain(self, error: sqlite3.DatabaseError) -> None:
-        """Raise the error in a person's words, if it is one that a person can mend."""
-        if self._closed:
-            raise StoreError(f"{self!r} is closed. Open it again.") from None
-        if _code(error) == sqlite3.SQLITE_NOTADB:
-            raise NotAStore.at(self.path) from None
-        if remedy := _REMEDIES.get(_code(error)):
-            raise StoreError(f"Cannot use {self!r} ({error}). {remedy}") from error
+    def _disconnect(self) -> None:
+        self.flush()
+        if self._connection:
+            self._connection.close()
+        self._connection, self._lags = None, False
+        flusher.done(self)
+
+    def _close_if_orphan(self) -> None:
+        """A deleted store's side files would be taken for those of the new one at its path."""
+        if (connection := self._connection) and connection.is_orphan():
+            self._close("was deleted or replaced while it was open")
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """Write all or nothing. A transaction opened inside another on this thread joins it."""
@@ -166,32 +110,43 @@ class Database:
         return self._joined() or self._begun("BEGIN")
 
     def _joined(self) -> AbstractContextManager[sqlite3.Connection] | None:
-        return nullcontext(self._db) if self._holder == threading.get_ident() else None
+        return nullcontext(self._current()) if self._holder == threading.get_ident() else None
 
     @contextmanager
     def _begun(self, begin: str) -> Iterator[sqlite3.Connection]:
         with self.lock:
+            db = self._current()
+            changes = db.total_changes
             try:
                 self._holder = threading.get_ident()
-                self._db.execute(begin)
-                yield self._db
-                self._db.execute("COMMIT")
+                db.execute(begin)
+                yield db
+                db.execute("COMMIT")
             except sqlite3.DatabaseError as error:
-                self._explain(error)
+                explain(error, self.path)
                 raise
             finally:
                 self._holder = None
-                if not self._closed and self._db.in_transaction:
-                    self._db.execute("ROLLBACK")
+                if self._connection and db.in_transaction:
+                    db.execute("ROLLBACK")
+            if db.total_changes != changes:
+                self._note_write()
+            if self._has_finished_work:
+                self.finish_work()
 
     def query(self, sql: str, parameters: Parameters = ()) -> list[Any]:
         """Run one statement, and give its rows as tuples. A write joins any open transaction."""
         with self.lock:
+            db = self._current()
+            changes = db.total_changes
             try:
-                return self._db.execute(sql, parameters).fetchall()
+                rows = db.execute(sql, parameters).fetchall()
             except sqlite3.DatabaseError as error:
-                self._explain(error)
+                explain(error, self.path)
                 raise
+            if db.total_changes != changes:
+                self._note_write()
+            return rows
 
     def frame(self, sql: str, parameters: Parameters = ()) -> "pd.DataFrame":
         """Every row of a SELECT, as a DataFrame."""
@@ -202,11 +157,55 @@ class Database:
             rows = cursor.fetchall()
         return pd.DataFrame.from_records(rows, columns=[name for name, *_ in cursor.description])
 
+    def _note_write(self) -> None:
+        if not self._lags and self._connection and self._connection.has_log:
+            self._lags = True
+            flusher.later(self)
+
+    def finish_work(self) -> None:
+        """Say that a run has ended, so that a copy of the file taken from now on holds it."""
+        with self.lock:
+            self._has_finished_work = self._holder is not None
+            if self._has_finished_work or not self._lags:
+                return
+            if time.monotonic() - self._flushed_at > 2 * DELAY_SECONDS:
+                self.flush()
+            if self._lags:
+                flusher.later(self, finished=True)
+
+    @contextmanager
+    def flushing(self) -> Iterator[None]:
+        """However this block ends, a copy of the file then holds what it wrote."""
+        try:
+            yield
+        finally:
+            self.finish_work()
+
+    def flush(self) -> None:
+        """Move every commit from the write-ahead log into the file itself."""
+        if not self.lock.acquire(timeout=BUSY_SECONDS):
+            return
+        try:
+            if self._lags and self._holder is None:
+                self._flushed_at = time.monotonic()
+                is_held_back = False
+                # On a full disk the log still has every commit, and the next write reports it.
+                with suppress(sqlite3.Error):
+                    is_held_back = bool(self._connection and not self._connection.checkpoint())
+                if not is_held_back:
+                    self._lags = False
+                    flusher.done(self)
+        finally:
+            self.lock.release()
+
     def close(self) -> None:
         """Release the file. Everything is already saved."""
+        self._close("is closed")
+
+    def _close(self, why: str) -> None:
         with self.lock:
-            self._closed = True
-            self._db.close()
+            self._why_closed = why
+            self._disconnect()
 
     def __enter__(self) -> Self:
         return self
@@ -218,33 +217,48 @@ class Database:
         return f"{type(self).__name__}({str(self.path)!r})" if self.path else "Store()"
 
 
-def _is_archived(path: Path) -> bool:
-    """Whether the file is read-only to us, and nobody has it open.
+class _Forks:
+    """Closes every file before a fork. Each side opens it again when it next needs it.
 
-    SQLite must then do without its two side files. It could not make them in a read-only folder,
-    and beside a read-only file they would stay behind and keep it so.
+    A child inherits SQLite's belief that it holds the parent's locks, but not the locks.
     """
-    is_writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    return path.is_file() and not is_writable and not Path(f"{path}-wal").exists()
+
+    def __init__(self) -> None:
+        self._locked: list[Database] = []
+        self._still_open: list[Database] = []
+        self.unsafe_paths: dict[Path | None, list[Connection]] = {}
+        """In a child, the connections that came along. Even closing them could harm the file."""
+
+    def before(self) -> None:
+        _registry_lock.acquire()
+        for database in list(_databases):
+            if is_ours := database.lock.acquire(timeout=BUSY_SECONDS):
+                self._locked.append(database)
+            if database.path and is_ours and database._holder is None:
+                database._disconnect()
+            elif database.path:
+                self._still_open.append(database)
+        locks.guard.acquire()
+
+    def after(self) -> None:
+        locks.guard.release()
+        for database in self._locked:
+            database.lock.release()
+        self._locked, self._still_open = [], []
+        _registry_lock.release()
+
+    def in_child(self) -> None:
+        for database in self._still_open:
+            if connection := database._connection:
+                connection.close.detach()
+                self.unsafe_paths.setdefault(database.path, []).append(connection)
+                database._connection, database.lock = None, threading.RLock()
+        self._locked = [database for database in self._locked if database not in self._still_open]
+        self.after()
 
 
-def _code(error: sqlite3.Error) -> int:
-    """The primary result code, which is the low byte of the extended one."""
-    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
-
-
-@cache
-def _schema() -> list[str]:
-    """One statement at a time, because ``executescript`` would commit the open transaction."""
-    statements = [
-        f"PRAGMA application_id = {APPLICATION_ID}",
-        f"PRAGMA user_version = {SCHEMA_VERSION}",
-    ]
-    for file in sorted(Path(__file__).with_name("schema").glob("*.sql")):
-        pending = ""
-        for line in file.read_text(encoding="utf-8").splitlines(keepends=True):
-            pending += line
-            if sqlite3.complete_statement(pending):
-                statements.append(pending)
-                pending = ""
-    return statements
+_forks = _Forks()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_forks.before, after_in_parent=_forks.after, after_in_child=_forks.in_child
+    )

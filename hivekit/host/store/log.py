@@ -63,7 +63,7 @@ class StoredLog:
         with self._database.transaction() as db:
             ((head, original),) = db.execute(_HEAD_AND_KEY, (self.name, self.name, key))
             if original is not None:
-                return self._select("sequence = ?", original)[0]
+                return self.select("sequence = ?", original)[0]
             row = LogMessage(
                 sequence=(head or 0) + 1,
                 chat_id=chat_id,
@@ -98,7 +98,7 @@ class StoredLog:
     def read_before(self, before: int | None, limit: int) -> SessionPage:
         """At most ``limit`` rows below ``before`` (None: from the end), newest first."""
         bound = _LARGEST_INTEGER if before is None else min(before, _LARGEST_INTEGER)
-        rows = self._select("sequence < ? ORDER BY sequence DESC LIMIT ?", bound, max(limit, 0))
+        rows = self.select("sequence < ? ORDER BY sequence DESC LIMIT ?", bound, max(limit, 0))
         # Sequences have no gaps here, so older rows exist unless the page reached the first.
         more = bool(rows) and rows[-1].sequence > 1
         return SessionPage(messages=tuple(rows), next_before=rows[-1].sequence if more else None)
@@ -106,18 +106,19 @@ class StoredLog:
     def read_after(self, sequence: int = 0, through: int | None = None) -> list[LogMessage]:
         """Every row above ``sequence``, up to and including ``through``, oldest first."""
         last = _LARGEST_INTEGER if through is None else through
-        return self._select("sequence > ? AND sequence <= ? ORDER BY sequence", sequence, last)
+        return self.select("sequence > ? AND sequence <= ? ORDER BY sequence", sequence, last)
 
     def get(self, sequence: int) -> LogMessage | None:
         """The row with this sequence, if there is one."""
-        return next(iter(self._select("sequence = ?", min(sequence, _LARGEST_INTEGER))), None)
+        return next(iter(self.select("sequence = ?", min(sequence, _LARGEST_INTEGER))), None)
 
     def head(self) -> int:
         """The newest row's sequence, or 0 for an empty log."""
         sql = "SELECT max(sequence) FROM messages WHERE log = ?"
         return self._database.query(sql, (self.name,))[0][0] or 0
 
-    def _select(self, condition: str, *parameters: Any) -> list[LogMessage]:
+    def select(self, condition: str, *parameters: Any) -> list[LogMessage]:
+        """The rows that meet an SQL condition. For the store's own modules."""
         found = self._database.query(f"{_SELECT} AND {condition}", (self.name, *parameters))
         return [
             LogMessage(

@@ -114,6 +114,8 @@ class Run:
             )
             if not saved.rowcount:
                 self.check_revision(revision)
+            if outcome is not None:
+                self._database.finish_work()
         return revision + 1
 
     def check_revision(self, expected: int | None) -> int:

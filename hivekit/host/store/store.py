@@ -80,10 +80,12 @@ class Store(Database):
         advice = suggest(id, (name for (name,) in known))
         raise InputError(f"{self!r} holds no {kind or 'run'} with the id {id!r}. {advice}")
 
-    def runs(self, kind: str | None = None) -> list[Run]:
-        """Every run, or those of one kind, oldest first."""
-        sql = f"{_SELECT_RUNS} WHERE kind = coalesce(?, kind) ORDER BY rowid"
-        return [Run(self, *row) for row in self.query(sql, (kind,))]
+    def runs(self, kind: str | None = None, *, prefix: str = "") -> list[Run]:
+        """Every run, or those of one kind or whose ids start with ``prefix``, oldest first."""
+        # Any text sorts before a blob, so an empty one stands for the end of the range.
+        end = prefix + chr(0x10FFFF) if prefix else b""
+        sql = f"{_SELECT_RUNS} WHERE id >= ? AND id < ? AND kind = coalesce(?, kind) ORDER BY rowid"
+        return [Run(self, *row) for row in self.query(sql, (prefix, end, kind))]
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.path is None:
