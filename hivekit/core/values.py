@@ -1,13 +1,20 @@
 """The two bases of hivekit's data: plain values, and the policies that people set."""
 
+import inspect
 import reprlib
+import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self
+from inspect import Parameter
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic.fields import FieldInfo
 
 from hivekit.core.errors import InputError, suggest
+
+SETTINGS_HEADING = "\n\nSettings:\n"
+"""In a policy's docstring, what follows this is generated from its fields."""
 
 
 class PolicyError(InputError):
@@ -34,16 +41,66 @@ class Explicit(Value):
         return self
 
 
-class Policy(Value):
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _PolicyType(ModelMetaclass):
+    """Gives a policy its signature before its first use, and leaves fitted state out of it."""
+
+    @property
+    def __signature__(cls: Any) -> inspect.Signature:
+        fields = _settings_fields(cls)
+        return inspect.Signature(
+            [
+                Parameter(
+                    name,
+                    Parameter.POSITIONAL_OR_KEYWORD
+                    if name in cls.__positional__
+                    else Parameter.KEYWORD_ONLY,
+                    default=_shown_default(fields[name]),
+                )
+                for name in dict.fromkeys([*cls.__positional__, *fields])
+            ]
+        )
+
+    @__signature__.setter
+    def __signature__(cls, _: object) -> None:
+        """pydantic sets its own when it builds the class."""
+
+
+class Policy(Value, metaclass=_PolicyType):
     """Settings that a person tunes.
 
-    The one definition gives a policy's widget controls, sweep axes, JSON form and reference table.
+    The one definition gives a policy's signature, help, widget controls, sweep axes and JSON form.
+    A subclass takes two keywords: ``tag`` is its name in saved files and keys, which outlives a
+    rename or a move, and ``positional`` lists the settings that may be given without their names.
     """
+
+    __tag__: ClassVar[str | None] = None
+    __positional__: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(
+        cls, tag: str | None = None, positional: tuple[str, ...] | None = None, **config: Any
+    ) -> None:
+        super().__init_subclass__(**config)
+        cls.__tag__ = tag
+        cls.__positional__ = cls.__positional__ if positional is None else positional
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        if settings := "\n".join(_help_lines(cls)):
+            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}{SETTINGS_HEADING}{settings}"
 
     if not TYPE_CHECKING:
 
-        def __init__(self, /, **fields):
-            with explained(type(self).__name__, PolicyError):
+        def __init__(self, /, *values, **fields):
+            kind = type(self)
+            if values:
+                fields = _by_name(kind, values, fields)
+            with explained(kind.__name__, PolicyError):
                 super().__init__(**fields)
 
         # Nested policies skip this wrapper, so that one error names the whole dotted path.
@@ -81,6 +138,43 @@ class Policy(Value):
             else:
                 flat[name] = value
         return flat
+
+
+def _by_name(kind: type[Policy], values: tuple[Any, ...], fields: dict[str, Any]) -> dict[str, Any]:
+    named = dict(zip(kind.__positional__, values, strict=False))
+    if len(named) < len(values) or named.keys() & fields.keys():
+        raise TypeError(f"Give each setting once, as in {kind.__name__}{inspect.signature(kind)}.")
+    return named | fields
+
+
+def _settings_fields(kind: type[Policy]) -> dict[str, FieldInfo]:
+    """A field that is hidden from ``repr`` is state, and no setting."""
+    return {name: field for name, field in kind.model_fields.items() if field.repr}
+
+
+class _Verbatim(str):
+    __repr__ = str.__str__
+
+
+def _shown_default(field: FieldInfo) -> Any:
+    if field.is_required():
+        return Parameter.empty
+    if field.default_factory is None:
+        return field.default
+    # Calling the factory of a nested policy would build that class, on every import.
+    if isinstance(field.default_factory, _PolicyType):
+        return _Verbatim(f"{field.default_factory.__name__}()")
+    return field.get_default(call_default_factory=True, validated_data={})
+
+
+def _help_lines(kind: type[Policy], prefix: str = "") -> Iterator[str]:
+    for name, field in _settings_fields(kind).items():
+        default = _shown_default(field)
+        yield f"    {prefix}{name}" + ("" if default is Parameter.empty else f" = {default!r}")
+        meaning = " ".join((field.description or "").split())
+        yield from textwrap.wrap(meaning, 88, initial_indent=" " * 8, subsequent_indent=" " * 8)
+        if field.default_factory is field.annotation and isinstance(field.annotation, _PolicyType):
+            yield from _help_lines(field.annotation, f"{prefix}{name}.")
 
 
 def _changed(nested: Any, path: str, value: Any) -> Any:
