@@ -1,11 +1,10 @@
 """Questions to put to live models."""
 
 import os
+import re
 import reprlib
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from string import ascii_letters, ascii_uppercase
 from typing import Any, Self, overload
 
 import pandas as pd
@@ -14,30 +13,40 @@ from pydantic import Field, model_validator
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS
 from hivekit.core.values import Value, explained
-from hivekit.lab.readers import Table, read_table
-from hivekit.lab.readers.doubts import DoubtfulAnswersWarning
-from hivekit.lab.readers.options import letter_place, match_option, parse_list, parse_options
-from hivekit.lab.readers.tables import unused_note
+from hivekit.lab.readers.normalisers import final_answer, unbracketed
+from hivekit.lab.readers.options import (
+    gather_options,
+    letter_place,
+    match_option,
+    parse_list,
+    parse_options,
+)
+from hivekit.lab.readers.spellings import MISSING_MARKS
+from hivekit.lab.readers.tables import SKIP_THEM, Table, read_table, skipped_note, unused_note
 
 _COLUMNS = {
     "question_id": ["id", "task_id"],
-    "question": ["task", "description", "prompt", "input"],
+    "question": ["task", "description", "prompt", "input", "problem"],
     "options": ["choices", "possible_answers"],
-    "gold": ["correct_answer", "answer", "truth", "target", "label"],
+    "gold": ["correct_answer", "answer", "truth", "target", "label", "answer_key", "ground_truth"],
     "subject": ["category"],
     "shared_facts": ["shared_information", "shared_fact"],
     "hidden_facts": ["hidden_information", "hidden_fact", "private_facts"],
 }
+_SECOND_OPTION = re.compile(r"\b[Bb][).:\]]")
+
+Cells = Mapping[str, str]
 
 
 class Task(Value):
-    """One question with a known right answer."""
+    """One question, with its options and its right answer if it has them."""
 
     question_id: str
     question: str = Field(min_length=1, max_length=MAX_MESSAGE_CHARS)
-    options: tuple[str, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
-    gold: str
-    """The text of the right option."""
+    options: tuple[str, ...] = Field(default=(), max_length=MAX_OPTIONS)
+    """With none, the answer is free."""
+    gold: str | None = None
+    """The right answer, or the text of the right option."""
     subject: str | None = None
     shared_facts: tuple[str, ...] = ()
     """What every member is told."""
@@ -46,7 +55,9 @@ class Task(Value):
 
     @model_validator(mode="after")
     def _has_one_right_option(self) -> Self:
-        if self.options.count(self.gold) != 1:
+        if len(self.options) == 1 or not all(self.options):
+            raise ValueError('write two or more options, none empty, as ["oak", "elm"] or oak|elm')
+        if self.options and self.gold is not None and self.options.count(self.gold) != 1:
             raise ValueError(f"the gold {reprlib.repr(self.gold)} must be among the options once")
         return self
 
@@ -57,7 +68,7 @@ class Tasks(Sequence[Task]):
     def __init__(self, tasks: Iterable[Task], notes: Iterable[str] = ()) -> None:
         self._tasks = tuple(tasks)
         self.notes = tuple(notes)
-        """What was skipped or doubted in reading them."""
+        """What was skipped in reading them."""
 
     @overload
     def __getitem__(self, index: int) -> Task: ...
@@ -92,13 +103,19 @@ def read_tasks(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    skip_unusable: bool = False,
 ) -> Tasks:
     """Read tasks from JSON Lines, JSON, a table file, a DataFrame or a list of dicts.
 
-    Each needs a ``question``, its ``options`` (a list, or columns A, B, ...) and the ``gold``: the
-    right option's text, letter or number. ``question_id``, ``subject``, ``shared_facts`` and
-    ``hidden_facts`` are optional, and HiddenBench's names for them will do. Every other column,
-    such as a ``rationale``, is dropped here and so reaches no model.
+    >>> read_tasks([{"question": "Six sevens?", "gold": "42"}])
+    <Tasks: 1>
+
+    Each needs a ``question``. With ``options`` (a list, or columns A, B, ...) the ``gold`` is the
+    right option's text, letter or number; with none, the answer is free. A task with no gold can be
+    decided but not scored. ``question_id``, ``subject``, ``shared_facts`` and ``hidden_facts`` are
+    optional, and HiddenBench's names for them will do. Every other column, such as a
+    ``rationale``, is dropped here and so reaches no model. ``skip_unusable`` leaves out the tasks
+    that would be refused, and counts them in ``notes``.
     """
     are_texts = False
     if isinstance(source, Sequence) and not isinstance(source, str):
@@ -107,68 +124,94 @@ def read_tasks(
         if not source or not all(isinstance(task, Task | Mapping) for task in source):
             raise InputError(
                 f"tasks is {reprlib.repr(source)}. "
-                "Give at least one task, each a dict with question, options and gold."
+                "Give at least one task, each a dict with a question, and any options and gold."
             )
         records = [t.model_dump(mode="json") if isinstance(t, Task) else t for t in source]
-        are_texts = all(isinstance(record.get("gold"), str) for record in records)
+        are_texts = all(isinstance(record.get("gold", 0), str | None) for record in records)
         source = pd.DataFrame(records, dtype=object)
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
-    table.require_filled("question", "gold")
-    rows: dict[Any, dict[Any, str]] = table.frame.to_dict("index")
-    options = {row: _options(table, row, cells) for row, cells in rows.items()}
-    golds = _golds(table, options)
-    notes = list(table.notes)
-    if not are_texts and (doubt := _could_be_numbered(table, options, golds)):
-        warnings.warn(doubt, DoubtfulAnswersWarning, stacklevel=2)
-        notes.append(doubt)
-    tasks = []
-    for (row, cells), question_id in zip(rows.items(), _ids(table), strict=True):
-        with explained(f"{table.name}, row {row}"):
-            task = Task(
-                question_id=question_id,
-                question=cells["question"],
-                options=options[row],
-                gold=golds[row],
-                subject=cells.get("subject") or None,
-                shared_facts=_facts(cells.get("shared_facts", "")),
-                hidden_facts=_facts(cells.get("hidden_facts", "")),
-            )
-        tasks.append(task)
-    return Tasks(tasks, [*notes, *_unused(table)])
+    table.require("question")
+    table = table.changed(gather_options(table.frame, bare_letters=True))
+    table = table.without_totals("question_id").with_one_spelling("subject")
+    table = table.without_missing_marks("options", "shared_facts", "hidden_facts")
+    tasks, faults = _tasks(table, are_texts)
+    if faults and not (skip_unusable and tasks):
+        raise InputError(f"{faults[0]} {SKIP_THEM}" if tasks else faults[0])
+    unused = unused_note([name for name in table.frame.columns if name not in _COLUMNS])
+    return Tasks(tasks, [*table.notes, *skipped_note(len(faults), faults), *unused])
 
 
-def _unused(table: Table) -> list[str]:
-    used = {*_COLUMNS, *(() if "options" in table.frame else ascii_letters)}
-    return unused_note([name for name in table.frame.columns if name not in used])
-
-
-def _ids(table: Table) -> list[str]:
-    if "question_id" not in table.frame:
-        return [str(position) for position in range(len(table.frame))]
-    table.require_filled("question_id")
-    ids = table.frame["question_id"]
-    if (repeated := ids.duplicated()).any():
-        cause = f"the id {ids[repeated].iloc[0]!r} is used twice. Give each task its own."
-        raise table.error(repeated.idxmax(), cause)
-    return ids.tolist()
-
-
-def _options(table: Table, row: object, cells: Mapping[str, str]) -> tuple[str, ...]:
-    if "options" in cells:
+def _tasks(table: Table, are_texts: bool) -> tuple[list[Task], list[str]]:
+    """The tasks that can be used, and what is wrong with each of the others."""
+    rows: dict[Any, Any] = table.frame.to_dict("index")
+    faults: dict[Any, str] = {}
+    options = {}
+    for row, cells in rows.items():
         try:
-            options = tuple(parse_options(cells["options"]))
+            options[row] = tuple(parse_options(cells.get("options", "")))
         except InputError as error:
-            raise table.error(row, str(error)) from None
-    else:
-        by_letter = {name.upper(): text for name, text in cells.items()}
-        if not {"A", "B"} <= by_letter.keys():
+            faults[row] = str(table.error(row, str(error)))
+    golds = {row: _gold(rows[row], listed) for row, listed in options.items()}
+    _refuse_letters_without_options(table, {row: golds[row] for row in golds if not options[row]})
+    choices = {row: gold for row, gold in golds.items() if gold and options[row]}
+    named = _named_options(table, choices, options, are_texts)
+    tasks: dict[str, Task] = {}
+    for position, (row, cells) in enumerate(rows.items()):
+        if row in faults:
+            continue
+        question_id = cells.get("question_id", str(position))
+        cause = _lack(cells, question_id in tasks)
+        if row in choices and row not in named:
+            cause = (
+                f"gold is {reprlib.repr(golds[row])}, which names none of "
+                f"{reprlib.repr(list(options[row]))}. Write every gold as the option's text, "
+                "or every one as its letter."
+            )
+        try:
+            if cause:
+                raise table.error(row, cause)
+            with explained(f"{table.name}, row {row}"):
+                tasks[question_id] = Task(
+                    question_id=question_id,
+                    question=cells["question"],
+                    options=options[row],
+                    gold=named.get(row, golds[row]) or None,
+                    subject=cells.get("subject") or None,
+                    shared_facts=_facts(cells.get("shared_facts", "")),
+                    hidden_facts=_facts(cells.get("hidden_facts", "")),
+                )
+        except InputError as error:
+            faults[row] = str(error)
+    return list(tasks.values()), [faults[row] for row in sorted(faults)]
+
+
+def _lack(cells: Cells, id_is_taken: bool) -> str | None:
+    for column in ("question_id", "question"):
+        if cells.get(column) == "":
+            return f"{column} is empty. Fill it, or delete the row."
+    if id_is_taken:
+        return f"the id {cells['question_id']!r} is used twice. Give each task its own."
+    return None
+
+
+def _gold(cells: Cells, options: Sequence[str]) -> str:
+    gold = cells.get("gold", "")
+    if gold in options:
+        return gold
+    return "" if gold in MISSING_MARKS else gold if options else final_answer(gold)
+
+
+def _refuse_letters_without_options(table: Table, golds: Mapping[Any, str]) -> None:
+    """Options under an unknown heading would reach no model, and every answer would be a guess."""
+    written = {row: gold for row, gold in golds.items() if gold}
+    if "options" in table.frame or len(set(written.values())) < 2:
+        return
+    if all(gold in "ABCDEFGHIJ" and len(gold) == 1 for gold in written.values()):
+        questions = table.frame["question"].tolist()
+        if len(table.frame.columns.difference(list(_COLUMNS))) and not any(
+            map(_SECOND_OPTION.search, questions)
+        ):
             table.require("options")
-        written = [by_letter.get(letter, "") for letter in ascii_uppercase]
-        options = tuple(written[: max((at + 1 for at, o in enumerate(written) if o), default=0)])
-    if len(options) < 2 or not all(options):
-        cause = 'it needs two or more options, none empty. Write them as ["oak", "elm"] or oak|elm.'
-        raise table.error(row, cause)
-    return options
 
 
 def _facts(cell: str) -> tuple[str, ...]:
@@ -179,55 +222,34 @@ def _facts(cell: str) -> tuple[str, ...]:
 
 
 def _numbered_from(first: int, gold: str, options: Sequence[str]) -> int | None:
-    return {str(place + first): place for place in range(len(options))}.get(gold)
+    return {str(place + first): place for place in range(len(options))}.get(unbracketed(gold))
 
 
-def _could_be_numbered(
-    table: Table, options: Mapping[Any, Sequence[str]], golds: Mapping[Any, str]
-) -> str | None:
-    """A doubt about golds that were read as texts, but would all fit as places too."""
-    if table.frame["gold"].to_dict() != golds:
-        return None
-    for first in (0, 1):
-        places = {row: _numbered_from(first, gold, options[row]) for row, gold in golds.items()}
-        numbered = {row: options[row][at] for row, at in places.items() if at is not None}
-        if len(numbered) == len(golds) and numbered != golds:
-            return (
-                f"{table.name}: took each gold for an option's text, though all could number the "
-                f"options from {first}. If they do, write them as letters."
-            )
-    return None
-
-
-def _golds(table: Table, options: Mapping[Any, Sequence[str]]) -> dict[Any, str]:
+def _named_options(
+    table: Table, golds: Mapping[Any, str], options: Mapping[Any, Sequence[str]], are_texts: bool
+) -> dict[Any, str]:
     """Read the whole column in one way, so that a "2" is never a text here and a number there."""
-    written = table.frame["gold"]
-    lettered = all(letter_place(gold) is not None for gold in written)
+    lettered = all(letter_place(gold) is not None for gold in golds.values())
     readers: list[Callable[[str, Sequence[str]], int | None]] = [
         partial(match_option, letters_first=lettered),
         partial(_numbered_from, 0),
         partial(_numbered_from, 1),
     ]
-    attempts = [
+    by_text, from_0, from_1 = attempts = [
         {
             row: options[row][place]
-            for row, gold in written.items()
+            for row, gold in golds.items()
             if (place := read(gold, options[row])) is not None
         }
         for read in readers
     ]
     best = max(attempts, key=len)
-    if len(best) < len(written):
-        row = next(row for row in written.index if row not in best)
-        raise table.error(
-            row,
-            f"gold is {reprlib.repr(written[row])}, which names none of "
-            f"{reprlib.repr(list(options[row]))}. Write every gold as the option's text, "
-            "or every one as its letter.",
+    rivals = [other for other in (from_0, from_1) if len(other) == len(best) and other != best]
+    if rivals and not (are_texts and best is by_text):
+        doubt = (
+            "be the options' texts or their places" if best is by_text else "count from 0 or from 1"
         )
-    if best is attempts[1] and len(attempts[2]) == len(written):
         raise InputError(
-            f"{table.name}: the golds are numbers that could count from 0 or from 1. "
-            "Write them as letters, or as the options' texts."
+            f"{table.name}: the golds are numbers that could {doubt}. Write them as letters."
         )
     return best

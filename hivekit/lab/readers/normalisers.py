@@ -6,6 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
+from hivekit.core.answers import canonical_number, find_answer
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.readers.spellings import two_spellings as two_spellings
 
@@ -48,6 +49,19 @@ def normalise_number(answer: str) -> str | None:
         return None
     decimal = Decimal(value.numerator) / value.denominator
     return f"{decimal:f}" if decimal == value else str(value)
+
+
+def unbracketed(cell: str) -> str:
+    """``(3)`` as ``3``, and anything else as it is."""
+    inner = cell[1:-1] if cell.startswith("(") and cell.endswith(")") else ""
+    return inner if inner and "," not in inner and canonical_number(inner) else cell
+
+
+def final_answer(gold: str) -> str:
+    """A gold without the worked solution that GSM8K and MATH publish it in."""
+    if "####" in gold:
+        return gold.rpartition("####")[2].strip()
+    return (find_answer(gold, ()) or gold) if "\\boxed" in gold else gold
 
 
 NORMALISERS: dict[str, Normaliser] = {

@@ -1,4 +1,4 @@
-"""Multiple-choice options, and which of them an answer names."""
+"""Multiple-choice options, and which of them a cell names."""
 
 import ast
 import json
@@ -7,13 +7,18 @@ import reprlib
 from collections.abc import Sequence
 from string import ascii_uppercase
 
+import pandas as pd
+
+from hivekit.core.answers import canonical_number, canonical_text
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
-from hivekit.lab.readers.grids import cell_text
-from hivekit.lab.readers.normalisers import Normaliser, normalise_text
+from hivekit.lab.readers.grids import TEXT, cell_text
+from hivekit.lab.readers.headers import plain_name
+from hivekit.lab.readers.normalisers import Normaliser, unbracketed
 
 _LETTER = re.compile(r"[(\[*]{0,3}([A-Za-z])[)\].:*]{0,4}")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[).:]\s(.+)", re.DOTALL)
+_OPTION_HEADING = re.compile(r"(?:option|choice)?([a-z])")
 
 
 def option_label(place: int) -> str:
@@ -30,6 +35,8 @@ def letter_place(answer: str) -> int | None:
 
 def parse_options(cell: str) -> list[str]:
     """The option texts in a cell: a JSON list, a Python list, or texts between ``|`` marks."""
+    if cell in ("", "[]"):
+        return []
     check_size("The length of the options", len(cell), MAX_MESSAGE_CHARS, "Shorten them.")
     listed = parse_list(cell) if cell.startswith("[") and cell.endswith("]") else cell.split("|")
     if len(listed) < 2:
@@ -55,7 +62,7 @@ def match_option(
     texts: Sequence[str],
     *,
     letters_first: bool,
-    normalise: Normaliser = normalise_text,
+    normalise: Normaliser | None = None,
 ) -> int | None:
     """The place of the option that an answer names by letter, by text or by both; else None.
 
@@ -67,6 +74,7 @@ def match_option(
         return by_letter
     if answer in texts:
         return texts.index(answer)
+    normalise = normalise or _value_or_words
     plain = [normalise(text) for text in texts]
     if (wanted := normalise(answer)) and plain.count(wanted) == 1:
         return plain.index(wanted)
@@ -78,3 +86,30 @@ def match_option(
         labels = [option_label(place) for place in range(len(texts))]
         return labels.index(answer.upper()) if answer.upper() in labels else None
     return by_letter
+
+
+def _value_or_words(text: str) -> str | None:
+    return canonical_number(unbracketed(text)) or canonical_text(text)
+
+
+def gather_options(frame: pd.DataFrame, *, bare_letters: bool) -> pd.DataFrame:
+    """Make one options column of ``option_a``, ``option_b``, ... or of the bare ``A``, ``B``."""
+    by_letter = {
+        found[1].upper(): heading
+        for heading in frame.columns
+        if (found := _OPTION_HEADING.fullmatch(plain_name(heading)))
+        and (bare_letters or len(found[0]) > 1)
+    }
+    headings: list[str] = []
+    while heading := by_letter.get(option_label(len(headings))):
+        headings.append(heading)
+    if len(headings) < 2 or "options" in frame:
+        return frame
+    listed = [_option_list(row) for row in frame[headings].to_numpy().tolist()]
+    return frame.drop(columns=headings).assign(options=pd.array(listed, dtype=TEXT))
+
+
+def _option_list(texts: list[str]) -> str:
+    while texts and not texts[-1]:
+        texts.pop()
+    return json.dumps(texts) if texts else ""

@@ -29,6 +29,7 @@ from hivekit.lab.readers.workbooks import sheet_grids
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
+SKIP_THEM = "skip_unusable=True leaves out such questions, and counts them."
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,15 @@ class Table:
             return self
         note = f"{self.name}: skipped each row of totals, first in row {rows[0]}."
         return self.changed(self.frame.drop(rows), note)
+
+
+def skipped_note(count: int, causes: Sequence[str]) -> list[str]:
+    """The note on the questions that ``skip_unusable=True`` left out, if there are any."""
+    return [f"Skipped {counted(count, 'unusable question')}. First: {causes[0]}"] if count else []
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def unused_note(columns: Sequence[str]) -> list[str]:

@@ -5,7 +5,6 @@ import pytest
 
 import hivekit as hk
 from hivekit.core.errors import InputError
-from hivekit.lab.live.polling import find_choice
 
 TREES = ["oak", "elm", "ash"]
 
@@ -43,7 +42,7 @@ def test_options_may_be_lettered_columns():
     assert [task.options for task in hk.read_tasks(frame)] == [tuple(TREES), ("oak", "elm")]
 
 
-@pytest.mark.parametrize("golds", [("oak", "ASH"), ("A", "(c)"), (0, 2), (1, 3)])
+@pytest.mark.parametrize("golds", [("oak", "ASH"), ("A", "(c)"), (0, 2), (1, 3), ("(1)", "(3)")])
 def test_the_gold_is_a_text_a_letter_or_a_number(golds):
     assert [task.gold for task in hk.read_tasks(tasks_with(*golds))] == ["oak", "ash"]
 
@@ -61,7 +60,7 @@ def test_numbers_are_read_one_way_for_the_whole_file():
         (tasks_with("oak", options=["oak"]), "row .*two or more"),
         (tasks_with("oak", options=["oak", "oak"]), "among the options once"),
         ([{**task, "id": "x"} for task in tasks_with("A", "B")], "'x' is used twice"),
-        ([{"question": "Q?", "gold": "oak"}], "no column 'options'"),
+        ([{"question": "Q?", "endings": TREES, "gold": g} for g in "AB"], "no column 'options'"),
         ([], "at least one"),
     ],
 )
@@ -80,39 +79,34 @@ def test_hiddenbench_loads_without_its_rationales(shared):
     assert truths.isin(["C", "3"]).mean() < 0.42  # In the file, the third option has 60%.
 
 
-@pytest.mark.parametrize(
-    ("reply", "label"),
-    [
-        ("Answer: B", "B"),
-        ("A is tempting.\n**Answer:** (c).", "C"),
-        ("The answer is A. No, the final answer is B because it is old.", "B"),
-        ("So \\boxed{\\text{C}}", "C"),
-        ('{"answer": "B"}', "B"),
-        ("B. Mr. X's son", "B"),
-        ("b", "B"),
-        ("The answer is a tall ash.", "C"),
-        ("It was Mr. X's son.", "B"),
-        ("Answer: Mr. X", "A"),
-        ("A bridge is out.", None),
-        ("Answer: A or B", None),
-        ("Answer: A, B", None),
-        ("Answer: B, I think", "B"),
-        ("Answer: C\nA common wrong answer is B.", "C"),
-        ("Answer: B\nIf x were negative, the answer would be C.", "B"),
-        ("The answer would be C.", "C"),
-        ("Answer: D", None),
-        ("A. Mr. X had no time.\nB. His son had.", None),
-        ("Mr. X, or the ash.", None),
-        ("It is not ash.", None),
-        ("", None),
-        pytest.param("answer " * 100_000 + "answer: " * 100_000, None, id="long"),
-    ],
-)
-def test_the_choice_in_a_reply(reply, label):
-    assert find_choice(reply, {"A": "Mr. X", "B": "Mr. X's son", "C": "ash"}) == label
+def test_golds_that_could_be_texts_or_places_are_refused():
+    task = {"question": "1+1", "choices": ["1", "2", "3"], "answer": 1}
+    with pytest.raises(InputError, match="texts or their places"):
+        hk.read_tasks([task])
+    assert hk.read_tasks(tasks_with("1", options=["1", "2", "3"]))[0].gold == "1"
 
 
-def test_golds_that_could_be_texts_or_places_are_doubted_and_unused_columns_named():
-    task = {"question": "1+1", "choices": ["1", "2", "3"], "answer": 1, "context": "Sums"}
-    with pytest.warns(UserWarning, match="could number the options from 0"):
-        assert hk.read_tasks([task]).notes[-1] == "Columns not used: context."
+def test_options_and_gold_may_be_left_out_task_by_task(tmp_path):
+    tasks = hk.read_tasks(
+        [
+            {"question": "Six sevens?", "gold": "6 * 7 = 42\n#### 42", "context": "Sums"},
+            {"question": "Half of one?", "gold": r"It is $\boxed{0.5}$."},
+            {"question": "Which tree?", "options": TREES},
+            {"question": "Why?", "gold": "NA"},
+        ]
+    )
+    read = [(task.options, task.gold) for task in tasks]
+    assert read == [((), "42"), ((), "0.5"), (tuple(TREES), None), ((), None)]
+    assert tasks.notes == ("Columns not used: context.",)
+    tasks.to_frame().to_csv(tmp_path / "tasks.csv")
+    assert hk.read_tasks(tmp_path / "tasks.csv") == hk.read_tasks(list(tasks)) == tasks
+    assert hk.read_tasks([{"question": "Why?"}])[0].gold is None
+
+
+def test_unusable_tasks_are_skipped_and_counted_on_request():
+    records = tasks_with("oak", "fir", "elm") + tasks_with("oak", options=["oak", "oak"])
+    with pytest.raises(InputError, match=r"row 2: .*skip_unusable=True"):
+        hk.read_tasks(records)
+    tasks = hk.read_tasks(records, skip_unusable=True)
+    assert [task.question_id for task in tasks] == ["0", "2"]
+    assert tasks.notes[0].startswith("Skipped 2 unusable questions. First: the DataFrame, row 2")
