@@ -14,6 +14,7 @@ from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.store import Run, RunMismatch, Store, StoreLike
+from hivekit.host.store.log import storable
 from hivekit.host.tasks.calls import dispatchable
 
 if TYPE_CHECKING:
@@ -31,6 +32,12 @@ def existing_store(store: StoreLike) -> Store:
     return store if isinstance(store, Store) else Store(store, create=False)
 
 
+def find_stored(store: Store, id: object, kind: str) -> Run | None:
+    """The run of this id and kind, if there is one. A bad id is refused when the run is made."""
+    run = store.find_run(storable(id)) if isinstance(id, str) else None
+    return run if run and run.kind == kind else None
+
+
 def open_or_create(
     store: Store,
     id: str | None,
@@ -46,7 +53,7 @@ def open_or_create(
     with a default is no difference.
     """
     given = setup.model_dump(mode="json")
-    if isinstance(id, str) and (run := store.find_run(id)) and run.kind == kind:
+    if run := find_stored(store, id, kind):
         as_stored = run.setup
         run.setup = type(setup).model_validate(as_stored).model_dump(mode="json")
         run.check_same(kind, given)

@@ -9,6 +9,8 @@ from hivekit.lab.arms import Hive
 def lint(subject: object, *, members: int | None = None) -> Findings:
     """The pitfalls of a policy, a ``Hive`` or anything with a ``lint`` method, with their remedies.
 
+    >>> print(lint(hk.EpisodePolicy(quorum={"threshold": 2}), members=5))
+
     A policy does not know the size of its room, so the checks of its quorum and budget need
     ``members``.
     """
@@ -17,7 +19,8 @@ def lint(subject: object, *, members: int | None = None) -> Findings:
     if isinstance(subject, QuorumPolicy):
         subject = EpisodePolicy.for_room(members or 5).replace(quorum=subject)
     if isinstance(subject, EpisodePolicy):
-        return Findings(lint_policy(subject, members))
+        sized = subject.sized_for(members or 5)
+        return Findings(lint_policy(sized, members, last_commit_counts=True))
     if callable(check := getattr(subject, "lint", None)):
         return Findings(check())
     raise InputError(

@@ -4,7 +4,9 @@ import hivekit as hk
 from hivekit.lab.arms import Hive
 from hivekit.lab.participants import Advocate
 
-HIVE = hk.EpisodePolicy(round_width=1, quorum={"window": 100})
+HIVE = hk.EpisodePolicy(
+    turn_budget=12, round_width=1, quorum={"threshold": 2, "window": 100}, weights={"half_life": 20}
+)
 
 VARIANTS = {
     "hive+": {},

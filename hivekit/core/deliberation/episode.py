@@ -117,6 +117,16 @@ class Deliberation:
         winners = self._winners(floor.bids(records), phase, state.spent)
         return self._round(winners, phase, state, records) if winners else Idle()
 
+    def decision(self, state: EpisodeState) -> Converged | None:
+        """The option that has carried and been committed, whatever is left of the budget.
+
+        :meth:`step` looks at the budget first. A host asks this to count a last turn's commit.
+        """
+        carrying = [standing for standing in self.standings if standing.carries(self.policy.quorum)]
+        if len(carrying) == 1 and self._is_committed(carrying[0].topic, state):
+            return Converged(topic=carrying[0].topic, standing=carrying[0])
+        return None
+
     def explain(self, state: EpisodeState) -> Explanation:
         """:meth:`step`, with the standings and bids behind it."""
         records = self._records(state)

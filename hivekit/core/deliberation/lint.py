@@ -13,14 +13,17 @@ from hivekit.core.transcript import SessionMessage
 _PUNCTUATION = string.punctuation + "“”‘’«»…。，"
 
 
-def lint_policy(policy: EpisodePolicy, members: int | None = None) -> list[Finding]:
+def lint_policy(
+    policy: EpisodePolicy, members: int | None = None, *, last_commit_counts: bool = False
+) -> list[Finding]:
     """The pitfalls of a policy in a room of that size.
 
-    Without ``members``, only those that hold in a room of any size.
+    Without ``members``, only those that hold in a room of any size. ``last_commit_counts`` is for
+    a host that asks :meth:`Deliberation.decision` when the budget is spent.
     """
-    if members is None:
-        return [*_threshold_of_one(policy), *_short_budget(policy, policy.quorum.threshold)]
-    return [*_threshold(policy, members), *_short_budget(policy, members)]
+    quorum = _threshold_of_one(policy) if members is None else _threshold(policy, members)
+    size = policy.quorum.threshold if members is None else members
+    return [*quorum, *_short_budget(policy, size, last_commit_counts)]
 
 
 def lint_episode(
@@ -31,6 +34,7 @@ def lint_episode(
     state: EpisodeState,
     outcome: HiveStep | None = None,
     options: Iterable[str] = (),
+    last_commit_counts: bool = False,
 ) -> list[Finding]:
     """The pitfalls of an episode and of its policy.
 
@@ -40,8 +44,8 @@ def lint_episode(
     room = Deliberation(members, policy, state.watermark, rows)
     ended = outcome is not None and outcome.step != "speak"
     return [
-        *lint_policy(policy, len(room.members)),
-        *_lost_commit(room, state),
+        *lint_policy(policy, len(room.members), last_commit_counts=last_commit_counts),
+        *(() if outcome and outcome.topic else _lost_commit(room, state)),
         *_missing_rows(room),
         *_split_spellings(room, options),
         *(_silent_members(room) if ended else ()),
@@ -81,9 +85,10 @@ def _threshold(policy: EpisodePolicy, members: int) -> Iterator[Finding]:
         )
 
 
-def _short_budget(policy: EpisodePolicy, members: int) -> Iterator[Finding]:
-    # After the opening, one turn commits and one more must be left for the commit to count.
-    needed = members + 2
+def _short_budget(
+    policy: EpisodePolicy, members: int, last_commit_counts: bool
+) -> Iterator[Finding]:
+    needed = members + (1 if last_commit_counts else 2)
     if policy.blind_round and policy.turn_budget < needed:
         yield Finding(
             code="budget_below_blind_round",
@@ -94,13 +99,11 @@ def _short_budget(policy: EpisodePolicy, members: int) -> Iterator[Finding]:
 
 
 def _lost_commit(room: Deliberation, state: EpisodeState) -> Iterator[Finding]:
-    if state.spent < room.policy.turn_budget:
-        return
-    if topic := room.step(state.model_copy(update={"spent": 0})).topic:
+    if state.spent >= room.policy.turn_budget and (lost := room.decision(state)):
         yield Finding(
             code="commit_lost_on_last_turn",
-            message=f"The room committed to #{topic} on the budget's last turn, which is too late "
-            "to count.",
+            message=f"The room committed to #{lost.topic} on the budget's last turn, which is too "
+            "late to count.",
             remedy=f"Set turn_budget to {state.spent + 1} or more.",
         )
 

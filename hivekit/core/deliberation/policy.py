@@ -29,6 +29,14 @@ class _RefusesZeros(Policy):
 
         __init__.__pydantic_base_init__ = True
 
+    def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
+        """A validated copy with some fields changed. Those that were never set stay unset."""
+        changes = {**(changes or {}), **fields}
+        changed = super().replace(changes)
+        named = {path.partition(".")[0] for path in changes}
+        changed.model_fields_set.intersection_update(self.model_fields_set | named)
+        return changed
+
 
 class SalienceWeights(_RefusesZeros):
     """How strongly a trace urges a member to speak. Weights are in tenths."""
@@ -80,7 +88,11 @@ class DirectoryPolicy(_RefusesZeros):
 class EpisodePolicy(_RefusesZeros):
     """The rules of one deliberation.
 
-    The defaults suit about four members. :meth:`for_room` scales them to any room.
+    >>> EpisodePolicy(turn_budget=15, quorum={"threshold": 3}).sized_for(5).round_width
+    5
+
+    In an episode or a ``Hive``, the fields that :meth:`for_room` scales follow the room unless they
+    were set. Their plain defaults, which the functions of ``core`` use, suit about four members.
     """
 
     turn_budget: int = _count(12, usual=(1, 60))
@@ -121,7 +133,30 @@ class EpisodePolicy(_RefusesZeros):
             weights=SalienceWeights(half_life=max(20, members)),
         )
 
+    @property
+    def unsized(self) -> tuple[str, ...]:
+        """The dotted names of the fields that were not set, and so follow the size of the room."""
+        return tuple(
+            path
+            for path, (part, name) in _SIZED.items()
+            if name not in (getattr(self, part) if part else self).model_fields_set
+        )
 
+    def sized_for(self, members: int) -> Self:
+        """This policy, with what it leaves unset as :meth:`for_room` has it."""
+        if not (unsized := self.unsized):
+            return self
+        suited = self.for_room(members).flatten()
+        return self.replace({path: suited[path] for path in unsized})
+
+
+_SIZED = {
+    "turn_budget": ("", "turn_budget"),
+    "round_width": ("", "round_width"),
+    "quorum.threshold": ("quorum", "threshold"),
+    "quorum.window": ("quorum", "window"),
+    "weights.half_life": ("weights", "half_life"),
+}
 _NEVER_ZERO: dict[type[Policy], dict[str, type[errors.ZeroSetting]]] = {
     EpisodePolicy: {
         "defer_cap": errors.ZeroDeferCap,

@@ -14,20 +14,15 @@ from typing import Any, NamedTuple
 from hivekit.core.deliberation import Deliberation, EpisodeState, HiveStep, HiveTurn, Speak
 from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionAuthor, SessionMessage
 from hivekit.host.bridge import Ended, can_be_abandoned, gather_batches
-from hivekit.host.episode.prompt import write_turn
-from hivekit.host.episode.record import (
-    Outcome,
-    Position,
-    Record,
-    Stopped,
-    answers,
-    beyond_the_prompt,
-)
+from hivekit.host.episode.hearing import Heard, Hearing
+from hivekit.host.episode.reading import with_one_spelling
+from hivekit.host.episode.record import Outcome, Position, Record, Stopped
 from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter
-from hivekit.host.seats import Answer, Turn, ask_seat, seats_fingerprint
+from hivekit.host.runs import fingerprint_parts
+from hivekit.host.seats import Turn
 from hivekit.host.store import Conflict, Run, TurnRecord
 
 
@@ -35,8 +30,9 @@ class _Asked(NamedTuple):
     """A turn that is being put to its seat."""
 
     number: int
+    given: HiveTurn
     turn: Turn
-    place: dict[str, Any]
+    context: str = ""
 
 
 class Driver:
@@ -47,6 +43,7 @@ class Driver:
         self._meter, self._store = meter, meter.store
         self._life = life
         self._cast = cast
+        self._hearing = Hearing(self._setup, cast)
         self._authors = {
             seat: AgentAuthor(id=seat, label=cast.names.get(seat, seat))
             for seat in self._setup.seats
@@ -75,7 +72,7 @@ class Driver:
         self._revision = self._save(state, opening=task.sequence, turns=0, rounds=0, after=0)
 
     def inherit(self, source: Run, through: int) -> None:
-        """Play another episode's turns as this one's, for as long as they answer its prompts."""
+        """Play another episode's turns as this one's, up to the last that is valid here."""
         while isinstance(self._next, Speak):
             done = self.position.turns
             turns = source.turns(done, min(done + len(self._next.turns), through))
@@ -108,7 +105,7 @@ class Driver:
             self._saved = {turn.number: turn for turn in self._run.turns(self.position.turns)}
         state = self.position.state
         self._room = Deliberation(self._setup.seats, self._setup.policy, state.watermark, rows)
-        self._next = self._room.step(state)
+        self._next = self._setup.next_step(self._room, state)
         self._turns_had = Counter(turn.seat for turn in landed)
         self._revision = checkpoint.revision
 
@@ -136,20 +133,23 @@ class Driver:
         if self.position.has_ended:
             return self.position.outcome
         if self._setup.desk and self._read_the_desk():
-            self._next = self._room.step(self.position.state)
+            self._next = self._setup.next_step(self._room, self.position.state)
         step = self._next
         if not isinstance(step, Speak):
             self._land(self.position.state, [])
             return self.position.outcome
         finished: dict[int, TurnRecord] = {}
-        unanswered: list[tuple[int, HiveTurn, Turn]] = []
+        unanswered: list[_Asked] = []
         for number, given in enumerate(step.turns, self.position.turns + 1):
-            turn = write_turn(self._setup, self._setup.policy, given, self._room.view(given))
-            saved = self._saved.get(number)
-            if saved and answers(saved, turn):
+            is_first = not self._turns_had[given.agent_id]
+            turn = self._hearing.turn_for(given, self._room.view(given), is_first)
+            saved, asked = self._saved.get(number), _Asked(number, given, turn)
+            if saved and _still_answers(saved, turn):
                 finished[number] = replace(saved, **self._place(number, given, saved.detail))
+            elif heard := self._hearing.without_asking(turn, is_first):
+                finished[number] = self._noted(asked, heard)
             else:
-                unanswered.append((number, given, turn))
+                unanswered.append(asked)
         if unanswered and not live:
             self._keep(finished.values())
             return None
@@ -172,12 +172,10 @@ class Driver:
             detail["state"] = self.position.state.model_dump(mode="json")
         return {"round": self.position.rounds + 1, "reason": given.reason, "detail": detail}
 
-    def _ask(
-        self, unanswered: list[tuple[int, HiveTurn, Turn]], finished: dict[int, TurnRecord]
-    ) -> Stopped | None:
+    def _ask(self, unanswered: list[_Asked], finished: dict[int, TurnRecord]) -> Stopped | None:
         """Call the seats together. One that fails stops the episode once the rest have replied."""
         self._failures = {}
-        asked = [self._prepare(*pending) for pending in unanswered]
+        asked = [self._with_context(pending) for pending in unanswered]
         calls = [partial(self._hear, each.number, each.turn) for each in asked]
         limit: LimitReached | None = None
         expected = len(finished) + len(calls)
@@ -201,14 +199,14 @@ class Driver:
             return Stopped(step="error", reason=reason)
         return Stopped(step="limit", reason=str(limit)) if limit else None
 
-    def _prepare(self, number: int, given: HiveTurn, turn: Turn) -> _Asked:
+    def _with_context(self, asked: _Asked) -> _Asked:
+        number, given, turn, _ = asked
         context = render_context(self._life.emit("before_model", role_id=turn.seat, turn=number))
-        if context:
-            turn = replace(turn, request=turn.request + context)
-        noted = beyond_the_prompt(turn, self._cast.seats[turn.seat], context)
-        return _Asked(number, turn, self._place(number, given, noted))
+        if not context:
+            return asked
+        return _Asked(number, given, replace(turn, request=turn.request + context), context)
 
-    def _hear(self, number: int, turn: Turn) -> Answer:
+    def _hear(self, number: int, turn: Turn) -> Heard:
         with self._meter.charging(
             run=self._run.id,
             turn=number,
@@ -216,10 +214,11 @@ class Driver:
             repeat=self._setup.repeat,
             sample=self._turns_had[turn.seat],
         ):
-            return ask_seat(self._cast.seats[turn.seat], turn, self._cast.timeout)
+            return self._hearing.ask(turn)
 
-    def _noted(self, asked: _Asked, answer: Answer) -> TurnRecord:
-        number, turn, place = asked
+    def _noted(self, asked: _Asked, heard: Heard) -> TurnRecord:
+        number, given, turn, context = asked
+        answer, detail = heard.answer, heard.detail | ({"context": context} if context else {})
         if answer.exception is not None:
             self._failures[number] = answer.exception
         return TurnRecord(
@@ -227,13 +226,13 @@ class Driver:
             seat=turn.seat,
             phase=turn.phase,
             visibility=turn.visibility,
-            prompt=turn.prompt,
+            prompt=turn.prompt if heard.was_asked else "",
             raw=answer.raw,
-            text=answer.text,
+            text=heard.row,
             status=answer.status,
             error=answer.error,
             seconds=answer.seconds,
-            **place,
+            **self._place(number, given, detail),
         )
 
     def _keep(self, turns: Collection[TurnRecord]) -> None:
@@ -249,6 +248,9 @@ class Driver:
         with self._store.transaction():  # Undone by the save, if another writer got here first.
             if self._setup.desk:
                 self._read_the_desk()
+            if not self._setup.options and not any("rule" in turn.detail for turn in turns):
+                texts = with_one_spelling([turn.text for turn in turns], self._room.traces)
+                turns = [replace(turn, text=text) for turn, text in zip(turns, texts, strict=True)]
             # An empty reply is a blank row: the seat has been heard, and nobody is shown it.
             rows = self._append([(self._authors[turn.seat], turn.text) for turn in turns])
             for turn, row in zip(turns, rows, strict=True):
@@ -262,10 +264,10 @@ class Driver:
 
     def _save(self, state: EpisodeState, *, after: int | None, **counts: int) -> int:
         """Decide the next step and save the checkpoint, with the outcome if there is one."""
-        step = self._next = self._room.step(state)
+        step = self._next = self._setup.next_step(self._room, state)
         outcome = None if isinstance(step, Speak) else step
         through = self._room.rows[-1].sequence
-        played_by = seats_fingerprint(self._cast.seats) if outcome else None
+        played_by = fingerprint_parts(self._cast.parts) if outcome else None
         self.position = Position(
             state=state, through=through, outcome=outcome, played_by=played_by, **counts
         )
@@ -281,7 +283,16 @@ class Driver:
         return self._run.log.extend(said, self._setup.desk, run=self._run.id)
 
 
-def _as_they_end(calls: Sequence[Callable[[], Answer]]) -> Generator[list[Ended], None, None]:
+def _still_answers(saved: TurnRecord, turn: Turn) -> bool:
+    """Whether a stored reply is this seat's, and nothing that it would see has been said since."""
+    return (
+        saved.status != "error"
+        and (saved.seat, saved.phase, saved.visibility) == (turn.seat, turn.phase, turn.visibility)
+        and turn.messages[-1].sequence <= saved.detail["seen"]
+    )
+
+
+def _as_they_end(calls: Sequence[Callable[[], Heard]]) -> Generator[list[Ended], None, None]:
     """A round of one needs no thread, unless we may have to walk away from a seat that hangs."""
     if len(calls) != 1 or can_be_abandoned():
         yield from gather_batches(calls)

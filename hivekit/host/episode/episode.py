@@ -1,20 +1,18 @@
 """The notebook object for one deliberation."""
 
 import hashlib
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from hivekit.core.deliberation import EpisodeState, Speak
+from hivekit.core.answers import Extract
+from hivekit.core.deliberation import EpisodePolicy, EpisodeState, Speak
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Findings
 from hivekit.core.transcript import OPERATOR
-from hivekit.host.bridge import acall, call, check_abandoned, holding
 from hivekit.host.episode.driver import Driver
-from hivekit.host.episode.lint import lint_record
-from hivekit.host.episode.record import Outcome, Record, Stopped
+from hivekit.host.episode.lint import lint_record, reason_for
+from hivekit.host.episode.record import Outcome, Record, Stopped, reading_of
 from hivekit.host.episode.replay import Replay, replay_record
 from hivekit.host.episode.setup import (
     Cast,
@@ -25,34 +23,45 @@ from hivekit.host.episode.setup import (
     Variation,
     check_through,
     make_setup,
+    policy_key,
     vary,
 )
 from hivekit.host.episode.why import Why, explain_turn, standings_over_time
-from hivekit.host.events import Events, Hooks, phase_of
+from hivekit.host.events import Hooks, phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.progress import report_progress
-from hivekit.host.seats import Seats, check_seats, require_seats, warn_if_changed
+from hivekit.host.runs import StoredRun, existing_store, find_stored, open_or_create
+from hivekit.host.seats import RuleSeat, Seats, check_seats
 from hivekit.host.store import Store, StoreLike, open_store
-from hivekit.host.tasks.calls import dispatchable
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Episode:
+class Episode(StoredRun[Speak, Outcome]):
     """One bounded discussion among seats, which ends for a stated reason.
 
+    >>> seats = dict.fromkeys(["ana", "bo", "cy"], hk.ChatSeat(model))
+    >>> Episode("Which rock is igneous?", seats, options={"A": "shale", "B": "granite"}).run().topic
+    'B'
+
     A seat is a sync or async function from a turn to text, a ``ChatSeat``, or a bare model. Their
-    order settles ties. ``policy`` defaults to ``EpisodePolicy.for_room(len(seats))``, and a dict
-    gives changes to that. ``options`` are ids, or a dict from ids to what they mean.
+    order settles ties. What ``policy`` leaves unset follows the size of the room. ``options`` are
+    ids, or a dict from ids to what they mean.
 
     Making an episode again with the same ``store`` and ``id`` resumes it. Model replies are cached
     in the store whatever the id, so give another ``repeat`` for fresh samples. ``timeout`` is in
     seconds for each turn. ``evidence_first`` has blind turns state facts and back nothing; by
     default it is on when a seat has a private brief. ``labels`` are kept for later analysis.
+
+    ``ask_again`` asks a seat once more when its reply is not understood. ``free_commit`` records
+    the commit without asking anyone. ``first_replies`` are texts that stand for seats' first turns.
+    ``extract`` finds the answer in a plain reply, as it does for ``find_answer``.
     """
+
+    kind = "episode"
 
     def __init__(
         self,
@@ -70,6 +79,10 @@ class Episode:
         labels: Mapping[str, Any] | None = None,
         hooks: Hooks = None,
         desk: OnDesk | None = None,
+        ask_again: bool = False,
+        free_commit: bool = False,
+        first_replies: Mapping[str, str] | None = None,
+        extract: Extract = None,
     ) -> None:
         seated = check_seats(seats)
         setup = make_setup(
@@ -80,10 +93,20 @@ class Episode:
             evidence_first=evidence_first,
             repeat=repeat,
             desk=desk,
+            first_replies=first_replies,
+            ask_again=ask_again,
+            free_commit=free_commit,
+            last_commit_counts=not any(
+                isinstance(seat, RuleSeat) and seat.keeps_reference_rules
+                for seat in seated.values()
+            ),
         )
         names = {m.id: m.name for m in desk.roster.members if m.name} if desk else {}
-        cast = Cast(seats=seated, limits=limits, timeout=timeout, hooks=hooks, names=names)
-        self._start(open_store(store), id, setup, cast, labels, desk)
+        cast = Cast(
+            seats=seated, limits=limits, timeout=timeout, hooks=hooks, extract=extract, names=names
+        )
+        opened = open_store(store)
+        self._start(opened, id, _as_first_stored(setup, policy, opened, id), cast, labels, desk)
 
     @classmethod
     def open(
@@ -95,11 +118,12 @@ class Episode:
         limits: Limits | None = None,
         timeout: float | None = None,
         hooks: Hooks = None,
+        extract: Extract = None,
     ) -> Self:
         """A stored episode. Without ``seats`` it can be read and replayed, but not run."""
-        opened = store if isinstance(store, Store) else Store(store, create=False)
+        opened = existing_store(store)
         seated = {} if seats is None else check_seats(seats)
-        cast = Cast(seats=seated, limits=limits, timeout=timeout, hooks=hooks)
+        cast = Cast(seats=seated, limits=limits, timeout=timeout, hooks=hooks, extract=extract)
         episode = cls.__new__(cls)
         episode._wire(opened, Record(opened.run(id, "episode")), cast)
         return episode
@@ -113,75 +137,39 @@ class Episode:
         labels: Mapping[str, Any] | None,
         desk: OnDesk | None = None,
     ) -> None:
-        stored, log = setup.model_dump(mode="json"), desk.log if desk else None
+        log = desk.log if desk else None
         with store.transaction():
-            run = store.open_run(id, kind="episode", setup=stored, log=log, labels=labels)
+            run = open_or_create(store, id, self.kind, setup, log=log, labels=labels)
             self._wire(store, Record(run, setup), cast)
             if run.load().state is None:
                 self._driver.begin(desk.author if desk else OPERATOR)
-                return
-        played_by = self._record.position().played_by
-        warn_if_changed(f"The episode {self.id!r}", played_by, cast.seats, stacklevel=3)
+            else:
+                self._refuse_if_changed(self._record.position().played_by, cast.parts)
 
     def _wire(self, store: Store, record: Record, cast: Cast) -> None:
-        self.store = store
-        self.id = record.run.id
-        self.task = record.setup.task
-        self.policy = record.setup.policy
-        self.options = record.setup.options
-        self.members = record.setup.seats
+        setup = record.setup
+        desk = setup.conversation.desk_id
+        self._attach(store, record.run, limits=cast.limits, hooks=cast.hooks, desk=desk)
+        self.task = setup.task
+        self.policy = setup.policy
+        self.options = setup.options
+        self.option_texts = setup.meanings
+        self.members = setup.seats
         self.seats = cast.seats
-        self.labels = record.run.labels
-        limits = cast.limits
-        self.meter = limits if isinstance(limits, Meter) else Meter(store, limits, account=self.id)
-        self.events = Events(cast.hooks, store, log=record.run.log)
         self._record, self._cast = record, cast
-        self._life = self.events.lifecycle(self.id, desk=record.setup.conversation.desk_id)
         self._driver = Driver(record, self.meter, self._life, cast)
-        self._one_caller = threading.RLock()
 
-    # In a kernel, `call` moves the work to a thread. An interrupt then lands in the wait for it,
-    # and never in the middle of a write.
-    def step(self) -> Speak | Outcome:
-        """Play one round and give it, or give the outcome if there is none to play."""
-        return call(self._play_round)
+    def _catch_up(self) -> bool:
+        self._driver.catch_up()
+        return self._driver.position.has_ended
 
-    @dispatchable("episode")
-    def run(self) -> Outcome:
-        """Play to an outcome. After an error, a limit or an interrupt, run again to go on."""
-        return call(self._play_out)
-
-    async def astep(self) -> Speak | Outcome:
-        """:meth:`step`, with async seats on the caller's event loop."""
-        return await acall(self.step)
-
-    async def arun(self) -> Outcome:
-        """:meth:`run`, with async seats on the caller's event loop."""
-        return await acall(self.run)
-
-    def _play_round(self) -> Speak | Outcome:
-        with self._running():
-            return self._step()
-
-    def _play_out(self) -> Outcome:
-        with self._running():
-            while True:
-                self._step()
-                at = self._driver.position
-                if at.outcome is not None:
-                    return at.outcome
-                report_progress(f"Round {at.rounds}", at.state.spent, self.policy.turn_budget)
-
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        with holding(self._one_caller), self._life.guard():
-            self._driver.catch_up()
-            if not self._driver.position.has_ended:
-                require_seats(f"The episode {self.id!r}", self.members, self.seats)
-            yield
+    def _ending_after(self, step: Speak | Outcome) -> Outcome | None:
+        at = self._driver.position
+        if at.outcome is None:
+            report_progress(f"Round {at.rounds}", at.state.spent, self.policy.turn_budget)
+        return at.outcome
 
     def _step(self) -> Speak | Outcome:
-        check_abandoned()
         driver = self._driver
         if driver.position.turns == 0 and driver.position.outcome is None:
             self._life.emit("user_prompt_submit")
@@ -201,9 +189,9 @@ class Episode:
         return self._record.position().outcome
 
     @property
-    def status(self) -> str:
-        """The outcome's name, or "open"."""
-        return self._record.run.load().outcome or "open"
+    def reason(self) -> str:
+        """Why it ended as it did, with a sample of any replies that were not understood."""
+        return reason_for(self._record)
 
     @property
     def state(self) -> EpisodeState:
@@ -225,16 +213,21 @@ class Episode:
         return self._record.transcript(viewer, check_through(through))
 
     def turns(self, *, through: int | None = None, prompts: bool = True) -> "pd.DataFrame":
-        """One row a turn: who said what, and why. ``prompts`` adds the prompt and raw reply."""
-        return self._record.run.turns_frame(check_through(through), prompts=prompts)
+        """One row a turn: who said what, why, and how it was read.
+
+        ``prompts`` adds the prompt and the raw reply.
+        """
+        run, through = self._record.run, check_through(through)
+        with self.store.snapshot():
+            frame = run.turns_frame(through, prompts=prompts)
+            readings = [reading_of(turn) for turn in run.turns(0, through, prompts=False)]
+        frame["read"] = [reading.how for reading in readings]
+        frame["understood"] = [reading.understood for reading in readings]
+        return frame.astype({"read": "str", "understood": "bool"})
 
     def standings(self, *, through: int | None = None) -> "pd.DataFrame":
         """Who backs each option after each turn, and whether it carries."""
         return standings_over_time(self._record, check_through(through))
-
-    def calls(self) -> "pd.DataFrame":
-        """One row a model call, with its usage and whether the cache answered it."""
-        return self._record.run.calls_frame()
 
     def why(self, turn: int) -> Why:
         """The bids, standings and view behind a turn. Turns count from 1."""
@@ -249,7 +242,8 @@ class Episode:
 
         ``policy`` may be a dict of changes to this episode's own, or a function of that.
         """
-        return replay_record(self._record, vary(self.policy, {} if policy is None else policy))
+        varied = vary(self.policy, {} if policy is None else policy, len(self.members))
+        return replay_record(self._record, varied, self.seats)
 
     def fork(
         self,
@@ -257,30 +251,38 @@ class Episode:
         *,
         id: str | None = None,
         limits: Limits | None = None,
+        labels: Mapping[str, Any] | None = None,
         run: bool = True,
     ) -> "Episode":
         """A new episode in this store: it keeps the turns valid under ``policy`` and goes on live.
 
         The default id follows from the policy, so forking again resumes the same fork. It has this
-        episode's limits unless given others. With ``run=False`` it stops after the kept turns.
+        episode's limits unless given others, and its labels apart from ``arm``, with ``labels``
+        added. With ``run=False`` it stops after the kept turns.
         """
-        setup, varied = self._record.setup, vary(self.policy, policy)
+        setup, varied = self._record.setup, vary(self.policy, policy, len(self.members))
         if setup.desk:
             raise InputError(
                 "An episode on a workspace's desk cannot be forked. Replay it instead."
             )
         if not self.seats:
             raise InputError("A fork goes on live. Use Episode.open(store, id, seats) first.")
-        digest = hashlib.sha256(varied.model_dump_json().encode()).hexdigest()[:8]
+        digest = hashlib.sha256(policy_key(varied).encode()).hexdigest()[:8]
         valid = self.replay(varied).turns
+        seats = {
+            name: seat.under(varied) if isinstance(seat, RuleSeat) else seat
+            for name, seat in self.seats.items()
+        }
+        limits, hooks = limits or self.meter.limits, self.events.hooks
+        inherited = {name: value for name, value in self.labels.items() if name != "arm"}
         fork = Episode.__new__(Episode)
         with self.store.transaction():
             fork._start(
                 self.store,
                 id or f"{self.id}-fork-{digest}",
                 setup.model_copy(update={"policy": varied}),
-                replace(self._cast, limits=limits or self.meter.limits, hooks=self.events.hooks),
-                {**self.labels, "forked_from": self.id},
+                replace(self._cast, seats=seats, limits=limits, hooks=hooks),
+                {**inherited, "forked_from": self.id, **(labels or {})},
             )
             if not fork._record.run.last_turn():
                 fork._driver.inherit(self._record.run, valid)
@@ -292,3 +294,12 @@ class Episode:
         at = self._record.position()
         topic = f" on #{at.outcome.topic}" if at.outcome and at.outcome.topic else ""
         return f"<Episode {self.id!r}: {self.status}{topic} after {at.turns} turns>"
+
+
+def _as_first_stored(setup: Setup, given: PolicyLike | None, store: Store, id: object) -> Setup:
+    """The set-up to resume with. Format 1 stored a policy as given, and did not size it."""
+    run = find_stored(store, id, "episode")
+    if run is None or run.setup.get("format", 1) != 1:
+        return setup
+    is_as_given = given == EpisodePolicy.model_validate(run.setup["policy"])
+    return setup.model_copy(update={"format": 1, "policy": given if is_as_given else setup.policy})

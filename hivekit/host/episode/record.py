@@ -1,8 +1,7 @@
 """An episode as the store holds it. Every frame, explanation and replay derives from this."""
 
-from collections.abc import Iterable
 from numbers import Integral
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -13,12 +12,15 @@ from hivekit.core.deliberation import (
     EpisodeState,
     Exhausted,
     Idle,
+    parse,
 )
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.transcript import AgentViewer, SessionMessage, agent_id, project_as
+from hivekit.core.transcript import OPERATOR, AgentViewer, SessionMessage, agent_id, project_as
 from hivekit.core.values import Value
+from hivekit.host.episode.prompt import spoken
+from hivekit.host.episode.reading import BY_MARKERS, EMPTY, NO_MARKER, ReadReply
 from hivekit.host.episode.setup import Setup
-from hivekit.host.seats import ChatSeat, Seat, Turn
+from hivekit.host.runs import PlayedBy
 from hivekit.host.store import Run, TurnRecord
 from hivekit.host.transcript import Transcript
 
@@ -50,8 +52,8 @@ class Position(Value):
     turns: int = 0
     rounds: int = 0
     outcome: Annotated[Outcome, Field(discriminator="step")] | None = None
-    played_by: str | None = None
-    """Once it has ended, the fingerprint of its seats."""
+    played_by: PlayedBy | None = None
+    """Once it has ended, the fingerprints of its seats."""
 
     @property
     def has_ended(self) -> bool:
@@ -62,7 +64,13 @@ class Record:
     """Reads one stored episode.
 
     A turn's ``detail`` holds ``seen``, the last row before its round, and for the first turn of a
-    round, the ``state`` that chose the speakers. See :func:`beyond_the_prompt` for the rest.
+    round, the ``state`` that chose the speakers. Where they apply, it also holds:
+
+    - ``form``, ``context`` and ``support``: how the reply was asked for, what hooks added to the
+      prompt, and the figures that a function could read beside it;
+    - ``rule``: the seat knew the policy;
+    - ``read``, ``understood`` and ``answer``: see :func:`reading_of`;
+    - ``asks`` and ``first_try``: how often the seat was asked, if not once, and what it said first.
     """
 
     def __init__(self, run: Run, setup: Setup | None = None) -> None:
@@ -126,34 +134,17 @@ class Record:
         return Transcript(spoken(rows), viewer)
 
 
-def spoken(rows: Iterable[SessionMessage]) -> list[SessionMessage]:
-    """Without the blank rows that stand for empty replies."""
-    return [row for row in rows if row.content or row.elided]
-
-
 def state_before(turn: TurnRecord) -> EpisodeState | None:
     """The state that chose a round, given that round's first turn."""
     state = turn.detail.get("state")
     return state and EpisodeState.model_validate(state)
 
 
-def beyond_the_prompt(turn: Turn, seat: Seat, context: str) -> dict[str, Any]:
-    """What else a reply may rest on: what hooks added, and figures that only code can read."""
-    given: dict[str, Any] = {"context": context} if context else {}
-    if turn.standings and not (isinstance(seat, ChatSeat) and seat.prompt is None):
-        given["support"] = _support(turn)
-    return given
-
-
-def answers(recorded: TurnRecord, turn: Turn) -> bool:
-    """Whether a recorded reply was this seat's answer to this very prompt."""
-    return (
-        recorded.status != "error"
-        and recorded.seat == turn.seat
-        and recorded.prompt == turn.prompt + recorded.detail.get("context", "")
-        and recorded.detail.get("support") in (None, _support(turn))
-    )
-
-
-def _support(turn: Turn) -> list[int]:
-    return [standing.support for standing in turn.standings]
+def reading_of(turn: TurnRecord) -> ReadReply:
+    """How a turn's reply was read. Nothing is stored where its marker lines say it all."""
+    detail = turn.detail
+    if "read" in detail:
+        return ReadReply(turn.text, detail["read"], detail["understood"], detail.get("answer"))
+    if parse(turn.text, OPERATOR, 0):
+        return ReadReply(turn.text, BY_MARKERS, True)
+    return ReadReply(turn.text, NO_MARKER if turn.text else EMPTY, False)

@@ -1,8 +1,7 @@
 """Deciding a record again under another policy, with no model call."""
 
 from collections import deque
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Literal
 
@@ -10,16 +9,20 @@ from hivekit.core.deliberation import (
     Deliberation,
     EpisodePolicy,
     EpisodeState,
+    HiveTurn,
     Speak,
     consensus,
 )
+from hivekit.core.transcript import DESK, AgentAuthor, SessionMessage
 from hivekit.core.transcript.text import clip
 from hivekit.core.values import Value
+from hivekit.host.episode.hearing import free_commit
 from hivekit.host.episode.prompt import write_turn
-from hivekit.host.episode.record import Record, answers, state_before
-from hivekit.host.episode.setup import Variation, vary
+from hivekit.host.episode.record import Record, state_before
+from hivekit.host.episode.setup import Setup, Variation, vary
 from hivekit.host.progress import report_progress
-from hivekit.host.seats import Turn
+from hivekit.host.replies import clean_reply
+from hivekit.host.seats import RuleSeat, Seat, Turn
 from hivekit.host.store import Store, StoreLike, TurnRecord
 
 if TYPE_CHECKING:
@@ -32,10 +35,11 @@ class Replay(Value):
     """What a record can say about another policy."""
 
     status: Literal["decided", "diverged", "censored"]
-    """Decided: the result is known. Diverged: the policy would have asked something that was never
-    asked. Censored: it would have gone on after the record ends."""
+    """Decided: a real run would end so. Diverged: the policy would have asked something that was
+    never asked. Censored: it would have gone on after the record ends."""
     outcome: Literal["converged", "quorum", "deadlocked", "exhausted", "idle"] | None = None
-    """Set when decided. "quorum" is a decision whose commit turn was never recorded."""
+    """Set when decided. Otherwise "quorum" if ``topic`` carries where the valid turns end: a
+    real run would ask for a commit next, and nobody knows the reply."""
     topic: str | None = None
     turns: int
     """How many recorded turns are valid under the policy."""
@@ -44,32 +48,52 @@ class Replay(Value):
     note: str = ""
 
 
-def replay_record(record: Record, policy: EpisodePolicy) -> Replay:
-    """Step the policy over the record for as long as each speaker and prompt is the same."""
+class _Reading:
+    """A record's rows, fed to a policy as far as they are needed."""
+
+    def __init__(self, rows: list[SessionMessage], setup: Setup, policy: EpisodePolicy) -> None:
+        self._unread, self._setup = deque(rows), setup
+        self.room = Deliberation(setup.seats, policy, rows[0].sequence)
+
+    def read_through(self, last: int) -> None:
+        while self._unread and self._unread[0].sequence <= last:
+            self.room.append(self._unread.popleft())
+
+    def restart(self, watermark: int) -> None:
+        self.room = Deliberation(self._setup.seats, self.room.policy, watermark, self.room.rows)
+
+    def turn(self, given: HiveTurn, form: str) -> Turn:
+        return write_turn(self._setup, self.room.policy, given, self.room.view(given), form)
+
+
+def replay_record(record: Record, policy: EpisodePolicy, seats: Mapping[str, Seat]) -> Replay:
+    """Step the policy over the record for as long as each speaker would be given the same.
+
+    Each turn is written afresh under both policies, so the wording that was stored does not matter.
+    """
     position, setup = record.position(), record.setup
-    unread, recorded = deque(record.rows(position)), deque(record.landed_turns())
+    rows, recorded = record.rows(position), deque(record.landed_turns())
+    then, now = _Reading(rows, setup, setup.policy), _Reading(rows, setup, policy)
     state = EpisodeState.opened(setup.conversation, position.opening)
-    room = Deliberation(setup.seats, policy, state.watermark)
     valid, last_row = 0, position.opening
     while True:
         # On a shared desk, others may have spoken between the rounds.
         reach = max(last_row, recorded[0].detail["seen"]) if recorded else last_row
         woken = _wake_before(recorded, state)
-        while unread and unread[0].sequence <= (woken.watermark - 1 if woken else reach):
-            room.append(unread.popleft())
-        step = room.step(state)
+        now.read_through(woken.watermark - 1 if woken else reach)
+        step = setup.next_step(now.room, state)
         if not isinstance(step, Speak):
             if not woken:
                 return Replay(status="decided", outcome=step.step, topic=step.topic, turns=valid)
-            state, room = woken, Deliberation(setup.seats, policy, woken.watermark, room.rows)
+            state = woken
+            then.restart(woken.watermark)
+            now.restart(woken.watermark)
             continue
         for given in step.turns:
             if not recorded or woken:
-                return _cut_short(room, step, valid, None)
-            turn = write_turn(setup, policy, given, room.view(given))
-            reply = replace(recorded[0], prompt=record.run.prompt(recorded[0].number) or "")
-            if not answers(reply, turn):
-                return _cut_short(room, step, valid, _difference(reply, turn))
+                return _cut_short(setup, now, step, valid, None)
+            if difference := _difference(recorded[0], given, then, now, seats):
+                return _cut_short(setup, now, step, valid, difference)
             valid += 1
             last_row = recorded.popleft().sequence or last_row
         state = step.next_state
@@ -81,43 +105,77 @@ def _wake_before(recorded: deque[TurnRecord], state: EpisodeState) -> EpisodeSta
     return following if following and following.watermark != state.watermark else None
 
 
-def _cut_short(room: Deliberation, step: Speak, valid: int, difference: str | None) -> Replay:
+def _cut_short(
+    setup: Setup, now: _Reading, step: Speak, valid: int, difference: str | None
+) -> Replay:
+    room, given = now.room, step.turns[0]
     agreed = consensus(room.standings, room.policy.quorum)
-    if agreed.state == "quorum" and step.next_state.spent >= room.policy.turn_budget:
-        note = f"#{agreed.topic} reached quorum, but a commit on the budget's last turn is lost."
-        return Replay(status="decided", outcome="exhausted", turns=valid, note=note)
-    if agreed.state == "quorum":
-        note = f"#{agreed.topic} reached quorum, and its commit turn was never recorded."
-        return Replay(
-            status="decided", outcome="quorum", topic=agreed.topic, turns=valid, note=note
-        )
+    if commit := free_commit(setup, now.turn(given, "markers")):
+        author = AgentAuthor(id=given.agent_id, label=given.agent_id)
+        sequence = room.rows[-1].sequence + 1
+        room.append(SessionMessage(sequence=sequence, author=author, content=commit, audience=DESK))
+        if not isinstance(end := setup.next_step(room, step.next_state), Speak):
+            return Replay(status="decided", outcome=end.step, topic=end.topic, turns=valid)
     if difference is None:
         note = f"The record ends after turn {valid}, and this policy would go on."
-        return Replay(status="censored", turns=valid, note=note)
-    note = f"At turn {valid + 1}, {difference}."
-    return Replay(status="diverged", turns=valid, diverged_at=valid + 1, note=note)
+        cut = Replay(status="censored", turns=valid, note=note)
+    else:
+        note = f"At turn {valid + 1}, {difference}."
+        cut = Replay(status="diverged", turns=valid, diverged_at=valid + 1, note=note)
+    if agreed.state != "quorum":
+        return cut
+    note += f" #{agreed.topic} has reached quorum, and its commit turn was never recorded."
+    return cut.model_copy(update={"outcome": "quorum", "topic": agreed.topic, "note": note})
 
 
-def _difference(recorded: TurnRecord, turn: Turn) -> str:
-    if turn.phase != recorded.phase:
-        return f"the phase would be {turn.phase}, and the record has {recorded.phase}"
-    if turn.seat != recorded.seat:
-        return f"{turn.seat} would speak, and the record has {recorded.seat}"
-    if turn.visibility != recorded.visibility:
-        return f"the view would be {turn.visibility}, and the record has {recorded.visibility}"
-    asked = turn.prompt + recorded.detail.get("context", "")
-    for new, old in zip_longest(asked.split("\n"), recorded.prompt.split("\n"), fillvalue=""):
-        if new != old:
-            return (
-                f"{turn.seat} would read {clip(new, 80)!r} where the record has {clip(old, 80)!r}"
-            )
-    return f"{turn.seat} would be given other figures for the support of the options"
+def _difference(
+    recorded: TurnRecord, given: HiveTurn, then: _Reading, now: _Reading, seats: Mapping[str, Seat]
+) -> str | None:
+    """Why the recorded reply is no answer to the turn that the policy gives, if it is none."""
+    seat, detail = given.agent_id, recorded.detail
+    if given.phase != recorded.phase:
+        return f"the phase would be {given.phase}, and the record has {recorded.phase}"
+    if seat != recorded.seat:
+        return f"{seat} would speak, and the record has {recorded.seat}"
+    if given.visibility != recorded.visibility:
+        return f"the view would be {given.visibility}, and the record has {recorded.visibility}"
+    then.read_through(detail["seen"])
+    form = detail.get("form", "markers")
+    old = then.turn(given.model_copy(update={"round_start": then.room.at}), form)
+    new = now.turn(given, form)
+    if (new.messages, new.request) != (old.messages, old.request):
+        lines = zip_longest(new.prompt.split("\n"), old.prompt.split("\n"), fillvalue="")
+        would, did = next(pair for pair in lines if pair[0] != pair[1])
+        return f"{seat} would read {clip(would, 80)!r} where the record has {clip(did, 80)!r}"
+    if new.moves != old.moves:
+        return f"{seat} would have other moves: {', '.join(new.moves)}"
+    if _who_backs_what(new) != _who_backs_what(old):
+        return f"{seat} would see other standings"
+    if "support" in detail and detail["support"] != [s.support for s in new.standings]:
+        return f"{seat} would be given other figures for the support of the options"
+    before, policy = then.room.policy, now.room.policy
+    needs_other_grounds = policy.quorum.require_evidential != before.quorum.require_evidential
+    if form != "markers" and new.standings and needs_other_grounds:
+        return f"the support of {seat} would cite another row"
+    if "rule" in detail and policy != before:
+        rule = seats.get(seat)
+        if not isinstance(rule, RuleSeat):
+            return f"{seat} goes by the policy, and might say something else"
+        if (said := clean_reply(rule.under(policy)(new))) != recorded.text:
+            return f"{seat} would say {clip(said, 80)!r}, and not {clip(recorded.text, 80)!r}"
+    return None
+
+
+def _who_backs_what(turn: Turn) -> list[object]:
+    return [(s.topic, s.supporters, s.silenced, s.refuted_by) for s in turn.standings]
 
 
 def replay(
     store: StoreLike, policy: Variation, *, ids: Iterable[str] | None = None
 ) -> "pd.DataFrame":
     """Replay every episode of a store, or those in ``ids``, with no model call.
+
+    >>> replay("runs.db", {"turn_budget": 9}).status.value_counts()
 
     ``policy`` is one policy for all, a dict of changes to each episode's own, or a function of
     that. The frame has a row for each episode: the fields of :class:`Replay`, then
@@ -135,7 +193,8 @@ def replay(
     for done, run in enumerate(runs):
         report_progress("Replaying episodes", done, len(runs))
         record, saved = Record(run), run.load()
-        result = replay_record(record, vary(record.setup.policy, policy)).model_dump().values()
+        varied = vary(record.setup.policy, policy, len(record.setup.seats))
+        result = replay_record(record, varied, {}).model_dump().values()
         original = saved.outcome, saved.decision, saved.state["turns"]
         rows.append((run.id, *result, *original, *map(run.labels.get, labels)))
     recorded = ["recorded_outcome", "recorded_topic", "recorded_turns"]

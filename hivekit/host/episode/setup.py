@@ -1,5 +1,6 @@
 """What defines an episode, checked once and kept in the store."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -8,9 +9,10 @@ from typing import Any
 
 from pydantic import Field
 
+from hivekit.core.answers import Extract, read_answer
 from hivekit.core.asides import agents_at
-from hivekit.core.deliberation import EpisodePolicy
-from hivekit.core.errors import InputError
+from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, HiveStep, Idle
+from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import DeskSet, Roster
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
 from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
@@ -19,6 +21,7 @@ from hivekit.host.bridge import check_timeout
 from hivekit.host.events import Hooks
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
+from hivekit.host.runs import seat_parts
 from hivekit.host.seats import ChatSeat, Seat
 
 Options = Iterable[str] | Mapping[str, str]
@@ -41,6 +44,8 @@ class OnDesk:
 class Setup(Value):
     """All that must be the same for an episode to be resumed."""
 
+    format: int = 1
+    """From 2 on, a policy's unset fields were sized to the room before it was stored."""
     task: str
     seats: tuple[str, ...]
     """In desk order."""
@@ -52,10 +57,24 @@ class Setup(Value):
     repeat: int = Field(default=0, ge=0)
     desk: Conversation | None = None
     """Set when the log is shared with a workspace."""
+    ask_again: bool = False
+    free_commit: bool = False
+    first_replies: dict[str, str] = {}  # noqa: RUF012
+    last_commit_counts: bool = True
+    """Off only for a simulated room, which must give the reference's published counts."""
 
     @property
     def conversation(self) -> Conversation:
         return self.desk or GENERAL
+
+    def next_step(self, room: Deliberation, state: EpisodeState) -> HiveStep:
+        """The core's step, but a commit on the last turn counts, and only an option is decided."""
+        step = room.step(state)
+        if step.step == "exhausted" and self.last_commit_counts:
+            step = room.decision(state) or step
+        # Rows that others post at the desk do not pass through the episode's reading.
+        is_no_option = step.topic and self.options and step.topic not in self.options
+        return Idle() if is_no_option else step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,14 +85,22 @@ class Cast:
     limits: Limits | Meter | None
     timeout: float | None
     hooks: Hooks
+    extract: Extract = None
     names: Mapping[str, str] = field(default_factory=dict)
     """Labels for the seats' rows, where they differ from the ids."""
 
     def __post_init__(self) -> None:
         check_timeout(self.timeout)
+        if self.extract is not None and not callable(self.extract):
+            read_answer("", extract=self.extract)  # A bad pattern is refused before any call.
+
+    @property
+    def parts(self) -> dict[str, object]:
+        """What a finished episode's answer rests on, beside its set-up."""
+        return seat_parts(self.seats) | {"extract": self.extract}
 
 
-def vary(policy: EpisodePolicy, variation: Variation) -> EpisodePolicy:
+def vary(policy: EpisodePolicy, variation: Variation, members: int) -> EpisodePolicy:
     """The policy to try in place of ``policy``: another one, a dict of changes, or a function."""
     if callable(variation) and not isinstance(variation, type):
         variation = variation(policy)
@@ -81,7 +108,31 @@ def vary(policy: EpisodePolicy, variation: Variation) -> EpisodePolicy:
         return policy.replace(variation)
     if not isinstance(variation, EpisodePolicy):
         raise InputError(f"policy is {variation!r:.80}. Give an hk.EpisodePolicy, or a dict.")
-    return variation
+    return variation.sized_for(members)
+
+
+def policy_key(policy: EpisodePolicy) -> str:
+    """A policy as text for an id. A field that is added later shows only off its default."""
+    whole = policy.model_dump(mode="json")
+    later = policy.model_dump(mode="json", exclude_defaults=True)
+    return json.dumps(_keyed(whole, later, ""), separators=(",", ":"))
+
+
+def _keyed(whole: Any, changed: Any, part: str) -> Any:
+    if not isinstance(whole, dict):
+        return whole
+    always = _ALWAYS_KEYED.get(part, "").split()
+    names = [*always, *sorted(set(changed or ()) - set(always))]
+    return {name: _keyed(whole[name], (changed or {}).get(name), name) for name in names}
+
+
+_ALWAYS_KEYED = {
+    "": "turn_budget round_width revealed_width blind_round dominance_cap repetition_cap distance "
+    "directory defer_cap quorum weights",
+    "directory": "half_life specialisation credibility prior discredit window floor",
+    "quorum": "threshold window require_grounded refutation_cap require_evidential",
+    "weights": "recency importance relevance half_life",
+}
 
 
 def check_through(through: int | None) -> int | None:
@@ -100,6 +151,8 @@ def make_setup(
     evidence_first: bool | None,
     repeat: int,
     desk: OnDesk | None,
+    first_replies: Mapping[str, str] | None,
+    **switches: bool,
 ) -> Setup:
     """Check an episode's arguments and fill in their defaults."""
     if not isinstance(task, str) or not task.strip():
@@ -107,11 +160,18 @@ def make_setup(
     check_size("The task's length", len(task), MAX_MESSAGE_CHARS, "Shorten it.")
     members = tuple(seats) if desk is None else _members_at(desk, seats)
     if evidence_first is None:
-        evidence_first = any(isinstance(seat, ChatSeat) and seat.brief for seat in seats.values())
-    if not isinstance(policy, EpisodePolicy):
-        policy = vary(EpisodePolicy.for_room(len(members)), {} if policy is None else policy)
+        has_briefs = any(isinstance(seat, ChatSeat) and seat.brief for seat in seats.values())
+        evidence_first = has_briefs and not first_replies
+    if isinstance(policy, EpisodePolicy):
+        policy = policy.sized_for(len(members))
+    else:
+        changes = {} if policy is None else policy
+        policy = vary(EpisodePolicy.for_room(len(members)), changes, len(members))
+    if first_replies:
+        _check_first_replies(first_replies, members, evidence_first)
     with explained("Episode"):
         return Setup(
+            format=2,
             task=task,
             seats=members,
             options=_option_ids(options),
@@ -120,6 +180,20 @@ def make_setup(
             evidence_first=evidence_first,
             repeat=repeat,
             desk=desk.conversation if desk else None,
+            first_replies=dict(first_replies or {}),
+            **switches,
+        )
+
+
+def _check_first_replies(replies: object, members: tuple[str, ...], evidence_first: bool) -> None:
+    if not isinstance(replies, Mapping):
+        raise InputError(f"first_replies is {replies!r:.80}. Give a dict of seats' ids to texts.")
+    for seat in replies:
+        if seat not in members:
+            raise InputError(f"first_replies names no seat {seat!r}. {suggest(seat, members)}")
+    if evidence_first:
+        raise InputError(
+            "first_replies are answers, and evidence_first has blind turns back nothing. Give one."
         )
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from hivekit.core.deliberation import Bid, Deliberation, Explanation, Speak, TopicStanding
-from hivekit.host.episode.record import Record, spoken, state_before
+from hivekit.host.episode.prompt import spoken
+from hivekit.host.episode.record import Record, reading_of, state_before
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -32,6 +33,12 @@ class Why:
     """The turn as one text. A ``ChatSeat`` adds its persona and brief, or words it afresh."""
     raw: str | None
     text: str
+    """The row that the reply became."""
+    read: str
+    """What the reply was taken to mean, or why it counts for nothing."""
+    understood: bool
+    first_try: str | None
+    """The reply that was not understood, if the seat was asked again."""
     explanation: Explanation
     """All that the step was decided from, with the directory and who was unheard or dominant."""
 
@@ -43,7 +50,8 @@ class Why:
             f"Turn {self.turn} went to {self.seat} ({self.reason}; {self.phase}, "
             f"{self.visibility})\n"
             f"  bids: {bids}\n  standings: {standings or 'none yet'}\n"
-            f"  saw: {len(self.view)} rows\n  said: {self.text!r:.200}"
+            f"  saw: {len(self.view)} rows\n  said: {self.raw or self.text!r:.200}\n"
+            f"  read: {self.read}"
         )
 
 
@@ -55,6 +63,7 @@ def explain_turn(record: Record, number: int) -> Why:
     explanation = room.explain(state)
     assert isinstance(explanation.step, Speak)
     (given,) = (given for given in explanation.step.turns if given.agent_id == turn.seat)
+    reading = reading_of(turn)
     return Why(
         turn=turn.number,
         round=turn.round,
@@ -68,6 +77,9 @@ def explain_turn(record: Record, number: int) -> Why:
         prompt=turn.prompt,
         raw=turn.raw,
         text=turn.text,
+        read=reading.how,
+        understood=reading.understood,
+        first_try=turn.detail.get("first_try"),
         explanation=explanation,
     )
 

@@ -11,12 +11,14 @@ from hivekit.host.seats.asking import (
 )
 from hivekit.host.seats.changes import ChangedSeatsWarning, seats_fingerprint, warn_if_changed
 from hivekit.host.seats.chat import ChatSeat, chat_messages
+from hivekit.host.seats.rules import RuleSeat
 from hivekit.host.seats.turn import Turn
 
 __all__ = [
     "Answer",
     "ChangedSeatsWarning",
     "ChatSeat",
+    "RuleSeat",
     "Seat",
     "Seats",
     "Turn",

@@ -14,7 +14,7 @@ from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model
 from hivekit.host.models.meter import UnknownSpending
 from hivekit.host.progress import Aborted
-from hivekit.host.replies import clean_reply, tidy_moves
+from hivekit.host.replies import clean_reply
 from hivekit.host.seats.chat import ChatSeat
 from hivekit.host.seats.turn import Spoken, Turn
 from hivekit.host.store import StoreError
@@ -87,7 +87,7 @@ def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:
     except Exception as error:
         seconds = time.perf_counter() - started
         return Answer(status="error", error=describe(error), exception=error, seconds=seconds)
-    text = tidy_moves(clean_reply(said), turn.options)[:MAX_MESSAGE_CHARS]
+    text = clean_reply(said)
     raw, problem = (said.raw, said.problem) if isinstance(said, Spoken) else (said, None)
     if len(said or "") > MAX_MESSAGE_CHARS:
         problem = f"The reply was cut at the limit of {MAX_MESSAGE_CHARS:,} characters."

@@ -9,19 +9,22 @@ from hivekit.core.transcript import agent_id, render_message
 from hivekit.host.models import Message, ModelLike, as_model
 from hivekit.host.models.identity import Identified
 from hivekit.host.replies import clean_reply
-from hivekit.host.seats.structured import JSON_REQUEST, as_marker_line, move_schema
+from hivekit.host.seats.structured import answer_schema, as_plain_reply
 from hivekit.host.seats.turn import Spoken, Turn, paragraphs
 
 
 class ChatSeat(Identified):
     """Puts a model in a seat of an episode or a workspace.
 
+    >>> ChatSeat(model, persona="You run operations.", brief="Billing broke last week.")
+
     ``persona`` says who the seat is. ``brief`` holds what it alone knows, and reaches its model
     but never the log. ``prompt`` replaces the default wording: it takes the turn and gives a text
     or a list of chat messages, and the persona and brief go before it as the system message.
 
-    With ``structured=True`` the model must answer an episode's turn in JSON under a schema, which
-    is then written as a marker line. That lets a small model hold the grammar.
+    In an episode the model is asked a plain question, and a reply such as "Answer: C" backs that
+    option. With ``structured=True`` it answers in JSON, under a schema that allows only the
+    options. With ``strict=True`` it is asked for marker lines, and nothing else counts.
     """
 
     def __init__(
@@ -32,7 +35,10 @@ class ChatSeat(Identified):
         brief: str = "",
         prompt: Callable[[Turn], str | Sequence[Message]] | None = None,
         structured: bool = False,
+        strict: bool = False,
     ) -> None:
+        if structured and strict:
+            raise InputError("structured asks for JSON and strict for marker lines. Choose one.")
         for name, text in (("persona", persona), ("brief", brief)):
             if not isinstance(text, str):
                 raise InputError(f"{name} is {text!r}. Give one text.")
@@ -45,16 +51,27 @@ class ChatSeat(Identified):
         self.brief = brief
         self.prompt = prompt
         self.structured = structured
+        self.strict = strict
 
     @property
     def system(self) -> str:
-        """The persona and the brief, which open the system message."""
-        brief = self.brief and f"What you know, which the others may not:\n{self.brief}"
-        return paragraphs(self.persona, brief)
+        """The persona and the brief, as a system message."""
+        return paragraphs(self.persona, self._briefing)
+
+    @property
+    def form(self) -> str:
+        """How an episode asks this seat to reply."""
+        return "markers" if self.strict else "json" if self.structured else "plain"
 
     @property
     def identity(self) -> tuple[object, ...]:
-        return self.model, self.persona, self.brief, self.prompt, self.structured
+        # Stored ids derive from this, so a later setting is part of it only where it is used.
+        later = ("strict",) * self.strict
+        return self.model, self.persona, self.brief, self.prompt, self.structured, *later
+
+    @property
+    def _briefing(self) -> str:
+        return self.brief and f"What you know, which the others may not:\n{self.brief}"
 
     def told(self, facts: str) -> Self:
         """This seat with more in its brief."""
@@ -64,27 +81,36 @@ class ChatSeat(Identified):
 
     def messages(self, turn: Turn) -> list[Message]:
         """What the model is sent for this turn."""
-        if self.prompt is None:
-            messages = chat_messages(turn, self.system)
-        else:
+        if self.prompt is not None:
             written = self.prompt(turn)
             body = [_message("user", written)] if isinstance(written, str) else written
-            messages = [_message("system", self.system), *body]
-        if self.structured and turn.moves:
-            messages.append(_message("user", JSON_REQUEST))
-        return _alternating(messages)
+            json_request = [_message("user", turn.request)] * bool(answer_schema(turn))
+            return _alternating([_message("system", self.system), *body, *json_request])
+        if not turn.moves:
+            return chat_messages(turn, self.system)
+        # What all seats share comes first, so that a server reads it once for the whole room.
+        text = paragraphs(turn.instructions, turn.discussion, self._briefing, turn.request)
+        return _alternating([_message("system", self.persona), _message("user", text)])
 
     def __call__(self, turn: Turn) -> str:
-        schema = move_schema(turn) if self.structured and turn.moves else None
-        reply = self.model.complete(self.messages(turn), schema=schema)
-        said = Spoken(as_marker_line(clean_reply(reply.text), turn) if schema else reply.text)
+        return self._hear(self.messages(turn), turn)
+
+    def remind(self, turn: Turn, reply: str, reminder: str) -> str:
+        """Ask again, with the model's first reply and then ``reminder`` after the turn."""
+        again = [*self.messages(turn), _message("assistant", reply), _message("user", reminder)]
+        return self._hear(_alternating(again), turn)
+
+    def _hear(self, messages: list[Message], turn: Turn) -> str:
+        schema = answer_schema(turn)
+        reply = self.model.complete(messages, schema=schema)
+        said = Spoken(as_plain_reply(clean_reply(reply.text)) if schema else reply.text)
         if reply.refusal is not None:
             said = Spoken()
             said.problem = f"The model refused: {reply.refusal}"
         elif reply.finish_reason == "length":
             said.problem = "The reply was cut off. Raise the model's max_tokens."
-        elif schema and not said:
-            said.problem = "The reply is not a move in JSON."
+        elif schema and reply.text.strip() and not said:
+            said.problem = "The reply holds no answer in JSON."
         said.raw = reply.text
         return said
 

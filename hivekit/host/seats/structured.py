@@ -1,6 +1,5 @@
-"""A move as JSON under a schema, for models that cannot hold the line grammar."""
+"""An answer as JSON under a schema, for models that cannot be trusted to state one."""
 
-import re
 from typing import Any
 
 from pydantic_core import from_json
@@ -8,49 +7,30 @@ from pydantic_core import from_json
 from hivekit.core.transcript.text import flatten
 from hivekit.host.seats.turn import Turn
 
-JSON_REQUEST = (
-    'Give your line as one JSON object instead: "move" (without the !), "option" (without the #), '
-    '"row" (the number of the row that you cite, or object to) and "text" (one sentence).'
-)
-_FIELDS = ("move", "option", "row", "text")
-_ROW_IS_WHOLE = re.compile(r'"row"\s*+:\s*+\d++\D')
-# Some servers refuse a longer list of allowed values.
-_MOST_ROWS_OFFERED = 200
 
-
-def move_schema(turn: Turn) -> dict[str, Any]:
-    """Allows only the moves that count now, the task's options, and rows that the seat sees."""
-    rows = [row.sequence for row in turn.messages if row.elided is None][-_MOST_ROWS_OFFERED:]
+def answer_schema(turn: Turn) -> dict[str, Any] | None:
+    """A reason, and then one of the options. None if the turn asks for no JSON."""
+    if turn.form != "json" or turn.moves == ("evidence",):
+        return None
+    fields: dict[str, Any] = {} if turn.carried else {"reason": {"type": "string"}}
+    fields["answer"] = {"type": "string"} | ({"enum": list(turn.options)} if turn.options else {})
     return {
         "type": "object",
-        "properties": {
-            "move": {"type": "string", "enum": list(turn.moves)},
-            "option": {"type": "string"} | ({"enum": list(turn.options)} if turn.options else {}),
-            "row": {"type": "integer"} | ({"enum": rows} if rows else {}),
-            "text": {"type": "string"},
-        },
-        "required": list(_FIELDS),
+        "properties": fields,
+        "required": list(fields),
         "additionalProperties": False,
     }
 
 
-def as_marker_line(reply: str, turn: Turn) -> str:
-    """The line that a JSON move stands for, or "" if it is none.
-
-    A reply that was cut off still counts if no more than its sentence is lost.
-    """
-    if reply.startswith("!"):
-        return reply  # The server ignored the schema, and the model held the grammar anyway.
+def as_plain_reply(reply: str) -> str:
+    """The words that a JSON answer stands for, or "" if it was cut off before the answer's end."""
+    if '{"' not in "".join(reply.split()):
+        return "" if reply.startswith("{") else reply  # The server ignored the schema.
     try:
-        fields = from_json(reply[max(reply.find("{"), 0) :], allow_partial="trailing-strings")
-        move, option, row = fields["move"], fields["option"], fields["row"]
-        text = fields.get("text", "")
-    except (ValueError, LookupError, TypeError):
+        fields = from_json(reply[reply.index("{") :], allow_partial=True)
+        answer = fields["answer"]
+    except (ValueError, LookupError):
         return ""
-    if "text" not in fields and not _ROW_IS_WHOLE.search(reply):
-        return ""
-    if move not in turn.moves or not isinstance(option, str) or not isinstance(row, int):
-        return ""
-    topic = "-".join(option.lstrip("#").split())
-    grounds = {"object": f">{row} ^{row}", "propose": "", "commit": ""}.get(move, f"^{row}")
-    return flatten(f"!{move} {topic and f'#{topic}'} {grounds} {text}")
+    # On one line behind a label, nothing in the reason can be a marker.
+    reason = flatten(str(fields.get("reason") or ""))
+    return f"Reason: {reason}\n" * bool(reason) + f"Answer: {flatten(str(answer))}"

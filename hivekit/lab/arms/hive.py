@@ -11,7 +11,7 @@ from hivekit.lab.arms.base import Arm, Decision, Decisions, SearchSpace
 from hivekit.lab.arms.live import deliberate_live
 from hivekit.lab.compiled.coverage import why_not_compiled
 from hivekit.lab.participants import Advocate, Participant, Sharer
-from hivekit.lab.participants.play import as_seat, play, task_of
+from hivekit.lab.participants.play import ParticipantSeat, keeps_reference_rules, play, task_of
 from hivekit.lab.participants.seating import seat_members, topics_of
 from hivekit.lab.rooms import Chunk, RecordedRooms, Room, Rooms
 
@@ -76,18 +76,16 @@ class Hive(Arm):
         return _decision(room, play(room, seat_members(room, policy), self.participant, policy))
 
     def explain(self, room: Room) -> "Episode":
-        """The room's episode in full, with the rows that :meth:`decide` went through.
-
-        In a fork of it, participants still reason from this policy's threshold and caps.
-        """
+        """The room's episode in full, with the rows that :meth:`decide` went through."""
         from hivekit.host.episode import Episode
 
         policy = self._policy_for(len(room.members))
         if room.kind == "live":
             return cast(Episode, deliberate_live(room, policy).episode)
-        members = seat_members(room, policy)
-        seats = {name: as_seat(self.participant, member) for name, member in members.items()}
-        # With declared options an episode would tidy sloppy lines that were scored as written.
+        seats = {
+            name: ParticipantSeat(self.participant, member, keeps_reference_rules(room))
+            for name, member in seat_members(room, policy).items()
+        }
         episode = Episode(task_of(room), seats, policy=policy)
         episode.run()
         return episode
@@ -102,7 +100,9 @@ class Hive(Arm):
 
     def notes(self, rooms: Rooms) -> list[str]:
         size = len(rooms.members)
-        notes = [str(f) for f in lint_policy(self._policy_for(size), size) if f.code in _FATAL]
+        counts = rooms.kind != "simulated"
+        findings = lint_policy(self._policy_for(size), size, last_commit_counts=counts)
+        notes = [str(finding) for finding in findings if finding.code in _FATAL]
         if not isinstance(rooms, RecordedRooms):
             return notes
         notes += [
@@ -146,6 +146,7 @@ class Hive(Arm):
 
     def _policy_for(self, members: int) -> EpisodePolicy:
         policy = EpisodePolicy.for_room(members) if self.policy is None else self.policy
+        policy = policy.sized_for(members)
         return policy.replace(self.policy_changes) if self.policy_changes else policy
 
 

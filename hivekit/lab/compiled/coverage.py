@@ -1,4 +1,4 @@
-"""What the compiled engine leaves to the readable one. Asking does not load numba."""
+"""What the compiled engine leaves to the readable one."""
 
 from hivekit.core.deliberation import EpisodePolicy
 from hivekit.lab.participants import Advocate, Participant, Sharer
@@ -14,4 +14,8 @@ def why_not_compiled(policy: EpisodePolicy, participant: Participant) -> str | N
         return "the policy keeps a directory, which is not compiled"
     if policy.turn_budget > MAX_TURNS:
         return f"turn_budget is above the {MAX_TURNS:,} turns that a compiled episode holds"
+    import numba
+
+    if numba.config.DISABLE_JIT:
+        return "numba is switched off by NUMBA_DISABLE_JIT"
     return None

@@ -57,6 +57,10 @@ def play(
         if choose_speakers(board, state, rules, me.is_blind != 0) == 0:
             return IDLE, NONE
         run_round(board, state, me, rules, seed, scores, favourites)
+    if rules.last_commit_counts and state.commit_boundary != NO_ROW:
+        carrying, topic = consensus(board, rules)
+        if carrying == 1 and board.committed_in[topic] > state.commit_boundary:
+            return CONVERGED, topic
     return EXHAUSTED, NONE
 
 

@@ -1,10 +1,11 @@
 """The way in: a chunk of rooms goes to the compiled loop, on as many threads as help."""
 
 import zlib
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -20,15 +21,6 @@ from hivekit.lab.simulation import SimulatedChunk
 
 TURNS_PER_THREAD = 100_000
 """With less work than about this, starting a thread costs more than it saves."""
-
-_SOURCES = (
-    "core/deliberation/*.py",
-    "lab/arms/base.py",
-    "lab/compiled/*.py",
-    "lab/participants/*.py",
-    "lab/simulation/splitmix.py",
-)
-"""Where the compiled loop's code and constants come from."""
 
 
 def decide_compiled(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Decisions:
@@ -51,6 +43,8 @@ def decide_compiled(chunk: Chunk, policy: EpisodePolicy, participant: Participan
         memory = (np.zeros(1, layout) for layout in (BOARD, ROUND, SPEAKER))
         play_rooms(*memory, rules, *(table[part] for table in (seeds, *inputs, results, turns)))
 
+    if not play_rooms.signatures:
+        _load(play_rooms, lambda: run(slice(0)))
     threads = min(numba.config.NUMBA_NUM_THREADS, 1 + rooms * members // TURNS_PER_THREAD)
     parts = [slice(rooms * n // threads, rooms * (n + 1) // threads) for n in range(threads)]
     if threads == 1:
@@ -70,6 +64,7 @@ def _rules(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Arr
         **vars(participant),
         "shares_readings": isinstance(participant, Sharer),
         "slips_per_thousand": participant.slips_per_thousand if chunk.kind == "simulated" else 0,
+        "last_commit_counts": chunk.kind != "simulated",
         "members": len(chunk.members),
         "owners_have_facts": isinstance(chunk, SimulatedChunk) and chunk.owners_have_facts,
     }
@@ -79,7 +74,7 @@ def _rules(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Arr
 @cache
 def _compiled_loop() -> Any:
     # numba's disk cache watches this file alone, but also keys on what a function closes over.
-    sources = _digest_of_sources()
+    sources = zlib.crc32(repr(list(_made_of(play, set()))).encode())
 
     def play_rooms(
         boards: Array,
@@ -114,7 +109,28 @@ def _compiled_loop() -> Any:
     return loop
 
 
-def _digest_of_sources() -> int:
-    package = Path(__file__).parents[2]
-    files = sorted(file for pattern in _SOURCES for file in package.glob(pattern))
-    return zlib.crc32(b"".join(file.read_bytes() for file in files))
+def _load(loop: Any, first_call: Callable[[], None]) -> None:
+    """Fetch the loop from numba's disk cache, or compile it if the cache is damaged."""
+    try:
+        first_call()
+    except Exception:  # An emptied or truncated file fails in many ways, as any pickle does.
+        loop.recompile()  # This clears the cache's index.
+        first_call()
+
+
+def _made_of(function: FunctionType, met: set[FunctionType]) -> Iterator[object]:
+    """A function's code and the constants that it reads, and so on for all that it calls."""
+    met.add(function)
+    codes = [function.__code__]
+    for code in codes:
+        codes += (constant for constant in code.co_consts if isinstance(constant, CodeType))
+        yield (
+            code.co_code,
+            code.co_names,
+            [c for c in code.co_consts if not isinstance(c, CodeType)],
+        )
+        for value in map(function.__globals__.get, code.co_names):
+            if isinstance(value, FunctionType):
+                yield from () if value in met else _made_of(value, met)
+            elif not isinstance(value, ModuleType):
+                yield value.tolist() if isinstance(value, np.ndarray) else value

@@ -54,7 +54,7 @@ RULES = np.dtype(
         *_integers("shares_readings slips_per_thousand evidence_first"),
         *_integers("peer_weight fact_weight concession_margin refutation_margin"),
         # The rooms.
-        *_integers("members owners_have_facts"),
+        *_integers("members owners_have_facts last_commit_counts"),
     ]
 )
 

@@ -1,8 +1,9 @@
 """Episodes among participants: bare, for many rooms, or as seats of a full episode."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Self
 
 from hivekit.core.deliberation import (
     Deliberation,
@@ -13,11 +14,9 @@ from hivekit.core.deliberation import (
 )
 from hivekit.core.errors import InputError
 from hivekit.core.transcript import DESK, GENERAL, OPERATOR, AgentAuthor, SessionMessage
+from hivekit.host.seats import RuleSeat, Turn
 from hivekit.lab.participants.base import Member, Participant
 from hivekit.lab.rooms import Room
-
-if TYPE_CHECKING:
-    from hivekit.host.seats import Turn
 
 TASK_ROW = 1
 
@@ -35,8 +34,8 @@ def play(
     """Run one episode to its outcome, paying the room for each round and keeping no record."""
     task = SessionMessage(sequence=TASK_ROW, author=OPERATOR, content=task_of(room), audience=DESK)
     episode = Deliberation(members, policy, TASK_ROW, [task])
-    step = episode.step(_OPENED)
-    while step.step == "speak":
+    state = _OPENED
+    while (step := episode.step(state)).step == "speak":
         speakers = [turn.agent_id for turn in step.turns]
         views = [episode.view(turn) for turn in step.turns]
         for name, view in zip(speakers, views, strict=True):
@@ -49,14 +48,29 @@ def play(
                 )
             )
         room.pay(speakers)
-        step = episode.step(step.next_state)
+        state = step.next_state
+    if step.step == "exhausted" and not keeps_reference_rules(room):
+        return episode.decision(state) or step
     return step
 
 
-def as_seat(participant: Participant, member: Member) -> Callable[["Turn"], str]:
-    """The member as a seat of :class:`hivekit.Episode`."""
+def keeps_reference_rules(room: Room) -> bool:
+    """A simulated room must give the published counts, so it loses a commit on the last turn."""
+    return room.kind == "simulated"
 
-    def seat(turn: "Turn") -> str:
+
+@dataclass(frozen=True)
+class ParticipantSeat(RuleSeat):
+    """A member as a seat of :class:`hivekit.Episode`."""
+
+    participant: Participant
+    member: Member
+    keeps_reference_rules: bool = False
+
+    def under(self, policy: EpisodePolicy) -> Self:
+        return replace(self, member=replace(self.member, policy=policy))
+
+    def __call__(self, turn: Turn) -> str:
         view = SeatView(
             messages=turn.messages,
             traces=turn.traces,
@@ -64,9 +78,7 @@ def as_seat(participant: Participant, member: Member) -> Callable[["Turn"], str]
             phase="commit" if turn.phase == "commit" else "deliberate",
             visibility="blind" if turn.visibility == "blind" else "full",
         )
-        return _reply(participant, member, view)
-
-    return seat
+        return _reply(self.participant, self.member, view)
 
 
 def _reply(participant: Participant, member: Member, view: SeatView) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 import hivekit as hk
 from hivekit.core.deliberation import episode as core_episode
+from hivekit.core.deliberation import parse
 from hivekit.core.errors import InputError
 from hivekit.core.routing import Desk, DeskSet, Roster
 from hivekit.core.transcript import OPERATOR, Conversation
@@ -100,7 +101,7 @@ def test_an_episode_can_be_read_as_it_stood_after_any_turn():
 def test_the_prompt_offers_only_moves_that_count_and_hides_the_policy():
     plain, capped = Watched(), Watched()
     five(plain, policy={"turn_budget": 77, "round_width": 5, "quorum.threshold": 3}).run()
-    five(capped, policy={"defer_cap": 1, "quorum.refutation_cap": 1}).step()
+    five(capped, policy={"defer_cap": 1, "quorum.refutation_cap": 1}).run()
     *talking, closing = plain.turns
     assert not any(
         word in turn.prompt
@@ -110,8 +111,8 @@ def test_the_prompt_offers_only_moves_that_count_and_hides_the_policy():
     assert closing.moves == ("commit",)
     assert closing.prompt.endswith("!commit #oak")
     assert "#oak (backed by ana, bo)" in talking[5].prompt
-    assert "You last said, in row ^2" in talking[5].prompt
-    assert all(move in capped.turns[0].prompt for move in ("!refute", "!defer"))
+    assert all(move in capped.turns[5].prompt for move in ("!refute", "!defer"))
+    assert not any(parse(turn.request, OPERATOR, 1) for turn in talking)
 
 
 def test_a_blind_commit_turn_that_sees_no_quorum_gets_the_ordinary_moves():
@@ -300,3 +301,19 @@ def test_bad_arguments_name_the_remedy(arguments, message):
 def test_a_dict_changes_the_policy_that_suits_the_room():
     expected = hk.EpisodePolicy.for_room(5).replace(blind_round=False)
     assert five(policy={"blind_round": False}).policy == expected
+
+
+def test_what_a_policy_leaves_unset_follows_the_room():
+    given = hk.EpisodePolicy(turn_budget=20).replace({"quorum.window": 50})
+    assert five(policy=given).policy == five(policy={"turn_budget": 20, "quorum.window": 50}).policy
+    assert five(policy=given).policy.quorum.threshold == 3
+    assert five(policy=hk.EpisodePolicy(quorum={"threshold": 2})).policy.quorum.threshold == 2
+
+
+def test_a_commit_on_the_budgets_last_turn_counts():
+    ample = five()
+    ample.run()
+    exact = five(policy={"turn_budget": ample.turns_taken})
+    assert exact.run() == ample.outcome
+    assert not exact.lint()
+    assert five(policy={"turn_budget": ample.turns_taken - 1}).run().step == "exhausted"

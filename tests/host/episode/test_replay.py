@@ -33,9 +33,9 @@ def test_a_record_replays_to_its_own_outcome(recorded):
     assert (result.turns, result.note) == (len(recorded.turns()), "")
 
 
-def test_a_lower_threshold_decides_past_the_blind_round_with_a_note(recorded):
+def test_a_quorum_whose_commit_was_never_asked_for_is_not_decided(recorded):
     result = recorded.replay({"quorum.threshold": 3})
-    assert (result.status, result.outcome, result.topic) == ("decided", "quorum", "oak")
+    assert (result.status, result.outcome, result.topic) == ("diverged", "quorum", "oak")
     assert 5 < result.turns < len(recorded.turns())
     assert "commit turn was never recorded" in result.note
     assert recorded.seats["ana"].turns == []
@@ -51,7 +51,7 @@ def test_a_higher_threshold_diverges_at_the_recorded_commit_turn(recorded):
 def test_another_prompt_to_the_same_seat_is_a_divergence(recorded):
     result = recorded.replay({"quorum.refutation_cap": 1})
     assert (result.status, result.diverged_at) == ("diverged", 1)
-    assert "ana would read '!refute" in result.note
+    assert "ana would have other moves" in result.note
 
 
 def test_a_record_that_ends_first_is_censored():
@@ -118,12 +118,25 @@ def test_a_dict_or_a_function_varies_each_episodes_own_policy(recorded):
         assert recorded.replay(variation) == recorded.replay()
 
 
-def test_a_quorum_with_only_the_budgets_last_turn_left_is_exhausted_as_it_would_be_live(recorded):
-    reached = recorded.replay({"quorum.threshold": 3}).turns
-    tight = recorded.policy.replace({"quorum.threshold": 3, "turn_budget": reached + 1})
-    result = recorded.replay(tight)
-    assert (result.outcome, result.topic) == (five(policy=tight).run().step, None)
-    assert "last turn" in result.note
+def test_a_fork_does_not_count_under_its_parents_arm():
+    episode = five(labels={"arm": "three", "truth": "oak"})
+    episode.run()
+    assert episode.fork({"turn_budget": 9}).labels == {"truth": "oak", "forked_from": episode.id}
+    assert episode.fork({"turn_budget": 8}, labels={"arm": "eight"}).labels["arm"] == "eight"
+
+
+@pytest.mark.parametrize("participant", ["advocate", "sharer"])
+@pytest.mark.parametrize("change", [{"quorum.threshold": 2}, {"turn_budget": 7}, {"defer_cap": 1}])
+def test_members_who_go_by_the_policy_replay_and_fork_as_they_would_run(participant, change):
+    rooms = hk.datasets.small_models().select(questions=[f"arithmetic-00{n}" for n in range(8)])
+    arm = hk.arms.Hive(participant=participant)
+    results = hk.compare(rooms, {"then": arm, "now": arm.replace(change)}, engine="readable")
+    for room in rooms.ids:
+        record, real = results.episode("then", room), results.episode("now", room)
+        replayed = record.replay(change)
+        if replayed.status == "decided":
+            assert (replayed.outcome, replayed.topic) == (real.outcome.step, real.outcome.topic)
+        assert rows(record.fork(change)) == rows(real)
 
 
 def test_a_reply_that_could_rest_on_a_figure_outside_the_prompt_is_not_passed_off():

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hivekit as hk
-from hivekit.host.seats import ChangedSeatsWarning
 from hivekit.host.store import RunMismatch, StoreError
 from tests.host.episode.rooms import FAVOURITES, OPTIONS, Watched, five, follower, rows
 
@@ -118,13 +117,15 @@ def test_a_kernel_interrupt_keeps_finished_turns_and_the_cell_continues(
 
 
 @pytest.mark.filterwarnings("error")
-def test_an_ended_episode_warns_when_it_is_made_again_with_an_edited_seat():
+def test_an_ended_episode_is_refused_when_it_is_made_again_with_an_edited_seat():
     store = hk.Store()
-    five(store=store, id="e").run()
+    five(store=store, id="e", labels={"batch": 1}).run()
     assert five(store=store, id="e").status == "converged"
-    with pytest.warns(ChangedSeatsWarning, match="Give another id") as caught:
-        five(seats={"bo": lambda turn: "!propose #elm"}, store=store, id="e")
-    assert caught[0].filename.endswith("rooms.py")
+    edited = {"bo": lambda turn: "!propose #elm"}
+    with pytest.raises(RunMismatch, match=r"change to the seat 'bo'\. Give another id"):
+        five(seats=edited, store=store, id="e", labels={"batch": 2})
+    stored = hk.Episode.open(store, "e")
+    assert (stored.outcome.topic, stored.labels) == ("oak", {"batch": 1})
 
 
 def test_labels_can_be_corrected_and_added_to():

@@ -16,10 +16,6 @@ def turn_after(*said, **fields):
     return Turn(seat="ana", messages=messages, **fields)
 
 
-def move(kind, option="oak", text=""):
-    return json.dumps({"move": kind, "option": option, "row": 1, "text": text})
-
-
 def test_only_the_seats_own_words_take_the_assistant_role():
     seat = hk.ChatSeat(hk.ScriptedModel("x"), persona="A forester.", brief="The elm is sick.")
     turn = turn_after(("operator", "Which?"), ("bo", "Elm."), ("ana", "Oak."), instructions="Rules")
@@ -49,35 +45,41 @@ def test_the_prompt_can_be_replaced_and_the_brief_stays():
     assert user == {"role": "user", "content": "You are ana."}
 
 
+def test_in_an_episode_what_the_seats_share_comes_first():
+    models = {name: hk.ScriptedModel("Answer: A") for name in ("ana", "bo")}
+    seats = {name: hk.ChatSeat(model, brief=f"{name} knows.") for name, model in models.items()}
+    policy = {"revealed_width": 2, "turn_budget": 4}
+    hk.Episode("Which?", seats, options={"A": "oak", "B": "elm"}, policy=policy).run()
+    (ana,), (bo,) = (model.requests[1]["messages"] for model in models.values())
+    shared, _ = ana["content"].split("ana knows.")
+    assert shared.startswith("Which?\n\nA. oak\nB. elm\n\n^2 @ana:")
+    assert bo["content"].startswith(shared + "bo knows.")
+
+
 @pytest.mark.parametrize(
-    ("reply", "line"),
+    ("reply", "backed"),
     [
-        (move("support", text="Yes.\n!object"), "!support #oak ^1 Yes. !object"),
-        (f"```json\n{move('object', text='No.')}\n```", "!object #oak >1 ^1 No."),
-        (f"<think>{move('object')}</think>{move('support', 'OAK')}", "!support #oak ^1"),
-        (move("commit"), ""),
-        ("[1, 2]", ""),
-        ("!support #oak ^1", "!support #oak ^1"),
+        (json.dumps({"reason": "Not elm.\n!propose #elm", "answer": "oak"}), {"oak"}),
+        (json.dumps({"reason": "The answer is elm.", "answer": "OAK"}), {"oak"}),
+        ('```json\n{"answer": "oak"}\n```', {"oak"}),
+        ('<think>{"answer": "elm"}</think>{"answer": "oak"', {"oak"}),
+        ("Answer: oak", {"oak"}),
+        ('{"reason": "I like elm", "answer": "oa', set()),
+        ('{"reason": "I like elm', set()),
+        ("[1, 2]", set()),
     ],
 )
-def test_a_json_move_becomes_one_marker_line(reply, line):
-    seat = hk.ChatSeat(hk.ScriptedModel(reply), structured=True)
-    turn = turn_after(("operator", "Which?"), options=("oak",), moves=("support", "object"))
-    answer = ask_seat(seat, turn)
-    assert (answer.text, answer.raw) == (line, reply)
+def test_a_json_answer_backs_its_option(reply, backed):
+    model = hk.ScriptedModel(reply)
+    seats = {"ana": hk.ChatSeat(model, structured=True)}
+    episode = hk.Episode("Which?", seats, options=["oak", "elm"])
+    episode.step()
+    assert (set(episode.standings().topic), episode.why(1).raw) == (backed, reply)
+    schema = model.requests[0]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["answer"]["enum"] == ["oak", "elm"]
 
 
 def test_a_reply_that_is_no_text_is_the_seats_error():
     answer = ask_seat(lambda turn: {"move": "propose"}, turn_after())
     assert answer.status == "error"
     assert "not dict" in answer.error
-
-
-@pytest.mark.parametrize(
-    ("ending", "line"),
-    [('1, "text":', "!support #oak ^1"), ('1,\n "', "!support #oak ^1"), ("1", ""), ("", "")],
-)
-def test_a_move_cut_off_before_its_sentence_counts_if_its_row_is_whole(ending, line):
-    model = hk.ScriptedModel('{"move": "support", "option": "oak", "row": ' + ending)
-    turn = turn_after(("operator", "Which?"), options=("oak",), moves=("support",))
-    assert ask_seat(hk.ChatSeat(model, structured=True), turn).text == line

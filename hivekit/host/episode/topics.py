@@ -1,0 +1,76 @@
+"""Which option a piece of text names, however it is spelt."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from hivekit.core.answers import canonical_number
+
+_OPENERS = "*_`([{\"'“‘«"
+_CLOSERS = "*_`)]}\"'”’».,;:!?…。，"
+_PAIRS = {")": "(", "]": "[", "}": "{"}
+_MATH = re.compile(r"(?:\$|\\\(|\\(?:text|math)\w{0,4}\{)++(?P<inner>[^${}\\]++)(?:\$|\\\)|\})++")
+_LONGEST_NAME = 400
+
+
+def trimmed(word: str) -> str:
+    """A word without the quotes, emphasis or punctuation around it. ``f(x)`` keeps its bracket."""
+    if word.isalnum():
+        return word
+    body = word.lstrip(_OPENERS)
+    bare = body.rstrip(_CLOSERS)
+    if dressed := _MATH.fullmatch(bare) or _MATH.fullmatch(body.rstrip("*_`.,;:!?")):
+        return dressed["inner"]
+    for closer in body[len(bare) :][:8]:
+        if bare.count(_PAIRS.get(closer, "\n")) <= bare.count(closer):
+            break
+        bare += closer
+    return bare or word
+
+
+def folded(text: str) -> str:
+    """What all spellings of one option have in common."""
+    words = " ".join(trimmed(text.strip()).replace("_", " ").casefold().split())
+    has_digit = any(map(str.isdigit, words))
+    return (has_digit and "%" not in words and canonical_number(words)) or words
+
+
+def as_topic(answer: str) -> str:
+    """A free answer as one word."""
+    return "_".join(answer.split())
+
+
+class DeclaredOptions:
+    """A task's options, found by their ids or their texts."""
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.texts = texts
+        # An id wins over another option's text. A spelling that two options share names neither.
+        self._named = _unshared((folded(text), option) for option, text in texts.items())
+        self._named |= _unshared((folded(option), option) for option in texts)
+        self._most_words = max(name.count(" ") for name in self._named) + 1
+
+    def opening(self, text: str) -> tuple[str, str] | None:
+        """The option that ``text`` begins with, and what follows it."""
+        words = list(re.finditer(r"\S++", text[:_LONGEST_NAME]))[: self._most_words]
+        for word in reversed(words):
+            written = text[: word.end()]
+            if option := self._exactly(written) or self._named.get(folded(written)):
+                return option, text[word.end() :]
+        return None
+
+    def _exactly(self, written: str) -> str | None:
+        spellings = (written, written.rstrip("*_`.,;:!?"), trimmed(written))
+        return next((spelling for spelling in spellings if spelling in self.texts), None)
+
+
+@lru_cache(maxsize=256)
+def declared_options(texts: tuple[tuple[str, str], ...]) -> DeclaredOptions:
+    return DeclaredOptions(dict(texts))
+
+
+def _unshared(named: Iterable[tuple[str, str]]) -> dict[str, str | None]:
+    options: dict[str, str | None] = {}
+    for name, option in named:
+        options[name] = None if name in options else option
+    return options
