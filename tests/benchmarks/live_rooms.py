@@ -58,13 +58,17 @@ def easy_questions(given):
     )
     calls = pd.concat(episode.calls() for episode in episodes).query("status == 'ok'")
     blind = calls[calls.turn <= 3].input_tokens
-    report("Tokens in a blind turn's prompt", f"{blind.mean():.0f}; {blind.iloc[0]} in the first", "")
+    report(
+        "Tokens in a blind turn's prompt", f"{blind.mean():.0f}; {blind.iloc[0]} in the first", ""
+    )
     report("Calls in a room", f"{rows.calls.mean():.1f}", "")
 
 
 def hidden_profiles(given):
     tasks = [task for task in hk.read_tasks(given.hidden) if len(task.hidden_facts) == 4]
-    tasks.sort(key=lambda task: len("".join([task.question, *task.shared_facts, *task.hidden_facts])))
+    tasks.sort(
+        key=lambda task: len("".join([task.question, *task.shared_facts, *task.hidden_facts]))
+    )
     rooms = live(tasks[:6], 4, given)
     arms = {
         "hive": hk.arms.Hive({"turn_budget": 10}, free_commit=True),

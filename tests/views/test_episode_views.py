@@ -97,7 +97,7 @@ def page_of(player):
 
 def test_a_round_and_a_list_of_findings_show_by_themselves():
     assert "3 turns spent" in static_html(scripted().step())
-    findings = hk.lint(hk.EpisodePolicy(), members=5)
+    findings = hk.lint(hk.EpisodePolicy(quorum={"threshold": 2}), members=5)
     assert findings[0].remedy in static_html(findings).unescape()
     assert "No findings" in static_html(hk.lint(hk.EpisodePolicy.for_room(5), members=5))
 
