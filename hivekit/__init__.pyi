@@ -45,7 +45,8 @@ from .lab.simulation import simulate as simulate
 from .lab.statistics import rooms_needed as rooms_needed
 from .lab.sweep import sweep as sweep
 from .lab.tuning import tune as tune
-from .scenarios.claims import expect as expect
+from .scenarios.expecting import expect as expect
+from .scenarios.recording import fresh_store as fresh_store
 from .scenarios.recording import record as record
 from .scenarios.runner import run_scenario as run_scenario
 from .scenarios.runs import read_runs as read_runs
