@@ -25,6 +25,45 @@ def test_the_static_view_has_the_outcome_and_keeps_replies_as_text():
         assert "<script>" not in static_html(part)
 
 
+@pytest.mark.parametrize(
+    ("truth", "budget", "words", "tone"),
+    [
+        ("oak", 6, "Right. Converged on #oak (An oak)", "good"),
+        ("an OAK", 6, "Right.", "good"),
+        ("An elm", 6, "Wrong. Converged on #oak (An oak)", "bad"),
+        ("oak", 3, "No decision. Exhausted", "warn"),
+        (None, 6, "Converged on #oak", "info"),
+    ],
+)
+def test_only_a_right_decision_is_green(truth, budget, words, tone):
+    options = {"oak": "An oak", "elm": "An elm"}
+    episode = scripted(options=options, labels={"truth": truth}, policy={"turn_budget": budget})
+    episode.run()
+    shown = hk.view(episode).children[2].value
+    assert f'hk-note hk-{tone}">{words}' in shown
+    assert all(text in shown for text in ("Oak or elm?", "An oak", "An elm"))
+    assert (">gold<" in shown) == bool(truth)
+
+
+def test_a_replay_that_decides_nothing_is_not_green():
+    episode = scripted()
+    episode.run()
+    assert 'hk-warn">No decision' in static_html(episode.replay({"turn_budget": 3}))
+
+
+def test_the_player_opens_at_a_turn_and_shows_how_its_reply_was_read():
+    seats = {"ana": hk.ScriptedModel("Answer: oak"), "bo": hk.ScriptedModel("Hard to say.")}
+    episode = hk.Episode("Which?", seats, options=["oak", "elm"])
+    episode.step()
+    for turn in (1, 2):
+        player = hk.view(episode, turn=turn)
+        assert player.turn == turn
+        assert episode.why(turn).read in player.children[4].children[1].children[0].value
+    assert page_of(player).count("counts for nothing") == 1
+    with pytest.raises(hk.HivekitError, match="to 2"):
+        hk.view(episode, turn=3)
+
+
 def test_the_player_drives_an_unfinished_episode():
     episode = scripted()
     player = hk.view(episode)

@@ -54,14 +54,16 @@ class DeclaredOptions:
         """The option that ``text`` begins with, and what follows it."""
         words = list(re.finditer(r"\S++", text[:_LONGEST_NAME]))[: self._most_words]
         for word in reversed(words):
-            written = text[: word.end()]
-            if option := self._exactly(written) or self._named.get(folded(written)):
+            if option := self.named(text[: word.end()]):
                 return option, text[word.end() :]
         return None
 
-    def _exactly(self, written: str) -> str | None:
-        spellings = (written, written.rstrip("*_`.,;:!?"), trimmed(written))
-        return next((spelling for spelling in spellings if spelling in self.texts), None)
+    def named(self, written: str) -> str | None:
+        """The option whose id or text this is."""
+        for spelling in (written, written.rstrip("*_`.,;:!?"), trimmed(written)):
+            if spelling in self.texts:
+                return spelling
+        return self._named.get(folded(written))
 
 
 @lru_cache(maxsize=256)

@@ -3,6 +3,7 @@
 from hivekit.views.dispatch import Shown
 
 _STATIC = "hivekit.views.episode.static"
+_OUTCOME = "hivekit.views.episode.outcome"
 
 VIEWS = (
     Shown(
@@ -12,10 +13,10 @@ VIEWS = (
     ),
     Shown("hivekit.core.deliberation.steps:Speak", f"{_STATIC}:round_html"),
     Shown("hivekit.host.episode.why:Why", f"{_STATIC}:why_html"),
-    Shown("hivekit.host.episode.replay:Replay", f"{_STATIC}:replay_html"),
-    Shown("hivekit.host.episode.record:Stopped", f"{_STATIC}:outcome_html"),
+    Shown("hivekit.host.episode.replay:Replay", f"{_OUTCOME}:replay_html"),
+    Shown("hivekit.host.episode.record:Stopped", f"{_OUTCOME}:outcome_html"),
     *(
-        Shown(f"hivekit.core.deliberation.steps:{name}", f"{_STATIC}:outcome_html")
+        Shown(f"hivekit.core.deliberation.steps:{name}", f"{_OUTCOME}:outcome_html")
         for name in ("Converged", "Deadlocked", "Exhausted", "Idle")
     ),
     Shown("hivekit.host.transcript:Transcript", f"{_STATIC}:transcript_html"),

@@ -1,15 +1,19 @@
 """The episode player."""
 
+from numbers import Integral
+
 import ipywidgets as widgets
 from markupsafe import Markup
 
 from hivekit.core.deliberation import EpisodePolicy
+from hivekit.core.errors import InputError
 from hivekit.host.episode import Episode
 from hivekit.host.episode.replay import Replay
 from hivekit.views.common import controls, html
 from hivekit.views.common.policy_form import PolicyForm
 from hivekit.views.common.widget import View
 from hivekit.views.episode import static
+from hivekit.views.episode.outcome import question_html, replay_html
 
 _ROWS_A_PAGE = 25
 
@@ -17,17 +21,22 @@ _ROWS_A_PAGE = 25
 class Player(View):
     """Steps or plays through an episode's turns, and tries other policies on its record.
 
+    >>> hk.view(episode, turn=6).turn
+    6
+
     It reads no further than the turn on show, so a long episode opens as fast as a short one.
     """
 
-    def __init__(self, episode: Episode) -> None:
+    def __init__(self, episode: Episode, *, turn: int | None = None) -> None:
+        last = episode.turns_taken
+        if turn is not None and not (isinstance(turn, Integral) and 0 <= turn <= last):
+            raise InputError(f"turn is {turn!r}. Choose from 0, the task alone, to {last}.")
         super().__init__(episode, "Episode", static.describe(episode))
         self.episode = episode
         self.replay: Replay | None = None
         """What the record says of :attr:`policy`, once a control has been moved."""
-        last = episode.turns_taken
         self._slider = widgets.IntSlider(
-            min(last, static.TURNS_AT_FIRST),
+            min(last, static.TURNS_AT_FIRST) if turn is None else int(turn),
             max=last,
             description="Turn",
             style=controls.WHOLE_LABEL,
@@ -79,12 +88,23 @@ class Player(View):
     def step(self) -> None:
         """Run the episode's next round, and show it."""
 
-        def show(_: object) -> None:
+        if self._step.disabled:
+            return
+        # A round is paid for, so a second click while one runs must not buy another.
+        self._step.disabled = True
+
+        def play() -> None:
+            try:
+                self.episode.step()
+            finally:
+                self._step.disabled = False
+
+        def show(_: None) -> None:
             self._catch_up()
             self.turn = self._slider.max
             self._refresh()
 
-        self.later(self.episode.step, show, lane=None)
+        self.later(play, show, lane=None)
 
     def _move(self, by: int) -> None:
         self._catch_up()
@@ -105,9 +125,9 @@ class Player(View):
             count = len(episode.transcript(through=turn))
             page = self._pager.window(count, showing=count - 1 if follow else None)
             why = episode.why(turn) if turn else None
-            side = (static.bids_html(why), static.sources_html(why)) if why else ()
+            side = (static.reading_html(why), static.bids_html(why)) if why else ()
             return (
-                static.outcome_html(episode.outcome),
+                question_html(episode),
                 static.rows_html(episode, turn, page, mark_last=True),
                 html.join(static.standings_html(episode, turn), *side),
                 static.pitfalls_html(episode, turn),
@@ -115,7 +135,7 @@ class Player(View):
 
         def show(drawn: tuple[Markup, ...]) -> None:
             self._outcome.value, self._rows.value, self._side.value, self._findings.value = drawn
-            can_run = episode.seats and episode.status in ("open", "error", "limit")
+            can_run = episode.seats and episode.status in ("open", "error", "limit", "cancelled")
             self._step.layout.display = None if can_run else "none"
 
         self.later(draw, show)
@@ -124,7 +144,7 @@ class Player(View):
         policy = self.policy
 
         def show(replay: Replay) -> None:
-            self.replay, self._replayed.value = replay, static.replay_html(replay)
+            self.replay, self._replayed.value = replay, replay_html(replay, self.episode)
             if go_there:
                 self._play.playing = False
                 self.turn = replay.diverged_at or replay.turns

@@ -2,11 +2,9 @@
 
 from markupsafe import Markup
 
-from hivekit.core.deliberation import Converged, Deadlocked, Exhausted, Speak, lint_policy
+from hivekit.core.deliberation import Speak, lint_policy
 from hivekit.core.findings import Finding
 from hivekit.host.episode import Episode
-from hivekit.host.episode.record import Outcome, Stopped
-from hivekit.host.episode.replay import Replay
 from hivekit.host.episode.why import Why
 from hivekit.host.transcript import Transcript
 from hivekit.views.common import html
@@ -14,6 +12,7 @@ from hivekit.views.common.figures import picture
 from hivekit.views.common.notices import notices_after
 from hivekit.views.common.transcript import messages_html
 from hivekit.views.episode import plots
+from hivekit.views.episode.outcome import question_html
 
 TURNS_AT_FIRST = 24
 _BIDS_SHOWN = 8
@@ -35,7 +34,7 @@ def episode_html(episode: Episode) -> Markup:
     )
     return html.card(
         "Episode",
-        outcome_html(episode.outcome),
+        question_html(episode),
         html.columns(rows, standings_html(episode, turn)),
         pitfalls_html(episode, turn),
         subtitle=describe(episode),
@@ -50,25 +49,6 @@ def describe(episode: Episode) -> str:
     )
 
 
-def outcome_html(outcome: Outcome | None) -> Markup:
-    """Why an episode ended, or that it has not."""
-    match outcome:
-        case None:
-            return html.note("Open: the room has not decided yet.", "plain")
-        case Converged(topic=topic, standing=standing):
-            backers = ", ".join(standing.supporters)
-            return html.note(f"Converged on #{topic}: backed by {backers}, then committed.", "good")
-        case Deadlocked(topics=topics):
-            both = " and ".join(f"#{topic}" for topic in topics)
-            return html.note(f"Deadlocked: {both} carry, and everyone has taken a side.", "warn")
-        case Exhausted(spent=spent):
-            return html.note(f"Exhausted: all {spent:,} turns were spent with no commit.", "warn")
-        case Stopped(step=step, reason=reason):
-            return html.note(f"Stopped ({step}): {reason} Run it again to go on.", "bad")
-        case _:
-            return html.note("Idle: nobody's urge to speak reached their threshold.", "warn")
-
-
 def rows_html(episode: Episode, turn: int, page: slice, *, mark_last: bool = False) -> Markup:
     """A page of the transcript as it stood after ``turn``, with each reply's turn and round."""
     rows = episode.transcript(through=turn)[page]
@@ -80,6 +60,8 @@ def rows_html(episode: Episode, turn: int, page: slice, *, mark_last: bool = Fal
             taken = turns.loc[row.sequence].to_dict()
             badges = [html.badge("blind")] if taken["visibility"] == "blind" else []
             badges += [html.badge("commit phase", "info")] if taken["phase"] == "commit" else []
+            if not taken["understood"]:
+                badges.append(html.badge("counts for nothing", "warn"))
             tags[row.sequence] = Markup(" ").join([html.muted(f"turn {taken['turn']}"), *badges])
     marked = turns.index[turns["turn"] == turn].tolist() if mark_last else []
     return html.join(
@@ -103,7 +85,7 @@ def standings_html(episode: Episode, turn: int) -> Markup:
 def pitfalls_html(episode: Episode, turn: int) -> Markup:
     """The policy's pitfalls and, once the last turn is on show, the episode's own."""
     if turn < episode.turns_taken:
-        return html.findings(lint_policy(episode.policy, len(episode.members)))
+        return html.findings(lint_policy(episode.policy, len(episode.members), last_commit_counts=True))
     return html.findings(episode.lint())
 
 
@@ -132,7 +114,7 @@ def why_html(why: Why) -> Markup:
         ),
         html.heading(f"{why.seat} said"),
         html.text(html.shorten(why.text, 2000)),
-        sources_html(why),
+        reading_html(why),
         subtitle=f"round {why.round}, {why.phase} phase, {why.visibility} view",
     )
 
@@ -155,20 +137,18 @@ def bids_html(why: Why) -> Markup:
     )
 
 
-def sources_html(why: Why) -> Markup:
-    """The exact prompt and raw reply, folded away."""
+def reading_html(why: Why) -> Markup:
+    """How the reply was read, with the exact prompt and the raw reply folded away."""
+    sources = {
+        "The exact prompt": why.prompt,
+        "The first reply, which was not understood": why.first_try,
+        "The raw reply": why.raw if why.raw != why.text else None,
+    }
     return html.join(
-        html.folded("The exact prompt", html.code(why.prompt)),
-        html.folded("The raw reply", html.code(why.raw)) if why.raw != why.text else None,
+        html.heading("How the reply was read"),
+        html.note(why.read, "plain" if why.understood else "warn"),
+        *(html.folded(name, html.code(text)) for name, text in sources.items() if text),
     )
-
-
-def replay_html(replay: Replay) -> Markup:
-    if replay.status != "decided":
-        return html.note(f"{replay.status.capitalize()}. {replay.note}", "warn")
-    topic = f" on #{replay.topic}" if replay.topic else ""
-    ending = f"Decided: {replay.outcome}{topic} after {replay.turns} turns. {replay.note}"
-    return html.note(ending, "good")
 
 
 def transcript_html(transcript: Transcript) -> Markup:
