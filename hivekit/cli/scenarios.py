@@ -29,7 +29,7 @@ def demo(
     out: Annotated[Path, typer.Option(metavar="DIR")] = Path("hivekit-demo"),
 ) -> None:
     """Tune a quorum, compare it with the baselines, and write DIR/report.html."""
-    from hivekit.scenarios.demo import demo_parameters, run_demo
+    from hivekit.scenarios.course import demo_parameters, run_demo
 
     parameters = demo_parameters(answers, encoding)
     typer.echo("Running the notebook. The first time, this also compiles the engine.", err=True)
@@ -63,13 +63,15 @@ def run(
     """Run one scenario. Exit 0 pass, 1 fail, 2 misuse, 3 inconclusive or no claims."""
     from hivekit.scenarios.notebooks import Notebook
     from hivekit.scenarios.parameters import parse_parameters
-    from hivekit.scenarios.runner import run_scenario
+    from hivekit.scenarios.runner import run_notebook
 
     if bare := [pair for pair in parameter or () if "=" not in pair]:
         raise typer.BadParameter(f"{bare[0]} has no value. Write -p {bare[0]} VALUE.")
     texts = dict(pair.split("=", 1) for pair in parameter or ())
     values = parse_parameters(Notebook.read(notebook), texts)
-    result = run_scenario(notebook, values, out=out, timeout=timeout, report=report)
+    result = run_notebook(
+        notebook, values, out=out, timeout=timeout, report=report, paths_from=Path(), from_text=True
+    )
     typer.echo("\n".join(result.explanation()))
     typer.echo(f"\n{result.notebook}: {result.verdict}")
     _print_files(result)
@@ -86,14 +88,24 @@ def check(
     update: Annotated[
         bool, typer.Option("--update", help="Store what was measured as the baselines.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Update also from a run whose other claims fail.")
+    ] = False,
 ) -> None:
     """Run every scenario of a suite over its parameter sets. Exit codes are those of run."""
     from hivekit.host.files import write_atomically
-    from hivekit.scenarios.checking import junit_xml, run_cases, tally
-    from hivekit.scenarios.suite import Case, read_suite
-    from hivekit.scenarios.updating import update_baselines
-    from hivekit.scenarios.verdicts import Verdict
+    from hivekit.scenarios.claims import Verdict
+    from hivekit.scenarios.suite import (
+        Case,
+        junit_xml,
+        read_suite,
+        run_cases,
+        tally,
+        update_baselines,
+    )
 
+    if force and not update:
+        raise typer.BadParameter("--force goes with --update.")
     cases = read_suite(suite)
     width = max(len("scenario"), *(len(case.name) for case in cases))
 
@@ -104,9 +116,9 @@ def check(
     typer.echo(f"{'scenario':{width}}  {'verdict':12}  claims  seconds")
     runs = run_cases(cases, out, workers=workers, on_run=print_row)
     if update:
-        updates = update_baselines(cases, runs)
+        updates = update_baselines(cases, runs, force=force)
         typer.echo("\n".join(["", *map(str, updates)]) if updates else "\nNo baseline to update.")
-        if changed := {each.case.name: each.case for each in updates if each.old != each.new}:
+        if changed := {each.case.name: each.case for each in updates if each.changes}:
             typer.echo("\nRunning again against the new baselines:")
             runs |= run_cases(list(changed.values()), out, workers=workers, on_run=print_row)
     for name, result in runs.items():

@@ -1,6 +1,5 @@
 """Executes a notebook with papermill, on a kernel of the current Python."""
 
-import logging
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,11 +21,6 @@ from hivekit.scenarios.notebooks import Cell, Notebook, is_papermills, source_of
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _running: set["_Kernel"] = set()
-
-# Names were checked already, and papermill's own check misreads annotations such as `str | None`.
-logging.getLogger("papermill").addFilter(
-    lambda record: not record.getMessage().startswith(("Passed unknown param", "Unable to parse"))
-)
 
 
 @dataclass(frozen=True)
@@ -73,19 +67,29 @@ class _Kernel:
 def execute(
     notebook: Notebook,
     output: Path,
-    parameters: Mapping[str, Any],
+    injections: Mapping[int, str],
     *,
     environment: Mapping[str, str],
     timeout: int | None,
 ) -> Execution:
-    """Run ``notebook`` in its own folder and save it to ``output``, also if a cell fails."""
+    """Run ``notebook`` in its own folder and save it to ``output``, also if a cell fails.
+
+    ``injections`` holds code to run after the cells at some places. papermill would write it too,
+    but after one cell only, and with every value turned into JSON's types.
+    """
+    prepared = nbformat.v4.upgrade(nbformat.read(notebook.path, as_version=4))
+    for place in sorted(injections, reverse=True):
+        cell = nbformat.v4.new_code_cell(
+            injections[place], metadata={"tags": ["injected-parameters"]}
+        )
+        prepared.cells.insert(place + 1, cell)
+    nbformat.write(prepared, output)
     kernel, cut_short = _Kernel({**environment, "HIVEKIT_HEADLESS": "1"}), None
     _running.add(kernel)
     try:
         papermill.execute_notebook(
-            _without_fields(notebook.path),
             _without_fields(output),
-            parameters=dict(parameters),
+            _without_fields(output),
             kernel_name="python3",
             language="python",
             progress_bar=False,
@@ -111,9 +115,16 @@ def execute(
         raise Aborted(f"The run of {notebook.path.name} was interrupted.")
     document = nbformat.read(output, as_version=4)
     _drop_widgets(document)
-    nbformat.write(document, output)
+    document.metadata.papermill.input_path = str(notebook.path)
     own = [cell for cell in document.cells if not is_papermills(cell)]
     return Execution(document, f"{_last_started(own)} {cut_short}" if cut_short else _raised(own))
+
+
+def save(document: Any, recorded: list[dict[str, Any]], path: Path) -> None:
+    """Write an executed notebook, with the recorded values as outputs of its last code cell."""
+    for last in [cell for cell in document.cells if cell.cell_type == "code"][-1:]:
+        last.outputs += map(nbformat.from_dict, recorded)
+    nbformat.write(document, path)
 
 
 def kill_kernels() -> None:

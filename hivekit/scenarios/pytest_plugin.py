@@ -51,8 +51,8 @@ class ScenarioTest(pytest.Item):
         self.case = case
 
     def runtest(self) -> None:
+        from hivekit.scenarios.claims import Verdict
         from hivekit.scenarios.runner import RUNS_FOLDER
-        from hivekit.scenarios.verdicts import Verdict
 
         run = self.case.run(self.path.parent / RUNS_FOLDER)
         # pytest's summary shows the first line alone, so the problems lead.

@@ -1,18 +1,46 @@
-"""Keeps values in the executed notebook, as scrapbook scraps."""
+"""What a notebook hands to its runner: recorded values, claims, and the stores that it asks for.
 
+Under a runner they go through files, since a cell's outputs can be captured or cleared. In the
+executed notebook a value is an output in scrapbook's format, which other tools read.
+"""
+
+import base64
 import io
+import itertools
 import json
 import math
+import os
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from hivekit.core.errors import InputError
-from hivekit.scenarios.showing import kernel_shell
+from hivekit.core.values import Value
+from hivekit.scenarios.baselines import Baseline
+from hivekit.scenarios.claims import Claim, kernel_shell
 
+JOURNAL_VARIABLE = "HIVEKIT_JOURNAL"
+STORES_VARIABLE = "HIVEKIT_FRESH_STORES"
+
+_SCRAP = "application/scrapbook.scrap."
 _MOST_CELLS_IN_JSON = 2_000
 _MOST_ROOM_ROWS = 200_000
+_writing = threading.Lock()
+
+
+class JournalLine(Value):
+    """A claim, or a recorded value."""
+
+    claim: Claim | None = None
+    baseline: Baseline | None = None
+    """What ``--update`` would store for the claim."""
+    output: dict[str, Any] | None = None
+    """The value, as a cell's output."""
 
 
 def record(name: str, value: Any) -> None:
@@ -20,27 +48,87 @@ def record(name: str, value: Any) -> None:
 
     ``Results`` are kept as their summary frame and, up to 200,000 rows, as their rows room by room
     under ``NAME.rooms``. Recording a name again replaces it. Outside a kernel nothing is kept.
+
+    >>> hk.record("accuracy", 0.82)
     """
     if not isinstance(name, str) or not name:
         raise InputError(f"record takes a name first, and got {name!r}. Write record('x', x).")
-    scraps = _scraps(name, value)
-    if kernel_shell() is not None:
-        import scrapbook
+    for key, scrap in _scraps(name, value).items():
+        output = _as_output(key, scrap)
+        if not _enter(JournalLine(output=output)) and kernel_shell() is not None:
+            from IPython.display import display
 
-        for key, scrap in scraps.items():
-            if scrap is None:
-                # A scrap cannot be null, but the JSON encoder unwraps text on the way in and out.
-                scrapbook.glue(key, json.dumps("null"), "json")
-            else:
-                scrapbook.glue(key, scrap)
+            display(output["data"], metadata=output["metadata"], raw=True)
 
 
-def recorded_in(notebook: Any) -> dict[str, Any]:
-    """The values in an executed notebook, given as a path or a document."""
-    import scrapbook
+def fresh_store() -> Path:
+    """The path of a new, empty store, so that a rerun does not add to the last run's rows.
 
-    scraps = scrapbook.read_notebook(notebook).scraps
-    return {name: scrap.data for name, scrap in scraps.items() if scrap.encoder != "display"}
+    In a scenario it lies in the run's folder until the next run. Elsewhere it is a temporary file.
+
+    >>> store = hk.fresh_store()
+    >>> hk.Episode("Ship it?", {"ana": lambda turn: "!propose #yes"}, store=store).run()
+    """
+    folder = Path(os.environ.get(STORES_VARIABLE) or tempfile.mkdtemp(prefix="hivekit-"))
+    numbered = (folder / str(number) for number in itertools.count(1))
+    while True:
+        with suppress(FileExistsError):
+            (own := next(numbered)).mkdir(parents=True)
+            return own / "store.db"
+
+
+def enter_claim(claim: Claim, baseline: Baseline | None) -> None:
+    """Tell the runner of a claim, if there is a runner."""
+    _enter(JournalLine(claim=claim, baseline=baseline))
+
+
+def read_journal(path: Path) -> list[JournalLine]:
+    """The lines in order, less a last one that a dying kernel left unfinished."""
+    *lines, _ = path.read_bytes().split(b"\n")
+    return [JournalLine.model_validate_json(line) for line in lines]
+
+
+def recorded_in(document: Any) -> dict[str, Any]:
+    """The values in an executed notebook."""
+    outputs = (output for cell in document["cells"] for output in cell.get("outputs", ()))
+    return {
+        scrap["name"]: _decoded(scrap["encoder"], scrap["data"])
+        for output in outputs
+        for kind, scrap in output.get("data", {}).items()
+        if kind.startswith(_SCRAP)
+    }
+
+
+def _enter(line: JournalLine) -> bool:
+    if path := os.environ.get(JOURNAL_VARIABLE):
+        with _writing, Path(path).open("a", encoding="utf-8") as journal:
+            journal.write(line.model_dump_json() + "\n")
+    return bool(path)
+
+
+def _as_output(name: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, pd.DataFrame):
+        encoder, data = "pandas", base64.b64encode(value.to_parquet()).decode()
+    elif isinstance(value, str):
+        encoder, data = "text", value
+    else:
+        # A scrap cannot be null, but text under this encoder is read as JSON.
+        encoder, data = "json", "null" if value is None else value
+    scrap = {"name": name, "data": data, "encoder": encoder, "version": 1}
+    return {
+        "output_type": "display_data",
+        "data": {f"{_SCRAP}{encoder}+json": scrap},
+        "metadata": {"scrapbook": {"name": name, "data": True, "display": False}},
+    }
+
+
+def _decoded(encoder: str, data: Any) -> Any:
+    if encoder == "pandas":
+        return pd.read_parquet(io.BytesIO(base64.b64decode(data)))
+    if encoder == "json" and isinstance(data, str):
+        with suppress(ValueError):
+            return json.loads(data)
+    return data
 
 
 def as_json(value: Any) -> Any:

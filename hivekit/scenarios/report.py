@@ -1,22 +1,27 @@
 """An executed notebook as one HTML file that needs no kernel, script or network."""
 
 import base64
+import re
+from functools import partial
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment
 from markupsafe import Markup
-from nbconvert.filters import markdown2html_mistune, strip_ansi
+from nbconvert.filters import strip_ansi
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
 from hivekit.scenarios.notebooks import is_papermills, tags_of
-from hivekit.scenarios.runs import Run
-from hivekit.scenarios.static import run_html
+from hivekit.scenarios.runs import Run, run_html
 from hivekit.views.common import html
 
+_LOST_ATTACHMENT = re.compile(r"(\]\(<?|\]: +)attachment:")
 _IMAGE = Markup('<img class="hk-picture" alt="A figure" src="data:{};base64,{}">')
 
 
-def report_html(run: Run, document: Any) -> str:
+def report_html(run: Run, document: Any, folder: Path) -> str:
     """The notebook's prose and outputs with its code folded away, then what the run depended on."""
     source = files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8")
     template = Environment(autoescape=True, trim_blocks=True).from_string(source)
@@ -29,13 +34,21 @@ def report_html(run: Run, document: Any) -> str:
         ],
         html=html,
         summary=run_html(run),
-        prose=_prose,
+        prose=partial(_prose, folder=folder),
         output_html=_output_html,
     )
 
 
-def _prose(markdown: str) -> Markup:
-    return Markup(markdown2html_mistune(markdown))
+def _prose(markdown: str, attachments: Any = None, folder: Path | None = None) -> Markup:
+    """Markdown with its pictures inside: those pasted in, and those in the notebook's folder."""
+    # The renderer would miss a quoted name or an <img> tag, and raise on a deleted attachment.
+    for name, forms in sorted((attachments or {}).items(), reverse=True):
+        for kind, data in forms.items():
+            for written in (name, quote(name)):
+                inline = f"data:{kind};base64,{''.join(data.split())}"
+                markdown = markdown.replace(f"attachment:{written}", inline)
+    renderer = IPythonRenderer(escape=False, embed_images=bool(folder), path=str(folder))
+    return Markup(MarkdownWithMath(renderer).render(_LOST_ATTACHMENT.sub(r"\1#", markdown)))
 
 
 def _output_html(output: Any) -> Markup:

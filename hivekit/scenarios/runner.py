@@ -1,8 +1,12 @@
 """Runs one notebook as a scenario, and writes what came of it."""
 
+import platform
+import shutil
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,15 +14,23 @@ from typing import Any
 from hivekit.core.errors import InputError
 from hivekit.host.files import write_atomically
 from hivekit.scenarios.baselines import CASE_VARIABLE
-from hivekit.scenarios.journal import JOURNAL_VARIABLE, read_journal
-from hivekit.scenarios.naming import case_name
-from hivekit.scenarios.notebooks import Notebook
-from hivekit.scenarios.parameters import anchor_paths, check_parameters, declared_parameters
-from hivekit.scenarios.provenance import input_hashes, package_versions
+from hivekit.scenarios.claims import Verdict
+from hivekit.scenarios.notebooks import Notebook, input_hashes
+from hivekit.scenarios.parameters import (
+    anchor_paths,
+    case_name,
+    check_parameters,
+    declared_parameters,
+    injections,
+)
 from hivekit.scenarios.runs import REPORT_FILE, RESULT_FILE, Run
-from hivekit.scenarios.verdicts import Verdict
 
 RUNS_FOLDER = Path("hivekit-runs")
+_STORES_FOLDER = "fresh-stores"
+_PACKAGES = (
+    *("hivekit-lab", "numpy", "pandas", "scipy", "scikit-learn", "numba", "optuna", "pydantic"),
+    *("papermill", "ipykernel", "openai", "fastembed"),
+)
 
 
 def run_scenario(
@@ -34,6 +46,9 @@ def run_scenario(
     Parameters are checked first, and a bad one raises. A cell that fails, or takes more than
     ``timeout`` seconds, gives a run whose verdict is ``error``. The executed notebook,
     ``result.json`` and ``report.html`` go in ``out``, by default a folder in ``hivekit-runs``.
+
+    >>> run = hk.run_scenario("study.ipynb", {"seed": 2})
+    >>> run.verdict, run.claims, run.values()
     """
     if timeout is not None and (not isinstance(timeout, int) or timeout < 1):
         raise InputError(f"timeout is {timeout!r}. Give whole seconds for each cell, or None.")
@@ -52,32 +67,43 @@ def run_notebook(
     timeout: int | None,
     report: bool,
     paths_from: Path,
+    from_text: bool = False,
 ) -> Run:
-    """:func:`run_scenario`, where parameters that are relative paths start at ``paths_from``."""
+    """:func:`run_scenario`, where parameters that are relative paths start at ``paths_from``.
+
+    Parameters that come ``from_text``, as a suite's do, take the types of their defaults.
+    """
     source = Notebook.read(notebook)
     given = check_parameters(source, parameters)
     folder = Path(out or RUNS_FOLDER / case_name(given, source.path.stem)).resolve()
     _clear(folder, source)
-    anchored = anchor_paths(given, paths_from)
-    defaults = {name: each.default for name, each in (declared_parameters(source) or {}).items()}
+    declared = declared_parameters(source) or {}
+    typed = {name: declared[name].typed(v, from_text=from_text) for name, v in parameters.items()}
+    anchored = anchor_paths(typed, paths_from)
+    defaults = {name: each.default for name, each in declared.items()}
     inputs = input_hashes(source, defaults | anchored)
     started_at, clock = datetime.now(UTC), time.perf_counter()
 
     # Imported only now, so that a misspelt parameter is refused at once.
-    from hivekit.scenarios.kernel import execute
-    from hivekit.scenarios.recording import as_json, recorded_in
+    from hivekit.scenarios import kernel, recording
 
     with TemporaryDirectory() as scratch:
-        journal = Path(scratch, "claims.jsonl")
+        journal = Path(scratch, "journal.jsonl")
         journal.touch()
         # A default that is computed reads as None here, so a given None may differ from it.
         changed = {k: v for k, v in given.items() if v is None or v != defaults[k]}
-        environment = {CASE_VARIABLE: case_name(changed), JOURNAL_VARIABLE: str(journal)}
-        execution = execute(
-            source, folder / source.path.name, anchored, environment=environment, timeout=timeout
-        )
-        entries = read_journal(journal)
-    claims = tuple(entry.claim for entry in entries)
+        environment = {
+            CASE_VARIABLE: case_name(changed),
+            recording.JOURNAL_VARIABLE: str(journal),
+            recording.STORES_VARIABLE: str(folder / _STORES_FOLDER),
+        }
+        executed, code = folder / source.path.name, injections(source, anchored)
+        execution = kernel.execute(source, executed, code, environment=environment, timeout=timeout)
+        lines = recording.read_journal(journal)
+    kernel.save(execution.document, [line.output for line in lines if line.output], executed)
+    recorded = recording.recorded_in(execution.document)
+    claims = tuple(line.claim for line in lines if line.claim is not None)
+    plain = (line.claim for line in lines if line.claim is not None and not line.baseline)
     run = Run(
         notebook=source.path.name,
         verdict=Verdict.ERROR if execution.error else Verdict.worst([c.verdict for c in claims]),
@@ -85,19 +111,20 @@ def run_notebook(
         error=execution.error,
         parameters=defaults | given,
         seed=(defaults | given).get("seed"),
-        recorded={name: as_json(value) for name, value in recorded_in(execution.document).items()},
-        versions=package_versions(),
+        recorded={name: recording.as_json(value) for name, value in recorded.items()},
+        versions=_package_versions(),
         inputs=inputs,
         started_at=started_at.isoformat(timespec="seconds"),
         seconds=round(time.perf_counter() - clock, 2),
         folder=folder,
-        baselines=tuple(entry.baseline for entry in entries if entry.baseline),
+        baselines=tuple(line.baseline for line in lines if line.baseline),
+        broken=tuple(claim for claim in plain if claim.verdict is Verdict.FAIL),
     )
     write_atomically(folder / RESULT_FILE, run.model_dump_json(indent=2) + "\n")
     if report:
         from hivekit.scenarios.report import report_html
 
-        write_atomically(run.report, report_html(run, execution.document))
+        write_atomically(run.report, report_html(run, execution.document, source.path.parent))
     return run
 
 
@@ -112,5 +139,15 @@ def _clear(folder: Path, source: Notebook) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for name in (RESULT_FILE, REPORT_FILE):
             (folder / name).unlink(missing_ok=True)
+        if (folder / _STORES_FOLDER).exists():
+            shutil.rmtree(folder / _STORES_FOLDER)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
+
+
+def _package_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions

@@ -4,12 +4,14 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from markupsafe import Markup
 from pydantic import ConfigDict, Field
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import Value, explained
 from hivekit.scenarios.baselines import Baseline
-from hivekit.scenarios.verdicts import Claim, Verdict
+from hivekit.scenarios.claims import Claim, Verdict, claim_html
+from hivekit.views.common import html
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,6 +46,8 @@ class Run(Value):
     """Where the executed notebook, the report and the result are."""
     baselines: tuple[Baseline, ...] = Field(default=(), exclude=True)
     """What ``hivekit check --update`` would store. A run read from its file has none."""
+    broken: tuple[Claim, ...] = Field(default=(), exclude=True)
+    """The failed claims that no new baseline would mend."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -68,7 +72,7 @@ class Run(Value):
         """Everything that the notebook recorded, read back from the executed notebook."""
         from hivekit.scenarios.recording import recorded_in
 
-        return recorded_in(str(self.executed))
+        return recorded_in(json.loads(self.executed.read_bytes()))
 
     def explanation(self) -> list[str]:
         """A line for each claim that holds, then :meth:`problems`."""
@@ -88,9 +92,6 @@ class Run(Value):
     __str__ = __repr__
 
     def _repr_html_(self) -> str:
-        from hivekit.scenarios.static import run_html
-        from hivekit.views.common import html
-
         files = html.block("hk-footnote", f"The files are in {self.folder}")
         return str(html.styled(run_html(self) + files))
 
@@ -101,6 +102,8 @@ def read_runs(folder: str | Path) -> "pd.DataFrame":
     The columns are ``notebook``, ``verdict``, ``claims``, ``passed``, ``started_at``, ``seconds``
     and ``folder``, then ``parameters.NAME`` and ``recorded.NAME``. A recorded frame gives a column
     for each cell, such as ``recorded.results.hive.accuracy``.
+
+    >>> hk.read_runs("hivekit-runs").groupby("notebook")["verdict"].value_counts()
     """
     import pandas as pd
 
@@ -122,3 +125,17 @@ def read_runs(folder: str | Path) -> "pd.DataFrame":
         for run in runs
     ]
     return pd.json_normalize(rows)
+
+
+def run_html(run: Run) -> Markup:
+    """A run's verdict and headline, over its claims. These are folded away if all is well."""
+    headline, passed = run.recorded.get("headline"), run.verdict is Verdict.PASS
+    tally = f"{sum(map(bool, run.claims))} of {len(run.claims)} claims hold"
+    lines = html.join(*map(claim_html, run.claims))
+    return html.card(
+        html.join(run.notebook, " ", html.badge(run.verdict, run.verdict.tone)),
+        html.note(run.error, "bad") if run.error else None,
+        html.note(html.text(headline)) if isinstance(headline, str) else None,
+        html.folded(tally, lines) if passed else html.join(html.muted(tally), lines),
+        subtitle=run.started_at,
+    )

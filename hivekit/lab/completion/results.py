@@ -82,7 +82,7 @@ class CompletionResults:
         """Which policy to pick, unless episodes that have not ended could overturn that."""
         return advice(self._table)
 
-    def score_table(self, metric: str = "score", arm: str | None = None) -> ScoreTable:
+    def score_table(self, metric: str = "score") -> ScoreTable:
         """The scores by policy and episode, as ``hk.expect`` takes them."""
         if metric not in ("score", "accuracy"):
             raise InputError(f"These results have no metric {metric!r}, only 'score'.")

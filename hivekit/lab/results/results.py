@@ -138,14 +138,11 @@ class Results:
         """For each room: 1 if the arm was right, 0 if not, NaN for an error or a pending room."""
         return self._find(arm).tally.correct()
 
-    def score_table(self, metric: str = "accuracy", arm: str | None = None) -> ScoreTable:
-        """The accuracy of every arm by room, or any other figure of the summary for one ``arm``."""
-        if metric == "accuracy":
-            return self._table
-        known = ["accuracy", "decided", ERROR_RATE, *self._table.spends]
-        if metric not in known:
-            raise InputError(f"These results have no metric {metric!r}. {suggest(metric, known)}")
-        return measure_table(self._table, self._find(str(arm)), metric)
+    def score_table(self, metric: str = "accuracy") -> ScoreTable:
+        """Every arm's scores by room, which all the conclusions here are drawn from."""
+        if metric != "accuracy":
+            raise InputError(f"Only accuracy has a table. For {metric!r}, use estimate().")
+        return self._table
 
     def accuracy(self, arm: str, *, confidence: float = 0.95) -> Estimate:
         """One arm's accuracy, with its interval."""
@@ -153,11 +150,17 @@ class Results:
 
     def estimate(self, arm: str, metric: str = "accuracy", *, confidence: float = 0.95) -> Estimate:
         """Any figure of an arm with its interval: ``decided``, ``error_rate``, ``cost``, ..."""
-        found = self.score_table(metric, arm).score(arm, confidence=confidence)
-        if metric != "accuracy" and self._table.entry(arm).seen:
-            # Fitting may flatter these either way.
-            return replace(found, outer=(-math.inf, math.inf))
-        return found
+        known = ["accuracy", "decided", ERROR_RATE, *self._table.spends]
+        if metric not in known:
+            raise InputError(f"These results have no metric {metric!r}. {suggest(metric, known)}")
+        if metric == "accuracy":
+            return self.accuracy(arm, confidence=confidence)
+        table = measure_table(self._table, self._find(arm), metric)
+        found = table.score(arm, confidence=confidence)
+        if not table.entry(arm).seen:
+            return found
+        # Fitting may flatter these either way, unless they cannot vary.
+        return replace(found, outer=None if found.low == found.high else (-math.inf, math.inf))
 
     def difference(self, arm: str, baseline: str, *, confidence: float = 0.95) -> Estimate:
         """One arm's gain over another, paired by room.
