@@ -6,6 +6,7 @@ from typing import Any
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import Desk, DeskSet, Roster
+from hivekit.core.routing.aliases import Aliases
 from hivekit.core.transcript import GENERAL, Conversation, is_general
 from hivekit.core.values import explained
 
@@ -40,11 +41,39 @@ def as_desk(desk_id: str, details: DeskDetails, agents: Collection[str]) -> Desk
         raise InputError(f"Desk {desk_id!r} has members {members!r}. Give a list: [{members!r}].")
     with explained(f"Desk {desk_id!r}"):
         desk = Desk(**{"id": desk_id, "name": desk_id, **fields})
+    check_members(desk, agents)
+    return desk
+
+
+def check_members(desk: Desk, agents: Collection[str]) -> None:
     for member in desk.members:
         if member not in agents:
             advice = suggest(member, agents)
-            raise InputError(f"Desk {desk_id!r} lists {member!r}, who is no agent. {advice}")
-    return desk
+            raise InputError(f"Desk {desk.id!r} lists {member!r}, who is no agent. {advice}")
+
+
+def check_names(roster: Roster, desks: DeskSet) -> None:
+    """Refuse a name that means two things, and an agent, person or desk that no mention reaches."""
+    aliases = Aliases(roster, desks)
+    for target, names in aliases.names.items():
+        if target.kind == "everyone":
+            continue
+        sign, called = "@#" if target.kind == "desk" else "@", f"the {target.kind} {target.id!r}"
+        for name in names:
+            for rival in aliases.matches(sign + name):
+                if rival != target:
+                    other = (
+                        "everyone" if rival.kind == "everyone" else f"the {rival.kind} {rival.id!r}"
+                    )
+                    raise InputError(
+                        f"{sign}{name} would mean both {called} and {other}, and so reach neither. "
+                        "Rename one: mentions ignore letter case."
+                    )
+        if aliases.handle(target) is None:
+            raise InputError(
+                f"No mention can reach {called}. Give it an id or a name of one word, "
+                "which starts with a letter, a digit or _."
+            )
 
 
 def channel_of(desk: str | None, roster: Roster, desks: DeskSet) -> Conversation:

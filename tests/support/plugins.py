@@ -7,7 +7,7 @@ import pytest
 
 import hivekit as hk
 from hivekit.core.transcript import OPERATOR
-from hivekit.host.events import Events
+from hivekit.host.plugins.hub import Events
 from hivekit.host.plugins.manifest import SCHEMA
 from hivekit.host.store import open_store
 

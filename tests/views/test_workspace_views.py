@@ -102,7 +102,9 @@ def test_the_viewer_goes_back_in_time_and_follows_the_desk():
 
 
 def test_a_workspace_with_broken_desks_still_shows_its_findings():
-    assert "collides with General" in static_html(office(desks={"main": ["cy"]}))
+    store = hk.Store()
+    office(store=store).team.add_member("ops", "cy")
+    assert "No mention resolves" in static_html(office(desks={"lab": ["cy"]}, store=store))
 
 
 LIVE = f"""

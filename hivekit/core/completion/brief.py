@@ -66,9 +66,16 @@ class EpisodeBrief(State):
         """The ``parent`` argument that this turn's tool calls must pass."""
         return None if self.thread is None else str(self.thread)
 
-    def render(self) -> str:
-        """The brief as a prompt. Whatever others wrote is quoted, one row to a line."""
-        return "\n\n".join(self._paragraphs())
+    def render(self, *, dispatch: bool = True) -> str:
+        """The brief as a prompt. Whatever others wrote is quoted, one row to a line.
+
+        Without ``dispatch`` it does not ask for ``chat`` and ``parent``, which a runner fills in.
+        """
+        rule = (
+            "Only tool calls are recorded: nobody reads your prose. "
+            f"Pass {describe_dispatch(self.chat, self.parent)} in every call."
+        )
+        return "\n\n".join([*self._paragraphs(), *[rule] * dispatch])
 
     def _paragraphs(self) -> Iterator[str]:
         team = [self._named(seat) for seat in self.names if seat != self.seat]
@@ -84,10 +91,6 @@ class EpisodeBrief(State):
         if self.new_rows:
             yield f"New since your last turn:\n{render_messages(self.new_rows)}"
         yield " ".join(self._duties())
-        yield (
-            "Only tool calls are recorded: nobody reads your prose. "
-            f"Pass {describe_dispatch(self.chat, self.parent)} in every call."
-        )
 
     def _duties(self) -> Iterator[str]:
         if isinstance(self.channel, ThreadChannel):
@@ -103,7 +106,9 @@ class EpisodeBrief(State):
             waited = ", ".join(map(self._named, self.awaiting))
             yield f"You cannot complete it until {waited} answered; you may just end this turn."
         else:
-            yield "Call complete_episode when it is done, or broadcast to hand it on."
+            if len(self.names) > 1:
+                yield "If it needs a fact that only a teammate can get, call ask first."
+            yield "Call complete_episode when it is done."
         if self.queued:
             yield f"Hand-overs that wait for you after it: {self.queued}."
 

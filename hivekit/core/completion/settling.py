@@ -50,7 +50,7 @@ class Settler:
         if wave is None:
             return now, None
         if rows := wave.thread_rows:
-            return now.evolve(wave=wave.evolve(thread_rows=rows[1:])), rows[0]
+            return now.evolve(wave=wave.evolve(thread_rows=rows[1:])), _in_private(now, rows[0])
         if wave.ran_in_threads:
             return self.next_step(self._remind_silent_askees(now, wave))
         if rows := wave.desk_rows:
@@ -112,6 +112,12 @@ class Settler:
         state = self.driver.start(CompletionState.opened(thread, root, askees))
         talk = OpenConversation(root=root, asker=asker, askees=askees, state=state)
         return now.with_conversation(talk).telling(Asked(seat=asker, askees=askees, root=root))
+
+
+def _in_private(now: ConductorSnapshot, commit: Commit) -> Commit:
+    """A row of a conversation is for its asker and askees alone."""
+    assert commit.thread is not None
+    return commit.evolve(only_for=now.conversations[commit.thread].others(commit.author))
 
 
 def _refuse(now: ConductorSnapshot, row: CommittedUtterance, why: Why) -> ConductorSnapshot:

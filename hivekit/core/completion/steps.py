@@ -76,7 +76,7 @@ class Commit(State):
     utterance: Utterance
     thread: int | None = None
     only_for: tuple[str, ...] = ()
-    """Who may read it beside its author. Empty: everyone in its channel."""
+    """Who may read it beside its author. Empty: the whole desk."""
     conversation: int | None = None
     """The root of the conversation that it was said in, was lifted from, or concludes."""
     purpose: Literal["thread", "desk", "conclusion", "discharge"]

@@ -19,54 +19,50 @@ _DISPATCH: dict[str, dict[str, Any]] = {
 }
 
 
-def tool_definitions(seats: Sequence[str]) -> list[dict[str, Any]]:
-    """Each tool as ``{name, description, inputSchema}``."""
+def tool_definitions(seats: Sequence[str], *, dispatch: bool = True) -> list[dict[str, Any]]:
+    """Each tool as ``{name, description, inputSchema}``. ``seats`` are those who can be asked.
+
+    Without ``dispatch``, ``chat`` and ``parent`` are left out, for a host that fills them in.
+    """
+
+    def define(name: str, description: str, **properties: dict[str, Any]) -> dict[str, Any]:
+        required = [key for key, schema in properties.items() if "default" not in schema]
+        if dispatch:
+            properties |= {key: dict(value) for key, value in _DISPATCH.items()}
+            required.append("chat")
+        schema = {"type": "object", "properties": properties, "required": required}
+        return {"name": name, "description": description, "inputSchema": schema}
+
     seat = {"type": "string", "enum": list(seats)}
     return [
-        _define(
+        define(
             "complete_episode",
-            "Report that your work is done. In a conversation, this is how you answer.",
-            message=_text("Your finding or answer, in full."),
+            "Finish your work, or answer a question. The message is your whole answer.",
+            message={"type": "string"},
         ),
-        _define(
+        define(
             "broadcast",
-            "Hand work on to the teammate best placed for it. Once it is taken, your own work "
-            "counts as done, unless you await an answer.",
-            message=_text("The work, with all that its taker needs to know."),
+            "Hand your work on to a teammate, with all that they need to know.",
+            message={"type": "string"},
         ),
-        _define(
+        define(
             "ask",
-            "Ask one teammate a question in private. The answer comes in a later turn, and you "
-            "cannot complete before it does.",
-            to=seat | {"description": "The teammate's id."},
-            message=_text("The question."),
+            "Ask one teammate a question. The answer comes in a later turn.",
+            to=seat,
+            message={"type": "string"},
         ),
-        _define(
+        define(
             "ask_teammates",
-            "Ask two or more teammates one question, in a conversation that they share.",
-            to={"type": "array", "items": seat, "minItems": 2, "description": "Their ids."},
-            message=_text("The question."),
+            "Ask two or more teammates one question.",
+            to={"type": "array", "items": dict(seat), "minItems": 2},
+            message={"type": "string"},
         ),
-        _define(
+        define(
             "read",
-            "Read the newest rows of this channel, oldest first.",
+            "Read the newest rows of this channel.",
             limit={"type": "integer", "minimum": 1, "maximum": READ_LIMIT, "default": READ_DEFAULT},
         ),
     ]
-
-
-def _text(description: str) -> dict[str, Any]:
-    return {"type": "string", "description": description}
-
-
-def _define(name: str, description: str, **properties: dict[str, Any]) -> dict[str, Any]:
-    required = [key for key, schema in properties.items() if "default" not in schema]
-    schema = {
-        "type": "object",
-        "properties": properties | {key: dict(value) for key, value in _DISPATCH.items()},
-        "required": [*required, "chat"],
-    }
-    return {"name": name, "description": description, "inputSchema": schema}
 
 
 def parse_arguments(arguments: object) -> Mapping[str, Any] | None:

@@ -74,10 +74,14 @@ class EpisodeTools:
         self._refusals: dict[str, list[ToolRefusal]] = {}
         self._lock = RLock()
 
-    def definitions(self) -> list[dict[str, Any]]:
-        """The served tools, each as ``{name, description, inputSchema}``."""
+    def definitions(self, seat: str | None = None) -> list[dict[str, Any]]:
+        """The served tools, each as ``{name, description, inputSchema}``.
+
+        For one ``seat``, whose host fills in ``chat`` and ``parent``, those two are left out.
+        """
         with self._lock:
-            every = tool_definitions(list(self._seats))
+            others = [one for one in self._seats if one != seat]
+            every = tool_definitions(others, dispatch=seat is None)
             return [tool for tool in every if tool["name"] in self._served]
 
     def withhold(self, names: Iterable[str]) -> None:

@@ -18,7 +18,11 @@ class Action(Value):
 
 
 class ApprovalRule(Policy):
-    """A verdict on matching actions. Order does not matter: deny beats allow, which beats ask."""
+    """A verdict on matching actions. Order does not matter.
+
+    In a workspace or completion, deny beats ask, which beats allow. In :func:`approve` alone,
+    allow beats ask.
+    """
 
     effect: Effect | None = None
     """The effect to match, or None for any."""

@@ -1,16 +1,14 @@
 """The notebook object for one completion episode."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hivekit.core.completion import Report
 from hivekit.core.findings import Findings
-from hivekit.core.routing import lint_approval
-from hivekit.host.bridge import acall, call, check_timeout, holding
+from hivekit.host.bridge import check_timeout, holding
 from hivekit.host.completion import frames
-from hivekit.host.completion.driver import Driver, PlayedWave, Team
+from hivekit.host.completion.driver import Driver, LiveParts, PlayedWave
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import TURN_TIMEOUT
 from hivekit.host.completion.lint import lint_completion
@@ -29,13 +27,13 @@ from hivekit.host.completion.setup import (
     check_tools,
     make_setup,
 )
-from hivekit.host.events import Events, Hooks, phase_of
+from hivekit.host.events import phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
-from hivekit.host.seats import require_seats, warn_if_changed
-from hivekit.host.store import Store, StoreLike, open_store
-from hivekit.host.stray_rules import stray_rules, warn_of_stray_rules
-from hivekit.host.tasks.calls import dispatchable
+from hivekit.host.plugins.hub import Hooks
+from hivekit.host.runs import StoredRun, existing_store, open_or_create
+from hivekit.host.store import StoreLike, open_store
+from hivekit.host.tools.rules import lint_rules
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,20 +41,28 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Completion:
+class Completion(StoredRun[PlayedWave, Outcome]):
     """A task that a team works on until each seat has reported its part done.
 
     A seat is a sync or async function of a turn, which acts through ``turn.tools``; or a model or
     ``ChatSeat``, which is made to call those tools. ``starters`` are given the task: by default,
     the first seat. ``router`` ("lexical", "embedding", a model, a function or any ``Router``) picks
-    who takes a broadcast, by their ``roles``; without one it goes by seat order. ``tools`` are
-    the seats' own, as one list or by seat. Unless ``approval`` says otherwise, a call to a mutating
-    one parks its seat until a person answers.
+    who takes a broadcast, by their ``roles``: "lexical" if there are roles and no router. ``tools``
+    are the seats' own, as one list or by seat. Unless ``approval`` says otherwise, a call to a
+    mutating one parks its seat until a person answers.
 
     Making a completion again with the same ``store`` and ``id`` resumes it. Model replies are
     cached in the store whatever the id, so give another ``repeat`` for fresh samples. ``timeout``
     is in seconds for each turn. ``labels`` are kept for later analysis.
+
+    >>> def clerk(turn):
+    ...     turn.tools.complete_episode("12 jars")
+    >>> completion = Completion("Count the jars.", {"clerk": clerk})
+    >>> completion.run().step, completion.answer
+    ('completed', '12 jars')
     """
+
+    kind = "completion"
 
     def __init__(
         self,
@@ -84,12 +90,11 @@ class Completion:
         )
         store = open_store(store)
         with store.transaction():
-            stored = setup.model_dump(mode="json")
-            run = store.open_run(id, kind="completion", setup=stored, labels=labels)
+            run = open_or_create(store, id, self.kind, setup, labels=labels)
             record = Record(store, run.id)
             self._wire(record, seats, router, reasoning, tools, approval, limits, timeout, hooks)
             self._driver.begin()
-        warn_if_changed(f"The completion {self.id!r}", self._driver.position.played_by, self.seats)
+            self._refuse_if_changed(self._driver.position.played_by, self._parts.named())
 
     @classmethod
     def open(
@@ -107,7 +112,7 @@ class Completion:
         hooks: Hooks = None,
     ) -> Self:
         """A stored completion. Without ``seats`` it can be read and answered, but not run."""
-        record = Record(store if isinstance(store, Store) else Store(store, create=False), id)
+        record = Record(existing_store(store), id)
         opened = cls.__new__(cls)
         opened._wire(record, seats, router, reasoning, tools, approval, limits, timeout, hooks)
         return opened
@@ -127,57 +132,36 @@ class Completion:
         check_timeout(timeout)
         setup, run, store = record.setup, record.run, record.store
         self._record = record
-        self._one_caller = threading.RLock()
-        self.store = store
-        self.id = run.id
-        self.labels = run.labels
+        self._attach(store, run, limits=limits, hooks=hooks, desk=DESK_ID)
         self.task = setup.task
         self.policy = setup.policy
         self.members = setup.seats
         self.roles = setup.roles
         self.seats = {} if seats is None else check_agents(seats)
-        self.meter = limits if isinstance(limits, Meter) else Meter(store, limits, account=run.id)
-        self.events = Events(hooks, store, log=run.log)
-        self._life = self.events.lifecycle(run.id, desk=DESK_ID)
         own = check_tools(tools, self.members)
-        self._tools = list(dict.fromkeys(tool for held in own.values() for tool in held))
-        self.tool_names = tuple(sorted({tool.name for tool in self._tools}))
+        self.tool_names = tuple(sorted({tool.name for held in own.values() for tool in held}))
+        stored = record.tables.rules()
+        rules = check_approval(approval, stored)
         gate = ToolGate(
             store,
             run.log.name,
             setup.desk,
             own,
-            policy=check_approval(approval),
+            policy=rules,
             timeout=timeout,
             lifecycle=self._life,
         )
         self.approvals = gate.approvals
-        warn_of_stray_rules(gate.approvals.policy, self._tools, stacklevel=3)
-        team = Team(
+        if approval is not None and rules != stored:
+            record.tables.keep_rules(rules)
+        self._parts = LiveParts(
             agents=self.seats,
             gate=gate,
             router=check_router("router", router),
             reasoning=check_router("reasoning", reasoning),
             timeout=timeout,
         )
-        self._driver = Driver(record, team, self.meter, self._life)
-
-    def step(self) -> PlayedWave | Outcome:
-        """Play one wave. Give the outcome if the completion ends or stops, else the wave."""
-        return call(self._play, False)
-
-    @dispatchable("episode")
-    def run(self) -> Outcome:
-        """Play to an outcome. After a parking, a limit, an error or an interrupt, run again."""
-        return cast(Outcome, call(self._play, True))
-
-    async def astep(self) -> PlayedWave | Outcome:
-        """:meth:`step`, with async seats on the caller's event loop."""
-        return await acall(self.step)
-
-    async def arun(self) -> Outcome:
-        """:meth:`run`, with async seats on the caller's event loop."""
-        return await acall(self.run)
+        self._driver = Driver(record, self._parts, self.meter, self._life)
 
     def release(self, seat: str) -> None:
         """Let a seat that raised ``Park`` go on. An answered approval releases its seat itself."""
@@ -185,15 +169,12 @@ class Completion:
             self._driver.catch_up()
             self._driver.release(seat)
 
-    def _play(self, to_the_end: bool) -> PlayedWave | Outcome:
-        with holding(self._one_caller), self._life.guard():
-            self._driver.catch_up()
-            if not self._driver.position.has_ended:
-                require_seats(f"The completion {self.id!r}", self.members, self.seats)
-            step = self._step()
-            while to_the_end and isinstance(step, PlayedWave):
-                step = self._step()
-            return step
+    def _catch_up(self) -> bool:
+        self._driver.catch_up()
+        return self._driver.position.has_ended
+
+    def _ending_after(self, step: PlayedWave | Outcome) -> Outcome | None:
+        return step if isinstance(step, Outcome) else None
 
     def _step(self) -> PlayedWave | Outcome:
         driver = self._driver
@@ -212,9 +193,10 @@ class Completion:
         return self._record.position().outcome
 
     @property
-    def status(self) -> str:
-        """The outcome's name, or "open"."""
-        return self._record.run.load().outcome or "open"
+    def answer(self) -> str | None:
+        """The team's last report, once it has completed. Until then, and after a stall, None."""
+        outcome = self.outcome
+        return outcome.answer if outcome and outcome.step == "completed" else None
 
     @property
     def report(self) -> Report:
@@ -263,15 +245,9 @@ class Completion:
         """One row for each call to a seat's own tool: asked, started, ran, failed or denied."""
         return self._read(frames.tool_calls_frame)
 
-    def calls(self) -> "pd.DataFrame":
-        """One row a model call, with its usage and whether the cache answered it."""
-        return self._record.run.calls_frame()
-
     def lint(self) -> Findings:
         """What in this completion is likely to mislead."""
-        policy = self.approvals.policy
-        of_the_rules = [*lint_approval(policy), *stray_rules(policy, self._tools)]
-        return Findings([*of_the_rules, *self._read(lint_completion)])
+        return Findings([*lint_rules(self.approvals.policy), *self._read(lint_completion)])
 
     def _read(self, read: Callable[[Record], T]) -> T:
         # Another thread or process may be running it, and a frame joins several tables.

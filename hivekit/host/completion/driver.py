@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hivekit.core.completion import (
-    BroadcastRouting,
     Conductor,
     Door,
     Stalled,
@@ -20,14 +19,14 @@ from hivekit.host.completion.hosted import Agent, AgentTurn, HostedRunner
 from hivekit.host.completion.loop import EpisodeLoop
 from hivekit.host.completion.position import FINAL, Ending, Outcome, Position
 from hivekit.host.completion.record import Record
-from hivekit.host.completion.routers import MeteredRouter, RouterStopped
+from hivekit.host.completion.routers import RouterStopped, broadcast_routing
 from hivekit.host.completion.setup import DESK_ID
 from hivekit.host.completion.stored import StoreJournal
 from hivekit.host.completion.turn import TurnEnd
 from hivekit.host.events import Lifecycle
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Meter, ModelError
-from hivekit.host.seats import seats_fingerprint
+from hivekit.host.runs import fingerprint_parts, seat_parts
 from hivekit.host.store import TurnRecord
 
 
@@ -41,8 +40,8 @@ class PlayedWave(Value):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Team:
-    """The live parts of a completion, which are given afresh each time that it is opened."""
+class LiveParts:
+    """What a completion is given afresh each time that it is opened."""
 
     agents: Mapping[str, Agent]
     gate: ToolGate
@@ -50,28 +49,35 @@ class Team:
     reasoning: Router | None
     timeout: float | None
 
+    def named(self) -> dict[str, object]:
+        """Whatever the answer depends on, each part under the name that a message would use."""
+        tools = {
+            f"the tool {name!r} of {seat}": (tool.function, tool.description, tool.effect)
+            for seat in self.agents
+            for name, tool in self.gate.tools_of(seat).items()
+        }
+        routers = {"the router": self.router, "the reasoning router": self.reasoning}
+        rules = self.gate.approvals.policy.model_dump_json(exclude_defaults=True) if tools else None
+        return seat_parts(self.agents) | tools | routers | {"the approval policy": rules}
+
 
 class Driver:
     """Plays waves from the store's checkpoint. After an exception, call :meth:`catch_up`."""
 
-    def __init__(self, record: Record, team: Team, meter: Meter, life: Lifecycle) -> None:
+    def __init__(self, record: Record, parts: LiveParts, meter: Meter, life: Lifecycle) -> None:
         self._record = record
         self._setup = record.setup
-        self._team = team
+        self._parts = parts
         self._meter = meter
         self._life = life
         self._runner = _StoppedByOutages(
-            team.agents,
-            gate=team.gate,
+            parts.agents,
+            gate=parts.gate,
             wrap_turn=self._charging,
-            timeout=team.timeout,
+            timeout=parts.timeout,
             lifecycle=life,
         )
-        self._routing = BroadcastRouting(
-            primary=team.router and MeteredRouter(team.router, team.timeout),
-            reasoning=team.reasoning and MeteredRouter(team.reasoning, team.timeout),
-            policy=self._setup.policy.routing,
-        )
+        self._routing = broadcast_routing(self._setup, parts.router, parts.reasoning, parts.timeout)
         self._journal: StoreJournal
         self._loop: EpisodeLoop | None = None
         """None unless it stands between waves, at the journal's checkpoint."""
@@ -88,7 +94,7 @@ class Driver:
             return
         record = self._record
         self._journal = StoreJournal(
-            record.store, record.run, DESK_ID, gate=self._team.gate, preface=self._setup.preface
+            record.store, record.run, DESK_ID, gate=self._parts.gate, preface=self._setup.preface
         )
         self._loop = None
 
@@ -140,13 +146,13 @@ class Driver:
         if seat not in conductor.parked:
             parked = ", ".join(conductor.parked) or "nobody"
             raise InputError(f"{seat!r} is not parked. Parked now: {parked}.")
-        if waiting := self._team.gate.approvals.pending(seat):
+        if waiting := self._parts.gate.approvals.pending(seat):
             raise InputError(
                 f"{seat} waits for approval {waiting[0].id}. "
                 f"Answer it with approvals.answer({waiting[0].id}, allow=...), then run again."
             )
         if not self.position.has_ended:
-            self._team.gate.released([seat])
+            self._parts.gate.released([seat])
             conductor.resume_seat(seat)
             self._save(conductor)
 
@@ -185,13 +191,14 @@ class Driver:
         snapshot = self.position.snapshot
         answer = self._record.answer(snapshot)
         outcome = Outcome(step=step, reason=reason, answer=answer, report=snapshot.report)
-        self._journal.stop(outcome, seats_fingerprint(self._team.agents) if step in FINAL else None)
+        played_by = fingerprint_parts(self._parts.named()) if step in FINAL else None
+        self._journal.stop(outcome, played_by)
         self._loop = None
         return outcome
 
     def _describe_parked(self) -> str:
         def wait_of(seat: str) -> str:
-            for asked in self._team.gate.approvals.pending(seat):
+            for asked in self._parts.gate.approvals.pending(seat):
                 return (
                     f"{seat} waits for {asked.who} to answer approval {asked.id} "
                     f"({asked.action.verb})."

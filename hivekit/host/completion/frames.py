@@ -15,6 +15,7 @@ from hivekit.core.completion import (
 )
 from hivekit.core.transcript import AgentViewer, agent_id, project_as
 from hivekit.host.completion.record import Record, Row
+from hivekit.host.store.approval_calls import ToolUses
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -213,11 +214,6 @@ def turns_frame(record: Record, *, prompts: bool) -> "pd.DataFrame":
 
 
 def tool_calls_frame(record: Record) -> "pd.DataFrame":
-    columns = "turn seat tool arguments status result"
-    found = record.store.query(
-        f"SELECT {', '.join(columns.split())} FROM completion_tool_calls WHERE log = ?"
-        " ORDER BY turn, rowid",
-        (record.run.log.name,),
-    )
-    calls = (dict(zip(columns.split(), values, strict=True)) for values in found)
-    return _frame(({**made, "arguments": json.loads(made["arguments"])} for made in calls), columns)
+    uses = ToolUses(record.store, record.run.log.name).all()
+    calls = (use._asdict() | {"arguments": json.loads(use.arguments)} for use in uses)
+    return _frame(calls, "turn seat tool arguments status result")

@@ -8,7 +8,7 @@ from hivekit.host.completion.record import Record
 
 
 def lint_completion(record: Record) -> list[Finding]:
-    """Findings on failed turns, dropped or blindly routed work, and unanswered questions."""
+    """Failed turns and hooks, dropped or blindly routed work, and unanswered questions."""
     handovers = frames.handovers(record)
     dropped = [h["sequence"] for h in handovers if h["status"] in ("unplaced", "over_budget")]
     unanswered = [c["root"] for c in frames.conversations(record) if c["status"] == "forced"]
@@ -22,6 +22,14 @@ def lint_completion(record: Record) -> list[Finding]:
                 code="failed_turns",
                 message=f"Failed turns: {len(failed)}. The first, of {first.seat}: {first.error}",
                 remedy="See the error column of turns().",
+            )
+        )
+    if faults := record.tables.hook_faults():
+        found.append(
+            Finding(
+                code="hook_failed",
+                message=f"Hooks failed {len(faults)} times. The first, {': '.join(faults[0])}",
+                remedy="See events.diagnostics().",
             )
         )
     if dropped:
@@ -38,7 +46,7 @@ def lint_completion(record: Record) -> list[Finding]:
             Finding(
                 code="routed_by_order",
                 message=f"Hand-overs that just went by seat order: {blind.total()} ({reasons}).",
-                remedy="Give router= and roles=, or lower routing.minimum_confidence.",
+                remedy="Give roles= in the words that the work will use, or a router=.",
             )
         )
     if unanswered:

@@ -5,15 +5,15 @@ never change, so each is written once, to ``completion_past``, and the run's sta
 rest. A checkpoint then costs the same at the thousandth turn as at the first.
 """
 
-import json
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from hivekit.core.completion import ConductorSnapshot, Report
 from hivekit.core.completion.snapshot import check_version
 from hivekit.core.values import Value
+from hivekit.host.runs import PlayedBy
 from hivekit.host.store import Run, Store
+from hivekit.host.store.completion import CompletionTables
 
 Ending = Literal["completed", "stalled", "turn_wall", "parked", "limit", "error", "cancelled"]
 FINAL: tuple[Ending, ...] = ("completed", "stalled", "turn_wall")
@@ -35,8 +35,8 @@ class Position(Value):
 
     snapshot: ConductorSnapshot
     outcome: Outcome | None = None
-    played_by: str | None = None
-    """The fingerprint of the seats that brought it to its end."""
+    played_by: PlayedBy | None = None
+    """The fingerprints of the seats, tools and routers that brought it to its end."""
 
     @property
     def has_ended(self) -> bool:
@@ -47,15 +47,11 @@ def load_position(store: Store, run: Run) -> tuple[Position | None, int]:
     """The latest checkpoint, if there is one, and its revision."""
     with store.snapshot():
         state, _, _, revision = run.load()
-        sql = "SELECT part, item FROM completion_past WHERE run = ? ORDER BY part, number"
-        found = store.query(sql, (run.id,))
+        past = CompletionTables(store, run.id).past()
     if state is None:
         return None, revision
     snapshot = state["snapshot"]
     check_version(snapshot["version"])
-    past: dict[str, list[Any]] = defaultdict(list)
-    for part, item in found:
-        past[part].append(json.loads(item))
     snapshot["concluded"] = past["concluded"]
     snapshot["desk"]["receipts"] = {row["sequence"]: row for row in past["receipts"]}
     for seat in snapshot["desk"]["episode"]["participants"]:
@@ -70,18 +66,18 @@ def save_position(
     outcome, snapshot = position.outcome, position.snapshot
     written = _past(last.snapshot) if last else {}
     fresh = [
-        (run.id, part, number, items[number].model_dump_json())
+        (part, number, items[number])
         for part, items in _past(snapshot).items()
         for number in range(len(written.get(part, ())), len(items))
     ]
-    with store.transaction() as db:
+    with store.transaction():
         revision = run.save(
             position.model_copy(update={"snapshot": _present(snapshot)}).model_dump(mode="json"),
             outcome=outcome.step if outcome else None,
             decision=outcome.answer if outcome else None,
             after=after,
         )
-        db.executemany("INSERT INTO completion_past VALUES (?, ?, ?, ?)", fresh)
+        CompletionTables(store, run.id).add_past(fresh)
     return revision
 
 

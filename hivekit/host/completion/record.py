@@ -9,6 +9,7 @@ from hivekit.core.transcript import LogMessage
 from hivekit.host.completion.position import Position, load_position
 from hivekit.host.completion.setup import Setup
 from hivekit.host.store import Store
+from hivekit.host.store.completion import CompletionTables
 
 _events: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -29,6 +30,7 @@ class Record:
         self.store = store
         self.run = store.run(id, "completion")
         self.setup = Setup.model_validate(self.run.setup)
+        self.tables = CompletionTables(store, id)
         self._latest: tuple[Position, int] | None = None
 
     def position(self) -> Position:
@@ -40,25 +42,21 @@ class Record:
         return self._latest[0]
 
     def rows(self) -> list[Row]:
-        sql = "SELECT sequence, wave, kind FROM completion_rows WHERE run = ?"
-        known = {sequence: rest for sequence, *rest in self.store.query(sql, (self.run.id,))}
+        known = self.tables.kinds()
         return [
             Row(row, *known.get(row.sequence, (None, None))) for row in self.run.log.read_after()
         ]
 
     def events(self) -> list[tuple[int, Event]]:
         """Each of the Conductor's events once, with its wave."""
-        sql = "SELECT wave, event FROM completion_events WHERE run = ? ORDER BY id"
-        found = self.store.query(sql, (self.run.id,))
-        return [(wave, _events.validate_json(event)) for wave, event in found]
+        return [(wave, _events.validate_json(event)) for wave, event in self.tables.events()]
 
     def answer(self, snapshot: ConductorSnapshot) -> str | None:
         """The last report by which a seat itself closed desk work."""
         participants = snapshot.desk.episode.participants
         closing = {(one.agent_id, a.completed_at) for one in participants for a in one.assignments}
-        sql = "SELECT sequence FROM completion_rows WHERE run = ? AND kind = 'complete_episode'"
-        for (sequence,) in self.store.query(f"{sql} ORDER BY sequence DESC", (self.run.id,)):
+        for sequence, (_, kind) in reversed(self.tables.kinds().items()):
             receipt = snapshot.desk.receipts.get(sequence)
-            if receipt and (receipt.author_id, sequence) in closing:
+            if kind == "complete_episode" and receipt and (receipt.author_id, sequence) in closing:
                 return receipt.utterance.message
         return None

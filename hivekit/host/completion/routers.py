@@ -4,11 +4,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from hivekit.core.completion import BroadcastRouting
 from hivekit.core.errors import InputError
-from hivekit.core.routing import Router, RoutingEvaluation, RoutingRequest
+from hivekit.core.routing import Router, RoutingEvaluation, RoutingPolicy, RoutingRequest
 from hivekit.host.bridge import call
+from hivekit.host.completion.setup import Setup
 from hivekit.host.models import Model, charging
 from hivekit.host.routers import as_router, evaluation_from
+from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
 
 Choose = Callable[[RoutingRequest], str | Awaitable[str]]
@@ -40,6 +43,23 @@ class _FunctionRouter:
         return evaluation_from(request, {chosen: 1}, model="function")
 
 
+def broadcast_routing(
+    setup: Setup, router: Router | None, reasoning: Router | None, timeout: float | None
+) -> BroadcastRouting:
+    """How hand-overs are routed. With roles and no router, each goes to the one role that fits."""
+    policy = setup.policy.routing
+    if router is None and setup.roles and len(setup.seats) > 2:
+        router, policy = as_router("lexical"), policy.replace(round_width=1)
+    is_unset = policy.minimum_confidence == RoutingPolicy().minimum_confidence
+    if isinstance(router, FittedRouter) and reasoning is None and is_unset:
+        policy = policy.replace(minimum_confidence=0)  # Its best guess beats the next seat.
+    return BroadcastRouting(
+        primary=router and _MeteredRouter(router, timeout),
+        reasoning=reasoning and _MeteredRouter(reasoning, timeout),
+        policy=policy,
+    )
+
+
 class RouterStopped(BaseException):
     """Carries a spent limit past routing, which takes any ``Exception`` for a failed router."""
 
@@ -48,7 +68,7 @@ class RouterStopped(BaseException):
 
 
 @dataclass(frozen=True)
-class MeteredRouter:
+class _MeteredRouter:
     """Charges a router's model calls to the run in progress, and ends it after ``timeout``."""
 
     router: Router

@@ -1,11 +1,16 @@
 """The tools of one seat, for one turn."""
 
+import hashlib
 import json
+import reprlib
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from hivekit.core.completion import EpisodeTools, ToolResult
 from hivekit.core.completion.tool_definitions import (
@@ -15,9 +20,13 @@ from hivekit.core.completion.tool_definitions import (
     parse_arguments,
 )
 from hivekit.core.errors import InputError
+from hivekit.core.transcript import SESSION_WINDOW
 from hivekit.host.bridge import acall
-from hivekit.host.completion.gate import ToolCall, ToolGate, call_id, canonical
+from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.turn import Park, TurnJob
+from hivekit.host.store.approval_calls import ToolUse
+from hivekit.host.tools.gate import event_details
+from hivekit.host.tools.tool import plain_data
 
 _TURN_OVER = ToolResult(text="Refused (no_open_turn): Your turn is over.", code="no_open_turn")
 _CODES = {"denied": "denied", "failed": "tool_failed"}
@@ -80,10 +89,24 @@ class SeatTools:
         """Each tool as ``{name, description, inputSchema}``, or only those that make a row."""
         served = [
             tool | {"name": self._prefix + tool["name"]}
-            for tool in self._episode.definitions()
+            for tool in self._episode.definitions(self._seat)
             if not speaking or tool["name"] in SPEAKING_TOOLS
         ]
         return served if speaking else [*served, *(t.definition() for t in self._own.values())]
+
+    def offered(self, *, speaking: bool = False) -> list[dict[str, Any]]:
+        """The :meth:`definitions` that can be of use in this turn. Each one costs prompt tokens."""
+        job = self._job
+        teammates = len(job.brief.names) - 1
+        may_ask = teammates if job.brief.thread is None else 0
+        is_useful = {
+            "broadcast": may_ask > 0,
+            "ask": may_ask > 0,
+            "ask_teammates": may_ask > 1,
+            "read": len(job.history) >= SESSION_WINDOW,  # Until then the prompt holds every row.
+        }
+        idle = {self._prefix + name for name, useful in is_useful.items() if not useful}
+        return [tool for tool in self.definitions(speaking=speaking) if tool["name"] not in idle]
 
     def call(self, name: str, arguments: object = None, /, **named: Any) -> ToolResult:
         """Call a tool by the name in its definition, with keywords, a dict or JSON text."""
@@ -97,9 +120,9 @@ class SeatTools:
         made = self._identify(str(name), given)
         if made.tool in self._own and parsed is not None:
             return self._call_own(made)
-        self._emit("before_tool", **made.details)
+        self._emit("before_tool", **event_details(made))
         result = self._call_episode(made.tool, given)
-        self._emit("after_tool", tool_response=result.text, **made.details)
+        self._emit("after_tool", tool_response=result.text, **event_details(made))
         return result
 
     async def acall(self, name: str, arguments: object = None, /, **named: Any) -> ToolResult:
@@ -121,15 +144,15 @@ class SeatTools:
         with self._lock:
             self._open = False
 
-    def _identify(self, name: str, given: object) -> ToolCall:
-        arguments = canonical(given)
+    def _identify(self, name: str, given: object) -> ToolUse:
+        arguments = _canonical(given)
         with self._lock:
             repeat = self._made[name, arguments] = self._made[name, arguments] + 1
         attempt = attempt_of(self._job)
         is_read = name in self._own and self._own[name].effect == "read_only"
         scope = f"{attempt}+{self._changes}" if is_read and self._changes else attempt
-        id = call_id(scope, name, arguments, repeat)
-        return ToolCall(id, attempt, self._seat, self._job.number, name, arguments)
+        id = _call_id(scope, name, arguments, repeat)
+        return ToolUse(id, attempt, self._seat, self._job.number, name, arguments)
 
     def _call_episode(self, name: str, given: object) -> ToolResult:
         served = [tool["name"] for tool in self.definitions()]
@@ -148,7 +171,7 @@ class SeatTools:
             self.completed |= result.ok and tool == "complete_episode"
         return result
 
-    def _call_own(self, made: ToolCall) -> ToolResult:
+    def _call_own(self, made: ToolUse) -> ToolResult:
         assert self._gate is not None
         try:
             self._own[made.tool].check(json.loads(made.arguments))
@@ -176,6 +199,21 @@ def attempt_of(job: TurnJob) -> str:
     """Names a turn together with its reruns after a parking or a crash."""
     brief = job.brief
     return json.dumps([brief.seat, brief.thread, job.opened_at, brief.turns_ended])
+
+
+def _canonical(arguments: object) -> str:
+    """Arguments as a JSON object that is the same however they were ordered."""
+    if isinstance(arguments, Mapping):
+        with suppress(TypeError, ValueError, RecursionError):
+            plain = partial(to_jsonable_python, fallback=plain_data)
+            return json.dumps(dict(arguments), sort_keys=True, default=plain)
+    return json.dumps({"malformed": reprlib.repr(arguments)})
+
+
+def _call_id(attempt: str, tool: str, arguments: str, repeat: int) -> str:
+    """An id that a rerun of the turn gives again to the same call."""
+    named = json.dumps([attempt, tool, arguments, repeat])
+    return f"{tool}-{hashlib.sha256(named.encode()).hexdigest()[:16]}"
 
 
 def check_no_clash(names: Sequence[str], prefix: str) -> None:

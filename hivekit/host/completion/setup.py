@@ -9,12 +9,12 @@ from hivekit.core.routing import ApprovalPolicy, Desk, RoutingCandidate
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
 from hivekit.core.transcript import quote
 from hivekit.core.values import Value, explained
-from hivekit.host.approvals import ASK_BEFORE_CHANGES
 from hivekit.host.completion.embed import ModelAgent
 from hivekit.host.completion.hosted import Agent
 from hivekit.host.models import Model
 from hivekit.host.seats import ChatSeat, check_seats
-from hivekit.host.tools import Tool
+from hivekit.host.tools.approvals import ASK_BEFORE_CHANGES
+from hivekit.host.tools.tool import Tool, as_tools
 
 DESK_ID = "team"
 
@@ -104,10 +104,10 @@ def check_policy(policy: PolicyLike | None) -> CompletionPolicy:
     return policy
 
 
-def check_approval(approval: ApprovalLike | None) -> ApprovalPolicy:
-    """An approval policy, from itself or from a dict of changes to the default."""
+def check_approval(approval: ApprovalLike | None, stored: ApprovalPolicy | None) -> ApprovalPolicy:
+    """An approval policy, from itself or from a dict of changes to the stored or default one."""
     if approval is None or isinstance(approval, Mapping):
-        return ASK_BEFORE_CHANGES.replace(approval)
+        return (stored or ASK_BEFORE_CHANGES).replace(approval)
     if not isinstance(approval, ApprovalPolicy):
         raise InputError(f"approval is {approval!r:.80}. Give an ApprovalPolicy, or a dict.")
     return approval
@@ -141,10 +141,4 @@ def check_tools(tools: Tools | None, seats: Sequence[str]) -> dict[str, tuple[To
     """Each seat's own tools, from a list for all seats or a dict of lists."""
     by_seat = tools if isinstance(tools, Mapping) else dict.fromkeys(seats, tools or ())
     check_members("tools", by_seat, seats)
-    for own in by_seat.values():
-        if not isinstance(own, Sequence) or not all(isinstance(tool, Tool) for tool in own):
-            raise InputError(
-                f"tools holds {own!r:.80}. Give a list such as "
-                '[hk.Tool(function, effect="read_only")], or a dict of such lists by seat.'
-            )
-    return {seat: tuple(own) for seat, own in by_seat.items()}
+    return {seat: as_tools(own) for seat, own in by_seat.items()}

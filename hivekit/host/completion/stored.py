@@ -12,13 +12,14 @@ from hivekit.core.transcript import (
     Audience,
     SessionAuthor,
     SystemAuthor,
-    participants,
 )
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.position import Outcome, Position, load_position, save_position
 from hivekit.host.completion.turn import TurnReport
 from hivekit.host.replies import clean_reply
+from hivekit.host.runs import PlayedBy
 from hivekit.host.store import Run, Store, TurnRecord
+from hivekit.host.store.completion import CompletionTables
 
 _THE_DESK = SystemAuthor(kind="desk", label="Desk")
 
@@ -57,10 +58,8 @@ class StoreJournal:
         return self._append(OPERATOR, text, "task")
 
     def commit(self, commit: Commit) -> int:
-        readers = set(commit.only_for)
-        if commit.thread is not None and (question := self.log.get(commit.thread)):
-            readers = set(participants(question.as_message())) - {commit.author}
-        audience = AsideAudience(members=tuple(sorted(readers))) if readers else DESK
+        readers = tuple(sorted(commit.only_for))
+        audience = AsideAudience(members=readers) if readers else DESK
         by_desk = commit.purpose in ("conclusion", "discharge")
         kind = commit.purpose if by_desk else commit.utterance.kind
         author = AgentAuthor(id=commit.author, label=commit.author)
@@ -79,7 +78,8 @@ class StoreJournal:
         self._turns.append(report)
 
     def compose(self, seat: str, brief: EpisodeBrief) -> str:
-        return self._preface + brief.render()
+        tools = self._gate.tools_of_others(seat) if self._gate else ""
+        return self._preface + tools + brief.render(dispatch=False)
 
     def released(self, parked: Sequence[str]) -> list[str]:
         return self._gate.released(parked) if self._gate else []
@@ -91,24 +91,19 @@ class StoreJournal:
         if self._adds_nothing(position):
             return
         run, wave = self._run, position.snapshot.waves
-        with self._store.transaction() as db:
+        with self._store.transaction():
             revision = save_position(
                 self._store, run, position, last=self.position, after=self._revision
             )
-            db.executemany(
-                "INSERT OR IGNORE INTO completion_rows VALUES (?, ?, ?, ?)",
-                [(run.id, sequence, wave, kind) for sequence, kind in self._kinds],
-            )
-            db.executemany(
-                "INSERT INTO completion_events VALUES (NULL, ?, ?, ?)",
-                [(run.id, wave, event.model_dump_json()) for event in self._events],
-            )
+            tables = CompletionTables(self._store, run.id)
+            tables.add_kinds(wave, self._kinds)
+            tables.add_events(wave, self._events)
             for report in self._turns:
                 run.record_turn(_turn_record(report))
         self.position, self._revision = position, revision
         self._kinds, self._events, self._turns = [], [], []
 
-    def stop(self, outcome: Outcome, played_by: str | None) -> None:
+    def stop(self, outcome: Outcome, played_by: PlayedBy | None) -> None:
         """Put an outcome on the last checkpoint. What came after it is done again on resume."""
         assert self.position is not None
         self._kinds, self._events, self._turns = [], [], []

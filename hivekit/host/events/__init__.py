@@ -1,37 +1,35 @@
 """Lifecycle events: how drivers tell plugins and plain functions what is happening.
 
-A driver keeps one :class:`Events`, and takes a :class:`Lifecycle` from it for each run.
+A driver takes a :class:`Lifecycle` for each run from its ``Events``.
 """
 
+from typing import Any
+
 from hivekit.host.events.event import EVENT_NAMES, Event, EventName, Phase, Refusal
-from hivekit.host.events.frames import (
-    read_diagnostics,
-    read_executions,
-    read_notices,
-    read_signals,
-    read_wakes,
-)
-from hivekit.host.events.hub import Events
 from hivekit.host.events.lifecycle import Lifecycle, phase_of, render_context
-from hivekit.host.events.listeners import Hooks, HookSet, HookWarning, Listener
+from hivekit.host.events.listeners import HookWarning, Listener, ListenerSet
+from hivekit.host.store.event_frames import read_executions, read_notices
 
 __all__ = [
     "EVENT_NAMES",
     "Event",
     "EventName",
-    "Events",
-    "HookSet",
     "HookWarning",
-    "Hooks",
     "Lifecycle",
     "Listener",
+    "ListenerSet",
     "Phase",
     "Refusal",
     "phase_of",
-    "read_diagnostics",
     "read_executions",
     "read_notices",
-    "read_signals",
-    "read_wakes",
     "render_context",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("Events", "Hooks", "HookSet"):
+        from hivekit.host.plugins import hub
+
+        return getattr(hub, name)
+    raise AttributeError(name)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
-from hivekit.host.events.ledger import Origin
+from hivekit.host.store.events import HookTables, Origin
 from hivekit.host.store.log import storable
 
 if TYPE_CHECKING:
     from hivekit.core.transcript import LogMessage
-    from hivekit.host.events.lifecycle import Lifecycle
 
 EventName = Literal[
     "session_start",
@@ -41,6 +41,27 @@ Refusal = Literal[
 """Why a wake was refused."""
 
 
+class HookSettings(Protocol):
+    max_continuations: int
+    locale: str
+    directory: str | PathLike[str] | None
+    env: tuple[str, ...]
+
+
+class EventSource(Protocol):
+    """The run that an event comes from, as far as a hook can act on it."""
+
+    desk: str
+    ledger: HookTables
+
+    @property
+    def hooks(self) -> HookSettings: ...
+
+    def wake(self, origin: Origin, text: str, *, hidden: bool = False) -> Refusal | None: ...
+
+    def cancel(self) -> None: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Event:
     """One moment in a run, as it is given to one hook."""
@@ -65,7 +86,7 @@ class Event:
     """Set on ``stop`` only."""
     source: str = field(repr=False)
     """The hook's own namespace, such as ``plugin:lab``. The host sets it."""
-    lifecycle: Lifecycle = field(repr=False, compare=False)
+    lifecycle: EventSource = field(repr=False, compare=False)
 
     @property
     def origin(self) -> Origin:

@@ -17,11 +17,11 @@ from typing import Any
 
 from hivekit.host.bridge import check_abandoned
 from hivekit.host.events.event import Event, EventName, Phase, Refusal
-from hivekit.host.events.ledger import Ledger, Origin
-from hivekit.host.events.listeners import HookSet, HookWarning
+from hivekit.host.events.listeners import HookWarning, ListenerSet
 from hivekit.host.limits import LimitReached
 from hivekit.host.progress import Aborted
 from hivekit.host.store import StoreError
+from hivekit.host.store.events import HookTables, Origin
 
 _PHASES: dict[str, Phase] = {
     "parked": "interrupted",
@@ -39,7 +39,7 @@ _REFUSALS: dict[Phase | None, Refusal] = {
 class Lifecycle:
     """The events of one run. Without hooks, every method returns at once."""
 
-    def __init__(self, hooks: HookSet, ledger: Ledger, run_id: str, desk: str) -> None:
+    def __init__(self, hooks: ListenerSet, ledger: HookTables, run_id: str, desk: str) -> None:
         self.hooks = hooks
         self.ledger = ledger
         self.run_id = run_id
@@ -206,7 +206,7 @@ class Lifecycle:
                 report(self.ledger, event.origin, "exception", f"{type(error).__name__}: {error}")
 
 
-def report(ledger: Ledger, origin: Origin, kind: str, message: str) -> None:
+def report(ledger: HookTables, origin: Origin, kind: str, message: str) -> None:
     """Store a hook's fault. Python shows each distinct warning once."""
     ledger.add_diagnostic(origin, kind, message)
     warnings.warn(

@@ -4,10 +4,11 @@ A plugin runs only where it is passed as ``hooks=``. It runs with the user's own
 no sandbox.
 """
 
-from hivekit.host.events import Event, HookSet, HookWarning
+from hivekit.host.events import Event, HookWarning
 from hivekit.host.plugins.commands import CommandFailed
 from hivekit.host.plugins.diagnostics import Diagnostic, PluginError
 from hivekit.host.plugins.home import disable, enable, enabled, install, installed, load, remove
+from hivekit.host.plugins.hook_set import HookSet
 from hivekit.host.plugins.manifest import Report, validate
 from hivekit.host.plugins.plugin import Plugin
 from hivekit.host.plugins.scaffold import TEMPLATES, example, new

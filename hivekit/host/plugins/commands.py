@@ -1,22 +1,23 @@
 """Slash commands: a typed line goes in, and a prompt for the desk comes out."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import ApprovalPolicy
 from hivekit.core.transcript import same_conversation
-from hivekit.host.approvals import Approvals
-from hivekit.host.events import Events, HookSet, Refusal
-from hivekit.host.events.hub import COMMAND_LINE
-from hivekit.host.events.ledger import Origin
+from hivekit.host.events import ListenerSet, Refusal
 from hivekit.host.events.lifecycle import stand_in
 from hivekit.host.plugins.entries import Command
 from hivekit.host.plugins.launch import run_script, working_directory
 from hivekit.host.plugins.operations import Operations
 from hivekit.host.plugins.plugin import Plugin
 from hivekit.host.plugins.process import ScriptFailed
+from hivekit.host.store.events import HookTables, Origin
+from hivekit.host.tools.approvals import Approvals
 
+COMMAND_LINE = re.compile(r"\s*/([a-z0-9][a-z0-9.-]*):([a-z0-9][a-z0-9.-]*)(?:\s|\Z)")
 _USAGE = {"none": "", "required_text": " TEXT", "optional_text": " [TEXT]"}
 
 
@@ -51,7 +52,7 @@ class CommandHelp(NamedTuple):
     description: str
 
 
-def list_commands(hooks: HookSet) -> list[CommandHelp]:
+def list_commands(hooks: ListenerSet) -> list[CommandHelp]:
     """The commands of the active plugins."""
     listed = []
     for name, plugin, command in _commands(hooks):
@@ -62,39 +63,47 @@ def list_commands(hooks: HookSet) -> list[CommandHelp]:
     return listed
 
 
-def run_command(events: Events, typed: Invocation, post: Callable[[str, str], object]) -> str:
+def run_command(
+    hooks: ListenerSet,
+    ledger: HookTables,
+    typed: Invocation,
+    *,
+    post: Callable[[str, str], object],
+    cancel: Callable[[str], object],
+) -> str:
     """The command's prompt. A script's failure is also kept as a diagnostic."""
-    plugin, command = _find(events.hooks, typed)
-    operations = _CommandOperations(plugin, typed, events, post)
+    plugin, command = _find(hooks, typed)
+    origin = Origin(typed.desk, plugin.source, "command")
+    operations = _CommandOperations(plugin, origin, ledger, hooks, post, cancel)
     stdin = {
         "conversation_id": typed.desk,
-        "branch_id": events.ledger.branch_id(typed.desk),
+        "branch_id": ledger.branch_id(typed.desk),
         "plugin_id": plugin.name,
         "command": typed.name,
         "argument": typed.argument,
         "input": typed.line,
     }
     try:
-        cwd = working_directory(events.hooks)
+        cwd = working_directory(hooks)
         prompt = run_script(plugin.root, command, stdin, cwd, operations).strip()
         if not prompt:
             raise ScriptFailed("empty_output", "It printed nothing, so there is nothing to post.")
     except ScriptFailed as failure:
-        events.ledger.add_diagnostic(operations.origin, failure.kind, f"/{typed.name}: {failure}")
+        ledger.add_diagnostic(operations.origin, failure.kind, f"/{typed.name}: {failure}")
         message = f"/{typed.name} failed. {failure.message}"
         raise CommandFailed(failure.kind, message, failure.code, failure.stderr) from None
     operations.post_waiting()
     return prompt
 
 
-def _commands(hooks: HookSet) -> Iterator[tuple[str, Plugin, Command]]:
+def _commands(hooks: ListenerSet) -> Iterator[tuple[str, Plugin, Command]]:
     for plugin in hooks.listeners:
         if isinstance(plugin, Plugin) and plugin.is_active:
             for command in plugin.report.commands:
                 yield command.id.removeprefix("plugin:"), plugin, command
 
 
-def _find(hooks: HookSet, typed: Invocation) -> tuple[Plugin, Command]:
+def _find(hooks: ListenerSet, typed: Invocation) -> tuple[Plugin, Command]:
     known = {f"/{name}": (plugin, command) for name, plugin, command in _commands(hooks)}
     name = f"/{typed.name}"
     if name not in known:
@@ -112,11 +121,16 @@ class _CommandOperations(Operations):
     """A command belongs to no run, so its wake is a new message at the desk."""
 
     def __init__(
-        self, plugin: Plugin, typed: Invocation, events: Events, post: Callable[[str, str], object]
+        self,
+        plugin: Plugin,
+        origin: Origin,
+        ledger: HookTables,
+        hooks: ListenerSet,
+        post: Callable[[str, str], object],
+        cancel: Callable[[str], object],
     ) -> None:
-        origin = Origin(typed.desk, plugin.source, "command")
-        super().__init__(plugin.name, origin, events.ledger, events.hooks)
-        self._events = events
+        super().__init__(plugin.name, origin, ledger, hooks)
+        self._cancel_at = cancel
         self._post = post
         self._accepted = 0
         self._waiting: list[tuple[str, str, bool]] = []
@@ -137,7 +151,7 @@ class _CommandOperations(Operations):
         return None
 
     def cancel(self, desk: str) -> None:
-        self._events.cancel(desk)
+        self._cancel_at(desk)
 
     def post_waiting(self) -> None:
         for waiting in self._waiting:

@@ -4,24 +4,29 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
-from hivekit.host.events import HookSet
+from hivekit.host.events.event import HookSettings
 from hivekit.host.events.lifecycle import report
-from hivekit.host.keys import is_key
 from hivekit.host.plugins.bridge import listening
 from hivekit.host.plugins.entries import Script
 from hivekit.host.plugins.operations import Operations
 from hivekit.host.plugins.paths import contained_file, home
 from hivekit.host.plugins.process import ScriptFailed, run_program
 
-_SECRET_ENDINGS = ("_API_KEY", "_ACCESS_KEY", "_API_TOKEN", "_ACCESS_TOKEN", "_SECRET_KEY")
-_SECRET_BEGINNINGS = ("AWS_", "ANTHROPIC_", "OPENAI_", "OPENAGENT_")
-_SECRET_NAMES = ("GITHUB_TOKEN", "GH_TOKEN", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN")
+# No list of secrets' names is ever complete, so a script gets only what programs need to start.
+_BASIC_VARIABLES = frozenset(
+    {
+        *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "LANG", "LANGUAGE"),
+        *("LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LD_LIBRARY_PATH"),
+        *("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "CONDA_PREFIX", "NODE_PATH"),
+        *("SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
+    }
+)
 
 
-def working_directory(hooks: HookSet) -> Path:
+def working_directory(hooks: HookSettings) -> Path:
     """The project directory that scripts run in."""
     try:
         directory = Path(hooks.directory or "").expanduser().resolve(strict=True)
@@ -41,7 +46,7 @@ def run_script(
 ) -> str:
     """Run a script with ``payload`` on stdin and the bridge open, and return its stdout."""
     command = _command_line(root, script.command)
-    environment = _environment(operations.plugin, root)
+    environment = _environment(operations.plugin, root, operations.hooks.env)
     with listening(operations.perform) as (url, token):
         environment |= {"OPENAGENT_PLUGIN_HOST_URL": url, "OPENAGENT_PLUGIN_HOST_TOKEN": token}
         stdin = json.dumps(payload, ensure_ascii=False).encode(errors="replace")
@@ -81,7 +86,7 @@ def _instead_of_launcher(root: Path, launcher: str) -> list[str]:
     )
 
 
-def _environment(plugin: str, root: Path) -> dict[str, str]:
+def _environment(plugin: str, root: Path, named: Collection[str]) -> dict[str, str]:
     data = home() / "plugin-data" / plugin
     try:
         (data / "tmp").mkdir(parents=True, exist_ok=True)
@@ -89,20 +94,10 @@ def _environment(plugin: str, root: Path) -> dict[str, str]:
         message = f"Its data folder cannot be made: {error}. Set HIVEKIT_HOME to another folder."
         raise ScriptFailed("not_runnable", message) from None
     return {
-        **{name: value for name, value in os.environ.items() if not _is_secret(name, value)},
+        **{name: os.environ[name] for name in (*_BASIC_VARIABLES, *named) if name in os.environ},
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(data / "tmp")),
         "PLUGIN_ROOT": str(root),
         "PLUGIN_DATA": str(data),
         "OPENAGENT_PLUGIN_ID": plugin,
         "PYTHONIOENCODING": "utf-8",
     }
-
-
-def _is_secret(name: str, value: str) -> bool:
-    name = name.upper()
-    return (
-        is_key(value)
-        or name in _SECRET_NAMES
-        or name.endswith(_SECRET_ENDINGS)
-        or name.startswith(_SECRET_BEGINNINGS)
-    )

@@ -8,9 +8,9 @@ from pydantic.alias_generators import to_snake
 
 from hivekit.core.errors import InputError
 from hivekit.core.transcript import agent_id
-from hivekit.host.events import HookSet, Refusal
-from hivekit.host.events.event import checked_text
-from hivekit.host.events.ledger import Ledger, Origin
+from hivekit.host.events import Refusal
+from hivekit.host.events.event import HookSettings, checked_text
+from hivekit.host.store.events import HookTables, Origin
 
 _UNPREFIXED_EVENTS = ("plugin-flow-updated", "plugin-flow-iteration-started", "subagent-started")
 
@@ -20,7 +20,9 @@ Args = dict[str, Any]
 class Operations(ABC):
     """The bridge's operations for one launch. A hook and a command differ in what a wake means."""
 
-    def __init__(self, plugin: str, origin: Origin, ledger: Ledger, hooks: HookSet) -> None:
+    def __init__(
+        self, plugin: str, origin: Origin, ledger: HookTables, hooks: HookSettings
+    ) -> None:
         self.plugin = plugin
         self.origin = origin
         self.ledger = ledger

@@ -105,7 +105,7 @@ class _Reader:
 
 
 class _Program:
-    """A started program. On POSIX it runs under the warden, which ends all that it starts."""
+    """A started program. On POSIX it runs under the supervisor, which ends all that it starts."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         self.code: int | None = None
@@ -116,10 +116,10 @@ class _Program:
             self.process: subprocess.Popen[bytes] = subprocess.Popen(command, **options)
             return
         self._line, far_end = socket.socketpair()
-        warden = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py"))]
+        supervisor = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
         with far_end:
             self.process = subprocess.Popen(
-                [*warden, str(far_end.fileno()), *command],
+                [*supervisor, str(far_end.fileno()), *command],
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,
                 **options,

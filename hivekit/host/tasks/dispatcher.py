@@ -61,9 +61,8 @@ class Dispatcher:
         if history is not False:
             self.history = history if isinstance(history, HistoryStore) else HistoryStore(history)
         self._sets_history_limits = self.history is not history
-        self._has_own_policy = policy is not None
         self.registry = registry or TaskRegistry()
-        if self._has_own_policy:
+        if policy is not None:
             self._refresh()
         self.registry.history = self.history
 
@@ -115,17 +114,8 @@ class Dispatcher:
 
     def _refresh(self) -> TaskPolicy:
         previous = self.resolver.loaded
-        try:
-            loaded = self.resolver.reload()
-        except InputError as error:
-            if previous is None:
-                raise
-            notes: tuple[str, ...] = (f"{error} The previous policy stays in force.",)
-        else:
-            # Most people have no policy file, and need not hear of that.
-            expected = loaded.source == "file" or self._has_own_policy
-            notes = loaded.warnings if expected and loaded != previous else ()
-        for note in notes:
+        loaded = self.resolver.reload()
+        for note in loaded.warnings if loaded != previous else ():
             warnings.warn(note, TaskWarning, stacklevel=1)
         policy = self.resolver.policy
         self.registry.security = policy.security
@@ -167,8 +157,9 @@ class Dispatcher:
         if answer.mode == "foreground":
             registry._run_inline(task, partial(run, spec), meta)
             return
+        blocked = {name.strip().casefold() for name in registry.security.blocked_tools_in_bg}
         for tool in spec.tools:
-            if tool in registry.security.blocked_tools_in_bg:
+            if tool.casefold() in blocked:
                 raise BgToolBlockedError(agent_name=spec.agent_name, tool=tool)
         registry._check_limit()
         rewrite = self.strategy.invoke_rewrite(spec, "background")

@@ -3,16 +3,17 @@
 import re
 import reprlib
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from hivekit.core.errors import suggest
+from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import check_size
 from hivekit.host.tasks.errors import PolicyValidationError
 from hivekit.host.tasks.paths import PathLike, policy_paths
-from hivekit.host.tasks.policy import LoadedPolicy, TaskPolicy
+from hivekit.host.tasks.policy import LoadedPolicy, SecurityPolicy, TaskPolicy
 
 MAX_POLICY_BYTES = 256 * 1024
 
@@ -25,18 +26,25 @@ _IN_JSON_TERMS = {"model_type": "an object", "dict_type": "an object", "tuple_ty
 def load_policy(path: PathLike | None = None) -> LoadedPolicy:
     """The policy in ``path``, or by default in hivekit's file, else in that of bg-subagents.
 
-    A missing or unreadable file gives the defaults and one warning. Bad syntax or a bad value
-    raises :class:`PolicyValidationError`. Nothing is written or fetched.
+    With neither of those the defaults apply. A named file that is missing, any that cannot be read,
+    bad syntax and a bad value all raise. Nothing is written or fetched.
+
+    >>> load_policy("policy.jsonc").policy.security  # doctest: +SKIP
     """
-    candidates = policy_paths() if path is None else [Path(path).expanduser()]
-    file = candidates[0]
     try:
-        file = next(filter(Path.exists, candidates), file)
+        file = (
+            Path(path).expanduser()
+            if path is not None
+            else next(filter(Path.exists, policy_paths()), None)
+        )
+        if file is None:
+            return LoadedPolicy(policy=TaskPolicy(), source="default")
         check_size(f"The size of {file}", file.stat().st_size, MAX_POLICY_BYTES, "Shorten it.")
         content = file.read_bytes()
     except OSError as error:
-        warning = f"The task policy {file} was not read ({error.strerror}), so defaults apply."
-        return LoadedPolicy(policy=TaskPolicy(), source="default", warnings=(warning,))
+        raise InputError(
+            f"The task policy {error.filename} cannot be read ({error.strerror}). Check the path."
+        ) from None
     return check_policy(_parse(content, file), str(file))
 
 
@@ -63,7 +71,13 @@ def check_policy(fields: Any, origin: str = "The task policy") -> LoadedPolicy:
         expected = _IN_JSON_TERMS.get(first["type"], first["msg"].removeprefix("Input should be "))
         raise refuse(".".join(map(str, first["loc"])), expected, first["input"]) from None
 
-    warnings = [f"{origin}: {unknown}" for unknown in _unknown_keys(fields, policy)]
+    warnings = []
+    for path, key, known in _unknown_keys(fields, policy):
+        if limit := _limit_meant(path, key):
+            raise refuse(f"{path}{key}", f"a known key, such as {limit}", key)
+        warnings.append(
+            f"{origin}: the unknown key '{path}{key}' was ignored. {suggest(key, known)}"
+        )
     minor = int(version[2] or 0) if version else 0
     if minor:
         warnings.append(f"{origin} is written for v1.{minor}, and was read as v1.")
@@ -96,10 +110,22 @@ def _parse(content: bytes, file: Path) -> Any:
         raise refuse("JSONC", str(error)) from None
 
 
-def _unknown_keys(given: Mapping[str, Any], read: BaseModel, within: str = "") -> Iterator[str]:
-    known = type(read).model_fields
+def _unknown_keys(
+    given: Mapping[str, Any], read: BaseModel, within: str = ""
+) -> Iterator[tuple[str, str, list[str]]]:
+    """Each one's section, itself, and the keys that the section does have."""
+    known = list(type(read).model_fields)
     for key, value in given.items():
         if key not in known:
-            yield f"the unknown key '{within}{key}' was ignored. {suggest(key, known)}"
+            yield within, str(key), known
         elif isinstance(section := getattr(read, key), BaseModel) and isinstance(value, Mapping):
             yield from _unknown_keys(value, section, f"{key}.")
+
+
+def _limit_meant(section: str, key: str) -> str | None:
+    """The part of ``security`` that an unknown key stands for. Ignored, it would forbid nothing."""
+    cutoff = 0 if section == "security." else 0.8
+    names = ["security"] * (not section) + list(SecurityPolicy.model_fields)
+    for name in get_close_matches(key.lower().removeprefix("security."), names, 1, cutoff):
+        return name if name == "security" else f"security.{name}"
+    return None

@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.masking import marker_lines
 from hivekit.core.routing import agent_wording
 from hivekit.core.transcript import LogMessage, SystemAuthor
-from hivekit.host.approvals import Approval, Approvals
-from hivekit.host.bridge import call
 from hivekit.host.events import Lifecycle
 from hivekit.host.store import Store
+from hivekit.host.store.approval_calls import ToolUse
 from hivekit.host.tools import Tool
+from hivekit.host.tools.approvals import Approval
+from hivekit.host.tools.gate import CallSite, Gate
 from hivekit.host.workspace.jobs import Errand, Job, Jobs
 from hivekit.host.workspace.speech import audience_beside, block_quoted
 from hivekit.host.workspace.team import Team, place
@@ -30,20 +32,14 @@ class Calls:
         self,
         store: Store,
         jobs: Jobs,
-        approvals: Approvals,
+        gate: Gate,
         tools: Iterable[Tool],
-        timeout: float | None,
     ) -> None:
-        self.approvals = approvals
+        self.approvals = gate.approvals
         self._store = store
         self._jobs = jobs
-        self._timeout = timeout
-        self._tools: dict[str, Tool] = {}
-        for tool in tools if isinstance(tools, Iterable) else [tools]:
-            if not isinstance(tool, Tool):
-                raise InputError(f"A tool is {tool!r}. Give hk.Tool(function, effect=...).")
-            if self._tools.setdefault(tool.name, tool) is not tool:
-                raise InputError(f"Two tools are called {tool.name!r}. Give one another name.")
+        self._gate = gate
+        self._tools = {tool.name: tool for tool in tools}
         self.tools, self.tool_names = tuple(self._tools.values()), tuple(self._tools)
 
     def menu(self) -> tuple[str, ...]:
@@ -80,45 +76,34 @@ class Calls:
         pending = {approval.call_id: approval for approval in self.approvals.pending()}
         return {job.id: pending[job.call_id] for job in jobs if job.call_id in pending}
 
-    def attempt(self, job: Job, team: Team, life: Lifecycle) -> None:
+    def attempt(self, job: Job, turn: int, team: Team, life: Lifecycle) -> None:
         """Run a call if it is allowed. One that needs a person's answer stays in the queue."""
-        if job.status == "started":
-            self._finish(job, "was cut off, and may or may not have taken effect")
-            return
         if not self._tools:
             return  # Another process declared the tools, and the call waits for it.
         try:
             tool, written = self._read(job.errand.call or "")
-            arguments = tool.check(written)
+            tool.check(written)
         except InputError as error:
             self._finish(job, "was not understood:", str(error))
             return
 
         self.approvals.policy = team.policy.approval
-        decision = self.approvals.request(
-            actor_id=job.errand.agent_id or "",
-            call_id=job.call_id,
+        site = CallSite(
             conversation=job.errand.conversation,
-            action=tool.action(arguments),
             roster=team.roster,
             desks=team.desks,
-            detail=written,
+            emit=partial(life.emit, desk=place(job.errand.conversation)[0]),
+            word_denial=agent_wording,
         )
-        event: dict[str, Any] = {
-            "desk": place(job.errand.conversation)[0],
-            "role_id": job.errand.agent_id,
-            "tool_name": tool.name,
-            "tool_use_id": job.call_id,
-            "tool_input": written,
-        }
-        if decision.decision == "deny":
-            self._finish(job, f"was refused: {agent_wording(decision.reason)}")
-        elif decision.decision == "ask":
+        seat, arguments = job.errand.agent_id or "", json.dumps(written)
+        use = ToolUse(job.call_id, job.call_id, seat, turn, tool.name, arguments)
+        use = self._gate.call(use, tool, site)
+        if use.status == "asked":
             self._tell(job, "waiting", "waits for a person's approval")
-            life.emit("permission_request", **event)
+        elif use.status == "denied":
+            self._finish(job, f"was refused: {use.result}")
         else:
-            life.emit("before_tool", **event)
-            life.emit("after_tool", tool_response=self._run(job, tool, arguments), **event)
+            self._finish(job, "gave:" if use.status == "ran" else "failed:", use.result)
 
     def _read(self, text: str) -> tuple[Tool, dict[str, Any]]:
         name, *rest = text.split(maxsplit=1)
@@ -131,16 +116,6 @@ class Calls:
         if not isinstance(arguments, dict):
             raise InputError("Give the arguments as one JSON object, on the same line.")
         return self._tools[name], arguments
-
-    def _run(self, job: Job, tool: Tool, arguments: dict[str, Any]) -> str:
-        # Committed first: after a crash it is safer to say "unknown" than to act twice.
-        self._jobs.move(job, "started")
-        try:
-            ending, result = "gave:", call(tool.run, arguments, timeout=self._timeout)
-        except Exception as error:
-            ending, result = "failed:", tool.explain(error)
-        self._finish(job, ending, result)
-        return result
 
     def _finish(self, job: Job, ending: str, quoted: str | None = None) -> None:
         with self._store.transaction():

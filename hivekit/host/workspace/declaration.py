@@ -1,40 +1,31 @@
 """Turning what a user declares, in its short forms too, into a team."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from hivekit.core import routing
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import Person, Roster, RosterMember, RoutingCandidate
+from hivekit.core.routing import Person, Roster, RosterMember, RoutingCandidate, RoutingPolicy
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.core.values import explained
-from hivekit.host.desks import DesksLike, as_desks
+from hivekit.host.desks import DesksLike, as_desks, check_members, check_names
 from hivekit.host.models import Model
 from hivekit.host.seats import Seat
+from hivekit.host.store import RunMismatch
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.team import Team
 
 PeopleLike = Iterable[Person | str] | Mapping[str, str]
 PolicyLike = WorkspacePolicy | Mapping[str, Any] | None
 
-# These can arise from records kept by an earlier session. The workspace must still open, so that
-# lint can explain them and they can be mended; until then posting raises them.
-_MENDABLE = (
-    routing.ReservedDeskIdentity,
-    routing.UnknownMemberDesk,
-    routing.UnknownOrderDesk,
-    routing.DuplicateDeskOrder,
-    routing.DuplicateOrderMember,
-    routing.UnknownOrderMember,
-    routing.IncompleteOrder,
-)
-
 
 @dataclass(frozen=True)
 class Agent:
-    """A seat, with what its teammates and the router are told about it."""
+    """A seat, with what its teammates and the router are told about it.
+
+    >>> Agent(lambda turn: "Within bounds.", name="Mira", role="Chemist").role
+    'Chemist'
+    """
 
     seat: Seat | Model
     _: KW_ONLY
@@ -62,6 +53,28 @@ def as_policy(policy: PolicyLike, base: WorkspacePolicy) -> WorkspacePolicy:
     return base.replace(policy)
 
 
+def declared_policy(policy: PolicyLike, stored: Team | None, *, guesses: bool) -> WorkspacePolicy:
+    """The stored policy, or else the default one, with only the settings that were named changed.
+
+    ``guesses`` says that the router has nobody to escalate to, and so needs no least confidence.
+    """
+    base = stored.policy if stored else WorkspacePolicy()
+    if guesses and base.routing.minimum_confidence == RoutingPolicy().minimum_confidence:
+        base = base.replace({"routing.minimum_confidence": 0})
+    if isinstance(policy, WorkspacePolicy):
+        policy = {name: getattr(policy, name) for name in policy.model_fields_set}
+    return as_policy(policy, base)
+
+
+def check_same_team(stored: Team, agents: Collection[str], store: object) -> None:
+    """Refuse to take over the chat of agents who would then never answer again."""
+    if lost := [member.id for member in stored.roster.active if member.id not in agents]:
+        raise RunMismatch(
+            f"{store!r} already holds a workspace with the agents {', '.join(lost[:5])}. Give this "
+            'one an id= of its own or, to carry on that chat with other agents, id="workspace".'
+        )
+
+
 def declare(
     agents: Mapping[str, Agent],
     desks: DesksLike,
@@ -85,8 +98,10 @@ def declare(
             policy=policy,
         )
     team.roster.check()
-    with suppress(*_MENDABLE):
-        team.desks.check(team.roster)
+    team.desks.check(team.roster)
+    check_names(team.roster, team.desks)
+    for desk in team.desks.desks:
+        check_members(desk, agents)
     return team
 
 

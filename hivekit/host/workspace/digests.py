@@ -14,9 +14,9 @@ from hivekit.core.transcript import (
     DigestOutcome,
     DigestPolicy,
     DigestRequest,
+    fold_pins,
     plan_digest,
     quote,
-    read_pinboard,
     refold,
     render_messages,
 )
@@ -26,7 +26,7 @@ from hivekit.host.models import Model, ModelLike, as_model
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.host.seats.turn import paragraphs
-from hivekit.host.store import Store, StoredLog
+from hivekit.host.store.workspace import WorkspaceTables
 from hivekit.host.workspace.team import place
 
 _MOST_CALLS_A_TURN = 4
@@ -79,7 +79,7 @@ def as_digester(digester: DigesterLike | None) -> Digester | None:
     return cast(Digester, SimpleNamespace(digest=digester))
 
 
-class _Attended:
+class _WatchedDigester:
     """A digester under a time-out, whose calls are announced and whose failure is kept."""
 
     def __init__(
@@ -106,11 +106,10 @@ class Digests:
     """The digests of one log's conversations."""
 
     def __init__(
-        self, store: Store, log: StoredLog, digester: Digester | None, timeout: float | None
+        self, tables: WorkspaceTables, digester: Digester | None, timeout: float | None
     ) -> None:
         self.digester = digester
-        self._store = store
-        self._log = log
+        self._tables = tables
         self._timeout = timeout
 
     def standing(self, conversation: Conversation, before: int) -> ChannelDigest | None:
@@ -119,13 +118,8 @@ class Digests:
         Until a digester has written one it is blank, so that no row drops out of the window
         before it has been summed up.
         """
-        found = self._store.query(
-            "SELECT digest FROM workspace_digests WHERE log = ? AND desk = ? AND thread = ?"
-            " AND through < ? ORDER BY through DESC LIMIT 1",
-            (self._log.name, *place(conversation), before),
-        )
-        if found:
-            return ChannelDigest.model_validate_json(found[0][0])
+        if found := self._tables.digest(place(conversation), before):
+            return found
         return blank_digest(conversation) if self.digester else None
 
     def catch_up(
@@ -141,7 +135,7 @@ class Digests:
         """
         if self.digester is None:
             return None
-        digester = _Attended(self.digester, self._timeout, lambda: announce(True))
+        digester = _WatchedDigester(self.digester, self._timeout, lambda: announce(True))
         outcome = self._fold(digester, conversation, before, policy)
         if isinstance(digester.error, NOT_THE_SEATS_FAULT):
             raise digester.error
@@ -152,13 +146,18 @@ class Digests:
         return outcome.reason.type if outcome and outcome.type == "rejected" else None
 
     def _fold(
-        self, digester: _Attended, conversation: Conversation, before: int, policy: DigestPolicy
+        self,
+        digester: _WatchedDigester,
+        conversation: Conversation,
+        before: int,
+        policy: DigestPolicy,
     ) -> DigestOutcome | None:
         """Take steps until none is due or one fails, and give the one that failed."""
+        log = self._tables.log_of(conversation)
         while digester.calls < _MOST_CALLS_A_TURN:
             held = self.standing(conversation, before) or blank_digest(conversation)
             done = held.through
-            first, chars = self._unfolded(conversation, done, before)
+            first, chars = log.between(done, before)
             head = ChannelHead(sequence=before - 1, unfolded_chars=chars)
             if first is None or plan_digest(held, head, policy).type == "current":
                 break
@@ -166,34 +165,12 @@ class Digests:
             if (quiet_through := min(first - 1, head.sequence - policy.keep_live)) > done:
                 self._keep(held.model_copy(update={"through": quiet_through}))
                 continue
-            pins = read_pinboard(self._log, conversation, _ANY_AGENT, before=before)
-            outcome = refold(self._log, digester, conversation, held, head, pins, policy)
+            pins = fold_pins(log.pin_rows(before), _ANY_AGENT)
+            outcome = refold(log, digester, conversation, held, head, pins, policy)
             if outcome.type != "folded":
                 return outcome
             self._keep(outcome.digest)
         return None
 
-    def _unfolded(
-        self, conversation: Conversation, after: int, before: int
-    ) -> tuple[int | None, int]:
-        """The first row between the bounds, and the length of those that the whole desk reads."""
-        ((first, chars),) = self._store.query(
-            "SELECT min(sequence), total(iif(aside IS NULL, length(content), 0)) FROM messages"
-            " WHERE log = ?1 AND sequence > ?2 AND sequence < ?3"
-            " AND coalesce(chat_id, 'main') = ?4 AND (?5 = 0 OR ?5 IN (sequence, parent))",
-            (self._log.name, after, before, *place(conversation)),
-        )
-        return first, int(chars)
-
     def _keep(self, digest: ChannelDigest) -> None:
-        # If two processes fold the same rows, the first digest stands.
-        with self._store.transaction() as db:
-            db.execute(
-                "INSERT OR IGNORE INTO workspace_digests VALUES (?, ?, ?, ?, ?)",
-                (
-                    self._log.name,
-                    *place(digest.conversation),
-                    digest.through,
-                    digest.model_dump_json(),
-                ),
-            )
+        self._tables.keep_digest(place(digest.conversation), digest)

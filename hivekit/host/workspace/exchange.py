@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from hivekit.core.transcript import LogMessage
-from hivekit.host.approvals import Approval
 from hivekit.host.routers import Response
 from hivekit.host.store import TurnRecord
+from hivekit.host.tools.approvals import Approval
 
 
 @dataclass(frozen=True, kw_only=True)

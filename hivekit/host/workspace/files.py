@@ -11,7 +11,7 @@ from pydantic import Field
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import check_size
-from hivekit.core.transcript import DESK, AsideAudience, LogMessage
+from hivekit.core.transcript import AsideAudience, LogMessage
 from hivekit.core.values import Policy, explained
 from hivekit.host.models import ChatModel, Model
 from hivekit.host.seats import ChatSeat, Seat
@@ -19,6 +19,7 @@ from hivekit.host.store import Run, Store
 from hivekit.host.store.log import storable
 from hivekit.host.workspace.declaration import Agent
 from hivekit.host.workspace.policy import WorkspacePolicy
+from hivekit.host.workspace.speech import audience_of_post
 from hivekit.host.workspace.team import Team, place
 
 MAX_WORKSPACE_FILE_BYTES = 20_000_000
@@ -116,7 +117,11 @@ def _append(entry: MessageEntry, earlier: list[LogMessage], run: Run, team: Team
         parent = root.parent or root.sequence
     writer = team.viewer(entry.author, field="author")
     members = None if entry.to is None else tuple(team.agent(id).id for id in entry.to)
-    audience = DESK if members is None else AsideAudience(members=members)
+    audience = (
+        audience_of_post(entry.text, None, team)
+        if members is None
+        else AsideAudience(members=members)
+    )
     writer_id, desk = getattr(writer, "id", None), place(channel)[0]
     row = run.log.append(
         team.agent(writer.id) if writer.kind == "agent" else team.poster(writer_id),

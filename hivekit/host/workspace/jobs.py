@@ -1,16 +1,15 @@
 """The stored queue of turns and tool calls. A row gives rise to each at most once."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from hivekit.core.routing import DispatchKey, ReferralOrigin, idempotency_key
 from hivekit.core.transcript import DESK, Audience, Conversation, LogMessage, SessionAuthor
 from hivekit.core.values import Value
 from hivekit.host.routers import Response
-from hivekit.host.store import Run, Store
+from hivekit.host.store import Run
+from hivekit.host.store.workspace import JobRow, JobStatus, WorkspaceTables
 from hivekit.host.workspace.team import place
-
-Status = Literal["pending", "started", "done", "failed"]
 
 
 class Errand(Value):
@@ -41,7 +40,7 @@ class Job:
     id: int
     turn: int
     """The turn's number, or 0 for a call."""
-    status: Status
+    status: JobStatus
     attempt: int
     errand: Errand
     route: Response | None
@@ -52,7 +51,7 @@ class Job:
 
     @property
     def is_open(self) -> bool:
-        return self.status in ("pending", "started")
+        return self.status == "pending"
 
     @property
     def is_child_turn(self) -> bool:
@@ -62,44 +61,31 @@ class Job:
 class Jobs:
     """One workspace's jobs, and the rows that they write."""
 
-    def __init__(self, store: Store, run: Run) -> None:
-        self._store = store
+    def __init__(self, tables: WorkspaceTables, run: Run) -> None:
+        self._tables = tables
         self._run = run
-        self._log = run.log.name
 
     def add(
         self, errand: Errand, source: Conversation, source_row: int, slot: int = 0
     ) -> Job | None:
         """Queue an errand, or give None if that row already has one in this slot."""
         desk, thread, row = idempotency_key(source, DispatchKey(trigger_sequence=source_row))
-        with self._store.transaction() as db:
-            ((last_turn,),) = db.execute(
-                "SELECT coalesce(max(turn), 0) FROM workspace_jobs WHERE log = ?", (self._log,)
-            )
-            turn = None if errand.kind == "call" else last_turn + 1
-            added = db.execute(
-                "INSERT INTO workspace_jobs"
-                " (log, source_desk, source_thread, source_row, slot, post, turn, status, errand)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, 'pending', ?) ON CONFLICT DO NOTHING RETURNING id",
-                (
-                    self._log,
-                    desk,
-                    thread or 0,
-                    row,
-                    slot,
-                    errand.post,
-                    turn,
-                    errand.model_dump_json(),
-                ),
-            ).fetchall()
-            return self.get(added[0][0]) if added else None
+        added = self._tables.add_job(
+            (desk, thread or 0),
+            row,
+            slot,
+            errand.post,
+            errand.model_dump_json(),
+            is_turn=errand.kind != "call",
+        )
+        return None if added is None else self.get(added)
 
     def get(self, job_id: int) -> Job:
-        return self._select("id = ?", job_id)[0]
+        return _job(self._tables.jobs("id", job_id)[0])
 
     def behind(self, reply: int) -> Job | None:
         """The turn that wrote this row."""
-        return next(iter(self._select("reply = ?", reply)), None)
+        return next(map(_job, self._tables.jobs("reply", reply)), None)
 
     def trigger_of(self, job: Job) -> LogMessage:
         row = self._run.log.get(job.errand.trigger)
@@ -107,26 +93,19 @@ class Jobs:
         return row
 
     def of_post(self, post: int) -> list[Job]:
-        return self._select("post = ?", int(post))
+        return list(map(_job, self._tables.jobs("post", int(post))))
 
     def of_call(self, call_id: str) -> Job | None:
-        return next(iter(self._select("id = ?", call_id.removeprefix("call-"))), None)
+        return next(map(_job, self._tables.jobs("id", call_id.removeprefix("call-"))), None)
 
     def unfinished(self) -> list[Job]:
-        return self._select("status IN ('pending', 'started')")
+        return list(map(_job, self._tables.open_jobs()))
 
     def set_route(self, job: Job, route: Response) -> None:
-        self._update("route = ? WHERE id = ?", route.model_dump_json(), job.id)
+        self._tables.set_route(job.id, route.model_dump_json())
 
-    def move(self, job: Job, status: Status, reply: int | None = None) -> None:
-        self._update("status = ?, reply = ? WHERE id = ?", status, reply, job.id)
-
-    def revive_failed(self) -> None:
-        """Make each failed turn pending again, as a new attempt."""
-        self._update(
-            "status = 'pending', attempt = attempt + 1 WHERE log = ? AND status = 'failed'",
-            self._log,
-        )
+    def move(self, job: Job, status: JobStatus, reply: int | None = None) -> None:
+        self._tables.move_job(job.id, status, reply)
 
     def write(
         self,
@@ -150,29 +129,11 @@ class Jobs:
 
     def rows_of(self, post: int) -> list[LogMessage]:
         """The rows that :meth:`write` added to a post's chain, oldest first."""
-        # ";" follows ":", so this is a search by prefix that can use the index.
-        sql = "SELECT sequence FROM messages WHERE log = ? AND key > ? AND key < ?"
-        found = self._store.query(sql, (self._log, f"post:{post}:", f"post:{post};"))
-        return [row for (sequence,) in sorted(found) if (row := self._run.log.get(sequence))]
+        return list(filter(None, map(self._run.log.get, self._tables.chain_of(post))))
 
-    def _update(self, change: str, *parameters: Any) -> None:
-        with self._store.transaction() as db:
-            db.execute(f"UPDATE workspace_jobs SET {change}", parameters)
 
-    def _select(self, condition: str, *parameters: Any) -> list[Job]:
-        found = self._store.query(
-            "SELECT id, coalesce(turn, 0), status, attempt, errand, route FROM workspace_jobs"
-            f" WHERE log = ? AND {condition} ORDER BY +id",
-            (self._log, *parameters),
-        )
-        return [
-            Job(
-                id,
-                turn,
-                status,
-                attempt,
-                errand=Errand.model_validate_json(errand),
-                route=route and Response.model_validate_json(route),
-            )
-            for id, turn, status, attempt, errand, route in found
-        ]
+def _job(row: JobRow) -> Job:
+    route = Response.model_validate_json(row.route) if row.route else None
+    return Job(
+        row.id, row.turn, row.status, row.attempt, Errand.model_validate_json(row.errand), route
+    )

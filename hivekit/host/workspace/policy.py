@@ -7,7 +7,7 @@ from hivekit.core.briefing import BrevityPolicy
 from hivekit.core.routing import ApprovalPolicy, ReferralPolicy, RoutingPolicy
 from hivekit.core.transcript import DigestPolicy
 from hivekit.core.values import Policy
-from hivekit.host.approvals import ASK_BEFORE_CHANGES
+from hivekit.host.tools.approvals import ASK_BEFORE_CHANGES
 
 
 class WorkspacePolicy(Policy):

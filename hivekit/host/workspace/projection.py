@@ -1,7 +1,7 @@
 """A conversation as one viewer is shown it: a digest, threads, pins and the recent rows."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hivekit.core.transcript import (
     THREAD_INDEX_LIMIT,
@@ -23,8 +23,6 @@ from hivekit.host.transcript import Transcript
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hivekit.host.workspace.workspace import Workspace
-
 
 @dataclass(frozen=True, kw_only=True)
 class Projection:
@@ -40,7 +38,8 @@ class Projection:
     pins: tuple[Pin, ...]
     messages: tuple[SessionMessage, ...]
     """The rows after the digest, oldest first, with a stub for each aside closed to the viewer."""
-    workspace: "Workspace" = field(compare=False)
+    workspace: Any = field(compare=False)
+    """The ``Workspace`` that it was taken from."""
 
     def to_frame(self) -> "pd.DataFrame":
         """The messages, with a transcript's columns."""

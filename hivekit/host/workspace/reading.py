@@ -1,12 +1,11 @@
 """A workspace's rows and turns, for people and for pandas."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from hivekit.core.transcript import GENERAL_ID, Conversation, LogMessage, Viewer, project_as
-from hivekit.host.store import Run, Store, StoredLog
+from hivekit.core.transcript import GENERAL_ID, LogMessage, Viewer, project_as
+from hivekit.host.store import Run
 from hivekit.host.transcript import Transcript
-from hivekit.host.workspace.team import place
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,38 +62,3 @@ def turns_frame(run: Run) -> "pd.DataFrame":
     by_number = {turn.number: turn.detail for turn in run.turns(prompts=False)}
     details = pd.DataFrame([by_number[n] for n in frame["turn"]], columns=list(_TURN_DETAILS))
     return frame.join(details.astype(_TURN_DETAILS))
-
-
-class TurnOutline(NamedTuple):
-    """A turn without its texts."""
-
-    number: int
-    seat: str
-    reason: str
-    status: str
-    error: str | None
-    trigger: int
-    sequence: int | None
-    hand_over: str | None
-
-
-def outlines_in(store: Store, run_id: str, conversation: Conversation) -> list[TurnOutline]:
-    """The turns taken at a desk, or in a thread, in order."""
-    found = store.query(
-        "SELECT number, seat, reason, status, error, json_extract(detail, '$.trigger'), sequence,"
-        " json_extract(detail, '$.hand_over') FROM turns"
-        " WHERE run = ?1 AND json_extract(detail, '$.desk') = ?2"
-        " AND ?3 IN (0, json_extract(detail, '$.thread')) ORDER BY number",
-        (run_id, *place(conversation)),
-    )
-    return [TurnOutline(*columns) for columns in found]
-
-
-def sequences_in(store: Store, log: StoredLog, conversation: Conversation) -> list[int]:
-    """The sequences of a desk's rows, or of a thread's, oldest first."""
-    found = store.query(
-        "SELECT sequence FROM messages WHERE log = ?1 AND coalesce(chat_id, 'main') = ?2"
-        " AND (?3 = 0 OR ?3 IN (sequence, parent)) ORDER BY sequence",
-        (log.name, *place(conversation)),
-    )
-    return [sequence for (sequence,) in found]

@@ -8,16 +8,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from hivekit.core.routing import (
-    AgentTarget,
-    Mention,
     NoActiveResponder,
-    OtherAuthor,
-    ResponderRequest,
     Router,
-    resolve,
 )
 from hivekit.core.transcript import (
-    DESK,
     OPERATOR,
     Audience,
     Conversation,
@@ -25,12 +19,17 @@ from hivekit.core.transcript import (
     SessionAuthor,
 )
 from hivekit.host.bridge import check_abandoned
-from hivekit.host.events import Events, Lifecycle, Phase
+from hivekit.host.events import Lifecycle, Phase
+from hivekit.host.plugins.hub import Events
 from hivekit.host.progress import report_progress
-from hivekit.host.routers import Response, Selector, walk_ladder
+from hivekit.host.routers import Selector
 from hivekit.host.routers.walk import DEFAULT_TIMEOUT
+from hivekit.host.store.workspace import JobStatus
+from hivekit.host.store.workspace_posts import SecondOpinion
 from hivekit.host.workspace.claims import claim, forget_claim
-from hivekit.host.workspace.jobs import Errand, Job, Status
+from hivekit.host.workspace.jobs import Errand, Job
+from hivekit.host.workspace.posts import PostFacts
+from hivekit.host.workspace.routes import PostedRow
 from hivekit.host.workspace.staffing import Staffing
 from hivekit.host.workspace.team import Team, place
 from hivekit.host.workspace.turns import HOST, Turns
@@ -44,14 +43,14 @@ _DECLINED = "Nobody here could take this. Say more, or mention an agent by @id."
 
 
 @dataclass(kw_only=True)
-class Runner:
+class JobRunner:
     """Runs a workspace's jobs."""
 
     turns: Turns
     staffing: Staffing
     events: Events
-    selector: Router | Selector | None
-    reasoning: Router | None
+    selector: Router | Selector | None = None
+    reasoning: Router | None = None
     child_runner: ChildRunner | None = None
 
     def open_post(
@@ -59,7 +58,8 @@ class Runner:
         conversation: Conversation,
         author: SessionAuthor,
         text: str,
-        audience: Audience = DESK,
+        audience: Audience,
+        facts: PostFacts,
     ) -> Job:
         """Append a message and queue its turn, both or neither."""
         chat_id, run = place(conversation)[0], self.turns.run
@@ -71,6 +71,9 @@ class Runner:
                 parent=conversation.thread_root,
                 audience=audience,
                 run=run.id,
+            )
+            self.turns.tables.posts.add(
+                row.sequence, facts.id, facts.time, run.labels | facts.labels
             )
             self.turns.calls.approvals.new_direction()
             return self._queue_turn(row, conversation, post=row.sequence)
@@ -160,16 +163,17 @@ class Runner:
         return following
 
     def _run(self, job: Job, life: Lifecycle) -> list[Job]:
-        team, errand = self.staffing.now(), job.errand
+        (revision, team), errand = self.staffing.latest(), job.errand
         if errand.kind == "call":
-            with self.turns.meter.charging(
-                run=self.turns.run.id, role="tool", sample=errand.trigger
-            ):
-                self.turns.calls.attempt(job, team, life)
+            source = self.turns.jobs.behind(errand.trigger)
+            turn = source.turn if source else 0
+            charge = {"run": self.turns.run.id, "turn": turn, "sample": errand.trigger}
+            with self.turns.meter.charging(role="tool", **charge):
+                self.turns.calls.attempt(job, turn, team, life)
             return []
         if errand.kind == "post" and not job.route:
             try:
-                job = self._route(job, team)
+                job = self._route(job, team, revision)
             except NoActiveResponder as nobody:
                 self._close_unanswered(job, "failed", str(nobody))
                 return []
@@ -189,47 +193,25 @@ class Runner:
         life.emit("subagent_stop", turn=job.turn, desk=desk, **child)
         return following
 
-    def _close_unanswered(self, job: Job, status: Status, notice: str) -> None:
+    def _close_unanswered(self, job: Job, status: JobStatus, notice: str) -> None:
         name = f"unanswered:{job.turn}:{status}"
         with self.turns.store.transaction():
             self.turns.jobs.write(job.errand.post, name, job.errand.conversation, HOST, notice)
             self.turns.jobs.move(job, status)
 
-    def _route(self, job: Job, team: Team) -> Job:
+    def _route(self, job: Job, team: Team, revision: int) -> Job:
         """Walk the ladder and keep the result, so that a resumed turn goes to the same agent."""
-        with self.turns.meter.charging(run=self.turns.run.id, turn=job.turn):
-            route = self._walk(self.turns.jobs.trigger_of(job), job.errand.conversation, team)
-        self.turns.jobs.set_route(job, route)
+        turns, errand = self.turns, job.errand
+        thread = errand.conversation.thread_root
+        root = turns.run.log.get(thread) if thread else None
+        posted = PostedRow(turns.jobs.trigger_of(job), errand.conversation, team, root)
+        timeout = turns.timeout or DEFAULT_TIMEOUT
+        with turns.meter.charging(run=turns.run.id, turn=job.turn):
+            route = posted.walk(self.selector, self.reasoning, team.policy.routing, timeout)
+        second: SecondOpinion = "itself" if self.reasoning is self.selector else "another"
+        with turns.store.transaction():
+            turns.jobs.set_route(job, route)
+            turns.tables.posts.set_routed(
+                errand.trigger, revision, "nobody" if self.reasoning is None else second
+            )
         return replace(job, route=route)
-
-    def _walk(self, row: LogMessage, conversation: Conversation, team: Team) -> Response:
-        request = ResponderRequest(
-            message=row.content,
-            chat=place(conversation)[0],
-            mentions=_mentions(row, team),
-            orchestrator_id=team.orchestrator,
-            selection_policy="allowed" if row.audience.kind == "desk" else "disabled",
-        )
-        root = conversation.thread_root and self.turns.run.log.get(conversation.thread_root)
-        return walk_ladder(
-            request,
-            team.roster,
-            team.desks,
-            router=self.selector,
-            reasoning=self.reasoning,
-            profiles=team.profiles,
-            policy=team.policy.routing,
-            timeout=self.turns.timeout or DEFAULT_TIMEOUT,
-            thread_root=conversation.thread_root,
-            thread_context=[root.content] if root and root.audience.kind == "desk" else [],
-        )
-
-
-def _mentions(row: LogMessage, team: Team) -> tuple[Mention, ...]:
-    """Whom a posted row addresses. An aside goes to one of its members, and to no selector."""
-    written = resolve(row.content, None, OtherAuthor(), team.roster, team.desks)
-    if row.audience.kind == "desk":
-        return tuple(written)
-    members = [AgentTarget(id=member) for member in row.audience.members]
-    named = [mention for mention in written if mention.target in members]
-    return tuple(named or (Mention(target=m, text=f"@{m.id}", offset=0) for m in members))

@@ -23,7 +23,7 @@ from hivekit.core.transcript import (
     prepare_delta,
     project_as,
 )
-from hivekit.host.store import Store, StoredLog
+from hivekit.host.store.workspace import WorkspaceTables
 from hivekit.host.workspace.projection import recent_rows
 from hivekit.host.workspace.team import place
 
@@ -46,9 +46,8 @@ class SessionStep:
 class Sessions:
     """The sessions of one log's agents."""
 
-    def __init__(self, store: Store, log: StoredLog) -> None:
-        self._store = store
-        self._log = log
+    def __init__(self, tables: WorkspaceTables) -> None:
+        self._tables = tables
 
     def plan(
         self,
@@ -61,6 +60,7 @@ class Sessions:
         """A delta up to ``trigger`` if one can be made, and otherwise a fresh history."""
         viewer, before = AgentViewer(id=agent_id), trigger.sequence
         state, held = self._load(agent_id, conversation)
+        log = self._tables.log_of(conversation)
         asked = project_as([trigger.as_message()], viewer)
         if state and state.watermark < before:
             query = SharingQuery(
@@ -70,7 +70,7 @@ class Sessions:
                 viewer=viewer,
                 before=before,
             )
-            plan = prepare_delta(self._log, query)
+            plan = prepare_delta(log, query)
             if plan.type == "delta":
                 new = apply_digest(digest, [*plan.messages, *asked]).messages
                 held = _in_order([*apply_digest(digest, held).messages, *new])
@@ -85,7 +85,7 @@ class Sessions:
                         fresh=False,
                     )
         recent = SessionQuery(conversation=conversation, viewer=viewer, window=window)
-        new = (*recent_rows(self._log, recent, before, digest), *asked)
+        new = (*recent_rows(log, recent, before, digest), *asked)
         return SessionStep(
             agent_id=agent_id,
             planned_from=state,
@@ -105,18 +105,13 @@ class Sessions:
         if reply:
             with suppress(PresentSetOverflow):
                 state, held = note_present(state, reply.sequence), (*held, reply.as_message())
-        with self._store.transaction() as db:
+        with self._tables.transaction():
             if self.state(step.agent_id, state.conversation) != old:
                 return False
             if old and old.watermark > state.watermark:
                 return False
-            db.execute(
-                "INSERT OR REPLACE INTO workspace_sessions VALUES (?, ?, ?, ?, ?, ?)",
-                (
-                    *(self._log.name, *place(state.conversation), step.agent_id),
-                    *(state.model_dump_json(), _messages().dump_json(held).decode()),
-                ),
-            )
+            kept = state.model_dump_json(), _messages().dump_json(held).decode()
+            self._tables.keep_session(place(state.conversation), step.agent_id, *kept)
         return True
 
     def state(self, agent_id: str, conversation: Conversation) -> SharingState | None:
@@ -126,14 +121,10 @@ class Sessions:
     def _load(
         self, agent_id: str, conversation: Conversation
     ) -> tuple[SharingState | None, tuple[SessionMessage, ...]]:
-        found = self._store.query(
-            "SELECT state, messages FROM workspace_sessions"
-            " WHERE log = ? AND desk = ? AND thread = ? AND agent = ?",
-            (self._log.name, *place(conversation), agent_id),
-        )
+        found = self._tables.session(place(conversation), agent_id)
         if not found:
             return None, ()
-        return SharingState.model_validate_json(found[0][0]), _messages().validate_json(found[0][1])
+        return SharingState.model_validate_json(found[0]), _messages().validate_json(found[1])
 
 
 @cache

@@ -1,9 +1,10 @@
 """Whom an agent's reply is for: the desk, an aside that it opens, or one that it carries on."""
 
 import re
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
 
 from hivekit.core.asides import AsideInput, NoAsideReason, aside
+from hivekit.core.errors import InputError
 from hivekit.core.masking import marker_lines
 from hivekit.core.routing import AgentTarget, Mention, OtherAuthor, resolve
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
@@ -19,10 +20,9 @@ from hivekit.core.transcript import (
 )
 from hivekit.core.transcript.log import Walk
 from hivekit.core.transcript.text import flatten
+from hivekit.host.workspace.aside_markers import aside_addressees
 from hivekit.host.workspace.team import Team
 
-# Generous, because a misspelt marker would put private words before the whole desk.
-_ASIDE = re.compile(r"!aside\b:?", re.IGNORECASE)
 _SURFACE = re.compile(r"!surface\b")
 
 
@@ -36,14 +36,12 @@ def audience_of(
 ) -> Audience | NoAsideReason:
     """The reply's audience, or the reason why it may not be posted at all.
 
-    A line that starts ``!aside @peer`` makes the whole reply an aside to the agents named straight
+    ``!aside @peer`` makes the whole reply an aside to the agents named straight
     after the marker. A reply to an aside stays within it, unless a line starts ``!surface``.
     """
     lines = [line for _, line in marker_lines(text)]
-    if opening := next(filter(None, map(_ASIDE.match, lines)), None):
-        words = opening.string[opening.end() :].split()
-        addressed = " ".join(takewhile(lambda word: word.startswith("@"), words))
-        mentions = resolve(addressed, None, OtherAuthor(), team.roster, team.desks)
+    if (addressed := aside_addressees(text)) is not None:
+        mentions = _mentions_of(addressed, team)
     elif trigger.audience.kind == "desk" or any(map(_SURFACE.match, lines)):
         return DESK
     elif agent_id(trigger.author) is None:
@@ -70,6 +68,28 @@ def audience_of(
     )
     decision = aside(team.policy.asides, wish, team.roster, team.desks)
     return decision.audience if decision.kind == "one" else decision.reason
+
+
+def audience_of_post(text: str, to: str | Iterable[str] | None, team: Team) -> Audience:
+    """Who reads a person's message: those in ``to``, or those whom it addresses as an aside."""
+    chosen = team.audience(to)
+    if (addressed := aside_addressees(text)) is None:
+        return chosen
+    targets = [mention.target for mention in _mentions_of(addressed, team)]
+    named = [target.id for target in targets if target.kind == "agent"]
+    if chosen.kind == "aside":
+        if not addressed or set(named) == set(chosen.members):
+            return chosen
+    elif named and len(named) == len(addressed):
+        return team.audience(named)
+    raise InputError(
+        "This is written as an aside, but it is unclear who may read it, so it was not posted. "
+        "Write !aside and then each agent's @id, or choose the readers with to= (the To menu)."
+    )
+
+
+def _mentions_of(names: Sequence[str], team: Team) -> list[Mention]:
+    return list(resolve(" ".join(names), None, OtherAuthor(), team.roster, team.desks))
 
 
 def audience_beside(row: LogMessage, author_id: str | None = None) -> Audience:

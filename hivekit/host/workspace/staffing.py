@@ -1,6 +1,6 @@
 """The stored team, and the changes that can be made to it while a workspace runs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +8,9 @@ from hivekit.core.errors import InputError
 from hivekit.core.routing import DeskMember, DeskOrder, DeskSet
 from hivekit.host.desks import as_desk
 from hivekit.host.store import Run, Store
+from hivekit.host.store.workspace_posts import PostTables
+from hivekit.host.tools import Tool
+from hivekit.host.tools.rules import check_rules
 from hivekit.host.workspace.declaration import PolicyLike, as_policy
 from hivekit.host.workspace.team import Team
 
@@ -15,26 +18,38 @@ from hivekit.host.workspace.team import Team
 class Staffing:
     """A workspace's roster, desks and policy. Every process on the store sees a change at once.
 
-    Opening a workspace again replaces what was declared (agents, people, desks and policy) and
-    keeps what was changed here (retirements, added desks, added members and orders).
+    Making a workspace again replaces what it declares (agents, people and desks), and keeps what
+    was changed here: retirements, added desks, added members, orders and the policy.
     """
 
-    def __init__(self, store: Store, run: Run, declared: Team) -> None:
+    def __init__(self, store: Store, run: Run, tools: Collection[Tool]) -> None:
         self._store = store
         self._run = run
+        self._tools = tools
         self._loaded: tuple[int, Team] | None = None
-        with store.transaction():
-            stored = self.now() if run.load().state else None
+
+    def stored(self) -> Team | None:
+        """The team as it stands, or None for a workspace that is being made."""
+        return self.now() if self._run.load().state else None
+
+    def declare(self, declared: Team) -> None:
+        """Put a declared team in place of the last one declared."""
+        with self._store.transaction():
+            stored = self.stored()
             team = _carry_over(stored, declared) if stored else declared
-            if team != stored:
-                run.save(team.model_dump(mode="json"))
+            check_rules(team.policy.approval, self._tools)
+            self._keep(team, changed=team != stored)
 
     def now(self) -> Team:
         """The team as it stands."""
+        return self.latest()[1]
+
+    def latest(self) -> tuple[int, Team]:
+        """The team as it stands, after the number that it is stored under."""
         checkpoint, loaded = self._run.load(), self._loaded
         if loaded is None or loaded[0] != checkpoint.revision:
             loaded = self._loaded = checkpoint.revision, Team.model_validate(checkpoint.state)
-        return loaded[1]
+        return loaded
 
     def retire(self, agent_id: str, *, for_good: bool = False) -> None:
         """Take an agent off every desk. Its rows stay, and its id stays taken."""
@@ -103,8 +118,13 @@ class Staffing:
     def _save(self, team: Team, **changes: Any) -> None:
         changed = team.model_copy(update=changes)
         changed = changed.model_copy(update={"desks": _with_whole_orders(changed)})
-        changed.desks.check(changed.roster)
-        self._run.save(changed.model_dump(mode="json"))
+        changed.check()
+        check_rules(changed.policy.approval, self._tools)
+        self._keep(changed)
+
+    def _keep(self, team: Team, *, changed: bool = True) -> None:
+        revision = self._run.save(team) if changed else self.latest()[0]
+        PostTables(self._store, self._run.log.name).keep_team(revision, team.model_dump_json())
 
 
 def _with_whole_orders(team: Team) -> DeskSet:

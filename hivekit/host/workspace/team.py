@@ -23,7 +23,7 @@ from hivekit.core.transcript import (
     Viewer,
 )
 from hivekit.core.values import Value
-from hivekit.host.desks import channel_of
+from hivekit.host.desks import channel_of, check_names
 from hivekit.host.workspace.policy import WorkspacePolicy
 
 
@@ -41,6 +41,11 @@ class Team(Value):
     profiles: tuple[RoutingCandidate, ...]
     orchestrator: str
     policy: WorkspacePolicy
+
+    def check(self) -> None:
+        """Refuse desks that are at odds with each other or with the roster."""
+        self.desks.check(self.roster)
+        check_names(self.roster, self.desks)
 
     def channel(self, desk: str | None) -> Conversation:
         """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""

@@ -13,14 +13,15 @@ from hivekit.core.transcript import (
     LogMessage,
     SessionMessage,
     SystemAuthor,
+    fold_pins,
     quote,
-    read_pinboard,
 )
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.models import Meter, charging
 from hivekit.host.seats import Answer, Seat, Turn, ask_seat
 from hivekit.host.seats.turn import paragraphs
 from hivekit.host.store import Run, Store, TurnRecord
+from hivekit.host.store.workspace import WorkspaceTables
 from hivekit.host.workspace.calls import Calls
 from hivekit.host.workspace.digests import Digests
 from hivekit.host.workspace.jobs import Errand, Job, Jobs
@@ -51,6 +52,7 @@ class Turns:
     """Takes turns, and commits all that follows from each in one transaction."""
 
     store: Store
+    tables: WorkspaceTables
     run: Run
     seats: Mapping[str, Seat]
     meter: Meter
@@ -109,10 +111,11 @@ class Turns:
     def _instructions(
         self, agent_id: str, errand: Errand, team: Team, digest: ChannelDigest | None
     ) -> str:
-        log, viewer, before = self.run.log, AgentViewer(id=agent_id), errand.trigger + 1
+        log = self.tables.log_of(errand.conversation)
+        viewer, before = AgentViewer(id=agent_id), errand.trigger + 1
         context = SessionContext(
             threads=answered_threads(log, errand.conversation, viewer, before),
-            pins=tuple(read_pinboard(log, errand.conversation, viewer, before=before)),
+            pins=tuple(fold_pins(log.pin_rows(before), viewer)),
             notes=(
                 BriefingNote(heading="Other desks", lines=_desks_in_reach(errand, team)),
                 BriefingNote(heading=self.calls.HEADING, lines=self.calls.menu()),
@@ -158,7 +161,8 @@ class Turns:
         """The reply's row, or why it has none. A refused aside is never posted to the desk."""
         errand, trigger = job.errand, self.jobs.trigger_of(job)
         where = (errand.post, f"turn:{job.turn}", errand.conversation)
-        audience = audience_of(text, agent_id, trigger, errand.conversation, team, self.run.log)
+        log = self.tables.log_of(errand.conversation)
+        audience = audience_of(text, agent_id, trigger, errand.conversation, team, log)
         if isinstance(audience, str):
             self.jobs.write(*where, HOST, _ASIDE_REFUSED, AsideAudience(members=(agent_id,)))
             return None, audience

@@ -1,65 +1,65 @@
 """The notebook object for desks with live chat."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from functools import partial
-from inspect import isawaitable
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Findings
-from hivekit.core.routing import DeskSet, Referral, Roster
+from hivekit.core.routing import Referral
 from hivekit.core.transcript import (
     Conversation,
-    SessionQuery,
-    Viewer,
-    read_pinboard,
 )
-from hivekit.host.approvals import Approval, Approvals
-from hivekit.host.bridge import acall, check_timeout, run_blocking
+from hivekit.host.bridge import acall, check_timeout
 from hivekit.host.desks import DesksLike
 from hivekit.host.episode import Episode, OnDesk
-from hivekit.host.events import Events, Hooks
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter, Model
+from hivekit.host.plugins.commands import COMMAND_LINE
+from hivekit.host.plugins.hub import Events, Hooks
 from hivekit.host.routers.arguments import RouterLike, as_routers, guesses_alone
-from hivekit.host.seats import Seat, as_seat
-from hivekit.host.store import StoreLike, open_store
-from hivekit.host.stray_rules import stray_rules, warn_of_stray_rules
-from hivekit.host.tasks.dispatcher import CallMode, check_mode, current
-from hivekit.host.tools import Tool
-from hivekit.host.workspace.calls import Calls
+from hivekit.host.runs import existing_store
+from hivekit.host.seats import Seat, check_seats
+from hivekit.host.store import Run, Store, StoreLike, open_store
+from hivekit.host.store.log import storable
+from hivekit.host.tasks.dispatcher import CallMode, check_mode
+from hivekit.host.tools.approvals import Approval
+from hivekit.host.tools.tool import Tool, as_tools
+from hivekit.host.workspace import commands
 from hivekit.host.workspace.children import ChildTasks
 from hivekit.host.workspace.declaration import (
     Agent,
     PeopleLike,
     PolicyLike,
     as_agents,
-    as_policy,
+    check_same_team,
     declare,
+    declared_policy,
 )
-from hivekit.host.workspace.digests import DigesterLike, Digests, as_digester
+from hivekit.host.workspace.digests import DigesterLike, as_digester
 from hivekit.host.workspace.exchange import Exchange
 from hivekit.host.workspace.files import FileSeats, read_file
-from hivekit.host.workspace.jobs import Job, Jobs
-from hivekit.host.workspace.lint import lint_log, lint_parts, lint_team
-from hivekit.host.workspace.policy import WorkspacePolicy
-from hivekit.host.workspace.projection import Projection, answered_threads, recent_rows
-from hivekit.host.workspace.reading import DeskTranscript, turns_frame
+from hivekit.host.workspace.jobs import Job
+from hivekit.host.workspace.lint import lint_parts, lint_team
+from hivekit.host.workspace.posts import PostFacts, post_id, post_labels
+from hivekit.host.workspace.record import WorkspaceRecord
 from hivekit.host.workspace.referrals import Authorize, Enqueued, Referrals
-from hivekit.host.workspace.runner import ChildRunner, Runner
+from hivekit.host.workspace.runner import ChildRunner, JobRunner
 from hivekit.host.workspace.sessions import Sessions
-from hivekit.host.workspace.staffing import Staffing
+from hivekit.host.workspace.speech import audience_of_post
+from hivekit.host.workspace.team import Team
 from hivekit.host.workspace.turns import Turns
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
+_DEFAULT_ID = "workspace"
 _STORED_FORM = {"version": 1}
 
 
-class Workspace:
+class Workspace(WorkspaceRecord):
     """Agents at desks, on one log. Each message posted gets one responder.
 
     ``agents`` maps each id to a seat, a model or an :class:`Agent`. ``desks`` maps each id to its
@@ -73,7 +73,12 @@ class Workspace:
     ``timeout`` is in seconds, for each seat, router, digester and tool. With ``child_mode``
     ("background", "foreground", "ask" or "policy") child turns are tasks, as ``/task`` shows.
 
-    Making a workspace again with the same ``store`` and ``id`` carries on where it stood.
+    Making a workspace again with the same ``store`` and ``id`` carries on where it stood, under
+    its stored policy: only the settings that ``policy`` names change.
+
+    >>> team = Workspace({"ana": lambda turn: "On Friday."}, {"ops": ["ana"]})
+    >>> team.post("ops", "When do the samples ship?").reply
+    'On Friday.'
     """
 
     def __init__(
@@ -90,7 +95,7 @@ class Workspace:
         tools: Iterable[Tool] = (),
         authorize: Authorize | None = None,
         store: StoreLike = None,
-        id: str = "workspace",
+        id: str | None = None,
         limits: Limits | None = None,
         timeout: float | None = None,
         labels: Mapping[str, Any] | None = None,
@@ -99,52 +104,79 @@ class Workspace:
     ) -> None:
         described = as_agents(agents)
         selector, second_opinion = as_routers(router, reasoning)
-        defaults = WorkspacePolicy()
-        if guesses_alone(selector, second_opinion):
-            defaults = defaults.replace({"routing.minimum_confidence": 0})
-        team = declare(described, desks, people, orchestrator, as_policy(policy, defaults))
-        seats = {id: as_seat(agent.seat, f"The seat {id!r}") for id, agent in described.items()}
+        seats = check_seats({id: agent.seat for id, agent in described.items()})
+        own_tools = as_tools(tools)
         check_timeout(timeout)
 
-        self.store = open_store(store)
-        run = self.store.open_run(id, kind="workspace", setup=_STORED_FORM, labels=labels)
-        self._run, self.id, self.log, self.labels = run, run.id, run.log, run.labels
-        self.meter = Meter(self.store, limits, account=run.id)
-        self.events = Events(hooks, self.store, log=run.log)
-        self.team = Staffing(self.store, run, team)
-        """Retire agents, add desks and members, and change the policy."""
-        self._approvals = Approvals(self.store, run.log.name, team.policy.approval)
-        self.commands: dict[str, Callable[[str], object]] = {"task": _task_command}
-        """Slash commands by name. ``/name rest`` calls one with the rest, and posts nothing."""
-
-        self._jobs = jobs = Jobs(self.store, run)
-        self._turns = Turns(
-            store=self.store,
-            run=run,
-            seats=seats,
-            meter=self.meter,
-            timeout=timeout,
-            jobs=jobs,
-            sessions=Sessions(self.store, run.log),
-            digests=Digests(self.store, run.log, as_digester(digester), timeout),
-            referrals=Referrals(self.store, run.log, self.team, jobs, authorize),
-            calls=Calls(self.store, jobs, self._approvals, tools, timeout),
-        )
-        warn_of_stray_rules(team.policy.approval, self._turns.calls.tools, stacklevel=2)
-        self._runner = Runner(
-            turns=self._turns,
-            staffing=self.team,
-            events=self.events,
-            selector=selector,
-            reasoning=second_opinion,
-        )
+        store = open_store(store)
+        with store.transaction():
+            name = _DEFAULT_ID if id is None else id
+            run = store.open_run(name, kind="workspace", setup=_STORED_FORM, labels=labels)
+            self._attach(store, run, seats, own_tools, digester, authorize, limits, timeout, hooks)
+            stored = self.team.stored()
+            if stored and id is None:
+                check_same_team(stored, described, store)
+            rules = declared_policy(policy, stored, guesses=guesses_alone(selector, second_opinion))
+            self.team.declare(declare(described, desks, people, orchestrator, rules))
+        self._runner.selector, self._runner.reasoning = selector, second_opinion
         if child_mode is not None:
             self._runner.child_runner = ChildTasks(
                 mode=check_mode(child_mode, "child_mode"),
                 types={id: agent.type for id, agent in described.items()},
-                tool_names=self._turns.calls.tool_names,
+                tool_names=self._calls.tool_names,
                 exchange=self.exchange,
             )
+
+    @classmethod
+    def open(cls, store: StoreLike, id: str | None = None) -> Self:
+        """A stored workspace, to read. ``id`` is needed only if the store holds several.
+
+        >>> made = Workspace({"ana": lambda turn: "Hello."})
+        >>> _ = made.post("General", "Hello?")
+        >>> len(Workspace.open(made.store).transcript())
+        2
+        """
+        store = existing_store(store)
+        if id is None:
+            held = [run.id for run in store.runs("workspace")]
+            id = held[0] if len(held) == 1 else _DEFAULT_ID
+        opened = cls.__new__(cls)
+        opened._attach(store, store.run(id, "workspace"), {}, ())
+        return opened
+
+    def _attach(
+        self,
+        store: Store,
+        run: Run,
+        seats: Mapping[str, Seat],
+        tools: Sequence[Tool],
+        digester: DigesterLike | None = None,
+        authorize: Authorize | None = None,
+        limits: Limits | None = None,
+        timeout: float | None = None,
+        hooks: Hooks = None,
+    ) -> None:
+        super().__init__(store, run, tools, as_digester(digester), timeout)
+        self.meter = Meter(store, limits, account=run.id)
+        self.events = Events(hooks, store, log=run.log)
+        self.commands = commands.built_in(lambda: commands.describe(self.commands, self.events))
+        """Slash commands by name. ``/name rest`` calls one with the rest, and posts nothing."""
+
+        self._turns = Turns(
+            store=store,
+            tables=self.tables,
+            run=run,
+            seats=seats,
+            meter=self.meter,
+            timeout=timeout,
+            jobs=self._jobs,
+            sessions=Sessions(self.tables),
+            digests=self._digests,
+            referrals=Referrals(store, run.log, self.team, self._jobs, authorize),
+            calls=self._calls,
+        )
+        self._runner = JobRunner(turns=self._turns, staffing=self.team, events=self.events)
+        self._checked: Team | None = None
 
     @classmethod
     def from_file(
@@ -160,24 +192,6 @@ class Workspace:
         described.write_messages(workspace.store, workspace._run, workspace.team.now())
         return workspace
 
-    @property
-    def roster(self) -> Roster:
-        return self.team.now().roster
-
-    @property
-    def desks(self) -> DeskSet:
-        return self.team.now().desks
-
-    @property
-    def policy(self) -> WorkspacePolicy:
-        return self.team.now().policy
-
-    @property
-    def approvals(self) -> Approvals:
-        """What people were asked, and standing grants. Answer through :meth:`answer`."""
-        self._approvals.policy = self.policy.approval
-        return self._approvals
-
     def post(
         self,
         desk: str | None,
@@ -186,28 +200,64 @@ class Workspace:
         by: str | None = None,
         thread: int | None = None,
         to: str | Sequence[str] | None = None,
+        id: str | int | None = None,
+        labels: Mapping[str, Any] | None = None,
+        time: datetime | str | float | None = None,
     ) -> Exchange:
         """Post a message, and run its responder's turn and any child turns that follow.
 
         ``desk`` is a desk's id or name, ``"General"`` or ``"dm:agent"``. ``by`` is a person's id,
         or None for the operator. ``thread`` is the row to reply under. ``to`` makes the message an
-        aside to those agents, one of whom answers. A seat's failure is recorded, not raised.
+        aside to those agents, as ``!aside @agent`` in the text does, and one of them answers.
+        A seat's failure is recorded, not raised.
+
+        The same ``id`` posts once: again, it finishes that exchange and gives it. ``labels``, such
+        as ``truth``, and ``time`` (UTC unless it names a zone) are kept for ``history.routes()``.
         """
         if not isinstance(text, str) or not text.strip():
             raise InputError(f"text is {text!r:.80}. Give a message that is not blank.")
-        name, *rest = text.split(maxsplit=1)
-        if name.startswith("/") and name[1:] in self.commands:
-            output = self.commands[name[1:]]("".join(rest).strip())
-            return Exchange(output=str(run_blocking(output) if isawaitable(output) else output))
+        if (output := commands.run_if_command(text, self.commands, self.events)) is not None:
+            return Exchange(output=output)
 
-        team = self.team.now()
-        team.desks.check(team.roster)
+        team = self._ready_team()
         conversation, author = self._conversation(desk, thread), team.poster(by)
-        audience = team.audience(to)
-        text = self.events.expand(text, desk=conversation.desk_id, post=self.post)
-        job = self._runner.open_post(conversation, author, text, audience)
-        self._runner.follow([job], just_posted=True)
-        return self.exchange(job.errand.post)
+        facts = PostFacts.checked(id, time, labels)
+        team.audience(to)  # Before a plugin's command runs.
+        with self.store.flushing():
+            if (post := self._posted_before(facts, conversation, text)) is None:
+                said = self.events.expand(text, desk=conversation.desk_id, post=self.post)
+                audience = audience_of_post(said, to, team)
+                with self.store.transaction():  # Another process may have got here first.
+                    if (post := self._posted_before(facts, conversation, text)) is None:
+                        job = self._runner.open_post(conversation, author, said, audience, facts)
+            if post is None:
+                self._runner.follow([job], just_posted=True)
+                return self.exchange(job.errand.post)
+            self._finish([job for job in self._jobs.of_post(post) if job.is_open])
+            return self.exchange(post)
+
+    def label(self, post: Exchange | str | int | Mapping[Any, Any], /, **labels: Any) -> None:
+        """Attach labels to a message, by its ``id`` or its exchange, or to many by a dict of ids.
+
+        ``truth`` is the agent who should have answered, or None for nobody.
+
+        >>> team = Workspace({"ana": lambda turn: "Done."})
+        >>> _ = team.post("General", "Block my card.", id="m1")
+        >>> team.label("m1", truth="ana")
+        >>> team.label({"m1": {"topic": "cards"}})
+        """
+        posts = self.tables.posts
+        with self.store.flushing(), self.store.transaction():
+            for which, own in post.items() if isinstance(post, Mapping) else [(post, {})]:
+                if isinstance(which, Exchange) and which.messages:
+                    held = posts.find("sequence", which.messages[0].sequence)
+                else:
+                    held = posts.find("id", post_id(which))
+                if held is None:
+                    raise InputError(f"No message has the id {which!r}. Give one that post() had.")
+                posts.set_labels(
+                    held.sequence, held.labels | post_labels(own) | post_labels(labels)
+                )
 
     async def apost(self, desk: str | None, text: str, **options: Any) -> Exchange:
         """:meth:`post`, without blocking the event loop."""
@@ -218,7 +268,8 @@ class Workspace:
         answered = self.approvals.answer(approval, allow, by=by)
         if (job := self._jobs.of_call(answered.call_id)) is None:
             return Exchange()
-        self._runner.follow([job])
+        with self.store.flushing():
+            self._runner.follow([job])
         return self.exchange(job.errand.post)
 
     def resume(self, *, retry_failed: bool = False) -> list[Exchange]:
@@ -227,17 +278,12 @@ class Workspace:
         ``retry_failed`` also repeats the turns whose seat failed or said nothing. Work that another
         thread or process is doing is left to it.
         """
+        self._ready_team()
         if retry_failed:
-            self._jobs.revive_failed()
-        by_post: dict[int, list[Job]] = {}
-        unfinished = self._jobs.unfinished()
-        parked = self._turns.calls.awaiting(unfinished)
-        for job in unfinished:
-            if job.id not in parked:
-                by_post.setdefault(job.errand.post, []).append(job)
-        for jobs in by_post.values():
-            self._runner.follow(jobs)
-        posts = dict.fromkeys([*by_post, *self._runner.finish_stop_rounds()])
+            self.tables.revive_failed_jobs()
+        with self.store.flushing():
+            finished = self._finish(self._jobs.unfinished())
+            posts = dict.fromkeys([*finished, *self._runner.finish_stop_rounds()])
         return [self.exchange(post) for post in posts]
 
     def enqueue(self, referral: Referral) -> Enqueued:
@@ -272,101 +318,46 @@ class Workspace:
         seats = {id: seat for id, seat in self._turns.seats.items() if id in members}
         return Episode(task, seats, store=self.store, desk=place, **options)
 
-    def exchange(self, post: int) -> Exchange:
-        """What has come, so far, of the message posted as this row."""
-        jobs = self._jobs.of_post(_row_number("post", post))
-        if not jobs:
-            raise InputError(f"Row {post!r} is not a posted message. Give the sequence of one.")
-        numbers = {job.turn for job in jobs}
-        spanned = self._run.turns(jobs[0].turn - 1, max(numbers))
-        return Exchange(
-            messages=(self._jobs.trigger_of(jobs[0]), *self._jobs.rows_of(post)),
-            route=jobs[0].route,
-            turns=tuple(turn for turn in spanned if turn.number in numbers),
-            pending=tuple(self._turns.calls.awaiting(jobs).values()),
-        )
-
-    def transcript(
-        self, viewer: str | Viewer | None = None, *, desk: str | None = None
-    ) -> DeskTranscript:
-        """Every row, or one desk's, with a stub for each aside that ``viewer`` may not read."""
-        rows = [row for row in self.log.read_after() if not row.is_blank]
-        if desk is not None:
-            rows = list(filter(self._conversation(desk, None).in_desk, rows))
-        return DeskTranscript(rows, self.team.now().viewer(viewer))
-
-    def projection(
-        self,
-        desk: str | None,
-        viewer: str | Viewer | None = None,
-        *,
-        thread: int | None = None,
-        before: int | None = None,
-    ) -> Projection:
-        """A channel or thread as ``viewer`` would be given it, from the rows below ``before``."""
-        team, conversation = self.team.now(), self._conversation(desk, thread)
-        looking, window = team.viewer(viewer), team.policy.brevity.window
-        bound = self.log.head() + 1
-        if before is not None:
-            bound = min(bound, _row_number("before", before))
-        digest = self._turns.digests.standing(conversation, bound)
-        query = SessionQuery(conversation=conversation, viewer=looking, window=window)
-        return Projection(
-            conversation=conversation,
-            viewer=looking,
-            before=before,
-            digest=digest if digest and digest.text else None,
-            threads=answered_threads(self.log, conversation, looking, bound),
-            pins=tuple(read_pinboard(self.log, conversation, looking, before=bound)),
-            messages=recent_rows(self.log, query, bound, digest),
-            workspace=self,
-        )
-
-    def turns(self) -> "pd.DataFrame":
-        """One row a turn: who, why, where, how it ended, its prompt, and what it handed over."""
-        return turns_frame(self._run)
-
-    def prompt(self, turn: int) -> str:
-        """Exactly what the seat was given on the turn with this number."""
-        if isinstance(turn, Integral) and (prompt := self._run.prompt(int(turn))) is not None:
-            return prompt
-        raise InputError(f"There is no turn {turn!r}. Take a number from turns().")
-
-    def calls(self) -> "pd.DataFrame":
-        """One row for each model call, by a seat, the router or the digester."""
-        return self._run.calls_frame()
-
     def lint(self) -> Findings:
-        """Names out of reach, colliding desks, shadowed rules, and what the scan limits cut off."""
+        """Settings and parts that are switched on in vain, and names that no mention reaches."""
         team = self.team.now()
-        has_router, tools = self._runner.selector is not None, self._turns.calls.tools
+        has_router, tools = self._runner.selector is not None, self._calls.tools
         unused = lint_parts(team, has_router=has_router, has_tools=bool(tools))
-        stray = stray_rules(team.policy.approval, tools)
-        return Findings([*lint_team(team), *unused, *stray, *lint_log(self.log, team)])
+        return Findings([*lint_team(team), *(unused if self._turns.seats else ())])
 
-    def __repr__(self) -> str:
-        team, waiting = self.team.now(), len(self._jobs.unfinished())
-        return (
-            f"<Workspace {self.id!r}: {len(team.roster.active)} agents, {len(team.desks.desks)} "
-            f"desks, {self.log.head()} rows{f', {waiting} waiting' if waiting else ''}>"
-        )
+    def _finish(self, unfinished: Sequence[Job]) -> list[int]:
+        """Run the jobs that wait for no person, and give their posts."""
+        by_post: dict[int, list[Job]] = {}
+        parked = self._calls.awaiting(unfinished)
+        for job in unfinished:
+            if job.id not in parked:
+                by_post.setdefault(job.errand.post, []).append(job)
+        for jobs in by_post.values():
+            self._runner.follow(jobs)
+        return list(by_post)
 
-    def _conversation(self, desk: str | None, thread: int | None) -> Conversation:
-        channel = self.team.now().channel(desk)
-        if thread is None:
-            return channel
-        root = self.log.get(_row_number("thread", thread))
-        if root is None or not channel.in_desk(root):
-            raise InputError(f"thread is {thread}, which is no row of {channel.desk_id!r}.")
-        return channel.model_copy(update={"thread_root": root.parent or root.sequence})
+    def _posted_before(self, facts: PostFacts, where: Conversation, text: str) -> int | None:
+        """The row of the message with this id, if there is one."""
+        held = None if facts.id is None else self.tables.posts.find("id", facts.id)
+        if held is None or (row := self.log.get(held.sequence)) is None:
+            return None
+        is_same = row.content == storable(text) or COMMAND_LINE.match(text)
+        if not (is_same and where.in_desk(row) and row.parent == where.thread_root):
+            raise InputError(
+                f"The id {facts.id!r} is that of another message, {row.content!r:.60} at "
+                f"{row.chat_id}. Give each message its own."
+            )
+        self.tables.posts.set_labels(held.sequence, facts.added_to(held.labels))
+        return held.sequence
 
-
-def _row_number(field: str, given: Any) -> int:
-    # A column of sequences turns into floats once it has a gap.
-    if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0:
-        raise InputError(f"{field} is {given!r}. Give a row's sequence number.")
-    return int(given)  # type: ignore[call-overload, no-any-return]
-
-
-def _task_command(line: str) -> str:
-    return current().command(line)
+    def _ready_team(self) -> Team:
+        """The team, if turns can be taken. What an earlier session kept may not fit it."""
+        if not self._turns.seats:
+            raise InputError(
+                f"The workspace {self.id!r} was opened to read. To go on with it, make it again: "
+                f"hk.Workspace(agents, ..., store=..., id={self.id!r})."
+            )
+        if (team := self.team.now()) is not self._checked:
+            team.check()
+            self._checked = team
+        return team

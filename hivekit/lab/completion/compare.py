@@ -20,10 +20,10 @@ from hivekit.host.bridge import gather
 from hivekit.host.completion import Completion, ModelAgent
 from hivekit.host.completion.position import FINAL
 from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
-from hivekit.host.events import HookSet
 from hivekit.host.limits import Limits
 from hivekit.host.models import Meter
 from hivekit.host.models.identity import fingerprint
+from hivekit.host.plugins import HookSet
 from hivekit.host.progress import watching
 from hivekit.host.store import StoreLike, open_store
 from hivekit.host.tools import Tool

@@ -13,6 +13,6 @@ VIEWS = (
     Shown("hivekit.host.completion.position:Outcome", static=f"{_STATIC}:outcome_html"),
     Shown("hivekit.host.completion.driver:PlayedWave", static=f"{_STATIC}:wave_html"),
     Shown("hivekit.core.completion.steps:Report", static=f"{_STATIC}:report_html"),
-    Shown("hivekit.host.tools:Tool", static=f"{_STATIC}:tool_html"),
+    Shown("hivekit.host.tools.tool:Tool", static=f"{_STATIC}:tool_html"),
     Shown("hivekit.lab.completion.results:CompletionResults", static=f"{_STATIC}:results_html"),
 )

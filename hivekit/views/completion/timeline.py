@@ -6,9 +6,9 @@ from typing import Any
 import ipywidgets as widgets
 from markupsafe import Markup
 
-from hivekit.host.approvals import Approval
 from hivekit.host.completion import Completion
 from hivekit.host.completion.position import FINAL
+from hivekit.host.tools.approvals import Approval
 from hivekit.views.common import controls, html
 from hivekit.views.common.transcript import content_html, message_html
 from hivekit.views.common.widget import View

@@ -18,5 +18,5 @@ VIEWS = (
     ),
     Shown(f"{_HOST}.exchange:Exchange", static=f"{_HERE}.static:exchange_html"),
     Shown(f"{_HOST}.reading:DeskTranscript", static=f"{_HERE}.static:transcript_html"),
-    Shown("hivekit.host.approvals:Approvals", static=f"{_HERE}.approvals:approvals_html"),
+    Shown("hivekit.host.tools.approvals:Approvals", static=f"{_HERE}.approvals:approvals_html"),
 )

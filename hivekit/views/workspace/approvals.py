@@ -7,7 +7,7 @@ from functools import partial
 import ipywidgets as widgets
 from markupsafe import Markup
 
-from hivekit.host.approvals import Approval, Approvals
+from hivekit.host.tools.approvals import Approval, Approvals
 from hivekit.views.common import controls, html
 from hivekit.views.common.widget import View
 

@@ -7,8 +7,8 @@ from typing import Any
 import ipywidgets as widgets
 
 from hivekit.core.transcript import Conversation
-from hivekit.host.approvals import Approval
 from hivekit.host.progress import watching
+from hivekit.host.tools.approvals import Approval
 from hivekit.host.workspace import Exchange, Workspace
 from hivekit.host.workspace.lint import lint_team
 from hivekit.views.common import controls, html

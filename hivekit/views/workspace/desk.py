@@ -15,8 +15,8 @@ from hivekit.core.transcript import (
     read_thread_index,
 )
 from hivekit.host.desks import DIRECT
+from hivekit.host.store.workspace import TurnOutline
 from hivekit.host.workspace import Workspace
-from hivekit.host.workspace.reading import TurnOutline, outlines_in, sequences_in
 from hivekit.host.workspace.team import place
 from hivekit.views.common import controls, html
 from hivekit.views.common.notices import notices_after
@@ -40,9 +40,9 @@ def rows_html(
 
     ``page_of`` takes the number of rows, and picks from them counting back from the newest.
     """
-    sequences = sequences_in(workspace.store, workspace.log, conversation)
+    sequences = workspace.tables.log_of(conversation).sequences()
     page = sequences[::-1][page_of(len(sequences))][::-1]
-    turns = outlines_in(workspace.store, workspace.id, conversation)
+    turns = workspace.tables.outlines(place(conversation))
     tags = {turn.sequence: _why_html(turn) for turn in turns if turn.sequence in page}
     after: dict[int, list[Markup]] = defaultdict(list)
     for turn in turns:
@@ -116,7 +116,8 @@ class ConversationPicker:
         return [*desks, (GENERAL_NAME, GENERAL_ID), *direct]
 
     def _threads(self, chosen: int) -> list[tuple[str, int]]:
-        log, channel = self._workspace.log, self._workspace.team.now().channel(self.desk.value)
+        channel = self._workspace.team.now().channel(self.desk.value)
+        log = self._workspace.tables.log_of(channel)
         lines = read_thread_index(log, channel, OPERATOR_VIEWER, _THREADS_OFFERED)
         labels = {line.root: f"^{line.root} {html.shorten(line.opening, 24)}" for line in lines}
         labels = {0: "none", **labels}

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from hivekit.core.transcript import ChannelDigest, Pin, ThreadLine, Viewer, author_name
 from hivekit.host.workspace import Projection
-from hivekit.host.workspace.reading import outlines_in
+from hivekit.host.workspace.team import place
 from hivekit.views.common import controls, html
 from hivekit.views.common.transcript import content_html, messages_html
 from hivekit.views.common.widget import View
@@ -136,7 +136,7 @@ class ProjectionViewer(View):
             ]
             turns = [
                 (f"turn {turn.number}: {turn.seat}, answering row {turn.trigger}", turn.number)
-                for turn in outlines_in(workspace.store, workspace.id, where)[::-1]
+                for turn in workspace.tables.outlines(place(where))[::-1]
                 if turn.trigger < before
             ]
             return sides, turns[:_MOST_TURNS]

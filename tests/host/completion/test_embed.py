@@ -32,9 +32,9 @@ def test_the_request_has_the_role_a_contract_and_the_tools():
     (request,) = server.requests
     system, user = (message["content"] for message in request["messages"])
     names = [tool["function"]["name"] for tool in request["tools"]]
-    assert names == ["complete_episode", "broadcast", "ask", "ask_teammates", "read"]
-    assert system.startswith("You plan.")
-    assert all(f"- {name}: " in system for name in names)
+    assert names == ["complete_episode", "broadcast", "ask", "ask_teammates"]
+    assert system.endswith("You plan.")
+    assert "parent" not in json.dumps(request["tools"])
     assert "Count the jars." in user
     assert request["temperature"] == 0
 
@@ -154,7 +154,7 @@ def test_a_chat_seat_keeps_its_persona_brief_and_temperature():
         completion = hk.Completion("Count.", {"ada": seat})
         completion.run()
     system = server.requests[0]["messages"][0]["content"]
-    assert system.startswith("Be terse.")
+    assert "Be terse." in system
     assert "Shelf 4." in system
     assert server.requests[0]["temperature"] == 0.7
 
@@ -190,3 +190,37 @@ def test_a_model_is_told_what_its_approved_call_gave():
     assert server.requests[0]["tools"][-1]["function"]["description"] == "Order more jars."
     assert "bad_arguments" in tool_results(server.requests[1])[0]
     assert "3 jars ordered" in server.requests[2]["messages"][-1]["content"]
+
+
+def test_a_model_that_was_given_no_temperature_is_sent_none():
+    with MockOpenAI(DONE) as server:
+        hk.Completion("Count.", {"ada": model_on(server, temperature=None)}).run()
+    assert "temperature" not in server.requests[0]
+    assert [tool["function"]["name"] for tool in server.requests[0]["tools"]] == [
+        "complete_episode"
+    ]
+
+
+CALL = '{"name": "complete_episode", "arguments": {"message": "12"}}'
+
+
+@pytest.mark.parametrize(
+    ("reply", "counts"),
+    [
+        (CALL, True),
+        (f"{CALL} (Or broadcast, if you like.)", True),
+        (f"I have it.\n\n{CALL}", True),
+        (f"<think>Hm.</think>\n<tool_call>\n{CALL}\n</tool_call>", True),
+        (f"```json\n{CALL.replace('arguments', 'parameters')}\n```", True),
+        (f"[TOOL_CALLS][{CALL}]", True),
+        (f"I could write {CALL}", False),
+        (f"Bo wrote:\n> {CALL}", False),
+        (f"One way is\n{CALL}\nbut I will wait.", False),
+        (f"<think>\n{CALL}\n</think>", False),
+        ('{"name": "jars", "count": 12}', False),
+    ],
+)
+def test_a_call_that_is_written_as_text_counts_unless_it_is_only_mentioned(reply, counts):
+    completion = hk.Completion("Count.", {"ada": hk.ScriptedModel(reply)})
+    completion.run()
+    assert completion.answer == ("12" if counts else None)

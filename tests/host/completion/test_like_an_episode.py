@@ -3,8 +3,6 @@
 import pytest
 
 import hivekit as hk
-from hivekit.host.seats import ChangedSeatsWarning
-from hivekit.host.stray_rules import StrayRuleWarning
 from tests.host.completion.fixture import finishes, hands_on
 
 
@@ -59,28 +57,80 @@ def test_two_objects_can_take_turns_to_step_one_completion():
     assert list(first.transcript()) == list(alone.transcript())
 
 
-@pytest.mark.filterwarnings("error")
-def test_an_ended_completion_warns_when_it_is_made_again_with_an_edited_seat():
-    store = hk.Store()
-    hk.Completion("Count.", {"ada": finishes}, store=store, id="c").run()
-    assert hk.Completion("Count.", {"ada": finishes}, store=store, id="c").status == "completed"
-    with pytest.warns(ChangedSeatsWarning, match="Give another id") as caught:
-        hk.Completion("Count.", {"ada": hands_on}, store=store, id="c")
-    assert caught[0].filename == __file__
+def price(amount):
+    return [hk.Tool(lambda: amount, name="price", effect="read_only")]
+
+
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        ({"seats": {"ada": hands_on}}, "the seat 'ada'"),
+        ({"tools": price(99)}, "the tool 'price' of ada"),
+        ({"tools": None}, "the tool 'price' of ada"),
+        ({"router": lambda request: "ada"}, "the router"),
+        ({"approval": {"rules": [{"verdict": "deny"}]}}, "the approval policy"),
+    ],
+)
+def test_an_ended_completion_is_refused_once_a_part_is_edited(edit, named):
+    same = {"seats": {"ada": finishes}, "tools": price(10), "store": hk.Store(), "id": "c"}
+    answer = hk.Completion("Count.", **same).run().answer
+    with pytest.raises(hk.HivekitError, match=named):
+        hk.Completion("Count.", **same | edit)
+    assert hk.Completion("Count.", **same | {"tools": price(10)}).answer == answer
+    assert hk.Completion.open(same["store"], "c").answer == answer
+
+
+def test_work_goes_to_the_role_that_fits_when_there_is_no_router():
+    def taker(work):
+        seats = {"lead": lambda turn: turn.tools.broadcast(work), "bo": finishes, "cy": finishes}
+        roles = {"bo": "Writes the report", "cy": "Checks invoices and totals"}
+        completion = hk.Completion("Close the books.", seats, roles=roles)
+        completion.run()
+        return list(completion.handovers()["to"])
+
+    assert taker("Check the March invoices.") == ["cy"]
+    assert taker("Write a short report.") == ["bo"]
+    assert taker("Zzz.") == ["bo"]
 
 
 @pytest.mark.parametrize("kind", ["completion", "workspace"])
-def test_a_misspelt_deny_rule_is_pointed_out_before_any_call(kind):
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"verb": "Send", "verdict": "deny"}, "Did you mean 'send'"),
+        ({"verb": "sned", "verdict": "ask"}, "Did you mean 'send'"),
+        ({"verb": "send", "effect": "read_only", "verdict": "deny"}, "send is mutating"),
+        ({"target": {"kind": "named", "name": "all"}, "verdict": "deny"}, "target="),
+        ({"target": {"kind": "resource", "root": "a/.."}, "verdict": "deny"}, "its root"),
+    ],
+)
+def test_a_rule_that_can_match_no_call_is_refused(kind, rule, message):
     def send():
         """Mail everyone."""
 
     seats, tools = {"ada": finishes}, [hk.Tool(send, effect="mutating")]
-    approval = {"rules": [{"verb": "sned", "verdict": "deny"}]}
-    with pytest.warns(StrayRuleWarning, match="Did you mean 'send'") as caught:
-        made = (
-            hk.Completion("Count.", seats, tools=tools, approval=approval)
-            if kind == "completion"
-            else hk.Workspace(seats, tools=tools, policy={"approval": approval})
-        )
-    assert caught[0].filename == __file__
-    assert [finding.code for finding in made.lint()] == ["stray_rule"]
+    make = {
+        "completion": lambda rules: hk.Completion("Count.", seats, tools=tools, approval=rules),
+        "workspace": lambda rules: hk.Workspace(seats, tools=tools).team.set_policy(
+            {"approval": rules}
+        ),
+    }
+    with pytest.raises(hk.HivekitError, match=message):
+        make[kind]({"rules": [rule]})
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "status"),
+    [
+        (["allow", "ask"], "asked"),
+        (["ask", "allow"], "asked"),
+        (["allow", "ask", "deny"], "denied"),
+    ],
+)
+def test_the_strictest_rule_wins_and_outlives_a_rerun_without_it(verdicts, status):
+    same = {"tools": price(10), "store": hk.Store(), "id": "c"}
+    seats = {"ada": lambda turn: turn.tools.call("price")}
+    hk.Completion("Buy.", seats, approval={"rules": [{"verdict": v} for v in verdicts]}, **same)
+    again = hk.Completion("Buy.", seats, **same)
+    again.step()
+    assert list(again.tool_calls()["status"]) == [status]

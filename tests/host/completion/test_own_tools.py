@@ -22,7 +22,6 @@ from hivekit.host.completion import (
     run_episode,
 )
 from hivekit.host.models import Reply, ToolCall
-from hivekit.host.stray_rules import StrayRuleWarning
 from tests.core.completion.fixture import make_door, make_driver
 from tests.host.completion.fixture import Crash, finishes
 
@@ -363,9 +362,9 @@ def test_a_model_that_checks_its_approved_change_reads_afresh():
     assert ordered_once(hk.ScriptedModel(model)) == "1"
 
 
-def test_a_rule_on_paths_for_a_tool_that_names_none_is_pointed_out(shop):
+def test_a_rule_on_paths_for_a_tool_that_names_none_is_refused(shop):
     rule = {"verb": "order", "target": {"kind": "resource", "root": "/data"}, "verdict": "deny"}
-    with pytest.warns(StrayRuleWarning, match=r"can never deny.*path="):
+    with pytest.raises(hk.HivekitError, match=r"can never deny.*path="):
         hk.Completion("Buy.", {"ada": finishes}, tools=shop.tools, approval={"rules": [rule]})
 
 

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from hivekit.core.errors import InputError
 from hivekit.core.transcript import AgentAuthor, AsideAudience
-from hivekit.host.events import HookSet, HookWarning, read_notices, render_context
+from hivekit.host.events import HookWarning, render_context
+from hivekit.host.plugins import HookSet
 from hivekit.host.progress import Aborted
+from hivekit.host.store.event_frames import read_notices
 from tests.support.plugins import Driver
 
 

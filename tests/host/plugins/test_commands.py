@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-import hivekit as hk
 from hivekit.host import plugins
 from tests.support.plugins import Driver, command_entry, command_package, package, python
 
@@ -80,7 +79,7 @@ def test_the_environment_has_the_plugins_places_and_none_of_the_users_keys(
 ):
     secrets = ["OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_AUTH", "AWS_PROFILE", "OPENAGENT_X"]
     secrets += ["A_API_KEY", "A_ACCESS_KEY", "A_API_TOKEN", "A_ACCESS_TOKEN", "A_SECRET_KEY"]
-    for name in [*secrets, "GITHUB_TOKEN", "GH_TOKEN", "HF_TOKEN", "groq_api_key"]:
+    for name in [*secrets, "GITHUB_TOKEN", "GH_TOKEN", "HF_TOKEN", "groq_api_key", "PGPASSWORD"]:
         monkeypatch.setenv(name, "made-up-secret")
     monkeypatch.setenv("LAB_COLOUR", "blue")
     source = python("""
@@ -89,19 +88,11 @@ def test_the_environment_has_the_plugins_places_and_none_of_the_users_keys(
         print(json.dumps([leaked, os.getcwd(), sys.prefix, sys.argv[1:], *map(os.getenv, names)]))
     """)
     root, data = command_package(tmp_path, source), home / "plugin-data" / "lab"
-    assert json.loads(Driver(root).command("/lab:brief")) == [
+    assert json.loads(Driver(plugins.HookSet(root, env="LAB_COLOUR")).command("/lab:brief")) == [
         *([], str(tmp_path), sys.prefix, [], "blue", str(root), str(data)),
         *[str(data / "tmp")] * 3,
         "lab",
     ]
-
-
-def test_a_models_key_is_left_out_whatever_its_variable_is_called(tmp_path, monkeypatch):
-    monkeypatch.setenv("LAB_PASS", "made-up-for-the-lab\n")
-    root = command_package(tmp_path, python('print("LAB_PASS" in os.environ)'))
-    assert Driver(root).command("/lab:brief") == "True"
-    hk.ChatModel("m", base_url="http://127.0.0.1:1/v1", api_key="made-up-for-the-lab")
-    assert Driver(root).command("/lab:brief") == "False"
 
 
 def launcher(parent, files):

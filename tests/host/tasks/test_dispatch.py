@@ -88,7 +88,7 @@ def test_a_blocked_tool_is_refused_the_background_only():
     assert [s.status for s in dispatcher.registry.list()] == ["rejected_limit", "completed"]
 
 
-def test_an_edit_applies_to_the_next_task_and_a_bad_one_changes_nothing(tmp_path):
+def test_an_edit_applies_to_the_next_task_and_a_bad_one_starts_nothing(tmp_path):
     file, gate = tmp_path / "policy.jsonc", Gate()
     file.write_text("{}")
     dispatcher = tasks.configure(policy=file)
@@ -98,12 +98,12 @@ def test_an_edit_applies_to_the_next_task_and_a_bad_one_changes_nothing(tmp_path
         dispatcher.run(gate, mode="background")
     assert dispatcher.history.max_bytes == 2 * 1_048_576
     file.write_text("{\n  oops")
-    with pytest.warns(tasks.TaskWarning, match="line 2.*stays"), pytest.raises(tasks.BgLimitError):
+    with pytest.raises(tasks.PolicyValidationError, match="line 2"):
         dispatcher.run(gate, mode="background")
     with pytest.raises(tasks.PolicyValidationError):
         tasks.configure(policy=file)
     assert tasks.current() is dispatcher
-    assert tasks.configure(history=False).registry.size() == 3
+    assert tasks.configure(history=False).registry.size() == 2
     gate.opened.set()
 
 

@@ -74,11 +74,26 @@ def test_where_the_files_are(monkeypatch):
         assert tasks.resolve_history_path() == Path("state/hivekit/history.jsonl")
 
 
-def test_a_missing_or_unreadable_file_gives_defaults_and_one_warning(file, tmp_path):
-    for path in (file, tmp_path, None):
-        loaded = tasks.load_policy(path)
-        assert (loaded.source, len(loaded.warnings)) == ("default", 1)
-        assert loaded.policy == tasks.TaskPolicy()
+def test_only_the_users_own_file_may_be_missing(file, tmp_path):
+    assert tasks.load_policy().policy == tasks.TaskPolicy()
+    for path in (file, tmp_path):
+        with pytest.raises(HivekitError, match="cannot be read"):
+            tasks.Dispatcher(policy=path)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"security": {"blocked_tool_in_bg": ["pay"]}},
+        {"security": {"anything": 1}},
+        {"securty": {"blocked_tools_in_bg": ["pay"]}},
+        {"blocked_tools_in_bg": ["pay"]},
+        {"security.blocked_tools_in_bg": ["pay"]},
+    ],
+)
+def test_a_limit_that_would_be_ignored_is_an_error(fields):
+    with pytest.raises(tasks.PolicyValidationError, match="a known key"):
+        tasks.Dispatcher(policy=fields)
 
 
 @pytest.mark.parametrize(

@@ -161,3 +161,61 @@ def test_no_text_of_an_aside_reaches_the_prompt_of_an_agent_who_is_not_admitted(
                 *row.audience.members,
                 getattr(row.author, "id", None),
             )
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "**!aside @otto** SECRET",
+        "__!aside @otto__ SECRET",
+        "*!aside* **@otto** SECRET",
+        "`!aside @otto` SECRET",
+        "```\n!aside @otto SECRET\n```",
+        "    !aside @otto SECRET",
+        "- !aside @otto SECRET",
+        "1. !Aside: @otto, SECRET",
+        "> !aside to @otto: SECRET, and not a word to @cy",
+        "! aside @otto SECRET",
+        "/aside @otto SECRET",
+        "[Aside to @otto] SECRET",
+        "Privately to @otto: SECRET",
+        "Sure. !aside @otto SECRET",
+        "@otto !aside SECRET",
+        "!aside@otto SECRET",
+        "!aside\n@otto SECRET",
+    ],
+)
+@pytest.mark.parametrize("by", ["agent", "person"])
+def test_an_aside_stays_private_however_it_is_dressed(reply, by):
+    workspace = office({"mira": Script(reply)} if by == "agent" else {}, policy={"asides": ASIDES})
+    workspace.post("lab", "@mira go" if by == "agent" else reply)
+    assert "SECRET" in str(workspace.transcript("otto"))
+    assert "SECRET" not in str(workspace.transcript("cy"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["!aside SECRET", "**!aside** otto SECRET", "(Aside to otto) SECRET", "!aside @ott SECRET"],
+)
+def test_an_aside_to_nobody_in_particular_is_held_back(text):
+    workspace = office({"mira": Script(text)}, policy={"asides": ASIDES})
+    workspace.post("lab", "@mira go")
+    with pytest.raises(hk.HivekitError, match="To menu"):
+        workspace.post("lab", text)
+    assert "SECRET" not in str(workspace.transcript())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Aside from that, @otto is right.",
+        "Stop! Aside from @otto, nobody checked.",
+        "Write `!aside @otto` to speak apart.",
+        "I will not use !aside here.",
+        "Private keys are with @otto.",
+    ],
+)
+def test_talk_of_asides_is_no_aside(text):
+    workspace = office({"mira": Script(text)}, policy={"asides": ASIDES})
+    workspace.post("lab", "@mira go")
+    assert workspace.transcript("cy")[-1].content == text

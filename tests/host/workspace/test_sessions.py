@@ -61,7 +61,7 @@ def test_a_turn_taken_late_sees_nothing_after_its_trigger_and_does_not_rewind():
     assert sequences(pia.turns[3].new) == [4, 5]
 
 
-def test_a_session_starts_again_when_it_outgrows_the_window_or_the_gap_is_too_large():
+def test_a_session_starts_again_from_its_own_desks_rows_when_it_outgrows_the_window():
     pia = Script()
     workspace = office({"pia": pia}, policy={"brevity.window": 2})
     for n in range(4):
@@ -71,7 +71,7 @@ def test_a_session_starts_again_when_it_outgrows_the_window_or_the_gap_is_too_la
         for _ in range(2048):
             workspace.log.append(OPERATOR, "busy", chat_id="lab")
     workspace.post("ops", "much later")
-    assert (pia.turns[-1].fresh, len(pia.turns[-1].messages)) == (True, 1)
+    assert (pia.turns[-1].fresh, len(pia.turns[-1].messages)) == (True, 3)
 
 
 def test_a_digest_stands_in_for_older_rows_which_stay_in_the_log():

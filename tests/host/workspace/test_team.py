@@ -7,6 +7,7 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.core.routing import IncompleteOrder, UnknownMemberDesk
 from hivekit.core.transcript import OPERATOR
+from hivekit.host.workspace import WorkspacePolicy
 from tests.host.workspace.office import DESKS, Script, office
 from tests.support.mock_openai import MockOpenAI, says
 
@@ -152,13 +153,6 @@ def test_lint_explains_an_overlay_record_that_voids_all_mentions(tmp_path):
 @pytest.mark.parametrize(
     ("options", "code"),
     [
-        ({"seats": {"dr.who": Script()}}, "unreachable_name"),
-        ({"desks": {"a": {"name": "b"}, "b": []}}, "desk_name_collision"),
-        ({"desks": {"main": ["cy"]}}, "desk_name_collision"),
-        (
-            {"policy": {"approval.rules": [{"verdict": "ask"}, {"verdict": "allow"}]}},
-            "shadowed_ask_rule",
-        ),
         ({"policy": {"referrals.enabled": True}}, "too_few_hops"),
         ({"policy": {"asides.enabled": True}}, "no_aside_budget"),
         ({"policy": {"approval.approver": {"kind": "absent"}}}, "nobody_to_ask"),
@@ -179,20 +173,79 @@ def test_lint_of_the_set_up(options, code):
     assert code in codes(office(**options))
 
 
-def test_lint_reports_only_what_a_scan_limit_really_cuts():
-    workspace = office()
-    workspace.post("ops", "!pin keep this")
-    workspace.post("ops", "a reply", thread=1)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seats": {"dr.who": Script()}}, "No mention can reach the agent 'dr.who'"),
+        ({"seats": {"Mira": Script()}}, "both the agent 'mira' and the agent 'Mira'"),
+        ({"seats": {"lab": Script()}}, "both the agent 'lab' and the desk 'lab'"),
+        ({"seats": {"here": Script()}}, "and everyone"),
+        ({"seats": {"noor_haddad": Script()}}, "and the person 'u1'"),
+        ({"desks": {"a": {"name": "b"}, "b": []}}, "both the desk 'a' and the desk 'b'"),
+        ({"desks": {"front office": ["cy"]}}, "No mention can reach the desk"),
+        ({"desks": {"main": ["cy"]}}, "spelling of General"),
+    ],
+)
+def test_names_that_collide_or_are_out_of_reach_are_refused(options, message):
+    store = hk.Store()
+    with pytest.raises(hk.HivekitError, match=message):
+        office(**options, store=store)
+    assert store.runs() == []
 
-    def after(rows):
-        with workspace.store.transaction():
-            for _ in range(rows):
-                workspace.log.append(OPERATOR, "busy", chat_id="lab")
-        return codes(workspace)
 
-    assert after(252) == []
-    assert after(1) == ["thread_index_cut_short"]
-    assert after(1792) == ["history_cut_short", "pinboard_cut_short", "thread_index_cut_short"]
+def test_a_desk_cannot_be_added_under_a_name_that_is_taken():
+    with pytest.raises(InputError, match="would mean both"):
+        office().team.add_desk("Otto", ["cy"])
+
+
+@pytest.mark.parametrize("busy", ["lab", "ops"])
+def test_pins_outlast_any_traffic_and_history_outlasts_other_desks(busy):
+    pia = Script()
+    workspace = office({"pia": pia})
+    workspace.post("ops", "The code is 4711.")
+    workspace.post("ops", "!pin ^1", thread=1)
+    with workspace.store.transaction():
+        for _ in range(2100):
+            workspace.log.append(OPERATOR, "busy", chat_id=busy)
+    workspace.post("ops", "What is it?")
+    assert "4711" in pia.turns[-1].instructions
+    if busy == "lab":
+        assert pia.turns[-1].messages[0].sequence == 1
+        assert [line.root for line in workspace.projection("ops").threads] == [1]
+
+
+def test_another_team_is_refused_the_default_id():
+    store = hk.Store()
+    hk.Workspace({"ana": Script(), "bo": Script()}, store=store, labels={"team": "a"})
+    with pytest.raises(InputError, match=r"agents bo.*id="):
+        hk.Workspace({"ana": Script(), "zed": Script()}, store=store, labels={"team": "z"})
+    assert hk.Workspace.open(store).labels == {"team": "a"}
+    hk.Workspace({"ana": Script(), "bo": Script(), "cy": Script()}, store=store)
+    assert len(hk.Workspace({"zed": Script()}, store=store, id="workspace").roster.active) == 1
+
+
+@pytest.mark.parametrize(
+    "policy", [None, {}, {"brevity.window": 5}, WorkspacePolicy(brevity={"window": 5})]
+)
+def test_making_it_again_changes_only_the_settings_that_are_named(policy):
+    store, rules = hk.Store(), [{"verb": "look", "verdict": "deny"}]
+    office(store=store).team.set_policy({"approval.rules": rules})
+    again = office(store=store, policy=policy).policy
+    assert [rule.verdict for rule in again.approval.rules] == ["deny"]
+    assert (again.brevity.window == 5) == bool(policy)
+
+
+def test_a_stored_workspace_opens_to_read(tmp_path):
+    made = office(store=tmp_path / "w.db", id="lab-team")
+    made.post("lab", "@otto hello")
+    opened = hk.Workspace.open(tmp_path / "w.db")
+    assert opened.transcript() == made.transcript()
+    assert opened.turns().equals(made.turns())
+    assert opened.projection("lab", "otto").messages == made.projection("lab", "otto").messages
+    with pytest.raises(InputError, match="opened to read"):
+        opened.post("lab", "hello")
+    with pytest.raises(InputError, match="no store"):
+        hk.Workspace.open(tmp_path / "other.db")
 
 
 TEAM = """

@@ -44,7 +44,7 @@ def test_a_wall_is_scored_and_the_batch_goes_on(results):
 
 
 def test_shares_are_paired_and_corrected(results):
-    expected = paired_difference([1] * 8, [1] * 3 + [0] * 5)
+    expected = paired_difference([1] * 8, [1] * 3 + [0] * 5, confidence=0.975)
     assert results.versus("short").loc["long"].to_list() == pytest.approx(
         [5 / 8, expected.low, expected.high, 2 * expected.p_value]
     )

@@ -1,8 +1,7 @@
 """Asking a person before an agent acts, and remembering the answer."""
 
-import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 from hivekit.core.errors import InputError
@@ -28,6 +27,8 @@ from hivekit.core.routing import (
 from hivekit.core.transcript import Conversation
 from hivekit.core.values import Value
 from hivekit.host.store import Store
+from hivekit.host.store.approvals import ApprovalTables, StoredAsk
+from hivekit.host.tools.rules import strictest_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,6 +75,7 @@ class Approvals:
         self.policy = policy
         self._store = store
         self._log = log
+        self._tables = ApprovalTables(store, log)
         self._clock = clock
 
     def request(
@@ -94,8 +96,8 @@ class Approvals:
         if not roster.is_person(OPERATOR_ID):
             operator = Person(id=OPERATOR_ID, label=OPERATOR_ID)
             roster = roster.model_copy(update={"people": (*roster.people, operator)})
-        with self._store.transaction() as db:
-            epoch, sequence = self._advance("sequence")
+        with self._store.transaction():
+            epoch, sequence = self._tables.advance("sequence")
             request = ApprovalRequest(
                 epoch=epoch,
                 sequence=sequence,
@@ -104,23 +106,20 @@ class Approvals:
                 conversation=conversation,
                 action=action,
             )
-            grants, refusals = self._grants_for(request), self._refusals_in(epoch)
-            decision = approve(request, self.policy, grants, refusals, roster, desks, self._now())
+            grants, refusals = self._tables.grants_for(request), self._tables.refusals_in(epoch)
+            policy = strictest_for(action, self.policy)
+            decision = approve(request, policy, grants, refusals, roster, desks, self._now())
             if decision.decision == "ask":
-                asked = (decision.who, request.model_dump_json(), json.dumps(detail, default=repr))
-                db.execute(
-                    "INSERT OR IGNORE INTO approval_asks VALUES (?, ?, ?, 'pending', ?, ?, ?)",
-                    (self._log, sequence, decision.key.token, *asked),
-                )
+                self._tables.add_ask(request, decision.who, detail)
         return decision
 
     def pending(self, actor_id: str | None = None) -> list[Approval]:
         """What still waits for an answer, oldest first."""
-        return [a for a in self._select("status = 'pending'") if actor_id in (None, a.actor_id)]
+        return _approvals(self._tables.asks(pending=True), actor_id)
 
     def all(self, actor_id: str | None = None) -> list[Approval]:
         """Everything that was asked, oldest first."""
-        return [a for a in self._select("TRUE") if actor_id in (None, a.actor_id)]
+        return _approvals(self._tables.asks(), actor_id)
 
     def answer(self, approval: Approval | int, allow: bool, *, by: str | None = None) -> Approval:
         """Grant or refuse that one call. ``by``, if given, must be the person who was asked.
@@ -130,7 +129,7 @@ class Approvals:
         if allow not in (True, False):
             raise InputError(f"allow is {allow!r}. Give True or False.")
         status = "granted" if allow else "refused"
-        with self._store.transaction() as db:
+        with self._store.transaction():
             asked = self._find(approval.id if isinstance(approval, Approval) else approval)
             if by not in (None, asked.who):
                 raise InputError(f"Approval {asked.id} is for {asked.who!r} to answer, not {by!r}.")
@@ -143,10 +142,7 @@ class Approvals:
                 self._add_grant(key, CallScope(), self.policy.max_grant_ttl)
             else:
                 self._add_refusal(key)
-            db.execute(
-                "UPDATE approval_asks SET status = ? WHERE log = ? AND sequence = ?",
-                (status, self._log, asked.id),
-            )
+            self._tables.settle(asked.id, status)
             return self._find(asked.id)
 
     def grant(
@@ -170,18 +166,12 @@ class Approvals:
 
     def revoke(self, grant_id: int) -> None:
         """Withdraw a grant, by the id that :meth:`grant` gave."""
-        with self._store.transaction() as db:
-            changed = db.execute(
-                "UPDATE approval_grants SET record = json_set(record, '$.revoked', json('true'))"
-                " WHERE log = ? AND sequence = ?",
-                (self._log, grant_id),
-            )
-        if not changed.rowcount:
+        if not self._tables.revoke(grant_id):
             raise InputError(f"There is no grant {grant_id!r}. Give an id that grant() returned.")
 
     def new_direction(self) -> int:
         """Note that a person gave new direction, so that earlier refusals lapse."""
-        return self._advance("epoch")[0]
+        return self._tables.advance("epoch")[0]
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each approval asked for."""
@@ -202,19 +192,9 @@ class Approvals:
     def _now(self) -> int:
         return int(self._clock() * 1000)
 
-    def _advance(self, counter: Literal["epoch", "sequence"]) -> tuple[int, int]:
-        """Raise one counter, and give the epoch and the sequence."""
-        with self._store.transaction() as db:
-            ((epoch, sequence),) = db.execute(
-                f"INSERT INTO approval_counters (log, {counter}) VALUES (?, 1) ON CONFLICT (log)"
-                f" DO UPDATE SET {counter} = {counter} + 1 RETURNING epoch, sequence",
-                (self._log,),
-            )
-        return epoch, sequence
-
     def _add_grant(self, key: ScopeKey, scope: Scope, ttl: int | None) -> int:
-        with self._store.transaction() as db:
-            epoch, sequence = self._advance("sequence")
+        with self._store.transaction():
+            epoch, sequence = self._tables.advance("sequence")
             now = self._now()
             grant = Grant(
                 scope=scope,
@@ -224,62 +204,34 @@ class Approvals:
                 granted_at=now,
                 expires_at=None if ttl is None else now + ttl,
             )
-            call = key.call_id if scope.kind == "call" else None
-            db.execute(
-                "INSERT INTO approval_grants VALUES (?, ?, ?, ?, ?)",
-                (self._log, sequence, key.actor_id, call, grant.model_dump_json()),
-            )
+            self._tables.add_grant(grant)
         return sequence
 
     def _add_refusal(self, key: ScopeKey) -> None:
-        with self._store.transaction() as db:
+        with self._store.transaction():
             # Under the epoch of the answer, not of the question, or the retry would ask again.
-            epoch, _ = self._advance("sequence")
-            refusal = Refusal(key=key, scope=CallScope(), epoch=epoch)
-            db.execute(
-                "INSERT INTO approval_refusals VALUES (?, ?, ?)",
-                (self._log, epoch, refusal.model_dump_json()),
-            )
-
-    def _grants_for(self, request: ApprovalRequest) -> list[Grant]:
-        found = self._store.query(
-            "SELECT record FROM approval_grants"
-            " WHERE log = ? AND actor = ? AND (call IS NULL OR call = ?)",
-            (self._log, request.actor_id, request.call_id),
-        )
-        return [Grant.model_validate_json(record) for (record,) in found]
-
-    def _refusals_in(self, epoch: int) -> list[Refusal]:
-        sql = "SELECT record FROM approval_refusals WHERE log = ? AND epoch = ?"
-        return [
-            Refusal.model_validate_json(r) for (r,) in self._store.query(sql, (self._log, epoch))
-        ]
+            epoch, _ = self._tables.advance("sequence")
+            self._tables.add_refusal(Refusal(key=key, scope=CallScope(), epoch=epoch))
 
     def _find(self, approval_id: int) -> Approval:
-        # An id taken from a frame is a numpy integer, which SQLite would take for bytes.
-        if found := self._select("sequence = ?", str(approval_id)):
-            return found[0]
+        if found := self._tables.ask(approval_id):
+            return _approvals([found])[0]
         waiting = ", ".join(str(approval.id) for approval in self.pending()) or "none"
         raise InputError(f"There is no approval {approval_id!r}. Pending: {waiting}.")
 
-    def _select(self, condition: str, *parameters: object) -> list[Approval]:
-        found = self._store.query(
-            "SELECT sequence, status, who, request, detail FROM approval_asks"
-            f" WHERE log = ? AND {condition} ORDER BY sequence",
-            (self._log, *parameters),
+
+def _approvals(asks: Iterable[StoredAsk], actor_id: str | None = None) -> list[Approval]:
+    return [
+        Approval(
+            id=sequence,
+            status=status,
+            who=who,
+            actor_id=request.actor_id,
+            call_id=request.call_id,
+            conversation=request.conversation,
+            action=request.action,
+            detail=detail,
         )
-        return [_approval(*columns) for columns in found]
-
-
-def _approval(sequence: int, status: Any, who: str, request: str, detail: str) -> Approval:
-    asked = ApprovalRequest.model_validate_json(request)
-    return Approval(
-        id=sequence,
-        status=status,
-        who=who,
-        actor_id=asked.actor_id,
-        call_id=asked.call_id,
-        conversation=asked.conversation,
-        action=asked.action,
-        detail=json.loads(detail),
-    )
+        for sequence, status, who, request, detail in asks
+        if actor_id in (None, request.actor_id)
+    ]

@@ -2,11 +2,12 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, cast, get_args
 
 from pydantic import PydanticUserError, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from hivekit.core.errors import InputError, suggest
@@ -26,6 +27,12 @@ class Tool:
     Its annotations give the arguments' schema, and its docstring the description. ``effect`` is
     ``"read_only"`` or ``"mutating"``. Approval rules see the tool's name as the verb. The target is
     that name too, unless ``target`` or ``path`` names the argument that holds a name or a path.
+
+    >>> def order(item: str, count: int) -> str:
+    ...     "Order from the supplier."
+    ...     return f"{count} {item} ordered"
+    >>> Tool(order, effect="mutating", target="item")
+    Tool(order, effect='mutating')
     """
 
     def __init__(
@@ -79,6 +86,13 @@ class Tool:
         name = str(checked[self.target]) if self.target else self.name
         return Action(verb=self.name, target=NamedTarget(name=name), effect=self.effect)
 
+    def could_name(self, target: str) -> bool:
+        """Whether some call could have this named target."""
+        if not self.target:
+            return not self.path and target == self.name
+        choices = self._schema["properties"][self.target].get("enum")
+        return choices is None or target in map(str, choices)
+
     def run(self, checked: Mapping[str, Any]) -> str:
         """Call the function, with no approval. A frame comes back as CSV, other data as JSON."""
         result = call(lambda: self.function(**checked))
@@ -96,11 +110,32 @@ class Tool:
         return f"Tool({self.name}, effect={self.effect!r})"
 
 
+def as_tools(tools: object) -> tuple[Tool, ...]:
+    """Check a ``tools=`` argument: one tool, or several with a name each."""
+    listed = (
+        tuple(tools) if isinstance(tools, Iterable) and not isinstance(tools, str) else (tools,)
+    )
+    by_name: dict[str, Tool] = {}
+    for tool in listed:
+        if not isinstance(tool, Tool):
+            raise InputError(f"tools holds {tool!r:.80}. Give hk.Tool(function, effect=...).")
+        if by_name.setdefault(tool.name, tool) is not tool:
+            raise InputError(f"Two tools are called {tool.name!r}. Give one of them another name=.")
+    return tuple(by_name.values())
+
+
 def plain_data(value: Any) -> Any:
     """A form for what JSON lacks. Frames and arrays stay whole, where ``str`` would cut them."""
     if hasattr(value, "to_csv"):
         return value.to_csv(lineterminator="\n")
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+class _Untitled(GenerateJsonSchema):
+    """A title only repeats its argument's name, in every prompt."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
 
 
 def _describe_arguments(
@@ -119,7 +154,7 @@ def _describe_arguments(
         twin.__dict__["__signature__"] = inspect.Signature(named)
         twin.__annotations__ = {p.name: p.annotation for p in named if p.annotation is not p.empty}
         adapter: TypeAdapter[dict[str, Any]] = TypeAdapter(cast(Any, twin))
-        return adapter, adapter.json_schema()
+        return adapter, adapter.json_schema(schema_generator=_Untitled)
     except (PydanticUserError, NameError, ValueError) as error:
         raise InputError(
             f"The arguments of {name} have no JSON form ({str(error).partition('.')[0]}). "

@@ -1,9 +1,9 @@
 """Runs one plugin process on POSIX, and sees that nothing it started outlives it.
 
-    python -I -S warden.py FD PROGRAM [ARGUMENT...]
+    python -I -S supervisor.py FD PROGRAM [ARGUMENT...]
 
 FD is a socket to the host. Anything sent on it ends the program, and so does its closing, which is
-how a killed host leaves no plugin behind. The warden answers "exit CODE STRAYS" or "error TEXT".
+how a killed host leaves no plugin behind. It answers "exit CODE STRAYS" or "error TEXT".
 
 It starts once for every hook, so it imports next to nothing.
 """

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from hivekit.core.transcript import GENERAL_ID
-from hivekit.host.events import frames
-from hivekit.host.events.ledger import Ledger
 from hivekit.host.events.lifecycle import Lifecycle
-from hivekit.host.events.listeners import Hooks, HookSet
+from hivekit.host.plugins.commands import (
+    COMMAND_LINE,
+    CommandHelp,
+    Invocation,
+    list_commands,
+    run_command,
+)
+from hivekit.host.plugins.hook_set import Hooks, HookSet
 from hivekit.host.store import Store, StoredLog
+from hivekit.host.store import event_frames as frames
+from hivekit.host.store.events import HookTables
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hivekit.host.plugins.commands import CommandHelp
-
-COMMAND_LINE = re.compile(r"\s*/([a-z0-9][a-z0-9.-]*):([a-z0-9][a-z0-9.-]*)(?:\s|\Z)")
+__all__ = ["Events", "Hooks"]
 
 
 class Events:
@@ -27,7 +31,7 @@ class Events:
 
     def __init__(self, hooks: Hooks, store: Store, *, log: StoredLog) -> None:
         self.hooks = hooks if isinstance(hooks, HookSet) else HookSet(hooks)
-        self.ledger = Ledger(store, log)
+        self.ledger = HookTables(store, log)
         self._lifecycles: WeakValueDictionary[str, Lifecycle] = WeakValueDictionary()
 
     def __repr__(self) -> str:
@@ -55,15 +59,12 @@ class Events:
         """
         if not (typed := COMMAND_LINE.match(text)):
             return text
-        from hivekit.host.plugins.commands import Invocation, run_command
-
         argument = text[typed.end() :].strip()
-        return run_command(self, Invocation(typed[1], typed[2], argument, text, desk), post)
+        invocation = Invocation(typed[1], typed[2], argument, text, desk)
+        return run_command(self.hooks, self.ledger, invocation, post=post, cancel=self.cancel)
 
     def commands(self) -> list[CommandHelp]:
         """The usage, label and description of each command that can be typed."""
-        from hivekit.host.plugins.commands import list_commands
-
         return list_commands(self.hooks)
 
     def notices(self) -> pd.DataFrame:

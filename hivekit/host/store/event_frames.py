@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from hivekit.host.store import Store, StoreLike
+from hivekit.host.store.store import Store, StoreLike
 
 if TYPE_CHECKING:
     import pandas as pd

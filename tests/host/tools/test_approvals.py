@@ -12,7 +12,7 @@ from hivekit.core.routing import (
     RosterMember,
 )
 from hivekit.core.transcript import GENERAL
-from hivekit.host.approvals import Approvals
+from hivekit.host.tools.approvals import Approvals
 
 ROSTER = Roster(members=[RosterMember(id="pia")], people=[Person(id="u1", label="Noor")])
 ASK = ApprovalPolicy(enabled=True, default="ask", approver={"kind": "person", "id": "u1"})

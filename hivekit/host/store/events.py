@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hivekit.core.transcript import DESK, LogMessage, same_conversation
-from hivekit.host.store import Store, StoredLog
-from hivekit.host.store.log import storable
+from hivekit.host.store.log import StoredLog, storable
+from hivekit.host.store.store import Store
 
 
 class Origin(NamedTuple):
@@ -38,7 +38,7 @@ class Wake(NamedTuple):
     status: str
 
 
-class Ledger:
+class HookTables:
     """Reads and writes the hook tables. It decides nothing."""
 
     def __init__(self, store: Store, log: StoredLog) -> None:

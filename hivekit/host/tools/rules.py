@@ -1,0 +1,56 @@
+"""Approval rules as a host holds them: each can match a call, and the strictest wins."""
+
+from collections.abc import Collection
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.findings import Finding
+from hivekit.core.routing import Action, ApprovalPolicy, ApprovalRule, lint_approval
+from hivekit.core.routing.scopes import within
+from hivekit.host.tools.tool import Tool
+
+
+def strictest_for(action: Action, policy: ApprovalPolicy) -> ApprovalPolicy:
+    """The policy under which ask beats allow for this action. In the core, allow beats ask."""
+    if not any(rule.verdict == "ask" and rule.matches(action) for rule in policy.rules):
+        return policy
+    strict = tuple(rule for rule in policy.rules if rule.verdict != "allow")
+    return policy.model_copy(update={"rules": strict})
+
+
+def lint_rules(policy: ApprovalPolicy) -> list[Finding]:
+    """The core's findings, less the one that :func:`strictest_for` makes untrue."""
+    return [finding for finding in lint_approval(policy) if finding.code != "shadowed_ask_rule"]
+
+
+def check_rules(policy: ApprovalPolicy, tools: Collection[Tool]) -> None:
+    """Refuse a rule that no call could match. Without tools nothing runs, so any rule will do."""
+    for number, rule in enumerate(policy.rules if tools else (), start=1):
+        # Such as the default rule for read-only tools, which suits a team that has none.
+        is_blanket_allow = rule.verdict == "allow" and rule.verb is None and rule.target is None
+        if not is_blanket_allow and (fault := _why_idle(rule, tools)):
+            raise InputError(f"Approval rule {number} can never {rule.verdict} a call: {fault}")
+
+
+def _why_idle(rule: ApprovalRule, tools: Collection[Tool]) -> str | None:
+    named = [tool for tool in tools if rule.verb in (None, tool.name)]
+    if not named:
+        return f"there is no tool {rule.verb!r}. {suggest(rule.verb, (t.name for t in tools))}"
+    meant = [tool for tool in named if rule.effect in (None, tool.effect)]
+    if not meant:
+        effects = ", ".join(f"{tool.name} is {tool.effect}" for tool in named[:5])
+        return f"its effect is {rule.effect!r}, and {effects}. Correct the rule, or leave it out."
+    if (target := rule.target) is None:
+        return None
+    if target.kind == "resource":
+        if not within(target.root, target.root) or "\\" in target.root:
+            return (
+                f"its root is {target.root!r}. Give a path with / between its parts, and no '..'."
+            )
+        fits = any(tool.path for tool in meant)
+    else:
+        if not target.name.strip():
+            return "its target has a blank name. Give the name, or leave the target out."
+        fits = any(tool.could_name(target.name) for tool in meant)
+    keyword = "path" if target.kind == "resource" else "target"
+    advice = f"Correct it, or name the argument with hk.Tool(..., {keyword}=...)."
+    return None if fits else f"no tool for it can have the target {target!r}. {advice}"
