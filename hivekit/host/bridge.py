@@ -14,7 +14,7 @@ import math
 import os
 import threading
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
@@ -27,9 +27,11 @@ from hivekit.core.errors import InputError
 
 T = TypeVar("T")
 
-# How long a wait may go without noticing that it is abandoned or, on Windows, interrupted.
+# How long the main thread may wait without noticing an interrupt. Other threads are woken.
 _POLL_SECONDS = 0.05
 _IDLE_SECONDS = 30.0
+_LONGEST_WAIT_SECONDS = 3600.0
+_WAKE: Any = object()
 
 _Ending = tuple[Any, BaseException | None]
 Ended = tuple[int, Any, BaseException | None]
@@ -43,17 +45,88 @@ class Abandoned(BaseException):
 _enclosing_jobs: ContextVar[tuple["_Job", ...]] = ContextVar("enclosing_jobs", default=())
 
 
+class Lanes:
+    """Lets ``width`` pieces of work go at once, in order of arrival. The rest need no thread."""
+
+    def __init__(self, width: int) -> None:
+        self._free = width
+        self._waiting: OrderedDict[Callable[[], None], bool] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def enter(self, begin: Callable[[], None]) -> None:
+        """Call ``begin`` now, or from the thread that frees a lane for it."""
+        with self._lock:
+            if not self._free:
+                self._waiting[begin] = True
+                return
+            self._free -= 1
+        begin()
+
+    def leave(self, begin: Callable[[], None]) -> None:
+        """Give up a lane, or a place in the queue."""
+        with self._lock:
+            if self._waiting.pop(begin, False):
+                return
+            if not self._waiting:
+                self._free += 1
+                return
+            following, _ = self._waiting.popitem(last=False)
+        following()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Wait for a lane on this thread, unless the work is abandoned meanwhile."""
+        turn: SimpleQueue[None] = SimpleQueue()
+        begin = partial(turn.put, None)
+        self.enter(begin)
+        try:
+            if turn.empty():
+                _take(turn)
+            yield
+        finally:
+            self.leave(begin)
+
+
 class _Job:
     """One call on a worker thread, in a copy of its caller's context."""
 
     def __init__(
-        self, work: Callable[[], Any], report: Callable[[_Ending], object], *, awaited: bool = False
+        self,
+        work: Callable[[], Any],
+        report: Callable[[_Ending], object],
+        *,
+        awaited: bool = False,
+        lanes: Lanes | None = None,
     ) -> None:
         self.abandoned = False
         self.loop = _running_loop()
         self.awaited = awaited
         """Whether the caller's loop, if it has one, keeps running while it waits."""
-        _workers.submit(partial(copy_context().run, self._run, work, report))
+        self.lanes = lanes
+        self.began_at: float | None = None
+        self.waits: set[SimpleQueue[Any]] = set()
+        """The queues that this job, and the jobs inside it, are blocked on."""
+        self._run_it = partial(copy_context().run, self._run, work, report)
+        self._to_leave = [lanes] if lanes else []
+        if lanes:
+            lanes.enter(self._begin)
+        else:
+            self._begin()
+
+    def abandon(self) -> None:
+        self.abandoned = True
+        self._leave()
+        for queue in list(self.waits):
+            queue.put(_WAKE)
+
+    def _begin(self) -> None:
+        self.began_at = time.monotonic()
+        _workers.submit(self._run_it)
+        del self._run_it
+
+    def _leave(self) -> None:
+        with suppress(IndexError):  # Whichever comes first, the end or the abandonment.
+            self._to_leave.pop().leave(self._begin)
 
     def _run(self, work: Callable[[], Any], report: Callable[[_Ending], object]) -> None:
         _enclosing_jobs.set((*_enclosing_jobs.get(), self))
@@ -61,7 +134,10 @@ class _Job:
             ending: _Ending = _resolve(work()), None
         except BaseException as error:
             ending = None, error
+        # What this ending sets off can then have this thread, and needs no new one.
+        _workers.note_idle()
         report(ending)
+        self._leave()
 
 
 class _Workers:
@@ -94,9 +170,10 @@ class _Workers:
                     if self._idle and self._queue.empty():
                         self._idle -= 1
                         return
-            else:
-                with self._lock:
-                    self._idle += 1
+
+    def note_idle(self) -> None:
+        with self._lock:
+            self._idle += 1
 
     def background_loop(self) -> asyncio.AbstractEventLoop:
         with self._lock:
@@ -124,7 +201,7 @@ def check_abandoned() -> None:
 
 
 @contextmanager
-def holding(lock: "threading.Lock | threading.RLock | threading.Semaphore") -> Iterator[None]:
+def holding(lock: "threading.Lock | threading.RLock") -> Iterator[None]:
     """Hold a lock, unless this work is abandoned while it waits for it."""
     while not lock.acquire(timeout=_POLL_SECONDS):
         check_abandoned()
@@ -132,6 +209,12 @@ def holding(lock: "threading.Lock | threading.RLock | threading.Semaphore") -> I
         yield
     finally:
         lock.release()
+
+
+def sleep(seconds: float) -> None:
+    """Wait, unless this work is abandoned meanwhile."""
+    with suppress(Empty):
+        _take(SimpleQueue(), time.monotonic() + seconds)
 
 
 def check_timeout(timeout: object) -> None:
@@ -174,7 +257,7 @@ async def acall(function: Callable[..., Any], *args: Any, timeout: float | None 
         async with asyncio.timeout(timeout):
             value, error = await endings.get()
     except BaseException:
-        job.abandoned = True
+        job.abandon()
         raise
     if error is not None:
         raise error
@@ -187,25 +270,35 @@ def run_blocking(awaitable: Awaitable[T]) -> T:
 
 
 def gather(
-    thunks: Sequence[Callable[[], Any]], *, timeout: float | None = None, limit: int | None = None
+    thunks: Sequence[Callable[[], Any]],
+    *,
+    timeout: float | None = None,
+    limit: int | None = None,
+    lanes: Lanes | None = None,
 ) -> Generator[Ended, None, None]:
     """Run up to ``limit`` functions at once, and yield ``(index, value, error)`` as each ends.
 
-    One that runs past ``timeout`` yields a ``TimeoutError``. Closing the generator, or
-    interrupting its wait, abandons those that have not ended.
+    With ``lanes``, each first queues for one. One that then runs past ``timeout`` yields a
+    ``TimeoutError``. Closing the generator, or interrupting its wait, abandons the unended.
     """
-    with closing(gather_batches(thunks, timeout=timeout, limit=limit)) as batches:
+    with closing(gather_batches(thunks, timeout=timeout, limit=limit, lanes=lanes)) as batches:
         for batch in batches:
             yield from batch
 
 
 def gather_batches(
-    thunks: Sequence[Callable[[], Any]], *, timeout: float | None = None, limit: int | None = None
+    thunks: Sequence[Callable[[], Any]],
+    *,
+    timeout: float | None = None,
+    limit: int | None = None,
+    lanes: Lanes | None = None,
 ) -> Generator[list[Ended], None, None]:
     """:func:`gather`, yielding together all that have ended since the last yield."""
     endings: SimpleQueue[Ended] = SimpleQueue()
     waiting = deque(enumerate(thunks))
-    running: dict[int, tuple[_Job, float]] = {}
+    running: dict[int, _Job] = {}
+    if any(job.lanes is lanes for job in _enclosing_jobs.get()):
+        lanes = None  # Work that holds a lane must not wait for another.
 
     def report(index: int, ending: _Ending) -> None:
         endings.put((index, *ending))
@@ -214,31 +307,43 @@ def gather_batches(
         while waiting or running:
             while waiting and (limit is None or len(running) < limit):
                 index, thunk = waiting.popleft()
-                deadline = math.inf if timeout is None else time.monotonic() + timeout
-                running[index] = _Job(thunk, partial(report, index)), deadline
-            oldest, (job, deadline) = next(iter(running.items()))
+                running[index] = _Job(thunk, partial(report, index), lanes=lanes)
+            oldest, job = next(iter(running.items()))
+            began_at = job.began_at
             try:
-                batch = [_take(endings, deadline)]
+                batch = [_take(endings, (began_at or time.monotonic()) + (timeout or math.inf))]
             except Empty:
-                job.abandoned = True
+                if began_at is None:
+                    continue
+                job.abandon()
                 batch = [(oldest, None, TimeoutError(f"No reply in {timeout:g} s."))]
             batch += [endings.get() for _ in range(endings.qsize())]
-            if awaited := [ended for ended in batch if running.pop(ended[0], None)]:
+            if awaited := [one for one in batch if one is not _WAKE and running.pop(one[0], None)]:
                 yield awaited
     finally:
-        for job, _ in running.values():
-            job.abandoned = True
+        for job in reversed(running.values()):  # Or each freed lane would start the next.
+            job.abandon()
 
 
 def _take(queue: SimpleQueue[T], deadline: float = math.inf) -> T:
-    while True:
-        check_abandoned()
-        left = deadline - time.monotonic()
-        try:
-            return queue.get(timeout=max(0.0, min(left, _POLL_SECONDS)))
-        except Empty:
-            if left <= 0:
-                raise
+    jobs = _enclosing_jobs.get()
+    is_main = threading.current_thread() is threading.main_thread()
+    longest = _POLL_SECONDS if is_main else _LONGEST_WAIT_SECONDS
+    try:
+        for job in jobs:
+            job.waits.add(queue)
+        while True:
+            check_abandoned()
+            left = deadline - time.monotonic()
+            try:
+                if (item := queue.get(timeout=max(0.0, min(left, longest)))) is not _WAKE:
+                    return item
+            except Empty:
+                if left <= 0:
+                    raise
+    finally:
+        for job in jobs:
+            job.waits.discard(queue)
 
 
 def _running_loop() -> asyncio.AbstractEventLoop | None:

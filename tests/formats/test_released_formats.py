@@ -23,10 +23,9 @@ def test_an_ended_episode_reads_explains_and_replays(folder):
     assert episode.replay().outcome == "converged"
 
 
-def test_an_open_episode_goes_on_and_its_cache_still_answers(folder):
+def test_an_open_episode_goes_on_without_asking_again(folder):
     model = samples.dissenter()
     assert samples.episode(folder / "store.db", "open", model).run().topic == "stage"
-    assert samples.episode(folder / "store.db", "new", model).run().topic == "stage"
     assert not model.requests
 
 

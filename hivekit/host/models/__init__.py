@@ -1,10 +1,10 @@
-"""Chat models, and the one path through which their calls are cached, limited and recorded."""
+"""Chat models: on a server, from a script, or any function."""
 
 from hivekit.host.models.chat import ChatModel
-from hivekit.host.models.meter import Meter, charging
 from hivekit.host.models.model import Model, ModelLike, as_model
-from hivekit.host.models.reply import Message, ModelError, Reply, Request, ToolCall
 from hivekit.host.models.scripted import ScriptedModel
+from hivekit.host.spending import Meter, charging
+from hivekit.host.spending.reply import Message, ModelError, Reply, Request, ToolCall
 
 __all__ = [
     "ChatModel",

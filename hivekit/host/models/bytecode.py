@@ -2,24 +2,25 @@
 
 import dis
 import hashlib
-from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
 
-# Not `pop`: a list that is used up is a script, and the replies depend on it.
-_ADDING_METHODS = {"add", "append", "appendleft", "extend", "insert", "setdefault", "update"}
+_ADDING_METHODS = {"add", "append", "appendleft", "extend", "insert", "update"}
+_TAKING_METHODS = {"pop", "popleft", "popitem", "setdefault"}
 
 
 class CodeFacts(NamedTuple):
-    """Of some code and of the functions defined inside it."""
+    """Of some code and of the functions defined inside it. An item is named as ``name[key]``."""
 
     digest: str
     """Of its instructions and constants, but not of where it stands in a file or cell."""
     globals: frozenset[str]
-    attributes: frozenset[str]
+    imports: frozenset[str]
     changed: frozenset[str]
     """The globals, captured names, parameters, attributes and items that it assigns or adds to."""
+    read: frozenset[str]
+    """Those that it uses for anything else."""
 
 
 @lru_cache(maxsize=1024)
@@ -28,16 +29,13 @@ def read_code(code: CodeType) -> CodeFacts:
     inner = [read_code(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
     steps = list(dis.get_instructions(code))
     body = (code.co_code, code.co_names, [*map(_constant, code.co_consts)])
-
-    def named_by(*operations: str) -> frozenset[str]:
-        return frozenset(step.argval for step in steps if step.opname in operations)
-
-    return CodeFacts(
-        digest=hashlib.sha256(ascii(body).encode()).hexdigest(),
-        globals=named_by("LOAD_GLOBAL").union(*(facts.globals for facts in inner)),
-        attributes=named_by("LOAD_ATTR", "LOAD_METHOD").union(*(f.attributes for f in inner)),
-        changed=frozenset(_changed(code, steps)).union(*(facts.changed for facts in inner)),
-    )
+    named = [
+        {step.argval for step in steps if step.opname in operations}
+        for operations in (("LOAD_GLOBAL", "LOAD_NAME"), ("IMPORT_NAME",))
+    ]
+    facts = zip([*named, *_changed_and_read(code, steps)], *(f[1:] for f in inner), strict=True)
+    digest = hashlib.sha256(ascii(body).encode()).hexdigest()
+    return CodeFacts(digest, *(frozenset[str]().union(*sets) for sets in facts))
 
 
 def _constant(constant: object) -> object:
@@ -46,36 +44,29 @@ def _constant(constant: object) -> object:
     return sorted(map(ascii, constant)) if isinstance(constant, frozenset) else constant
 
 
-def _changed(code: CodeType, steps: list[dis.Instruction]) -> Iterator[str]:
-    """In ``a.b[k] = v`` and ``a.b.append(v)``, every step from ``a`` on starts at one column."""
+def _changed_and_read(code: CodeType, steps: list[dis.Instruction]) -> tuple[set[str], set[str]]:
+    """In ``a.b[k] += v`` and ``a.b.append(v)``, every step from ``a`` on starts at one column."""
     locals_ = code.co_varnames[code.co_argcount + code.co_kwonlyargcount :]
-
-    def loads_a_local(step: dis.Instruction) -> bool:
-        name = step.argval[-1] if isinstance(step.argval, tuple) and step.argval else step.argval
-        return step.opname.startswith("LOAD_FAST") and name in locals_
-
-    last_loaded: dict[object, str] = {}
+    loaded: dict[object, list[str]] = {}
+    changed: set[str] = set()
     for at, step in enumerate(steps):
         start = step.positions and (step.positions.lineno, step.positions.col_offset)
-        name = step.argval
-        adds = step.opname in ("LOAD_ATTR", "LOAD_METHOD") and name in _ADDING_METHODS
+        operation, name = step.opname, step.argval
+        method = name if operation in ("LOAD_ATTR", "LOAD_METHOD") else None
         if (
-            step.opname == "STORE_GLOBAL"
-            or (step.opname == "STORE_ATTR" and not loads_a_local(steps[at - 1]))
-            or (step.opname == "STORE_DEREF" and name in code.co_freevars)
+            operation == "STORE_GLOBAL"
+            or (operation == "STORE_ATTR" and start in loaded)
+            or (operation == "STORE_DEREF" and name in code.co_freevars)
         ):
-            yield name
-        elif adds or step.opname == "STORE_SUBSCR":
-            if start in last_loaded:
-                yield last_loaded[start]
-        elif _loads_a_name(step) and not loads_a_local(step):
-            key = _text_key(steps[at + 1 : at + 3])
-            last_loaded[start] = name if key is None else item_name(name, key)
-
-
-def item_name(name: str, key: object) -> str:
-    """How :attr:`CodeFacts.changed` names one item of a dict."""
-    return f"{name}[{key}]"
+            changed.add(name)
+            loaded.pop(start, None)
+        elif method in _ADDING_METHODS or operation == "STORE_SUBSCR":
+            changed.update(loaded.pop(start, [])[-1:])
+        elif method in _TAKING_METHODS:
+            changed.update(loaded.get(start, [])[-1:])
+        elif _loads_a_name(step) and not (operation.startswith("LOAD_FAST") and name in locals_):
+            loaded.setdefault(start, []).append(name + _text_key(steps[at + 1 : at + 3]))
+    return changed, {name for names in loaded.values() for name in names}
 
 
 def _loads_a_name(step: dis.Instruction) -> bool:
@@ -83,9 +74,9 @@ def _loads_a_name(step: dis.Instruction) -> bool:
     return is_load and isinstance(step.argval, str)
 
 
-def _text_key(following: list[dis.Instruction]) -> str | None:
-    """The key, if these steps are the ``["key"]`` after a name."""
+def _text_key(following: list[dis.Instruction]) -> str:
+    """``[key]``, if these steps are the ``["key"]`` after a name."""
     match [(step.opname, step.argval) for step in following]:
         case [("LOAD_CONST", str(key)), ("BINARY_SUBSCR" | "STORE_SUBSCR" | "COPY", _)]:
-            return key
-    return None
+            return f"[{key}]"
+    return ""

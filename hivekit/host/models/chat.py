@@ -2,23 +2,37 @@
 
 import json
 import os
-import re
+import random
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from difflib import get_close_matches
-from functools import cached_property
+from email.utils import mktime_tz, parsedate_tz
+from itertools import count
 from typing import Any
 
 from hivekit.core.errors import InputError
+from hivekit.host.bridge import sleep
 from hivekit.host.extras import import_extra
 from hivekit.host.models.credentials import Credentials
 from hivekit.host.models.model import Model
-from hivekit.host.models.reply import FailureKind, ModelError, Reply, Request, ToolCall
-from hivekit.host.store.log import storable
+from hivekit.host.models.responses import (
+    failure_in,
+    filtered_reply,
+    has_no_credit,
+    kind_of,
+    read_reply,
+    status_in,
+)
+from hivekit.host.spending.reply import FailureKind, ModelError, OutOfCredit, Reply, Request
 
 _OPENAI = "https://api.openai.com/v1"
-_NO_KEY = "no-key-given"
-_OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+_PASSING = ("rate_limit", "server", "timeout", "connection")
+_LONGEST_WAIT_SECONDS = 60
+_TOP_TOKENS = 20
 _COMMON_KEYWORDS = (
-    *("timeout", "retries", "price", "extra_body", "extra_headers"),
+    *("timeout", "retries", "price", "probabilities", "extra_body", "extra_headers"),
     *("temperature", "top_p", "seed", "stop", "max_tokens", "max_completion_tokens"),
     *("frequency_penalty", "presence_penalty", "reasoning_effort", "response_format"),
 )
@@ -32,19 +46,32 @@ _REMEDIES: dict[FailureKind, str] = {
     "rejected": "Check the model's name, api_key, base_url and parameters.",
 }
 
+_jitter = random.SystemRandom()
+_client_locks: dict[int, threading.Lock] = {}
+
+
+class _Failure(Exception):
+    """One attempt's kind of failure, its detail, and the seconds to wait before the next."""
+
 
 class ChatModel(Model):
     """A model on an OpenAI-compatible server: a hosted one, vLLM, Ollama or llama.cpp.
 
     With no ``base_url``, the address and key come from ``OPENAI_BASE_URL`` and ``OPENAI_API_KEY``.
-    With one, only ``api_key`` is sent, so that OpenAI's key never reaches another server.
+    With one, nothing from the environment is sent, so OpenAI's key reaches no other server.
     A pickle of the model holds no key, only the name of an environment variable that has it.
 
     A 429, a 5xx, a dropped connection or a wait of over ``timeout`` seconds is tried again
     ``retries`` times, after the delay that the server asks for. Then it raises ``ModelError``.
-    ``price`` is (input, output) for a million tokens. Other keywords, such as ``temperature``,
-    ``max_tokens``, ``seed`` or a server's own, go in every request.
+    ``price`` is (input, output) for a million tokens. ``probabilities`` asks how likely each option
+    was. Other keywords, such as ``temperature``, ``max_tokens`` or a server's own, go in every
+    request. Within a run, each seat, repeat and sample gets its own ``seed``, made from yours.
+
+    >>> model = hk.ChatModel("smollm3", base_url="http://127.0.0.1:8080/v1", max_tokens=200)
+    >>> model("Six sevens?")
     """
+
+    tag = "ChatModel"
 
     def __init__(
         self,
@@ -55,9 +82,11 @@ class ChatModel(Model):
         timeout: float = 120,
         retries: int = 4,
         price: tuple[float, float] | None = None,
+        probabilities: bool = False,
         **params: Any,
     ) -> None:
         _refuse_misspelt(params)
+        is_default, has_own_key = base_url is None, bool(api_key)
         if base_url is None:
             # Left as a parameter, a misspelt base_url would send every prompt to another server.
             for option, value in params.items():
@@ -72,63 +101,104 @@ class ChatModel(Model):
         if params.get("stream"):
             raise InputError("stream is on, and replies are read whole. Leave it out.")
         params = {**(params.pop("extra_body", None) or {}), **params}
+        if probabilities:
+            params = {"logprobs": True, "top_logprobs": _TOP_TOKENS, **params}
         key = api_key.strip() if isinstance(api_key, str) else api_key
-        credentials = Credentials(str(base_url), key or None, params.pop("extra_headers", {}) or {})
+        headers = params.pop("extra_headers", {}) or {}
+        credentials = Credentials(str(base_url), key or None, headers, is_default)
         super().__init__(name, server=credentials.server, price=price, params=params)
         self.timeout = timeout
         self.retries = retries
         self._unreachable = False
+        has_more = not is_default and credentials.url.rstrip("/") != credentials.server
+        self._was_given_a_secret = has_own_key or bool(headers) or has_more
+        self._clients: dict[int, Any] = {}
         self._credentials: Credentials | None = credentials
         import_extra("openai", "llm")
 
-    @cached_property
+    def send(self, request: Request) -> Reply:
+        for attempt in count():
+            try:
+                return self._attempt(request)
+            except _Failure as failure:
+                kind, detail, wait = failure.args
+            # Once retries have failed to connect, a wrong address need not cost every call as long.
+            is_hopeless = kind == "connection" and self._unreachable
+            if kind not in _PASSING or attempt == self.retries or is_hopeless:
+                break
+            sleep(wait or min(0.5 * 2**attempt, 8) * _jitter.uniform(0.75, 1))
+        self._unreachable = kind == "connection"
+        raise ModelError(
+            model=self.name, kind=kind, detail=f"{self._hide(detail)}. {_REMEDIES[kind]}"
+        )
+
+    def _attempt(self, request: Request) -> Reply:
+        openai = import_extra("openai", "llm")
+        sent = {"model": self.name, **request}
+        try:
+            content = self._client().post("/chat/completions", body=sent, cast_to=bytes)
+        except openai.APIStatusError as error:
+            return self._refused(error.status_code, error.body, _wait_asked(error.response.headers))
+        except openai.APITimeoutError:
+            raise _Failure("timeout", f"No reply in {self.timeout:g} s", None) from None
+        except openai.APIError as error:
+            raise _Failure("connection", f"{self.server}: {error.__cause__}", None) from None
+        self._unreachable = False
+        text = content.decode(errors="replace")
+        try:
+            body = json.loads(text)
+            if not (failure := failure_in(body)):
+                return read_reply(body)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise _Failure(
+                "bad_response", f"The server's answer holds no reply: {text}", None
+            ) from None
+        return self._refused(status_in(failure), failure, None, said="HTTP 200")
+
+    def _refused(self, status: int, error: object, wait: float | None, said: str = "") -> Reply:
+        self._unreachable = False
+        if reply := filtered_reply(error):
+            return reply
+        detail = f"{said or f'HTTP {status}'}: {error}"
+        if has_no_credit(status, error):
+            raise OutOfCredit(
+                f"The account behind {self.name} has no credit ({self._hide(detail)}). "
+                "Everything finished is kept: add credit and run again to go on."
+            ) from None
+        raise _Failure(kind_of(status, error), detail, wait)
+
+    def public_arguments(self) -> dict[str, Any] | None:
+        """The keywords that make this model again, or None if one of them would be a secret."""
+        if self._credentials is None or self._was_given_a_secret:
+            return None
+        return {
+            "name": self.name,
+            **({} if self._credentials.is_default else {"base_url": self.server}),
+            "timeout": self.timeout,
+            "retries": self.retries,
+            "price": self.price,
+            "extra_body": {**dict.fromkeys(sorted(self.omitted)), **self.params},
+        }
+
     def _client(self) -> Any:
         if self._credentials is None:
             raise InputError(
                 f"{self!r} came from a pickle, which holds no key. Make the model again, or take "
                 "its api_key from an environment variable that is set here too."
             )
-        return import_extra("openai", "llm").OpenAI(
-            base_url=self._credentials.url,
-            api_key=self._credentials.key or _NO_KEY,
-            timeout=self.timeout,
-            max_retries=self.retries,
-            default_headers=self._credentials.headers,
-        )
+        # A forked worker must not read replies from its parent's open connections.
+        process = os.getpid()
+        with _client_locks.setdefault(process, threading.Lock()):
+            if process not in self._clients:
+                self._clients[process] = self._credentials.client(self.timeout)
+        return self._clients[process]
 
-    def send(self, request: Request) -> Reply:
-        openai = import_extra("openai", "llm")
-        # Once retries have failed to connect, a wrong address need not cost every call as long.
-        client = self._client.with_options(max_retries=0) if self._unreachable else self._client
-        try:
-            response = client.chat.completions.with_raw_response.create(
-                model=self.name, messages=[], extra_body=request
-            )
-        except openai.APIStatusError as error:
-            self._unreachable = False
-            if client is not self._client:
-                return self.send(request)
-            kind = _kind_of(error.status_code, error.message)
-            raise self._failure(kind, f"HTTP {error.status_code}: {error.body}") from None
-        except openai.APITimeoutError:
-            raise self._failure("timeout", f"No reply in {self.timeout:g} s") from None
-        except openai.APIError as error:
-            self._unreachable = True
-            raise self._failure("connection", f"{self.server}: {error.__cause__}") from None
-        self._unreachable = False
-        try:
-            return _read_reply(json.loads(response.text))
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            detail = f"The server's answer holds no reply: {response.text}"
-            raise self._failure("bad_response", detail) from None
-
-    def _failure(self, kind: FailureKind, detail: str) -> ModelError:
+    def _hide(self, detail: str) -> str:
         assert self._credentials is not None
-        detail = f"{self._credentials.hide(detail)[:400].rstrip('. ')}. {_REMEDIES[kind]}"
-        return ModelError(model=self.name, kind=kind, detail=detail)
+        return self._credentials.hide(detail)[:400].rstrip(". ")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_client"}
+        return {**self.__dict__, "_clients": {}}
 
     def __repr__(self) -> str:
         return f"ChatModel({self.name!r}, base_url={self.server!r})"
@@ -144,35 +214,14 @@ def _refuse_misspelt(params: dict[str, Any]) -> None:
             )
 
 
-def _kind_of(status: int, message: str) -> FailureKind:
-    if status == 429:
-        return "rate_limit"
-    if _OVERFLOW.search(message):
-        return "context_overflow"
-    return "server" if status >= 500 else "rejected"
-
-
-def _read_reply(body: Any) -> Reply:
-    choice = body["choices"][0]
-    message, usage = choice["message"], body.get("usage") or {}
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(part["text"] for part in content if part.get("type") == "text")
-    filtered = "Stopped by a content filter." * (choice.get("finish_reason") == "content_filter")
-    return Reply(
-        text=storable(content),
-        tool_calls=tuple(_read_call(*call) for call in enumerate(message.get("tool_calls") or ())),
-        finish_reason=choice.get("finish_reason"),
-        refusal=storable(message.get("refusal") or filtered) or None,
-        input_tokens=usage.get("prompt_tokens"),
-        output_tokens=usage.get("completion_tokens"),
-    )
-
-
-def _read_call(position: int, call: Any) -> ToolCall:
-    arguments = call["function"].get("arguments") or "{}"
-    return ToolCall(
-        id=call.get("id") or f"call_{position}",
-        name=call["function"].get("name") or "",
-        arguments=storable(arguments) if isinstance(arguments, str) else json.dumps(arguments),
-    )
+def _wait_asked(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the server asks us to wait, as a number or as a date."""
+    seconds = 0.0
+    with suppress(ValueError):
+        if milliseconds := headers.get("retry-after-ms"):
+            seconds = float(milliseconds) / 1000
+        elif date := parsedate_tz(after := headers.get("retry-after", "")):
+            seconds = mktime_tz(date) - time.time()
+        else:
+            seconds = float(after)
+    return min(seconds, _LONGEST_WAIT_SECONDS) if seconds > 0 else None

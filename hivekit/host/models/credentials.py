@@ -7,9 +7,11 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from hivekit.core.errors import InputError
+from hivekit.host.extras import import_extra
 from hivekit.host.keys import note_keys
 
 _SHORTEST_SECRET = 4
+_NO_KEY = "no-key-given"
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,6 +21,8 @@ class Credentials:
     url: str
     key: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    is_default: bool = False
+    """Whether the environment chose the address, and so may add its own headers."""
 
     def __post_init__(self) -> None:
         try:
@@ -44,6 +48,27 @@ class Credentials:
         address = urlsplit(self.url)
         return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}"
 
+    def client(self, timeout: float) -> Any:
+        """An ``openai`` client for this address, which tries each request once."""
+        openai = import_extra("openai", "llm")
+        address, key = urlsplit(self.url), self.key or _NO_KEY
+        kind = openai.OpenAI
+        if not self.is_default:
+            # The library's own headers include some from OPENAI_* variables, even another key.
+            headers = {"authorization": f"Bearer {key}", "user-agent": "hivekit"}
+            headers |= dict.fromkeys(("accept", "content-type"), "application/json")
+            headers |= {name.lower(): text for name, text in self.headers.items()}
+            titled = {name.title(): text for name, text in headers.items()}
+            kind = type("OpenAI", (kind,), {"default_headers": titled})
+        return kind(
+            base_url=address._replace(query="", fragment="").geturl(),
+            api_key=key,
+            timeout=timeout,
+            max_retries=0,
+            default_headers=self.headers,
+            default_query=dict(parse_qsl(address.query, keep_blank_values=True)),
+        )
+
     def hide(self, text: str) -> str:
         """``text`` with stars for each secret, as a server may quote one back."""
         address = urlsplit(self.url)
@@ -64,10 +89,10 @@ class Credentials:
         has_more = self.headers or self.url.rstrip("/") != self.server
         if has_more or (self.key and not variable):
             return type(None), ()
-        return _from_environment, (self.url, variable if self.key else None)
+        return _from_environment, (self.url, variable if self.key else None, self.is_default)
 
 
-def _from_environment(url: str, variable: str | None) -> Credentials | None:
-    if variable is None:
-        return Credentials(url)
-    return Credentials(url, os.environ[variable].strip()) if variable in os.environ else None
+def _from_environment(url: str, variable: str | None, is_default: bool) -> Credentials | None:
+    if variable is not None and variable not in os.environ:
+        return None
+    return Credentials(url, variable and os.environ[variable].strip(), is_default=is_default)

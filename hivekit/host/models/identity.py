@@ -1,104 +1,200 @@
-"""Telling one function from another, so that each has its own cached replies.
+"""Telling whether a function is still the one that gave a stored result.
 
-A function is known by its code and by what that code reads: globals, captured values, helpers and
-attributes. So an edit in a notebook does not bring back the old replies. What the code changes as
-it runs, such as a count of its calls, is a *tally* and is left out, or the function would never
-meet its own cache. Installed libraries are not followed inward.
+A user may give a function a name and a version, which are then its whole identity. Otherwise it is
+known by its code and the plain values that it reads. Whatever else it reads, such as a file, an
+array or an object, is a *doubt*: an edit there cannot be seen, so nothing is reused in silence.
 """
 
 import hashlib
 import inspect
-import os
 import pickle
 import re
-import site
-import sys
-import sysconfig
+import threading
 from abc import ABC, abstractmethod
-from argparse import Namespace
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
-from functools import lru_cache, partial
+from functools import partial, wraps
 from numbers import Number
-from pathlib import Path, PurePath
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
-from typing import Any
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, overload
 
+from hivekit.core.errors import InputError
 from hivekit.core.values import Value
-from hivekit.host.models.bytecode import item_name, read_code
+from hivekit.host.models.bytecode import read_code
+from hivekit.host.models.libraries import is_library, is_pure
+
+F = TypeVar("F")
 
 _DEEPEST = 24
+_VERSION = "_hivekit_version"
 _PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
-_KNOWN_BY_REPR = (str, Number, Enum, PurePath, re.Pattern, range)
-_SEQUENCE_ITERATORS: tuple[type, ...] = (type(iter([])), type(iter(())))
-_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__init_subclass__", "__setstate__")
-_LIBRARY_FOLDERS = (
-    *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    f"{Path(__file__).parents[2]}{os.sep}",
-)
+_KNOWN_BY_REPR = (str, Number, Enum, re.Pattern, range)
+_COLLECTIONS = (tuple, list, set, frozenset, deque)
+_LOCKS = (type(threading.Lock()), type(threading.RLock()), threading.Barrier, threading.Semaphore)
+_REACHING_OUT = frozenset({"open", "input", "eval", "exec", "globals", "__import__"})
 
 
 class Identified(ABC):
     """Something that says for itself what its replies depend on."""
+
+    tag: ClassVar[str | None] = None
+    """Stands for the class that declares it in stored ids, so that the class can be renamed."""
 
     @property
     @abstractmethod
     def identity(self) -> tuple[object, ...]: ...
 
 
-def fingerprint(thing: object, *, with_data: bool = False) -> str:
-    """A digest of what ``thing`` would do now, the same in every process.
+class Identity(NamedTuple):
+    """What is known of a function, or of anything that holds functions."""
 
-    ``with_data`` adds the contents of arrays, frames and other libraries' objects, which is too
-    slow to do for each call of a model.
+    digest: str
+    """The same in every process. If it differs, there was an edit."""
+    doubt: str | None
+    """Why an equal digest does not prove that there was none."""
+    is_vouched: bool = False
+    """Whether there would be a doubt, had the user not given ``version=0``."""
+
+
+class CannotTell(InputError):
+    """Stored results came from a function that may have been edited since."""
+
+    @classmethod
+    def of(cls, identity: Identity) -> Self:
+        return cls(
+            f"{identity.doubt}, so hivekit cannot tell whether it still gives the replies in the "
+            "store. If it does, use hk.versioned(function, version=0) in its place to reuse them. "
+            "To ask again, give version=1, and raise that number at each later edit."
+        )
+
+
+@overload
+def versioned(function: F, version: int | str, name: str | None = None) -> F: ...
+@overload
+def versioned(*, version: int | str, name: str | None = None) -> Callable[[F], F]: ...
+def versioned(function: Any = None, version: Any = None, name: str | None = None) -> Any:
+    """The function, known from now on by its name and ``version`` alone.
+
+    Its stored replies are reused until you change one of them. ``version=0`` reuses the replies
+    that it gave before it had a version. A lambda or an object needs a ``name``.
+
+    >>> @hk.versioned(version=1)
+    ... def local_model(messages):
+    ...     return pipeline(messages)[0]["generated_text"][-1]["content"]
     """
+    if function is None:
+        return partial(versioned, version=version, name=name)
+    if isinstance(version, bool) or not isinstance(version, int | str):
+        raise InputError(f"version is {version!r}. Give a whole number or a text, such as 1.")
+    if not callable(function) or isinstance(function, Identified | type):
+        raise InputError(f"hk.versioned takes a function, not {function!r:.80}.")
+    has_name = isinstance(function, FunctionType) and function.__name__ != "<lambda>"
+    if not (isinstance(name, str) and name.strip()) and (name or (version and not has_name)):
+        raise InputError(f"name is {name!r}. Give a text that tells this function from others.")
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return function(*arguments, **keywords)
+
+    async def acall(*arguments: Any, **keywords: Any) -> Any:
+        return await function(*arguments, **keywords)
+
+    wrapper = wraps(function, updated=())(acall if inspect.iscoroutinefunction(function) else call)
+    wrapper.__name__ = name or name_of(function)
+    setattr(wrapper, _VERSION, version)
+    return wrapper
+
+
+def name_of(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def identify(thing: object, *, with_data: bool = False) -> Identity:
+    """What ``thing`` would do now. ``with_data`` reads arrays and frames too, which is slow."""
     tallies: set[str] = set()
-    attributes: set[str] = set()
     while True:
-        known, walk = len(tallies), _Walk(tallies, attributes, with_data)
+        known, walk = len(tallies), _Walk(tallies, with_data)
         description = walk.describe(thing, _DEEPEST)
-        # Otherwise a tally, or a method that is called, was met before it was found out.
-        if len(tallies) == known and walk.idle.isdisjoint(attributes):
-            return hashlib.sha256(ascii(description).encode()).hexdigest()[:16]
+        if len(tallies) == known:  # Otherwise a tally may have been met before it was found out.
+            return walk.conclude(hashlib.sha256(ascii(description).encode()).hexdigest()[:16])
+
+
+def fingerprint(thing: object, *, with_data: bool = False) -> str:
+    """The digest of :func:`identify`."""
+    return identify(thing, with_data=with_data).digest
 
 
 class _Walk:
-    def __init__(self, tallies: set[str], attributes: set[str], with_data: bool) -> None:
-        self._tallies = tallies
-        self._attributes = attributes
-        """Those that the code reads, and so the methods that it may call."""
-        self._with_data = with_data
-        self.idle: set[str] = set()
+    """Descriptions are hashed into stored keys, so their form must not change.
+
+    What the code only adds to, such as a count of its calls, is a *tally* and is left out.
+    """
+
+    def __init__(self, tallies: set[str], with_data: bool) -> None:
+        self._tallies, self._with_data = tallies, with_data
+        self._read: set[str] = set()
+        self._harmless: set[int] = set()
         self._met: dict[int, tuple[int, object]] = {}
+        self._doubts: list[tuple[str, bool, str | None]] = []
+        """Each with whether it is vouched for, and the tally that must be read for it to count."""
+        self._function, self._is_vouched = "", False
+
+    def conclude(self, digest: str) -> Identity:
+        doubts = [d for d in self._doubts if d[2] is None or self._is_read(d[2])]
+        doubt = next((text for text, is_vouched, _ in doubts if not is_vouched), None)
+        return Identity(digest, doubt, is_vouched=bool(doubts) and doubt is None)
+
+    def _is_read(self, tally: str) -> bool:
+        return any(
+            name == tally or name.startswith(f"{tally}[") or tally.startswith(f"{name}[")
+            for name in self._read
+        )
+
+    def _doubt(self, what: str, tally: str | None = None) -> None:
+        text = f"{self._function} uses {what}" if self._function else f"The function is {what}"
+        self._doubts.append((text, self._is_vouched, tally))
 
     def describe(self, thing: Any, depth: int) -> object:
         if type(thing) in _PLAIN:
             return thing
         if isinstance(thing, _KNOWN_BY_REPR):
             return repr(thing)
+        version = getattr(thing, _VERSION, None) if isinstance(thing, FunctionType) else None
+        if version not in (None, 0):
+            return "versioned", thing.__name__, str(version)
+        outer = self._function, self._is_vouched
+        if version == 0:
+            thing, self._is_vouched = thing.__wrapped__, True
+        try:
+            return self._describe_parts(thing, depth)
+        finally:
+            self._function, self._is_vouched = outer
+
+    def _describe_parts(self, thing: Any, depth: int) -> object:
         if not isinstance(thing, tuple):
             if id(thing) in self._met:
                 return "met", self._met[id(thing)][0]
             self._met[id(thing)] = len(self._met), thing
+        if not depth:
+            self._doubt("values that are nested too deeply")
         parts = [self.describe(part, depth - 1) for part in self._parts(thing)] if depth else []
         if isinstance(thing, set | frozenset):
             parts.sort(key=ascii)
-        return type(thing).__qualname__, parts
+        tag = vars(type(thing)).get("tag") if isinstance(thing, Identified) else None
+        return tag or type(thing).__qualname__, parts
 
     def _parts(self, thing: Any) -> Iterable[object]:
+        if isinstance(thing, Identified):
+            return thing.identity
+        if isinstance(thing, (*_COLLECTIONS, dict)):
+            if not is_library(type(thing).__module__):
+                self._doubt(f"an object of the class {type(thing).__name__}")
+            is_dict = isinstance(thing, dict)
+            return [part for item in list(thing.items()) for part in item] if is_dict else [*thing]
         match thing:
-            case Identified():
-                return thing.identity
             case FunctionType():
                 return self._of_function(thing)
-            case tuple() | list() | set() | frozenset() | deque():
-                return list(thing)
-            case dict():
-                return [part for item in list(thing.items()) for part in item]
             case partial():
                 return thing.func, *thing.args, *self._settings(thing.keywords)
             case MethodType():
@@ -108,89 +204,84 @@ class _Walk:
             case type():
                 return self._of_class(thing)
             case ModuleType():
+                if not is_pure(thing.__name__):
+                    self._doubt(f"the module {thing.__name__}")
                 return [thing.__name__]
         return self._of_object(thing)
 
     def _of_function(self, function: FunctionType) -> list[object]:
         code, facts = function.__code__, read_code(function.__code__)
         self._tallies |= facts.changed
-        self._attributes |= facts.attributes
+        self._read |= facts.read
         parameters = reversed(code.co_varnames[: code.co_argcount])
         named = dict(zip(parameters, reversed(function.__defaults__ or ()), strict=False))
         named |= function.__kwdefaults__ or {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # The enclosing scope has yet to assign it.
                 named[name] = cell.cell_contents
-        if not _is_library(function.__globals__.get("__name__")):
-            named |= _pick(function.__globals__, facts.globals)
-        for module in [value for value in named.values() if isinstance(value, ModuleType)]:
-            if not _is_library(module.__name__):
-                used = _pick(vars(module), facts.attributes)
-                named |= {f"{module.__name__}.{name}": value for name, value in used.items()}
+        if is_library(module := function.__globals__.get("__name__")):
+            if not is_pure(module):
+                self._doubt(f"{module}.{function.__name__}")
+        else:
+            self._function = self._function or function.__qualname__
+            scope = function.__globals__
+            named |= {name: scope[name] for name in facts.globals if name in scope}
+            impure = (name for name in facts.imports if not is_pure(name))
+            attributes = (f"{function.__name__}.{a}" for a in vars(function) if a != "__wrapped__")
+            for name in sorted({*facts.globals & _REACHING_OUT, *impure, *attributes}):
+                self._doubt(name)
+        for name, value in named.items():
+            # A built-in function is described by the name that it goes by, and nothing else.
+            if inspect.isbuiltin(value) and value.__name__ == name and is_pure(value.__module__):
+                self._harmless.add(id(value))
         return [function.__qualname__, facts.digest, *self._settings(named)]
 
     def _of_class(self, kind: type) -> list[object]:
+        is_known = is_pure(kind.__module__) or issubclass(kind, (Value, BaseException, *_LOCKS))
+        if not is_known:
+            self._doubt(f"the class {kind.__name__}")
+        own = (base for base in reversed(kind.__mro__) if not is_library(base.__module__))
         members = {
-            name: self._unless_idle(name, member)
-            for name, member in _own_members(kind).items()
-            if not name.startswith(("__", "_abc_"))
-            or (isinstance(member, FunctionType) and name not in _CONSTRUCTORS)
+            name: member
+            for base in own
+            for name, member in vars(base).items()
+            if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
         }
         return [kind.__qualname__, *self._settings(members)]
 
-    def _unless_idle(self, name: str, member: object) -> object:
-        """A method that no call runs, such as a setter, assigns settings and not tallies."""
-        is_idle = not name.startswith("__") and name not in self._attributes
-        if is_idle and isinstance(member, FunctionType):
-            self.idle.add(name)
-            return read_code(member.__code__).digest
-        return member
-
     def _of_object(self, thing: Any) -> list[object]:
-        if isinstance(thing, _SEQUENCE_ITERATORS):
-            return list(thing.__reduce__()[1])
         if inspect.getattr_static(thing, "__wrapped__", None):  # Such as a staticmethod or a cache.
             return [thing.__wrapped__]
         fields = dict(getattr(thing, "__dict__", {}))
-        for name, member in _own_members(type(thing)).items():
-            if isinstance(member, MemberDescriptorType):
-                fields[name] = getattr(thing, name, None)
-        is_settings = isinstance(thing, Value | Namespace | SimpleNamespace)
-        if _is_library(type(thing).__module__) and not is_settings:
-            if self._with_data:
+        if isinstance(thing, Value):
+            if not is_library(type(thing).__module__):
+                fields |= thing.__pydantic_private__ or {}
+        else:
+            if self._with_data and is_library(type(thing).__module__):
                 with suppress(Exception):  # Such as a client, which holds a socket.
-                    return [hashlib.sha256(pickle.dumps(thing)).hexdigest()]
-            # With no code to go by, a whole number or a list is as likely to be a tally.
-            fields = {k: v for k, v in fields.items() if isinstance(v, str | float | Identified)}
+                    data = hashlib.sha256(pickle.dumps(thing)).hexdigest()
+                    if not hasattr(thing, "shape"):
+                        self._doubt(f"an object of the class {type(thing).__name__}")
+                    return [data]
+            if not (isinstance(thing, _LOCKS) or id(thing) in self._harmless):
+                self._doubt(f"an object of the class {type(thing).__name__}")
+            if is_library(type(thing).__module__):
+                # With no code to go by, a whole number or a list is as likely to be a tally.
+                fields = {
+                    k: v for k, v in fields.items() if isinstance(v, str | float | Identified)
+                }
         return [type(thing), *self._settings(fields)]
 
     def _settings(self, named: Mapping[str, object]) -> list[object]:
-        kept = (name for name in named if name.rpartition(".")[2] not in self._tallies)
-        return [(name, self._items_kept(name, named[name])) for name in sorted(kept)]
-
-    def _items_kept(self, name: str, value: object) -> object:
-        prefix = (name := name.rpartition(".")[2]) + "["
-        if not any(tally.startswith(prefix) for tally in self._tallies):
-            return value
-        if not isinstance(value, dict):
-            return None
-        items = list(value.items())
-        return {key: item for key, item in items if item_name(name, key) not in self._tallies}
-
-
-def _own_members(kind: type) -> dict[str, object]:
-    own = (base for base in reversed(kind.__mro__) if not _is_library(base.__module__))
-    return {name: member for base in own for name, member in vars(base).items()}
-
-
-def _pick(namespace: Mapping[str, object], names: Iterable[str]) -> dict[str, object]:
-    return {name: namespace[name] for name in names if name in namespace}
-
-
-@lru_cache(maxsize=1024)
-def _is_library(module_name: str | None) -> bool:
-    """Whether a module is Python's, hivekit's or installed, and so not one that a user edits."""
-    if module_name == "__main__":
-        return False
-    file = getattr(sys.modules.get(module_name or ""), "__file__", None) or ""
-    return module_name in sys.stdlib_module_names or file.startswith(_LIBRARY_FOLDERS)
+        kept: list[object] = []
+        for name, value in sorted(named.items()):
+            tallies = {t for t in self._tallies if t == name or t.startswith(f"{name}[")}
+            is_plain = isinstance(value, (*_PLAIN, *_COLLECTIONS, dict))
+            for tally in sorted(tallies):
+                self._doubt(f"{tally}, which it also changes", tally if is_plain else None)
+            if not tallies:
+                kept.append((name, value))
+            elif name not in tallies and isinstance(value, dict):
+                items = list(value.items())
+                kept.append((name, {k: v for k, v in items if f"{name}[{k}]" not in tallies}))
+        return kept

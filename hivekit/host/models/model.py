@@ -9,10 +9,11 @@ from typing import Any
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import acall, call
 from hivekit.host.json_form import json_form
-from hivekit.host.models.identity import Identified, fingerprint
-from hivekit.host.models.meter import metered
-from hivekit.host.models.reply import Message, Reply, Request
+from hivekit.host.models.identity import CannotTell, Identified, identify, name_of
 from hivekit.host.replies import clean_reply
+from hivekit.host.spending.charges import Source, metered
+from hivekit.host.spending.prices import cost_at
+from hivekit.host.spending.reply import Message, Reply, Request
 from hivekit.host.store.log import storable
 
 Prompt = str | Sequence[Message]
@@ -56,9 +57,15 @@ class Model(Identified):
     def identity(self) -> tuple[object, ...]:
         return self.server, self.name, self._code, *sorted(self.params.items())
 
-    def source(self) -> str:
+    def source(self) -> Source:
         """What tells this model's cached replies from those of another with the same name."""
-        return self.server if self._code is None else fingerprint(self._code)
+        if self._code is None:
+            return Source(self.server)
+        identity = identify(self._code)
+        if not (identity.doubt or identity.is_vouched):
+            return Source(identity.digest)
+        refusal = CannotTell.of(identity) if identity.doubt else None
+        return Source(f"{self.server} {name_of(self._code)}", self._code, refusal)
 
     @abstractmethod
     def send(self, request: Request) -> Reply:
@@ -97,7 +104,7 @@ class Model(Identified):
         """What a reply costs, or None if the price or the usage is unknown."""
         if self.price is None or reply.input_tokens is None or reply.output_tokens is None:
             return None
-        return (reply.input_tokens * self.price[0] + reply.output_tokens * self.price[1]) / 1e6
+        return cost_at(self.price, reply.input_tokens, reply.output_tokens)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -123,9 +130,10 @@ def _is_price(price: Any) -> bool:
 class FunctionModel(Model):
     """A sync or async function from chat messages to a text or a :class:`Reply`."""
 
+    tag = "FunctionModel"
+
     def __init__(self, function: Callable[..., Any]) -> None:
-        name = getattr(function, "__name__", type(function).__name__)
-        super().__init__(name, server="function", code=function)
+        super().__init__(name_of(function), server="function", code=function)
         self._function = function
 
     def send(self, request: Request) -> Reply:

@@ -8,7 +8,7 @@ from hivekit.core.errors import InputError
 from hivekit.host.bridge import call
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.models.model import Model, as_reply
-from hivekit.host.models.reply import Reply, Request
+from hivekit.host.spending.reply import Reply, Request
 
 Line = str | Reply | Exception | None
 
@@ -19,7 +19,12 @@ class ScriptedModel(Model):
     ``script`` is one reply for every request, a sync or async function of the chat messages, or
     a list that is used in order and then starts again. An exception in it is raised. Seats of one
     round call at the same time, so give each its own list. A word counts as a token.
+
+    >>> hk.ScriptedModel(["!propose #oak", "!commit #oak"])("Which wood?")
+    '!propose #oak'
     """
+
+    tag = "ScriptedModel"
 
     def __init__(
         self,

@@ -26,16 +26,26 @@ def keep_text(db: sqlite3.Connection, text: str) -> str | bytes:
     """What a column holds for ``text``: a short one itself, else the key of its last piece."""
     if len(text) <= LONGEST_WHOLE_TEXT:
         return text
+    pieces = _cut(text)
+    for row in reversed(pieces):
+        if not db.execute("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", row).rowcount:
+            break
+    return pieces[-1][0]
+
+
+def kept_form(text: str) -> str | bytes:
+    """What :func:`keep_text` would give, with nothing written."""
+    return text if len(text) <= LONGEST_WHOLE_TEXT else _cut(text)[-1][0]
+
+
+def _cut(text: str) -> list[tuple[bytes, bytes | None, str]]:
     so_far = hashlib.sha256()
     pieces: list[tuple[bytes, bytes | None, str]] = []
     for start in range(0, len(text), _PIECE_CHARS):
         piece = text[start : start + _PIECE_CHARS]
         so_far.update(piece.encode())
         pieces.append((so_far.digest()[:16], pieces[-1][0] if pieces else None, piece))
-    for row in reversed(pieces):
-        if not db.execute("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?)", row).rowcount:
-            break
-    return pieces[-1][0]
+    return pieces
 
 
 def full_text(db: sqlite3.Connection, kept: str | bytes | None) -> str | None:

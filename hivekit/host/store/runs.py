@@ -60,6 +60,7 @@ class TurnRecord:
     """Whatever else the driver keeps, as JSON."""
 
 
+_OUTAGE_IN_VERSION_1 = "The provider failed while it replied."
 _PLAIN_COLUMNS = [field.name for field in fields(TurnRecord) if field.name != "detail"]
 _plain_values = attrgetter(*_PLAIN_COLUMNS)
 _SEQUENCE = _PLAIN_COLUMNS.index("sequence")
@@ -175,6 +176,20 @@ class Run:
         )
         counts = dict.fromkeys(("turn", "input_tokens", "output_tokens"), "Int64")
         return frame.astype({**counts, "cached": "bool", "cost": "float64", "seconds": "float64"})
+
+    def copy_calls(self, source: "Run", through: int) -> None:
+        """Take another run's replies up to a turn as this one's, cached, as a fork does."""
+        self._database.query(
+            "INSERT INTO calls SELECT NULL, ?1, ?1, turn, seat, role, model, request_key, 1,"
+            " status, error, input_tokens, output_tokens, cost, 0, ?2 FROM calls"
+            " WHERE run = ?3 AND turn <= ?4 AND status != 'error' ORDER BY id",
+            (self.id, time.time(), source.id, through),
+        )
+
+    def scored_an_outage(self) -> bool:
+        """Whether version 1 took a provider's failure for one of this run's replies."""
+        sql = "SELECT 1 FROM calls WHERE run = ? AND error = ? LIMIT 1"
+        return bool(self._database.query(sql, (self.id, _OUTAGE_IN_VERSION_1)))
 
     def usage(self) -> tuple[int | None, float | None]:
         """The tokens and cost of the replies that the run used, cached or not. None if unknown."""

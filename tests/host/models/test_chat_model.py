@@ -14,9 +14,9 @@ ONE_VOICE = {"turn_budget": 4, "quorum": {"threshold": 1}}
 AGREEING = (says("!propose #oak"), says("!commit #oak"))
 
 
-def episode_on(server, store=None, *, structured=False, **options):
+def episode_on(server, store=None, **options):
     model = hk.ChatModel("m", base_url=server.url, **{"retries": 1, **options})
-    seats = {"ana": hk.ChatSeat(model, structured=structured)}
+    seats = {"ana": hk.ChatSeat(model)}
     return hk.Episode("Which?", seats, policy=ONE_VOICE, options=["oak"], store=store, id="e")
 
 
@@ -92,23 +92,6 @@ def test_a_refusal_is_an_empty_reply_that_costs_a_turn(refusal):
     assert turns.error[1].startswith("The model refused")
     assert episode.calls().status[1] == "refused"
     assert all(m["content"].strip() for request in server.requests for m in request["messages"])
-
-
-def test_a_json_move_that_is_cut_off_counts_only_if_the_move_is_whole():
-    early = '{"move": "commit", "option": "oa'
-    late = '{"move": "propose", "option": "oak", "row": 1, "text": "It is stro'
-    steps = (says(text, finish_reason="length") for text in (late, early))
-    with MockOpenAI(*steps) as server:
-        episode = episode_on(server, structured=True)
-        episode.step()
-        episode.step()
-    turns = episode.turns()
-    assert turns.raw.tolist() == [late, early]
-    assert turns.text.tolist() == ["!propose #oak It is stro", ""]
-    assert turns.error.str.contains("max_tokens").all()
-    schema = server.requests[0]["response_format"]["json_schema"]["schema"]
-    assert schema["properties"]["option"]["enum"] == ["oak"]
-    assert "commit" not in schema["properties"]["move"]["enum"]
 
 
 def test_a_server_that_has_gone_is_named():

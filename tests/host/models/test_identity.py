@@ -7,8 +7,10 @@ import sys
 import pytest
 
 import hivekit as hk
-from hivekit.host.models import Meter, as_model
-from tests.support.mock_openai import MockOpenAI, says
+from hivekit.core.errors import InputError
+from hivekit.host.models import as_model
+from hivekit.host.models.identity import CannotTell, versioned
+from hivekit.host.spending import meter_for
 
 EDITED = {
     "global": "WORD = '{word}'\ndef model(m): return WORD",
@@ -22,42 +24,46 @@ EDITED = {
     "def model(m): return h()",
     "captured list": "model = (lambda lines: lambda m: lines[0])(['{word}'])",
     "default": "def model(m, lines=['{word}']): return lines[0]",
+    "beside a tally": "cfg = dict(w='{word}', calls=0)\n"
+    "def model(m):\n cfg['calls'] += 1; return cfg['w']",
+    "pure modules": "import json, re\nfrom time import sleep\nW = '{word}'\n"
+    "def model(m):\n import math; sleep(0); return re.sub('x', '', json.loads(json.dumps(W)))",
+}
+UNSEEN = {
     "iterator": "lines = iter(['{word}', 'x'])\ndef model(m): return next(lines)",
     "used-up list": "lines = ['{word}']\ndef model(m): return lines.pop(0)",
     "namespace": "from argparse import Namespace\nargs = Namespace(n={number})\n"
     "def model(m): return ['old', 'new'][args.n]",
     "own module": "import types\nconfig = types.ModuleType('config')\nconfig.WORD = '{word}'\n"
     "def model(m): return config.WORD",
-    "method": "class M:\n @staticmethod\n def word(): return '{word}'\n"
-    " def __call__(self, m): return self.word()\nmodel = M()",
-    "attribute": "class M:\n def __init__(self, n): self.n = n\n"
-    " def __call__(self, m): return ['old', 'new'][self.n]\nmodel = M({number})",
-    "set by a method": "class M:\n def __init__(self, w): self.load(w)\n"
-    " def load(self, w): self.w = w\n def __call__(self, m): return self.w\nmodel = M('{word}')",
-    "slot": "from dataclasses import dataclass\n@dataclass(slots=True)\nclass M:\n w: str\n"
-    " def __call__(self, m): return self.w\nmodel = M('{word}')",
-    "beside a tally": "cfg = dict(w='{word}', calls=0)\n"
-    "def model(m):\n cfg['calls'] += 1; return cfg['w']",
-    "named like a local's": "from argparse import Namespace\ncfg = Namespace(w='{word}')\n"
-    "def model(m):\n own = Namespace(); own.w = cfg.w; return own.w",
-    "special method": "class C:\n def __getitem__(self, k): return '{word}'\nc = C()\n"
-    "def model(m): return c[0]",
+    "global through a class": "W = '{word}'\nclass C:\n def __init__(self): self.w = W\n"
+    "def model(m): return C().w",
+    "object": "class model:\n def __init__(self, n): self.n = n\n"
+    " def __call__(self, m): return ['old', 'new'][self.n]\nmodel = model({number})",
+    "array": "import numpy\nA = numpy.array(['{word}'])\ndef model(m): return str(A[0])",
+    "file": "with open('w', 'w') as f: f.write('{word}')\n"
+    "def model(m):\n with open('w') as f: return f.read()",
+    "path": "from pathlib import Path\nP = Path('w')\nP.write_text('{word}')\n"
+    "def model(m): return P.read_text()",
+    "imported inside": "import pathlib\npathlib.Path('w').write_text('{word}')\n"
+    "def model(m):\n import pathlib; return pathlib.Path('w').read_text()",
+    "globals()": "W = '{word}'\ndef model(m): return globals()['W']",
+    "own attribute": "def model(m): return model.w\nmodel.w = '{word}'",
+    "renamed built-in": "from math import ceil, floor\nf = [floor, ceil][{number}]\n"
+    "def model(m): return ['old', 'new'][f(0.5)]",
+    "a count that it reads": "n = {number} - 1\n"
+    "def model(m):\n global n; n += 1; return ['old', 'new'][n]",
+    "an item that it reads": "d = dict(w=['{word}'])\n"
+    "def model(m):\n d['w'].append(m); return d['w'][0]",
 }
 TALLYING = {
-    "in a method": "class M:\n n = 0\n def count(self): self.n += 1\n"
-    " def __call__(self, m):\n  self.count(); return str(self.n)\nmodel = M()",
-    "list in a dict": "d = dict(seen=[])\n"
-    "def model(m):\n d['seen'].append(m); return str(len(d['seen']))",
-    "global": "n = 0\ndef model(m):\n global n; n += 1; return str(n)",
-    "list": "seen = []\ndef model(m):\n seen.append(m); return str(len(seen))",
-    "dict": "n = dict(calls=0)\ndef model(m):\n n['calls'] += 1; return str(n['calls'])",
-    "in a helper": "seen = []\ndef note(m): seen.append(m)\n"
-    "def model(m):\n note(m); return str(len(seen))",
-    "attributes": "class M:\n def __init__(self): self.cost, self.seen = 0.0, []\n"
-    " def __call__(self, m):\n  self.cost += 0.5; self.seen.append(m); return str(len(self.seen))\n"
-    "model = M()",
-    "its own model": "import hivekit as hk\n"
-    "model = hk.ScriptedModel(lambda m: str(len(model.requests)))",
+    "list in a dict": "d = dict(seen=[])\ndef model(m):\n d['seen'].append(m); return 'x'",
+    "global": "n = 0\ndef model(m):\n global n; n += 1; return 'x'",
+    "list": "seen = []\nmodel = lambda m: seen.append(m) or 'x'",
+    "dict": "n = dict(calls=0)\ndef model(m):\n n['calls'] += 1; return 'x'",
+    "under a lock": "import threading\nlock, n = threading.Lock(), [0]\n"
+    "def model(m):\n with lock: n[0] += 1\n return 'x'",
+    "in a helper": "seen = []\ndef note(m): seen.append(m)\ndef model(m):\n note(m); return 'x'",
 }
 
 
@@ -68,13 +74,13 @@ def cell(source, namespace=None):
 
 
 def ask(meter, model):
-    with meter.charging():
+    with meter.running(), meter.charging(seat="ana"):
         return as_model(model)("Which?")
 
 
 @pytest.fixture
 def meter():
-    return Meter(hk.Store(), account="a")
+    return meter_for(None, None, id="a")
 
 
 @pytest.mark.parametrize("source", EDITED.values(), ids=EDITED)
@@ -87,7 +93,51 @@ def test_an_edit_is_asked_again_and_a_rerun_is_not(meter, source):
 @pytest.mark.parametrize("source", TALLYING.values(), ids=TALLYING)
 def test_a_function_that_keeps_a_tally_meets_its_own_cache(meter, source):
     model = cell(source)["model"]
-    assert [ask(meter, model) for _ in range(3)] == ["1"] * 3
+    assert ([ask(meter, model) for _ in range(3)], meter.spent.calls) == (["x"] * 3, 1)
+
+
+@pytest.mark.parametrize("source", UNSEEN.values(), ids=UNSEEN)
+def test_a_rerun_stops_where_an_edit_could_go_unseen(meter, source, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    old = cell(source.format(word="old", number=0))["model"]
+    with meter.running():
+        assert [ask(meter, old), ask(meter, old)] == ["old", "old"]
+    new = cell(source.format(word="new", number=1))["model"]
+    with pytest.raises(CannotTell, match=r"model.* version=0.* version=1"):
+        ask(meter, new)
+    with pytest.raises(CannotTell):
+        meter.check_reusable({"ana": as_model(new)})
+    assert meter.spent.calls == 1
+    assert ask(meter, versioned(new, version=0)) == "old"
+    assert ask(meter, versioned(new, version=1, name="model")) == "new"
+
+
+def test_two_unchecked_functions_of_one_name_share_nothing_even_in_one_run(meter):
+    old, new = (cell(UNSEEN["object"].format(number=number))["model"] for number in (0, 1))
+    with meter.running(), pytest.raises(CannotTell):
+        ask(meter, old), ask(meter, new)
+
+
+def test_a_name_and_version_are_the_whole_identity(meter):
+    def says(word, version, name="m"):
+        return ask(meter, versioned(lambda messages: word, version, name))
+
+    assert [says("a", 1), says("b", 1), says("c", 2), says("d", 2, "other")] == [*"aacd"]
+
+    @versioned(version="2026-01")
+    async def later(messages):
+        return os.linesep and "e"
+
+    assert [ask(meter, later), ask(meter, later), meter.spent.calls] == ["e", "e", 4]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [((cell, None), "version is None"), ((lambda m: "", 1), "name is None"), ((3, 1), "not 3")],
+)
+def test_a_bad_version_is_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        versioned(*arguments)
 
 
 def test_an_edit_after_the_rooms_were_made_is_seen(tmp_path):
@@ -117,11 +167,3 @@ def test_a_fingerprint_is_the_same_in_every_process():
         for seed in "12"
     }
     assert len(printed) == 1
-
-
-def test_a_servers_replies_are_kept_under_a_key_that_no_release_may_change(meter):
-    with MockOpenAI(says("Hi")) as server:
-        model = hk.ChatModel("m", base_url=server.url, temperature=0)
-        model.server = "http://127.0.0.1:8080/v1"  # The mock's port varies. Calls still go there.
-        ask(meter, model)
-    assert meter.store.query("SELECT key FROM responses") == [("b0daa3bc0cf21a036d56844c67ad793c",)]

@@ -1,11 +1,12 @@
 -- Calls that are on their way. Each counts against its account's limit until it is recorded.
 CREATE TABLE reservations (
-    key TEXT PRIMARY KEY,  -- the request's
-    account TEXT NOT NULL,
+    key TEXT NOT NULL,     -- the request's
     host TEXT NOT NULL,
     process INTEGER NOT NULL,
     started REAL NOT NULL, -- the process's start, which tells it from a later one with its number
-    created_at REAL NOT NULL
+    account TEXT NOT NULL,
+    created_at REAL NOT NULL,
+    PRIMARY KEY (key, host, process)
 ) WITHOUT ROWID;
 
 -- Version 1 took a failure inside an HTTP 200 for a reply. Those are asked again.

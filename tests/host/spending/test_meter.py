@@ -8,7 +8,8 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import gather
 from hivekit.host.limits import LimitReached, Spending
-from hivekit.host.models import Meter, Reply, as_model, charging
+from hivekit.host.models import Reply, as_model
+from hivekit.host.spending import charging, meter_for
 
 
 def counting(**options):
@@ -22,7 +23,7 @@ def ask(meter, model, prompt="Which?", **charge):
 
 def test_three_identical_seats_over_two_repeats_give_six_samples_and_a_rerun_is_free(tmp_path):
     def experiment(model):
-        meter = Meter(hk.Store(tmp_path / "runs.db"), account="a")
+        meter = meter_for(hk.Store(tmp_path / "runs.db"), None, id="a")
         return [ask(meter, model, seat=seat, repeat=n) for seat in "abc" for n in range(2)]
 
     first, second = counting(), counting()
@@ -33,7 +34,7 @@ def test_three_identical_seats_over_two_repeats_give_six_samples_and_a_rerun_is_
 
 
 def test_asking_again_within_a_turn_is_a_new_sample():
-    meter, model = Meter(hk.Store(), account="a"), counting()
+    meter, model = meter_for(hk.Store(), None, id="a"), counting()
     for _ in range(2):
         with meter.charging(seat="ana"):
             assert [model("Which?"), model("Which?")] == ["sample 0", "sample 1"]
@@ -41,13 +42,6 @@ def test_asking_again_within_a_turn_is_a_new_sample():
 
 
 def test_functions_do_not_share_cached_replies():
-    class Wrapper:
-        def __init__(self, answer):
-            self.answer = answer
-
-        def __call__(self, messages):
-            return self.answer
-
     def closure(answer):
         return lambda messages: answer
 
@@ -60,11 +54,11 @@ def test_functions_do_not_share_cached_replies():
     async def later(messages):
         return "i"
 
-    models = [lambda m: "a", lambda m: "b", closure("c"), closure("d"), Wrapper("e"), Wrapper("f")]
+    models = [lambda m: "a", lambda m: "b", closure("c"), closure("d")]
     models += [partial(bound, "g"), partial(bound, "h"), later]
     models += [configured({"answer": "j"}), configured({"answer": "k"})]
-    meter = Meter(hk.Store(), account="a")
-    assert "".join(ask(meter, as_model(model)) for model in models) == "abcdefghijk"
+    meter = meter_for(hk.Store(), None, id="a")
+    assert "".join(ask(meter, as_model(model)) for model in models) == "abcdghijk"
 
 
 def test_a_function_that_counts_its_calls_still_meets_its_own_cache():
@@ -75,7 +69,7 @@ def test_a_function_that_counts_its_calls_still_meets_its_own_cache():
         calls += 1
         return "yes"
 
-    meter = Meter(hk.Store(), account="a")
+    meter = meter_for(hk.Store(), None, id="a")
     assert [ask(meter, as_model(model)) for _ in range(2)] == ["yes", "yes"]
     assert calls == 1
 
@@ -89,19 +83,19 @@ def test_a_function_may_close_over_a_name_that_is_assigned_later():
 def test_the_limit_on_calls_is_exact_under_concurrency_and_outlives_the_meter():
     store = hk.Store()
     model = hk.ScriptedModel(lambda messages: time.sleep(0.01) or "yes")
-    meter = Meter(store, hk.Limits(calls=5), account="a")
+    meter = meter_for(store, hk.Limits(calls=5), id="a")
     endings = list(gather([partial(ask, meter, model, str(n)) for n in range(20)]))
     assert sum(isinstance(error, LimitReached) for *_, error in endings) == 15
     assert len(model.requests) == 5
     with pytest.raises(LimitReached, match=r"raise Limits\(calls"):
-        ask(Meter(store, hk.Limits(calls=5), account="a"), model)
-    assert ask(Meter(store, hk.Limits(calls=5), account="b"), model) == "yes"
+        ask(meter_for(store, hk.Limits(calls=5), id="a"), model)
+    assert ask(meter_for(store, hk.Limits(calls=5), id="b"), model) == "yes"
 
 
 @pytest.mark.parametrize("limit", [{"tokens": 250}, {"cost": 0.0005}])
 def test_tokens_and_money_count_selector_calls_too(limit):
     model = hk.ScriptedModel([Reply(text="x", input_tokens=100, output_tokens=50)], price=(1, 4))
-    meter = Meter(hk.Store(), hk.Limits(**limit), account="a")
+    meter = meter_for(hk.Store(), hk.Limits(**limit), id="a")
     ask(meter, model, "one")
     with meter.charging(), charging(role="selector"):
         model("two")
@@ -116,12 +110,12 @@ def test_tokens_and_money_count_selector_calls_too(limit):
 def test_a_limit_on_money_refuses_a_model_with_no_price():
     model = counting()
     with pytest.raises(InputError, match="has no price"):
-        ask(Meter(hk.Store(), hk.Limits(cost=1), account="a"), model)
+        ask(meter_for(hk.Store(), hk.Limits(cost=1), id="a"), model)
     assert model.requests == []
 
 
 def test_a_limit_on_tokens_stops_at_a_model_that_reports_none():
-    meter, model = Meter(hk.Store(), hk.Limits(tokens=100), account="a"), as_model(lambda m: "x")
+    meter, model = meter_for(hk.Store(), hk.Limits(tokens=100), id="a"), as_model(lambda m: "x")
     ask(meter, model, "one")
     with pytest.raises(InputError, match="reports no usage"):
         ask(meter, model, "two")
@@ -136,7 +130,7 @@ def test_concurrency_is_limited():
         peaks.append(len(running))
         running.remove(threading.get_ident())
 
-    meter = Meter(hk.Store(), hk.Limits(concurrency=2), account="a")
+    meter = meter_for(hk.Store(), hk.Limits(concurrency=2), id="a")
     list(gather([partial(ask, meter, as_model(model), str(n)) for n in range(8)]))
     assert len(peaks) == 8
     assert max(peaks) <= 2
@@ -145,13 +139,13 @@ def test_concurrency_is_limited():
 def test_a_request_in_flight_is_not_paid_for_twice():
     store = hk.Store()
     model = hk.ScriptedModel(lambda messages: time.sleep(0.05) or "yes")
-    askers = [partial(ask, Meter(store, account="a"), model) for _ in range(4)]
+    askers = [partial(ask, meter_for(store, None, id="a"), model) for _ in range(4)]
     assert [value for _, value, _ in gather(askers)] == ["yes"] * 4
     assert len(model.requests) == 1
 
 
 def test_a_failure_is_recorded_and_never_cached():
-    meter = Meter(hk.Store(), hk.Limits(calls=1), account="a")
+    meter = meter_for(hk.Store(), hk.Limits(calls=1), id="a")
     model = hk.ScriptedModel([ConnectionError("down"), "up"])
     with pytest.raises(ConnectionError):
         ask(meter, model)
@@ -160,7 +154,7 @@ def test_a_failure_is_recorded_and_never_cached():
 
 
 def test_a_seats_own_retry_is_found_in_the_cache_on_a_rerun():
-    meter, model = Meter(hk.Store(), account="a"), hk.ScriptedModel([ConnectionError(), "up"])
+    meter, model = meter_for(hk.Store(), None, id="a"), hk.ScriptedModel([ConnectionError(), "up"])
     with meter.charging():
         with pytest.raises(ConnectionError):
             model("Which?")
@@ -169,7 +163,7 @@ def test_a_seats_own_retry_is_found_in_the_cache_on_a_rerun():
 
 
 def test_an_unknown_price_or_usage_is_missing_and_not_zero():
-    meter = Meter(hk.Store(), account="a")
+    meter = meter_for(hk.Store(), None, id="a")
     ask(meter, hk.ScriptedModel("yes"))
     assert meter.spent == Spending(calls=1, tokens=2, cost=None)
     ask(meter, as_model(lambda messages: "yes"))
