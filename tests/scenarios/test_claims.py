@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hivekit as hk
-from hivekit.lab.rooms import RecordedRooms
+from hivekit.lab.rooms import RecordedRooms, RoomError
 from hivekit.scenarios.baselines import Baseline
 
 
@@ -146,3 +146,40 @@ def test_an_arm_cannot_pass_on_rooms_that_it_was_chosen_on(results):
     assert claim.verdict == "inconclusive"
     assert "chosen on 100% of these rooms" in claim.evidence
     assert hk.expect(again, "best", metric="calls", at_most=5)
+    assert not hk.expect(again, "best", at_most=1)
+    assert not hk.expect(again, "best", equals=again.accuracy("best").value)
+    assert not hk.expect(again.accuracy("best"), at_least=0.1)
+
+
+def test_a_claim_on_a_cell_of_a_sweep_allows_for_the_search():
+    grid, base = {"margin": list(np.linspace(0.5, 3, 20))}, {"base": hk.arms.Solo()}
+    swept = hk.sweep(hk.simulate(300), hk.arms.Sequential(), grid, baselines=base)
+    claim = hk.expect(swept, "margin=3.0", beats="base")
+    assert "corrected 95% interval" in claim.evidence
+    assert claim.low == pytest.approx(swept.versus("base")["low"]["margin=3.0"])
+
+
+def test_a_claim_stands_only_if_failed_rooms_could_not_overturn_it():
+    def flaky(room):
+        if room.id % 10 == 0:
+            raise RoomError("Down.")
+        return room.ask(room.members[0]).favourite
+
+    results = hk.compare(hk.simulate(1000, noise=1), [flaky])
+    bounds = ({"at_least": 0.8}, {"at_least": 0.95}, {"at_most": 0.95}, {"at_most": 0.8})
+    claims = [hk.expect(results, **bound) for bound in bounds]
+    assert [claim.verdict for claim in claims] == ["pass", "inconclusive", "inconclusive", "fail"]
+    assert "100 of the 1,000 rooms of 'flaky' have no score" in claims[1].evidence
+
+
+def test_equal_calls_in_a_few_rooms_prove_no_bound():
+    results = hk.compare(hk.simulate(10), {"seq": hk.arms.Sequential(confidence=0.5)})
+    assert results.summary()["calls"]["seq"] == 1
+    assert hk.expect(results, metric="calls", at_most=1).verdict == "inconclusive"
+
+
+def test_an_estimate_is_judged_at_its_own_confidence(results):
+    estimate = results.accuracy("vote", confidence=0.99)
+    assert "(99% interval" in hk.expect(estimate, at_least=0.5).evidence
+    with pytest.raises(hk.HivekitError, match="has a 99% interval"):
+        hk.expect(estimate, at_least=0.5, confidence=0.9)

@@ -1,10 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 
 import hivekit as hk
 from hivekit.scenarios.notebooks import Notebook
-from hivekit.scenarios.parameters import anchor_paths, parse_parameters
+from hivekit.scenarios.parameters import anchor_paths, declared_parameters, parse_parameters
 from hivekit.scenarios.suite import read_suite
 from tests.support.notebooks import hivekit, write_notebook
 
@@ -95,6 +96,23 @@ def test_a_broken_parameters_cell_or_timeout_is_named(tmp_path):
 )
 def test_command_line_text_takes_the_declared_type(notebook, name, text, value):
     assert parse_parameters(Notebook.read(notebook), {name: text}) == {name: value}
+
+
+@pytest.mark.parametrize(
+    ("cell", "written", "value"),
+    [
+        ("x = (0.0, 1.0)", [0.0, 2.0], (0.0, 2.0)),
+        ("x = {1: 2.0}", {"3": 5.0}, {3: 5.0}),
+        ("x = {'margin': (0, 1)}", {"margin": [0, 2], "b": [1]}, {"margin": (0, 2), "b": [1]}),
+        ("x = Path('a') / 'b'", "c.csv", Path("c.csv")),
+        ("x: Path | None = None", "c.csv", Path("c.csv")),
+        ("x: tuple[int, int] | None = None", [1, 2], (1, 2)),
+        ("x: dict[int, float] = {}", {"1": 5.0}, {1: 5.0}),
+    ],
+)
+def test_a_suites_value_takes_the_type_of_its_default(tmp_path, cell, written, value):
+    notebook = Notebook.read(write_notebook(tmp_path / "typed.ipynb", parameters=cell))
+    assert declared_parameters(notebook)["x"].typed(written, from_text=True) == value
 
 
 def test_only_what_looks_like_an_existing_path_is_made_absolute(notebook):

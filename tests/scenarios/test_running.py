@@ -9,14 +9,18 @@ import time
 from contextlib import suppress
 from xml.etree import ElementTree
 
+import nbformat
 import pandas as pd
 import psutil
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 import hivekit as hk
+from hivekit.scenarios.notebooks import Notebook, input_hashes
 from tests.support.browser import HOSTILE, chromium
 from tests.support.notebooks import hivekit, write_notebook
 
+PIXEL = "R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
 STUDY = """
 import hivekit as hk
 results = hk.compare(hk.simulate(3000, seed=seed, noise=noise), {"mean": hk.arms.Mean()})
@@ -37,11 +41,61 @@ def mixed_run(tmp_path_factory):
         "hk.record('seed', seed); hk.record('text', '12'); hk.record('gap', float('nan'))",
         "hk.record('frame', pd.DataFrame({'x': [1.5], 'mixed': [(1, 'a')]}, index=['r']))",
         "hk.record('policy', hk.QuorumPolicy(threshold=3)); print(said)",
-        "episode = hk.Episode('Oak?', {'ana': lambda turn: said, 'bo': lambda turn: said})",
+        "%%capture\nhk.record('typed', repr([span, prices, data, policy.threshold, late]))",
+        "store = hk.fresh_store(); hk.record('fresh', not store.exists())",
+        "seats = dict.fromkeys(['ana', 'bo'], lambda turn: said)",
+        "episode = hk.Episode('Oak?', seats, store=store)",
         "episode.run(); hk.view(episode)",
-        parameters="seed = 0\nsaid = ''",
+        parameters="seed = 0\nsaid = ''\nspan = [0.0]\nprices = {}\ndata = policy = None",
     )
-    return hk.run_scenario(notebook, {"seed": 7, "said": HOSTILE}, out=folder / "out")
+    document = nbformat.read(notebook, as_version=4)
+    pasted = {"my plan.png": {"image/png": PIXEL}}
+    document.cells[1:1] = [
+        new_code_cell("late = 0\nseed = 1", metadata={"tags": ["parameters"]}),
+        new_markdown_cell("![](attachment:my%20plan.png) ![](attachment:gone)", attachments=pasted),
+    ]
+    nbformat.write(document, notebook)
+    stale = folder / "out" / "fresh-stores" / "1" / "store.db"
+    stale.parent.mkdir(parents=True)
+    stale.write_text("The last run's.")
+    given = {"seed": 7, "said": HOSTILE, "span": (0.0, 2.0), "prices": {1: 5.0}, "late": 3}
+    given |= {"data": folder / "input.txt", "policy": hk.QuorumPolicy(threshold=4)}
+    return hk.run_scenario(notebook, given, out=folder / "out")
+
+
+def test_parameters_of_any_cell_keep_their_types_and_a_captured_record_is_kept(mixed_run):
+    data = mixed_run.folder.parent / "input.txt"
+    assert mixed_run.recorded["typed"] == repr([(0.0, 2.0), {1: 5.0}, data, 4, 3])
+
+
+def test_a_fresh_store_replaces_the_last_runs(mixed_run):
+    assert mixed_run.recorded["fresh"]
+    [store] = (mixed_run.folder / "fresh-stores").glob("*/store.db")
+    assert len(hk.read_history(store).episodes()) == 1
+
+
+def test_a_pasted_image_is_in_the_report(mixed_run):
+    assert f'src="data:image/png;base64,{PIXEL}"' in mixed_run.report.read_text()
+
+
+def test_hashing_a_store_that_a_notebook_names_loses_no_later_episode(tmp_path):
+    def write(count):
+        for _ in range(count):
+            hk.Episode("Oak?", {"ana": lambda turn: "!propose #oak"}, store=store).run()
+
+    def count_elsewhere():
+        code = (
+            "import sqlite3; print(len([*sqlite3.connect('s.db').execute('SELECT 1 FROM runs')]))"
+        )
+        return int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
+
+    store = hk.Store(tmp_path / "s.db")
+    write(2)
+    notebook = Notebook.read(write_notebook(tmp_path / "reads.ipynb", "'s.db'"))
+    assert "s.db" in input_hashes(notebook, {})
+    assert count_elsewhere() == 2
+    write(3)
+    assert count_elsewhere() == 5
 
 
 def test_every_claim_is_judged_though_an_earlier_one_fails(mixed_run):
@@ -222,6 +276,14 @@ def test_a_suite_from_missing_baselines_to_a_caught_regression(tmp_path):
     junit = ElementTree.parse(tmp_path / "hivekit-runs" / "junit.xml")
     assert [failure.get("type") for failure in junit.iter("failure")] == ["fail", "no claims"]
     assert stored == {path: path.read_text() for path in stored}
+
+    write_notebook(notebook, STUDY, "hk.expect(noise, at_most=90)", parameters="seed=1\nnoise=130")
+    suite.write_text('[[scenario]]\nnotebook = "study.ipynb"')
+    held = hivekit("check", suite, "--update", cwd=tmp_path)
+    assert "kept, since another claim of this run fails" in held.stdout
+    assert stored == {path: path.read_text() for path in stored}
+    assert hivekit("check", suite, "--update", "--force", cwd=tmp_path).returncode == 1
+    assert stored != {path: path.read_text() for path in stored}
 
 
 def run_pytest(folder, *arguments):

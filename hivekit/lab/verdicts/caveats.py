@@ -37,12 +37,12 @@ class IncompleteWarning(UserWarning):
 
 def seen_caveat(share: float, arms: Sequence[str], unit: str = "rooms") -> Caveat:
     """That some arms were fitted or chosen on a share of the rooms."""
-    part = f"{share:.0%}" if share >= 0.01 else "Under 1%"
+    part = f"{share:.0%}" if share >= 0.01 else "under 1%"
     text = (
-        f"{part} of these {unit} were already seen in fitting or choosing {listed(arms)}, so the "
-        f"score is too high. Score on held-out {unit}"
+        f"{listed(arms)} {'was' if len(arms) == 1 else 'were'} fitted or chosen on {part} of these "
+        f"{unit}. A score on {unit} already seen is too high: use held-out {unit}"
     )
-    how = ": train, test = rooms.split()." if unit == "rooms" else "."
+    how = ", from train, test = rooms.split()." if unit == "rooms" else "."
     return Caveat("seen", text + how, tuple(arms))
 
 
