@@ -1,5 +1,6 @@
-"""Scoring candidates on the search rooms, never on a room that they were fitted on."""
+"""Scoring candidates, never on a room that they were fitted on, and ranking them by a goal."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,16 +9,18 @@ import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.host.limits import LimitReached
-from hivekit.lab import statistics
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.fittable import Fittable, SharedFits
 from hivekit.lab.arms.seen import Seen
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms, draws
 from hivekit.lab.rooms.chunk import Floats, Ints
+from hivekit.lab.verdicts import ScoreTable
 from hivekit.lab.verdicts.table import SPENDS
 
 FOLDS = 5
+HOPELESS = -1e9
+"""The merit of settings that could not be scored."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,8 @@ class Score:
     correct: Floats
     figures: dict[str, float]
     """Accuracy with its interval, and the means of calls, rounds and whatever else is known."""
+    possible: tuple[float, float]
+    """The least and most that its accuracy could be, once any missing rooms are scored."""
 
 
 class Scorer:
@@ -58,9 +63,11 @@ class Scorer:
         return [self._score(correct[at], dict(means.iloc[at])) for at in range(len(arms))]
 
     def _score(self, correct: Floats, means: dict[str, float]) -> Score:
-        share = statistics.proportion(correct, self.clusters)
+        table = ScoreTable({"trial": correct}, self.clusters)
+        share, missing = table.score("trial"), table.missing("trial")
         figures = {"accuracy": share.value, "low": share.low, "high": share.high}
-        return Score(correct.astype(np.float16), figures | means)
+        gaps = {"missing": missing} if missing else {}
+        return Score(correct, figures | means | gaps, table.possible("trial"))
 
     def _dealt(self) -> list[tuple[Ints, SharedFits, Rooms]]:
         if not self._folds:
@@ -73,3 +80,45 @@ class Scorer:
                 fits = SharedFits(self._rooms.take(outside))
                 self._folds.append((inside, fits, self._rooms.take(inside)))
         return self._folds
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The most accuracy within a budget, or a given accuracy for the least.
+
+    A room that has no score counts against its candidate, so that failing gains nothing.
+    """
+
+    cost: str
+    max_calls: float | None
+    target: Score | None
+    """The score of the arm to match, if there is one."""
+    tolerance: float
+    clusters: Ints | None
+
+    def merits(self, score: Score) -> tuple[float, float]:
+        """A candidate's merit, and the most that its missing rooms could make of it.
+
+        Higher is better. Whatever meets the goal is above 0, and whatever misses it below.
+        """
+        if math.isnan(score.figures["accuracy"]):
+            return HOPELESS, math.inf
+        if self.max_calls is not None and (excess := score.figures["calls"] - self.max_calls) > 0:
+            # The cap is a limit and matching is a wish, so to miss the cap is worse.
+            return -2 - excess, -2 - excess
+        if self.target is None:
+            return score.possible
+        cost = score.figures.get(self.cost, math.nan)
+        worst = self._matching(score.correct, self.target.correct, cost)
+        if not np.isnan(score.correct + self.target.correct).any():
+            return worst, worst
+        luckiest = np.nan_to_num(score.correct, nan=1), np.nan_to_num(self.target.correct)
+        return worst, self._matching(*luckiest, cost)
+
+    def _matching(self, scores: Floats, target: Floats, cost: float) -> float:
+        """By cheapness if shown, one-sided at 95%, to match the target. Else by the shortfall."""
+        table = ScoreTable({"trial": scores, "target": target}, self.clusters)
+        low = table.difference("trial", "target", confidence=0.9).assured[0]
+        if not low >= -self.tolerance:
+            return -1.0 if math.isnan(low) else low + self.tolerance
+        return HOPELESS if math.isnan(cost) else 1 / (1 + cost)

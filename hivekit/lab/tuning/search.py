@@ -1,6 +1,8 @@
 """The search itself."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +13,8 @@ from pydantic import Field
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import PolicyError, Value, explained
-from hivekit.host.progress import is_watched, watching
+from hivekit.host.limits import LimitReached
+from hivekit.host.progress import is_watched, last_attempt, watching
 from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms import Arm, Fittable
@@ -25,10 +28,10 @@ from hivekit.lab.running.cells import Engine
 from hivekit.lab.running.gauge import Gauge
 from hivekit.lab.running.runner import ready
 from hivekit.lab.sweep import cell_name
-from hivekit.lab.tuning.goals import HOPELESS, Goal
-from hivekit.lab.tuning.scoring import Score, Scorer
+from hivekit.lab.tuning.scoring import HOPELESS, Goal, Score, Scorer
 from hivekit.lab.tuning.space import Proposer, Settings, space_for
 from hivekit.lab.tuning.tuned import Tuned, finalised
+from hivekit.lab.verdicts.caveats import Caveat, IncompleteWarning, listed
 
 BATCH = 4
 """Trials scored together. It is fixed, so that the number of workers cannot change the search."""
@@ -39,7 +42,7 @@ Cost = Literal["calls", "rounds", "cost", "tokens"]
 class _Options(Value):
     max_calls: float | None = Field(gt=0)
     tolerance: float = Field(ge=0, lt=1)
-    cost: Cost
+    cost: Cost | None
     trials: int = Field(ge=1, le=100_000)
     seed: int = Field(ge=0, lt=2**32)
 
@@ -53,7 +56,7 @@ def tune(
     max_calls: float | None = None,
     match: Any = None,
     tolerance: float = 0.01,
-    cost: Cost = "calls",
+    cost: Cost | None = None,
     trials: int = 40,
     test: float = 0.5,
     seed: int = 0,
@@ -68,13 +71,20 @@ def tune(
     The winner is the most accurate trial whose mean calls stay within ``max_calls``. With
     ``match``, an arm, it is instead the cheapest by ``cost`` that is shown to be at most
     ``tolerance`` less accurate than that arm. A tie goes to the cheaper or more accurate trial.
+    ``cost`` defaults to money for a match on rooms with prices, and else to calls.
 
     ``space`` gives each setting a list of choices or a ``(low, high)`` range; by default the arm
     says what is worth trying. An arm that learns is fitted here, as are such baselines.
     ``baselines`` defaults to :func:`hivekit.arms.baselines`. The rest is as in :func:`compare`.
+
+    If it is interrupted, it warns and returns its trials and the best so far, with no hold-out.
+
+    >>> tuned = hk.tune(hk.simulate(2000), hk.arms.Sequential(), max_calls=3, trials=12)
+    >>> tuned.best, tuned.verdict
     """
     with explained("tune"):
         _Options(max_calls=max_calls, tolerance=tolerance, cost=cost, trials=trials, seed=seed)
+    given_rooms = rooms
     rooms, opened = ready(rooms, store)
     arm = as_arm(arm)
     train, holdout = rooms.split(test, seed)
@@ -87,44 +97,58 @@ def tune(
         raise InputError(f"A baseline cannot be called {taken.pop()!r}. Give it another name.")
     target = None if match is None else as_arm(match, "match")
 
-    search = _Search(arm)
-    with Gauge(proposer.total, "trials", show=progress, partial=search.frame) as gauge:
-        outside = copy_context()
+    call = (id(given_rooms), arm, target, max_calls, tolerance, cost, test, seed)
+    search = _Search(arm, repr(call), cost or "calls")
+    gauge = Gauge(proposer.total, "trials", show=progress, partial=search.progress)
+    outside = copy_context()
 
-        def run_quietly(some: Rooms, arms: Mapping[str, Arm]) -> Results:
-            # The watcher hears of trials, not rooms, but can still stop the work between chunks.
-            with watching(lambda _: outside.run(gauge.advance, 0, "Searching")):
-                return run(some, arms)
+    def run_quietly(some: Rooms, arms: Mapping[str, Arm]) -> Results:
+        # The watcher hears of trials, not rooms, but can still stop the work between chunks.
+        with watching(lambda _: outside.run(gauge.advance, 0, "Searching")):
+            return run(some, arms)
 
-        scorer = Scorer(train, run_quietly)
-        to_match = None if target is None else scorer.score([target])[0]
-        goal = Goal(cost, max_calls, to_match, tolerance, scorer.clusters)
-        if space is None:
-            search.attempt([_held(arm, train, searched)], scorer, goal)
-        for start in range(0, proposer.total, BATCH):
-            batch = proposer.ask(min(BATCH, proposer.total - start))
-            proposer.tell(search.attempt(batch, scorer, goal))
-            gauge.advance(len(batch), "Searching")
-
-    winner = search.winner(goal)
-    best = finalised(winner.arm, train)
-    rival = None
-    if target is not None:
-        target = _learnt(target, train)
-        rival = next((name for name, other in rivals.items() if other == target), "to match")
-        rivals[rival] = target
-    # A task keeps the trials as its progress and its partial result to the end.
-    score = run_quietly if is_watched() else run
-    results = score(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
+    rival, stopped = None, None
+    try:
+        with gauge:
+            scorer = Scorer(train, run_quietly)
+            to_match = None if target is None else scorer.score([target])[0]
+            if cost is None and to_match and to_match.figures.get("cost", 0) > 0:
+                search.cost = "cost"
+            goal = Goal(search.cost, max_calls, to_match, tolerance, scorer.clusters)
+            if space is None:
+                search.attempt([_held(arm, train, searched)], scorer, goal)
+            for start in range(0, proposer.total, BATCH):
+                batch = proposer.ask(min(BATCH, proposer.total - start))
+                proposer.tell(search.attempt(batch, scorer, goal))
+                gauge.advance(len(batch), "Searching")
+        search.check_winner(max_calls)
+        best = finalised(search.winner.arm, train)
+        if target is not None:
+            target = _learnt(target, train)
+            rival = next((name for name, other in rivals.items() if other == target), "to match")
+            rivals[rival] = target
+        # A task keeps the trials as its progress and its partial result to the end.
+        score = run_quietly if is_watched() else run
+        results = score(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
+    except (KeyboardInterrupt, BrokenExecutor, LimitReached) as stop:
+        if not search.arms():
+            raise
+        rerun = "A rerun goes on" if opened else "With store=, a rerun would go on"
+        stopped = (
+            f"The search was interrupted after {len(search.arms())} trials, so this is only the "
+            f"best so far. {rerun} from here. The cause: {str(stop) or type(stop).__name__}"
+        )
+        warnings.warn(stopped, IncompleteWarning, stacklevel=3)
+        best, results = finalised(search.winner.arm, train), Results(holdout, [], 1, {}, stopped)
     return Tuned(
         best=best,
-        settings=winner.settings,
+        settings=search.winner.settings,
         holdout=results,
         trials=search.frame(),
-        cost=cost,
+        cost=search.cost,
         rival=rival or _strongest(results, [*rivals]),
         tolerance=None if target is None else tolerance,
-        notes=tuple(search.notes(winner, goal)),
+        caveats=tuple(search.caveats(stopped, tolerance)),
         search_rooms=train,
         _candidates=search.arms(),
     )
@@ -136,15 +160,23 @@ class _Trial:
     arm: Arm
     figures: dict[str, float]
     merit: float
+    most_merit: float
+    """If every room that it has no score for had gone its way."""
 
 
 class _Search:
-    """The trials so far. Settings that are proposed twice are scored once."""
+    """The trials so far. Settings that are proposed twice are scored once.
 
-    def __init__(self, arm: Arm) -> None:
-        self._arm = arm
+    A task that was killed and is resumed makes the same ``call``, and keeps its trials.
+    """
+
+    def __init__(self, arm: Arm, call: str, cost: str) -> None:
+        self.cost = cost
+        self._arm, self._call = arm, call
         self._trials: dict[str, _Trial] = {}
         self._refused: dict[str, PolicyError] = {}
+        earlier = last_attempt()
+        self._earlier = earlier.attrs.get(call, {}) if isinstance(earlier, pd.DataFrame) else {}
 
     def attempt(self, batch: list[Settings], scorer: Scorer, goal: Goal) -> list[float]:
         """Score some settings, and return their merits."""
@@ -155,47 +187,74 @@ class _Search:
                     fresh[name] = settings, self._arm.replace(settings)
                 except PolicyError as refusal:
                     self._refused[name] = refusal
-        scores = scorer.score([arm for _, arm in fresh.values()])
-        for (name, (settings, arm)), score in zip(fresh.items(), scores, strict=True):
+        unscored = {name: arm for name, (_, arm) in fresh.items() if name not in self._earlier}
+        found = dict(self._earlier)
+        for name, score in zip(unscored, scorer.score([*unscored.values()]), strict=True):
             _require_cost(score, goal.cost)
-            self._trials[name] = _Trial(settings, arm, score.figures, goal.merit(score))
+            found[name] = score.figures, *goal.merits(score)
+        self._trials |= {name: _Trial(*given, *found[name]) for name, given in fresh.items()}
         tried = (self._trials.get(cell_name(settings)) for settings in batch)
         return [HOPELESS if trial is None else trial.merit for trial in tried]
 
-    def winner(self, goal: Goal) -> _Trial:
+    @property
+    def winner(self) -> _Trial:
+        return max(
+            self._trials.values(),
+            key=lambda trial: (trial.merit, trial.figures["accuracy"], -trial.figures[self.cost]),
+        )
+
+    def check_winner(self, max_calls: float | None) -> None:
         if not self._trials:
             raise next(iter(self._refused.values()))
-        best = max(
-            self._trials.values(),
-            key=lambda trial: (trial.merit, trial.figures["accuracy"], -trial.figures[goal.cost]),
-        )
-        if best.merit == HOPELESS:
+        if self.winner.merit == HOPELESS:
             raise InputError("No trial could be scored. Run the arm with hk.compare to see why.")
-        if goal.max_calls is not None and best.figures["calls"] > goal.max_calls:
+        if max_calls is not None and (calls := self.winner.figures["calls"]) > max_calls:
             raise InputError(
-                f"No trial stayed within max_calls={goal.max_calls:g}. The cheapest took "
-                f"{best.figures['calls']:.3g} calls a room. Raise the cap, or widen the space."
+                f"No trial stayed within max_calls={max_calls:g}. The cheapest took "
+                f"{calls:.3g} calls a room. Raise the cap, or widen the space."
             )
-        return best
 
-    def notes(self, winner: _Trial, goal: Goal) -> list[str]:
-        notes = []
-        if winner.merit < 0:
-            notes.append(
-                f"No trial was shown to come within {goal.tolerance:.1%} of the arm to match, so "
-                "this is the closest. More rooms or a wider tolerance could settle it."
+    def caveats(self, stopped: str | None, tolerance: float) -> Iterator[Caveat]:
+        winner = self.winner
+        if stopped:
+            yield Caveat("missing", stopped)
+        elif winner.merit < 0:
+            yield Caveat(
+                "note",
+                f"No trial was shown to come within {tolerance:.1%} of the arm to match, so "
+                "this is the closest. More rooms or a wider tolerance could settle it.",
+            )
+        others = ((name, trial) for name, trial in self._trials.items() if trial is not winner)
+        if threats := tuple(name for name, trial in others if trial.most_merit > winner.merit):
+            yield Caveat(
+                "missing",
+                f"The search is not settled: rooms with no score could put {listed(threats)} "
+                "ahead. See the `missing` column of the trials, and hk.compare for the cause.",
+                threats,
             )
         if self._refused:
             first = next(iter(self._refused.values()))
-            notes.append(f"{len(self._refused)} invalid setting(s) were skipped. {first}")
-        return notes
+            yield Caveat("note", f"{len(self._refused)} invalid setting(s) were skipped. {first}")
 
     def arms(self) -> list[Arm]:
         return [trial.arm for trial in self._trials.values()]
 
     def frame(self) -> pd.DataFrame:
         rows = [trial.settings | trial.figures for trial in list(self._trials.values())]
-        return pd.DataFrame(rows).rename_axis("trial")
+        frame = pd.DataFrame(rows).rename_axis("trial")
+        return (
+            frame.fillna({"missing": 0}).astype({"missing": int}) if "missing" in frame else frame
+        )
+
+    def progress(self) -> pd.DataFrame:
+        """The trials, carrying what a resumed search needs. One with gaps is tried again."""
+        frame, trials = self.frame(), list(self._trials.items())
+        frame.attrs[self._call] = self._earlier | {
+            name: (trial.figures, trial.merit, trial.most_merit)
+            for name, trial in trials
+            if "missing" not in trial.figures
+        }
+        return frame
 
 
 def _held(arm: Arm, rooms: Rooms, names: Iterable[str]) -> Settings:
@@ -218,4 +277,4 @@ def _learnt(arm: Arm, train: Rooms) -> Arm:
 
 def _strongest(results: Results, names: list[str]) -> str | None:
     ran = [name for name in names if name in results.arms and name not in results.ceilings]
-    return max(ran, key=lambda name: results.accuracy(name).value, default=None)
+    return next(iter(results.score_table().ranked(ran)), None)

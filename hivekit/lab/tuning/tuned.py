@@ -13,6 +13,7 @@ from hivekit.lab.results.results import pareto
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.statistics import Estimate
 from hivekit.lab.sweep import cell_name
+from hivekit.lab.verdicts import Caveat
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,10 +34,15 @@ class Tuned:
     """The arm that the verdict is against: the one to match, or the strongest baseline."""
     tolerance: float | None
     """How far below ``rival`` still counts as a match, if the search was to match it."""
-    notes: tuple[str, ...]
+    caveats: tuple[Caveat, ...]
     search_rooms: Rooms
     """The rooms that the trials were scored on."""
     _candidates: Sequence[Arm]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to know of the search, in sentences."""
+        return tuple(caveat.text for caveat in self.caveats)
 
     def arm(self, trial: int) -> Arm:
         """The arm of any row of ``trials``, made ready as ``best`` is."""
@@ -52,6 +58,10 @@ class Tuned:
     @property
     def verdict(self) -> str:
         """How the winner did on the held-out rooms, in a sentence or two."""
+        unsettled = (caveat.text for caveat in self.caveats if caveat.kind == "missing")
+        return " ".join([self._on_the_holdout(), *unsettled])
+
+    def _on_the_holdout(self) -> str:
         rows = self.holdout.summary()
 
         def figures(arm: str) -> str:
@@ -63,27 +73,28 @@ class Tuned:
             return "The hold-out was not finished, so there is no verdict yet."
         opening = f"On {len(self.holdout.rooms):,} unseen rooms it scores {figures('tuned')}"
         if self.rival is None:
-            return f"{opening}."
+            return f"{opening}. {self.holdout.accuracy('tuned').caveat}".rstrip()
         gain = self.holdout.difference("tuned", self.rival)
-        standing = "better" if gain.low > 0 else "worse" if gain.high < 0 else "no clear gap"
         return (
             f"{opening}, against {figures(self.rival)} for {self.rival!r}: {gain.value * 100:+.1f} "
-            f"points ({gain.low * 100:+.1f} to {gain.high * 100:+.1f}), which is {standing}."
-        ) + self._match_words(gain)
+            f"points ({gain.low * 100:+.1f} to {gain.high * 100:+.1f}), which is {gain.standing}."
+            f"{self._match_words(gain)} {gain.caveat}"
+        ).rstrip()
 
     def _match_words(self, gain: Estimate) -> str:
         if self.tolerance is None:
             return ""
         match = f"a match to within {self.tolerance * 100:.1f} points"
-        if gain.low >= -self.tolerance:
+        if gain.assured[0] >= -self.tolerance:
             return f" That confirms {match}."
-        if gain.high < -self.tolerance:
+        if gain.assured[1] < -self.tolerance:
             return f" That rules out {match}."
-        return f" These rooms are too few to confirm {match}."
+        return f" These rooms {'cannot' if gain.caveat else 'are too few to'} confirm {match}."
 
     def __repr__(self) -> str:
         head = f"Tuned {type(self.best).__name__}: {cell_name(self.settings)}"
-        return "\n".join([head, self.verdict, *self.notes])
+        asides = (caveat.text for caveat in self.caveats if caveat.kind != "missing")
+        return "\n".join([head, self.verdict, *asides])
 
 
 def finalised(arm: Arm, search_rooms: Rooms) -> Arm:

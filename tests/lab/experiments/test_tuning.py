@@ -7,9 +7,10 @@ from pydantic import Field
 
 import hivekit as hk
 from hivekit.core.errors import InputError
-from hivekit.host.progress import Aborted, watching
+from hivekit.host.progress import Aborted, resuming, watching
 from hivekit.lab.arms import Arm, Fittable, Hive, Sequential, Solo, Vote, Weighted
-from hivekit.lab.results import SeenRoomsWarning
+from hivekit.lab.results import IncompleteWarning, SeenRoomsWarning
+from hivekit.lab.rooms import RoomError
 from tests.support.recorded import drawn
 
 ROOMS = drawn(800)
@@ -71,7 +72,7 @@ def test_no_trial_is_scored_on_a_room_that_it_was_fitted_on():
 
 def test_matching_finds_the_cheapest_trial_that_is_as_good():
     space = {"margin": [0, 1, 3], "thrift": [0, 4]}
-    tuned = hk.tune(ROOMS, Sequential(), space, match=Vote(), tolerance=0.05, cost="cost")
+    tuned = hk.tune(ROOMS, Sequential(), space, match=Vote(), tolerance=0.05)
     assert (tuned.rival, tuned.notes, len(tuned.trials)) == ("vote", (), 6)
     assert tuned.settings != tuned.trials.nsmallest(1, "cost").iloc[0][list(space)].to_dict()
     costs = tuned.holdout.summary()["cost"]
@@ -122,6 +123,61 @@ def test_a_watcher_counts_trials_and_can_abort():
 
     with watching(watch), pytest.raises(Aborted):
         hk.tune(ROOMS, Sequential())
+
+
+def seat_arm(before_each):
+    class Seat(Arm):
+        seat: int = Field(default=0, ge=0, le=11)
+
+        def decide(self, room):
+            before_each(self.seat, room)
+            return room.ask(sorted(room.members)[self.seat % 5]).favourite
+
+    return Seat()
+
+
+def test_an_interrupted_search_returns_its_trials():
+    def interrupt(seat, room):
+        if seat == 9:
+            raise KeyboardInterrupt
+
+    with pytest.warns(IncompleteWarning, match="after 8 trials"):
+        tuned = hk.tune(drawn(40), seat_arm(interrupt))
+    assert tuned.trials["seat"].tolist() == list(range(8))
+    assert tuned.trials["accuracy"][tuned.best.seat] == tuned.trials["accuracy"].max()
+    assert "no verdict" in repr(tuned)
+
+
+def test_a_killed_search_goes_on_from_its_trials():
+    def kill(progress):
+        reports.append(progress)
+        if progress.done == 8:
+            raise Aborted
+
+    rooms, reports, asked = drawn(40), [], set()
+    arm = seat_arm(lambda seat, room: asked.add(seat))
+    with watching(kill), pytest.raises(Aborted):
+        hk.tune(rooms, arm)
+    asked.clear()
+    with resuming(reports[-1].partial):
+        resumed = hk.tune(rooms, arm)
+    assert asked - {0, resumed.best.seat} == {8, 9, 10, 11} - {resumed.best.seat}
+    pd.testing.assert_frame_equal(resumed.trials, hk.tune(rooms, arm).trials)
+
+
+def test_a_trial_gains_nothing_by_failing_on_what_it_gets_wrong():
+    rooms = drawn(100)
+    right = hk.compare(rooms, Solo("m4")).to_frame().set_index("room")["correct"]
+
+    def fail(seat, room):
+        if seat == 4 and not right[room.id]:
+            raise RoomError("Down.")
+
+    tuned = hk.tune(rooms, seat_arm(fail), {"seat": [0, 1, 2, 4]})
+    assert tuned.trials["accuracy"][3] == 1
+    assert tuned.trials["missing"].astype(bool).tolist() == [False, False, False, True]
+    assert tuned.best.seat != 4
+    assert "not settled: rooms with no score could put 'seat=4' ahead" in tuned.verdict
 
 
 def test_one_model_at_a_time_matches_the_vote_of_eleven(shared):
