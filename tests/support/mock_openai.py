@@ -17,11 +17,14 @@ class Step:
     headers: dict = field(default_factory=dict)
 
 
-def answers(message, finish_reason="stop", usage=(10, 5)):
-    choice = {"index": 0, "message": {"role": "assistant", **message}}
+def answers(message, finish_reason="stop", usage=(10, 5), **more):
+    """``usage`` is (input, output), or the server's whole object. ``more`` goes in the choice."""
+    choice = {"index": 0, "message": {"role": "assistant", **message}, **more}
     body = {"id": "mock", "object": "chat.completion", "created": 0, "model": "mock"}
     body["choices"] = [{**choice, "finish_reason": finish_reason}]
-    if usage:
+    if isinstance(usage, dict):
+        body["usage"] = usage
+    elif usage:
         body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
     return Step(json.dumps(body))
 
@@ -50,10 +53,10 @@ def refuses(reason="I can't help with that."):
     return answers({"content": None, "refusal": reason})
 
 
-def fails(status, message="Something went wrong.", *, retry_after=None):
+def fails(status, message="Something went wrong.", *, retry_after=None, **error):
     """An HTTP error. A ``retry_after`` of 0 asks for the shortest wait that a client honours."""
     headers = {} if retry_after is None else {"Retry-After": str(retry_after or 0.001)}
-    return Step(json.dumps({"error": {"message": message}}), status, headers)
+    return Step(json.dumps({"error": {"message": message, **error}}), status, headers)
 
 
 def overflows():
@@ -85,6 +88,7 @@ class MockOpenAI:
         self.default = default or fails(400, "The mock has no more steps.")
         self.requests = []
         self.headers = []
+        self.paths = []
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -100,10 +104,11 @@ class MockOpenAI:
         self._server.shutdown()
         self._server.server_close()
 
-    def step_for(self, body, headers):
+    def step_for(self, body, headers, path):
         with self._lock:
             self.requests.append(body)
             self.headers.append(headers)
+            self.paths.append(path)
             step = self.steps.popleft() if self.steps else self.default
         step = step(body) if callable(step) else step
         if step.body is None:
@@ -118,7 +123,7 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        step = self.server.mock.step_for(body, self.headers)
+        step = self.server.mock.step_for(body, self.headers, self.path)
         payload = (step.body or "").encode()
         headers = {"Content-Type": "application/json", "Content-Length": len(payload)}
         with suppress(ConnectionError):  # The client gave up waiting.

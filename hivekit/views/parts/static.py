@@ -6,6 +6,7 @@ from hivekit.host.models import Model
 from hivekit.host.plugins import Plugin, Report
 from hivekit.host.seats import ChatSeat, Turn
 from hivekit.host.store import Store
+from hivekit.host.store.overview import overview
 from hivekit.host.workspace import Agent
 from hivekit.lab.live import Tasks
 from hivekit.lab.rooms import Room
@@ -15,25 +16,12 @@ from hivekit.views.common.transcript import messages_html
 _ROWS_SHOWN = 8
 _TONES: dict[str, html.Tone] = {"error": "bad", "warning": "warn", "notice": "info"}
 
-_TOTALS = """
-    SELECT (SELECT count(*) FROM messages), (SELECT count(*) FROM lab_cells),
-        coalesce(sum(NOT cached), 0), coalesce(sum(cached), 0)
-    FROM calls WHERE status != 'error'
-"""
-_RUNS = """
-    SELECT kind, iif(kind = 'workspace', NULL, coalesce(outcome, 'open')) AS outcome,
-        count(*) AS runs, id AS latest, max(rowid) AS place
-    FROM runs GROUP BY 1, 2 ORDER BY runs DESC
-"""
-
 
 def store_html(store: Store) -> Markup:
-    with store.snapshot():
-        (totals,), runs = store.query(_TOTALS), store.frame(_RUNS).drop(columns="place")
-    labels = ("messages", "sweep cells", "calls paid for", "calls from the cache")
+    totals, runs = overview(store)
     return html.card(
         "Store",
-        html.facts(dict(zip(labels, totals, strict=True))),
+        html.facts(totals),
         html.table(runs) if len(runs) else None,
         subtitle=store.path or "in memory",
     )

@@ -1,0 +1,163 @@
+"""One allowance for a store and id, prices as they are today, previews, and the queue of calls."""
+
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+
+import hivekit as hk
+from hivekit.host.bridge import gather
+from hivekit.host.limits import LimitReached
+from hivekit.host.models import Reply
+from hivekit.host.spending import NotBought, allowance, meter_for, tally
+from hivekit.host.store.calls import CallTables, Holder
+
+SPENDER = """
+import os, sys, time
+from functools import partial
+import hivekit as hk
+from hivekit.host.spending import meter_for
+
+store, prefix, seconds = sys.argv[1:]
+
+@hk.versioned(version=1)
+def model(messages):
+    os.write(1, b"call\\n")
+    time.sleep(float(seconds))
+
+def ask(prompt):
+    with meter.charging():
+        hk.ScriptedModel(model)(prompt)
+
+meter = meter_for(store, hk.Limits(calls=40, concurrency=4), id="a")
+print("ready", flush=True); input()
+list(meter.gather([partial(ask, f"{prefix} {n}") for n in range(30)]))
+"""
+
+
+def ask(meter, model, prompt="Which?", **charge):
+    with meter.charging(**charge):
+        return model(prompt)
+
+
+@pytest.fixture
+def spenders(tmp_path):
+    def start(*arguments):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        command = [sys.executable, "-c", SPENDER, tmp_path / "s.db"]
+        children = [
+            stack.enter_context(subprocess.Popen([*command, *a], **pipes)) for a in arguments
+        ]
+        for child in children:
+            stack.callback(child.kill)
+            child.stdout.readline()
+        return children
+
+    with ExitStack() as stack:
+        yield start
+
+
+def calls_made(children):
+    for child in children:
+        child.stdin.write(b"\n")
+    return sum(child.stdout.read().count(b"call") for child in children)
+
+
+@pytest.mark.slow
+def test_four_processes_keep_one_limit_and_a_killed_ones_share_comes_back(spenders, tmp_path):
+    stuck, *others, late = spenders(("x", "600"), *[(name, "0.01") for name in "abcd"])
+    meter = meter_for(tmp_path / "s.db", hk.Limits(calls=40), id="a")
+    stuck.stdin.write(b"\n")
+    assert [stuck.stdout.readline() for _ in range(4)] == [b"call\n"] * 4
+    assert (calls_made(others), meter.calls_left) == (36, 0)
+    stuck.kill(), stuck.wait()
+    assert meter.calls_left == 4
+    assert (calls_made([late]), meter.spent.calls) == (4, 40)
+
+
+@pytest.mark.slow
+def test_two_processes_on_one_study_pay_for_each_reply_once(spenders):
+    assert calls_made(spenders(("same", "0.02"), ("same", "0.02"))) == 30
+
+
+def test_threads_with_their_own_meters_keep_one_limit(tmp_path):
+    model = hk.ScriptedModel(lambda messages: time.sleep(0.02) or "yes")
+    meters = [meter_for(tmp_path / "s.db", hk.Limits(calls=7), id="a") for _ in range(3)]
+    list(gather([partial(ask, meters[n % 3], model, str(n)) for n in range(24)]))
+    assert len(model.requests) == meters[0].spent.calls == 7
+
+
+def test_a_failed_or_interrupted_call_gives_its_reservation_back():
+    meter = meter_for(None, hk.Limits(calls=1), id="a")
+    model = hk.ScriptedModel([ConnectionError(), KeyboardInterrupt()])
+    for error in (ConnectionError, KeyboardInterrupt):
+        with pytest.raises(error):
+            ask(meter, model, error.__name__)
+        assert meter.calls_left == 1
+
+
+def test_another_machines_reservation_counts_until_its_lease_ends(monkeypatch):
+    meter = meter_for(None, hk.Limits(calls=1), id="a")
+    CallTables(meter.store).reserve("key", "a", Holder("another machine", 1, 0.0))
+    with pytest.raises(LimitReached):
+        ask(meter, hk.ScriptedModel("yes"))
+    monkeypatch.setattr(allowance, "LEASE_SECONDS", 0)
+    assert ask(meter, hk.ScriptedModel("yes")) == "yes"
+
+
+@pytest.mark.parametrize("before", [None, (100, 400)])
+def test_stored_calls_cost_what_their_model_costs_today(before):
+    store, script = hk.Store(), [Reply(text="x", input_tokens=100, output_tokens=50)]
+    first = meter_for(store, None, id="a")
+    ask(first, hk.ScriptedModel(script, price=before), run="r", turn=1, seat="ana")
+    ask(first, hk.ScriptedModel(script, price=(2, 8)), run="r", turn=2, seat="bo")
+    model = hk.ScriptedModel(script, price=(1, 4))
+    meter = meter_for(store, hk.Limits(cost=0.001), id="a", models={"ana": model})
+    assert meter.usage("r") == (300, pytest.approx(0.0009))
+    ask(meter, model, "One more.", seat="ana")
+    with pytest.raises(LimitReached):
+        ask(meter, model, "Too many.", seat="ana")
+
+
+def test_a_preview_quotes_what_is_missing_and_spends_nothing():
+    meter, model = meter_for(None, None, id="a"), hk.ScriptedModel("a b c", price=(1, 2))
+    ask(meter, model, "Old?")
+    dry = meter.preview()
+    assert ask(dry, model, "Old?") == "a b c"
+    for _ in range(2):
+        with pytest.raises(NotBought):
+            ask(dry, model, "What about this new question?")
+    assert (len(model.requests), len(meter.store.frame("SELECT * FROM calls"))) == (1, 1)
+    (wanted,) = dry.wanted
+    with tally() as real:
+        ask(meter, model, "What about this new question?")
+    assert wanted.tokens[0] <= real.tokens <= wanted.tokens[1]
+    assert wanted.cost[0] <= real.cost <= wanted.cost[1]
+
+
+def test_a_tally_counts_cached_and_failed_calls_but_not_a_wrappers_inner_one():
+    meter, inner = meter_for(None, None, id="a"), hk.ScriptedModel(["yes", ConnectionError()])
+    model = hk.ScriptedModel(lambda messages: inner(messages))
+    with tally() as counted, pytest.raises(ConnectionError):
+        ask(meter, model), ask(meter, model), model("With no meter.")
+    assert counted.calls == 3
+
+
+def test_queued_calls_take_no_thread_and_go_in_order():
+    meter, seen = meter_for(None, hk.Limits(concurrency=1), id="a"), []
+    before = threading.active_count()
+    list(meter.gather([lambda n=n: seen.append((n, threading.active_count())) for n in range(200)]))
+    assert [n for n, _ in seen] == list(range(200))
+    assert max(threads for _, threads in seen) <= before + 1
+
+
+def test_a_timeout_starts_with_the_call_and_frees_its_lane():
+    meter, never = meter_for(None, hk.Limits(concurrency=1), id="a"), threading.Event()
+    nested = lambda: [value for _, value, _ in meter.gather([lambda: "inner"])]  # noqa: E731
+    hung, after = meter.gather([never.wait, nested], timeout=0.5)
+    never.set()
+    assert isinstance(hung[2], TimeoutError) and after == (1, ["inner"], None)
