@@ -99,11 +99,14 @@ class Connection:
             copy.close()
         raise StoreError(f"{path} changed each time that it was read. Try again.")
 
+    @property
+    def is_copy(self) -> bool:
+        return self._copied_at is not None
+
     def is_stale(self) -> bool:
         """Whether this is a private copy of a file that has been written since."""
-        if self._copied_at is None or self._path is None:
-            return False
-        return self._copied_at != files.change_mark(self._path)
+        path = self._path
+        return path is not None and self.is_copy and self._copied_at != files.change_mark(path)
 
     def is_orphan(self) -> bool:
         """Whether the file has been deleted or replaced since it was opened."""

@@ -117,6 +117,8 @@ class Database:
         with self.lock:
             db = self._current()
             changes = db.total_changes
+            if self._connection and self._connection.is_copy:
+                begin = "BEGIN"  # It is refused only if it writes, as with the file itself.
             try:
                 self._holder = threading.get_ident()
                 db.execute(begin)
