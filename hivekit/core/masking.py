@@ -48,6 +48,9 @@ def marker_lines(body: str) -> Iterator[tuple[int, str]]:
     """
     if "!" not in body:
         return
+    if body[0] == "!" and "\n" not in body:  # The usual message, which no code can hide.
+        yield 0, body.removesuffix("\r")
+        return
     mask, offsets = code_mask(body), ByteOffsets(body)
     for start, _, line in _lines(body):
         text = line.lstrip()

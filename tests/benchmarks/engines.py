@@ -96,7 +96,7 @@ def main():
     report(
         "Readable hive+ against LangGraph's 5-agent, 7-turn episode, no checkpointer",
         f"{readable / peer:.1f}x ({readable:,.0f} against {peer:,.0f} episodes/s)",
-        "at least 2x",
+        "at least 4x",
     )
     report("1,000,000 rooms against 100,000", f"{many / few:.1f}x the time", "at most 12x")
     report(

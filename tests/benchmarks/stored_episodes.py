@@ -26,12 +26,12 @@ RUNS = 11
 
 
 def scripted(turn):
-    """Five proposals split 2-2-1, then one change of mind, then a commit."""
+    """Five proposals split 2-2-1, then one change of mind, then a commit. No line repeats."""
     if turn.carried:
-        return f"!commit #{turn.carried}"
+        return f"!commit #{turn.carried} {turn.task}"
     if turn.visibility == "blind":
-        return f"!propose #{'ccaab'[AGENTS.index(turn.seat)]} It bounds the damage."
-    return "!support #a ^4 That persuades me."
+        return f"!propose #{'ccaab'[AGENTS.index(turn.seat)]} {turn.task}"
+    return f"!support #a ^4 {turn.task}"
 
 
 def hivekit_player(store):
@@ -39,7 +39,7 @@ def hivekit_player(store):
 
     def play(id):
         episode = hk.Episode(
-            "Choose.", seats, policy=policy, options=list("abc"), store=store, id=id
+            f"Choose for {id}.", seats, policy=policy, options=list("abc"), store=store, id=id
         )
         assert episode.run().topic == "a"
         return episode
@@ -97,7 +97,7 @@ def race(folder, synchronous):
         report(
             f"Stored episodes a second, synchronous={synchronous}, by {measure} time",
             f"{ours:.0f} against LangGraph's {theirs:.0f}: {ours / theirs:.1f}x",
-            "at least 3x",
+            "at least 4x",
         )
 
 

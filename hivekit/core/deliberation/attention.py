@@ -32,6 +32,10 @@ class Bid(Value):
     reason: BidReason
 
 
+Urge = tuple[str, int, BidReason]
+"""The fields of a bid. A step weighs every member's, and keeps none."""
+
+
 def bids(
     traces: Iterable[Trace],
     at: int,
@@ -68,6 +72,13 @@ class Floor:
         self.standings = fold_standings(self._recent, policy.quorum)
 
     def bids(self, records: Mapping[str, AgentThreshold]) -> tuple[Bid, ...]:
+        """The bids, in desk order."""
+        return tuple(
+            Bid(agent_id=member, urge=urge, reason=reason)
+            for member, urge, reason in self.urges(records)
+        )
+
+    def urges(self, records: Mapping[str, AgentThreshold]) -> list[Urge]:
         """Each member's urge from the traces, plus one bonus, less any penalty and threshold."""
         shares = self.shares()
         dominant = self.dominant(shares)
@@ -84,8 +95,8 @@ class Floor:
                 urge -= record.threshold
             urge += BONUS[reason] - (DOMINANCE_PENALTY if member in dominant else 0)
             if urge >= 0:
-                placed.append(Bid(agent_id=member, urge=urge, reason=reason))
-        return tuple(placed)
+                placed.append((member, urge, reason))
+        return placed
 
     def directory(self, records: Mapping[str, AgentThreshold]) -> Directory | None:
         """Who knows what, if the policy keeps a directory."""
@@ -105,7 +116,9 @@ class Floor:
 
     def dominant(self, shares: Mapping[str, int]) -> list[str]:
         """The members whose share is above the cap."""
-        allowed = sum(shares.values()) * self._policy.dominance_cap
+        if not (total := sum(shares.values())):
+            return []
+        allowed = total * self._policy.dominance_cap
         return [member for member, share in shares.items() if share * 100 > allowed]
 
     def _unsaturated(self) -> Sequence[Trace]:
@@ -152,8 +165,10 @@ class Floor:
         }
 
     def _dissenters(self) -> list[str]:
+        if len(self.standings) < 2:
+            return []
         camps = [standing.supporters for standing in self.standings]
-        most = max(map(len, camps), default=0)
+        most = max(map(len, camps))
         leading = [camp for camp in camps if len(camp) == most]
         if most == 0 or len(leading) < 2:
             return []

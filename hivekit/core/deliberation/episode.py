@@ -1,9 +1,10 @@
 """The step: from an episode's rows and state to who speaks next, or why nobody does."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from operator import attrgetter
+from functools import lru_cache
+from operator import itemgetter
 
-from hivekit.core.deliberation.attention import Bid, Floor
+from hivekit.core.deliberation.attention import Floor, Urge
 from hivekit.core.deliberation.distance import Vantage
 from hivekit.core.deliberation.errors import UnknownThresholdMember
 from hivekit.core.deliberation.policy import EpisodePolicy
@@ -33,6 +34,17 @@ WAITING_CREDIT = 250
 """What it takes from everyone else's."""
 
 
+# Most rounds give values that earlier ones gave, and a look-up is quicker than validation.
+_turn = lru_cache(maxsize=4096)(HiveTurn)
+
+
+@lru_cache(maxsize=4096)
+def _threshold(
+    member: str, threshold: int, affinity: tuple[tuple[str, int], ...]
+) -> AgentThreshold:
+    return AgentThreshold(agent_id=member, threshold=threshold, affinity=affinity)
+
+
 class Deliberation:
     """One episode's rows, each read once, for a host that appends them as they come.
 
@@ -53,6 +65,8 @@ class Deliberation:
         self.rows: list[SessionMessage] = []
         self.traces: list[Trace] = []
         """Those of the live rows: said to the desk, after the watermark, by no outside agent."""
+        self.at = watermark
+        """The last live row, or the watermark."""
         self._live: list[int] = []
         self._unheard = set(self.members)
         self._folded: Floor | None = None
@@ -74,14 +88,10 @@ class Deliberation:
             if author.id not in self._seats:
                 return
             self._unheard.discard(author.id)
+        self.at = row.sequence
         self._live.append(row.sequence)
         self.traces += parse(row.content, author, row.sequence)
         self._folded = None
-
-    @property
-    def at(self) -> int:
-        """The last live row, or the watermark."""
-        return self._live[-1] if self._live else self.watermark
 
     @property
     def visibility(self) -> Visibility:
@@ -114,7 +124,7 @@ class Deliberation:
         if len(carrying) > 1 and self._all_back_one_of(carrying):
             return Deadlocked(topics=tuple(standing.topic for standing in carrying))
         phase: Phase = "commit" if len(carrying) == 1 else state.phase
-        winners = self._winners(floor.bids(records), phase, state.spent)
+        winners = self._winners(floor.urges(records), phase, state.spent)
         return self._round(winners, phase, state, records) if winners else Idle()
 
     def decision(self, state: EpisodeState) -> Converged | None:
@@ -192,7 +202,7 @@ class Deliberation:
         partisans = {agent for standing in carrying for agent in standing.supporters}
         return partisans.issuperset(self.members)
 
-    def _winners(self, bids: Sequence[Bid], phase: Phase, spent: int) -> list[Bid]:
+    def _winners(self, bids: list[Urge], phase: Phase, spent: int) -> list[Urge]:
         """The highest bids that fit in the round, in desk order. Desk order settles ties too."""
         policy = self.policy
         if phase == "commit":
@@ -202,36 +212,38 @@ class Deliberation:
         else:
             width = policy.round_width
             if width > 1:
-                bids = [bid for bid in bids if bid.agent_id in self._unheard]
-        ranked = sorted(bids, key=attrgetter("urge"), reverse=True)
+                bids = [bid for bid in bids if bid[0] in self._unheard]
+        if width == 1:
+            return [max(bids, key=itemgetter(1))] if bids else []
+        ranked = sorted(bids, key=itemgetter(1), reverse=True)
         winners = ranked[: min(width, policy.turn_budget - spent)]
-        return sorted(winners, key=lambda bid: self._seats[bid.agent_id])
+        return sorted(winners, key=lambda bid: self._seats[bid[0]])
 
     def _round(
         self,
-        winners: Sequence[Bid],
+        winners: Sequence[Urge],
         phase: Phase,
         state: EpisodeState,
         records: Mapping[str, AgentThreshold],
     ) -> Speak:
         at, visibility = self.at, self.visibility
         turns = tuple(
-            HiveTurn(
-                agent_id=bid.agent_id,
+            _turn(
+                agent_id=member,
                 phase=phase,
                 visibility=visibility,
-                reason=bid.reason,
+                reason=reason,
                 watermark=self.watermark,
                 round_start=at,
             )
-            for bid in winners
+            for member, _, reason in winners
         )
         boundary = at if state.commit_boundary is None else state.commit_boundary
         next_state = EpisodeState(
             conversation=state.conversation,
             spent=state.spent + len(turns),
             phase=phase,
-            thresholds=self._charged(records, {bid.agent_id for bid in winners}),
+            thresholds=self._charged(records, {turn.agent_id for turn in turns}),
             watermark=self.watermark,
             commit_boundary=boundary if phase == "commit" else None,
         )
@@ -245,5 +257,5 @@ class Deliberation:
             record = records.get(member)
             threshold, affinity = (record.threshold, record.affinity) if record else (0, ())
             threshold += SPEAKING_COST if member in speakers else -WAITING_CREDIT
-            charged.append(AgentThreshold(agent_id=member, threshold=threshold, affinity=affinity))
+            charged.append(_threshold(member, threshold, affinity))
         return tuple(charged)

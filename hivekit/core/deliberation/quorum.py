@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Literal
+from functools import lru_cache
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -94,9 +95,10 @@ def consensus(standings: Iterable[TopicStanding], quorum: QuorumPolicy) -> Conse
 
 def fold_standings(recent: Sequence[Trace], quorum: QuorumPolicy) -> tuple[TopicStanding, ...]:
     """:func:`standings` of traces that are already in order and within the window."""
-    refuters = _refuters(recent)
+    kinds = {trace.kind for trace in recent}
+    refuters = _refuters(recent) if "refute" in kinds else {}
     advocacy = _advocacy(recent, quorum, refuters)
-    silenced = _silenced(recent, quorum, advocacy)
+    silenced = _silenced(recent, quorum, advocacy) if "object" in kinds else {}
     supporters: _Agents = {}
     support: dict[str, int] = {}
     for _, agent, topic, importance in advocacy:
@@ -106,15 +108,23 @@ def fold_standings(recent: Sequence[Trace], quorum: QuorumPolicy) -> tuple[Topic
             supporters[topic][agent] = None
             support[topic] += importance
     return tuple(
-        TopicStanding(
-            topic=topic,
-            supporters=tuple(agents),
-            silenced=tuple(silenced.get(topic, ())),
-            refuted_by=tuple(refuters.get(topic, ())),
-            support=support[topic],
-        )
-        for topic, agents in supporters.items()
+        [
+            _standing(
+                topic,
+                tuple(agents),
+                tuple(silenced.get(topic, ())),
+                tuple(refuters.get(topic, ())),
+                support[topic],
+            )
+            for topic, agents in supporters.items()
+        ]
     )
+
+
+@lru_cache(maxsize=4096)
+def _standing(*values: Any) -> TopicStanding:
+    """A fold mostly gives the standings of the one before it."""
+    return TopicStanding(**dict(zip(TopicStanding.model_fields, values, strict=True)))
 
 
 def _refuters(recent: Sequence[Trace]) -> _Agents:

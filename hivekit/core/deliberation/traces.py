@@ -5,7 +5,7 @@ A marker line reads ``!kind [#topic] [>target] [^cite ...] [prose]``.
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from functools import lru_cache
 from typing import Literal, TypeGuard
 
 from hivekit.core.masking import marker_lines
@@ -66,12 +66,15 @@ def parse(
 
     ``supplied`` can only select among the parsed traces, by offset and kind.
     """
-    found = (_trace(text, offset, author, sequence) for offset, text in marker_lines(body))
-    traces = (trace for trace in found if trace is not None)
-    if supplied is not None:
-        selected = {(trace.offset, trace.kind) for trace in supplied}
-        traces = (trace for trace in traces if (trace.offset, trace.kind) in selected)
-    return list(islice(traces, TRACE_CAP))
+    selected = None if supplied is None else {(trace.offset, trace.kind) for trace in supplied}
+    traces = []
+    for offset, text in marker_lines(body):
+        trace = (_short_trace if len(text) < 100 else _trace)(text, offset, author, sequence)
+        if trace and (selected is None or (offset, trace.kind) in selected):
+            traces.append(trace)
+            if len(traces) == TRACE_CAP:
+                break
+    return traces
 
 
 def read(rows: Iterable[SessionMessage | LogMessage]) -> list[Trace]:
@@ -118,6 +121,10 @@ def _trace(text: str, offset: int, author: SessionAuthor, sequence: int) -> Trac
         text=text,
         offset=offset,
     )
+
+
+# Members who follow a rule write the same few lines in room after room.
+_short_trace = lru_cache(maxsize=4096)(_trace)
 
 
 def _is_kind(word: str) -> TypeGuard[TraceKind]:

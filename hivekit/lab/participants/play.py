@@ -39,14 +39,7 @@ def play(
         speakers = [turn.agent_id for turn in step.turns]
         views = [episode.view(turn) for turn in step.turns]
         for name, view in zip(speakers, views, strict=True):
-            episode.append(
-                SessionMessage(
-                    sequence=episode.at + 1,
-                    author=_author(name),
-                    content=_reply(participant, members[name], view),
-                    audience=DESK,
-                )
-            )
+            episode.append(_row(episode.at + 1, name, _reply(participant, members[name], view)))
         room.pay(speakers)
         state = step.next_state
     if step.step == "exhausted" and not keeps_reference_rules(room):
@@ -91,6 +84,8 @@ def _reply(participant: Participant, member: Member, view: SeatView) -> str:
     return text
 
 
-@lru_cache(maxsize=1024)
-def _author(name: str) -> AgentAuthor:
-    return AgentAuthor(id=name, label=name)
+@lru_cache(maxsize=4096)
+def _row(sequence: int, name: str, content: str) -> SessionMessage:
+    """Participants have few things to say, so most rows have been made before."""
+    author = AgentAuthor(id=name, label=name)
+    return SessionMessage(sequence=sequence, author=author, content=content, audience=DESK)
