@@ -74,7 +74,7 @@ def _rules(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Arr
 @cache
 def _compiled_loop() -> Any:
     # numba's disk cache watches this file alone, but also keys on what a function closes over.
-    sources = zlib.crc32(repr(list(_made_of(play, set()))).encode())
+    sources = code_digest()
 
     def play_rooms(
         boards: Array,
@@ -116,6 +116,11 @@ def _load(loop: Any, first_call: Callable[[], None]) -> None:
     except Exception:  # An emptied or truncated file fails in many ways, as any pickle does.
         loop.recompile()  # This clears the cache's index.
         first_call()
+
+
+def code_digest() -> int:
+    """Changes with any code or constant that is compiled in, wherever it is defined."""
+    return zlib.crc32(repr(list(_made_of(play, set()))).encode())
 
 
 def _made_of(function: FunctionType, met: set[FunctionType]) -> Iterator[object]:

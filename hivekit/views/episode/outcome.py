@@ -52,7 +52,9 @@ def outcome_html(outcome: Outcome | None, episode: Episode | None = None) -> Mar
         case Exhausted(spent=spent):
             ending = f"Exhausted: all {spent:,} turns were spent."
         case Stopped(step=step, reason=reason):
-            return _judged(f"Stopped ({step}): {reason} Run it again to go on.", None, episode, "bad")
+            return _judged(
+                f"Stopped ({step}): {reason} Run it again to go on.", None, episode, "bad"
+            )
         case _:
             ending = "Idle: nobody's urge to speak reached their threshold."
     return _judged(f"No decision. {ending}", None, episode, "warn")

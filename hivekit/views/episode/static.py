@@ -85,7 +85,9 @@ def standings_html(episode: Episode, turn: int) -> Markup:
 def pitfalls_html(episode: Episode, turn: int) -> Markup:
     """The policy's pitfalls and, once the last turn is on show, the episode's own."""
     if turn < episode.turns_taken:
-        return html.findings(lint_policy(episode.policy, len(episode.members), last_commit_counts=True))
+        return html.findings(
+            lint_policy(episode.policy, len(episode.members), last_commit_counts=True)
+        )
     return html.findings(episode.lint())
 
 

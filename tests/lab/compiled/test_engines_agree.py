@@ -1,5 +1,6 @@
 """The compiled engine gives the readable engine's rows, or says why it will not run."""
 
+import os
 import random
 import subprocess
 import sys
@@ -153,3 +154,44 @@ with install_recorder("numba:compile") as compiles:
 assert not compiles.buffer
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.slow
+def test_a_damaged_cache_is_compiled_afresh(tmp_path):
+    script = "import hivekit as hk; hk.compare(hk.simulate(5), [hk.arms.Hive()], engine='compiled')"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], check=True, env=environment)
+    cached = list(tmp_path.rglob("*.nb[ic]"))
+    for file in cached:
+        file.write_bytes(b"")
+    subprocess.run([sys.executable, "-c", script], check=True, env=environment)
+    assert len(cached) == 2
+    assert all(file.stat().st_size for file in cached)
+
+
+def test_with_numba_switched_off_the_readable_engine_runs(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    results = hk.compare(hk.simulate(3), {"hive": Hive()}, progress=False)
+    assert results.engines == {"hive": "readable"}
+    assert any("NUMBA_DISABLE_JIT" in note for note in results.notes)
+
+
+def test_the_caches_key_follows_the_constants_that_are_compiled_in(monkeypatch):
+    from hivekit.lab.compiled import attention, kernel
+
+    before = kernel.code_digest()
+    monkeypatch.setattr(attention, "SPEAKING_COST", 501)
+    assert kernel.code_digest() != before
+
+
+def test_a_commit_on_the_last_turn_counts_in_recorded_rooms_but_not_in_simulated_ones():
+    answers = pd.DataFrame({"id": [1, 2], "gold": ["A", "B"], **{m: ["A", "B"] for m in "xyz"}})
+    tight = Hive({"turn_budget": 4}, participant=Advocate(slip=0))
+    for rooms, outcome in [
+        (hk.read_answers(answers), "converged"),
+        (hk.simulate(2, members=3, noise=1), "exhausted"),
+    ]:
+        for engine in ("compiled", "readable"):
+            results = hk.compare(rooms, {"hive": tight}, engine=engine, progress=False)
+            assert set(results.to_frame().outcome) == {outcome}
+        assert results.episode("hive", rooms.ids[0]).outcome.step == outcome
