@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 from hivekit.core.errors import InputError
 from hivekit.core.values import Value
 from hivekit.host.bridge import acall, call, check_abandoned, holding
-from hivekit.host.events import Events, Hooks
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter
-from hivekit.host.models.identity import fingerprint
+from hivekit.host.models import Model
+from hivekit.host.models.identity import CannotTell, fingerprint, identify
+from hivekit.host.plugins.hub import Events, Hooks
+from hivekit.host.spending import Meter, meter_for
 from hivekit.host.store import Run, RunMismatch, Store, StoreLike
 from hivekit.host.store.log import storable
 from hivekit.host.tasks.calls import dispatchable
@@ -86,7 +87,9 @@ class StoredRun(ABC, Generic[Step, Ending]):
         self.store = store
         self.id = run.id
         self.labels = run.labels
-        self.meter = limits if isinstance(limits, Meter) else Meter(store, limits, account=run.id)
+        held = {name: getattr(seat, "model", None) for name, seat in self.seats.items()}
+        models = {name: model for name, model in held.items() if isinstance(model, Model)}
+        self.meter = meter_for(store, limits, id=run.id, models=models)
         self.events = Events(hooks, store, log=run.log)
         self._run = run
         self._life = self.events.lifecycle(run.id, desk=desk)
@@ -108,6 +111,17 @@ class StoredRun(ABC, Generic[Step, Ending]):
         """A run that has ended asks nobody again, so its answer must not pass for other parts'."""
         if played_by is None:
             return
+        remedy = (
+            "Give another id to run it as it is now, or read the old one with "
+            f"hk.{self.kind.title()}.open(store, id)."
+        )
+        for name, part in parts.items():
+            if doubt := identify(part).doubt:
+                raise CannotTell(
+                    f"The {self.kind} {self.id!r} has ended, and hivekit cannot tell whether {name} "
+                    f"has changed since: {doubt}. If it has not, wrap it in "
+                    f"hk.versioned(function, version=0). {remedy}"
+                )
         if isinstance(played_by, str):
             same = played_by == fingerprint(tuple(self.seats.values()))
             changed = [] if same else ["a seat"]
@@ -118,8 +132,7 @@ class StoredRun(ABC, Generic[Step, Ending]):
             named = ", ".join(changed[:5]) + ", …" * (len(changed) > 5)
             raise RunMismatch(
                 f"The {self.kind} {self.id!r} has ended, and since then there was a change to "
-                f"{named}. Give another id to run it as it is now, or read the old one with "
-                f"hk.{self.kind.title()}.open(store, id)."
+                f"{named}. {remedy}"
             )
 
     # In a kernel, `call` moves the work to a thread. An interrupt then lands in the wait for it,
@@ -156,7 +169,7 @@ class StoredRun(ABC, Generic[Step, Ending]):
             return self._step()
 
     def _play_out(self) -> Ending:
-        with self._playing():
+        with self.meter.running(), self._playing():
             while True:
                 check_abandoned()
                 if (ending := self._ending_after(self._step())) is not None:

@@ -5,7 +5,7 @@ transaction, so a crash at any point leaves either the round before or the round
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -20,9 +20,9 @@ from hivekit.host.episode.record import Outcome, Position, Record, Stopped
 from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
-from hivekit.host.models import Meter
+from hivekit.host.spending import Meter
 from hivekit.host.runs import fingerprint_parts
-from hivekit.host.seats import Turn
+from hivekit.host.seats import ChatSeat, Turn
 from hivekit.host.store import Conflict, Run, TurnRecord
 
 
@@ -179,7 +179,9 @@ class Driver:
         calls = [partial(self._hear, each.number, each.turn) for each in asked]
         limit: LimitReached | None = None
         expected = len(finished) + len(calls)
-        with closing(_as_they_end(calls)) as batches:
+        are_models = all(isinstance(self._cast.seats[each.turn.seat], ChatSeat) for each in asked)
+        gather = self._meter.gather_batches if are_models else gather_batches
+        with closing(_as_they_end(calls, gather)) as batches:
             for batch in batches:
                 turns = [self._noted(asked[at], said) for at, said, error in batch if error is None]
                 finished |= {turn.number: turn for turn in turns}
@@ -292,10 +294,10 @@ def _still_answers(saved: TurnRecord, turn: Turn) -> bool:
     )
 
 
-def _as_they_end(calls: Sequence[Callable[[], Heard]]) -> Generator[list[Ended], None, None]:
+def _as_they_end(calls: Sequence[Callable[[], Heard]], gather: Callable[..., Iterable[list[Ended]]]) -> Generator[list[Ended], None, None]:
     """A round of one needs no thread, unless we may have to walk away from a seat that hangs."""
     if len(calls) != 1 or can_be_abandoned():
-        yield from gather_batches(calls)
+        yield from gather(calls)
         return
     try:
         ended: Ended = 0, calls[0](), None

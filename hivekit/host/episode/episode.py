@@ -27,9 +27,10 @@ from hivekit.host.episode.setup import (
     vary,
 )
 from hivekit.host.episode.why import Why, explain_turn, standings_over_time
-from hivekit.host.events import Hooks, phase_of
+from hivekit.host.events import phase_of
+from hivekit.host.plugins.hub import Hooks
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter
+from hivekit.host.spending import Meter
 from hivekit.host.progress import report_progress
 from hivekit.host.runs import StoredRun, existing_store, find_stored, open_or_create
 from hivekit.host.seats import RuleSeat, Seats, check_seats
@@ -149,13 +150,13 @@ class Episode(StoredRun[Speak, Outcome]):
     def _wire(self, store: Store, record: Record, cast: Cast) -> None:
         setup = record.setup
         desk = setup.conversation.desk_id
-        self._attach(store, record.run, limits=cast.limits, hooks=cast.hooks, desk=desk)
         self.task = setup.task
         self.policy = setup.policy
         self.options = setup.options
         self.option_texts = setup.meanings
         self.members = setup.seats
         self.seats = cast.seats
+        self._attach(store, record.run, limits=cast.limits, hooks=cast.hooks, desk=desk)
         self._record, self._cast = record, cast
         self._driver = Driver(record, self.meter, self._life, cast)
 
@@ -286,6 +287,7 @@ class Episode(StoredRun[Speak, Outcome]):
             )
             if not fork._record.run.last_turn():
                 fork._driver.inherit(self._record.run, valid)
+                fork._run.copy_calls(self._run, fork._run.last_turn())
         if run:
             fork.run()
         return fork

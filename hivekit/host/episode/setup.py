@@ -18,9 +18,9 @@ from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
 from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
 from hivekit.core.values import Value, explained
 from hivekit.host.bridge import check_timeout
-from hivekit.host.events import Hooks
+from hivekit.host.plugins.hub import Hooks
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter
+from hivekit.host.spending import Meter
 from hivekit.host.runs import seat_parts
 from hivekit.host.seats import ChatSeat, Seat
 

@@ -1,7 +1,7 @@
 """Calling one seat for one turn."""
 
 import time
-from collections.abc import Awaitable, Callable, Container, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +12,8 @@ from hivekit.host.bridge import call
 from hivekit.host.extras import MissingExtra
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model
-from hivekit.host.models.meter import UnknownSpending
+from hivekit.host.models.identity import CannotTell
+from hivekit.host.spending import UnknownSpending
 from hivekit.host.progress import Aborted
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats.chat import ChatSeat
@@ -22,7 +23,7 @@ from hivekit.host.store import StoreError
 Seat = Callable[[Turn], str | Awaitable[str | None] | None]
 Seats = Mapping[str, Seat | Model]
 
-NOT_THE_SEATS_FAULT = (LimitReached, Aborted, StoreError, UnknownSpending, MissingExtra)
+NOT_THE_SEATS_FAULT = (LimitReached, Aborted, StoreError, UnknownSpending, MissingExtra, CannotTell)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -64,15 +65,6 @@ def check_seats(seats: Seats) -> dict[str, Seat]:
                 f"A seat's id is {name!r}. Give a name on one line, with no stray spaces."
             )
     return {name: as_seat(seat, f"The seat {name!r}") for name, seat in seats.items()}
-
-
-def require_seats(run: str, members: Iterable[str], seated: Container[str]) -> None:
-    """Refuse to go on with ``run``, such as "The episode 'a'", while a member has no seat."""
-    if missing := [member for member in members if member not in seated]:
-        raise InputError(
-            f"{run} has no seat for {', '.join(missing)}. "
-            "Open it with seats for all its members to go on."
-        )
 
 
 def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:

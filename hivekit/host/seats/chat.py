@@ -27,6 +27,8 @@ class ChatSeat(Identified):
     options. With ``strict=True`` it is asked for marker lines, and nothing else counts.
     """
 
+    tag = "ChatSeat"
+
     def __init__(
         self,
         model: ModelLike,
@@ -87,7 +89,7 @@ class ChatSeat(Identified):
             json_request = [_message("user", turn.request)] * bool(answer_schema(turn))
             return _alternating([_message("system", self.system), *body, *json_request])
         if not turn.moves:
-            return chat_messages(turn, self.system)
+            return _as_chat(turn, self.system)
         # What all seats share comes first, so that a server reads it once for the whole room.
         text = paragraphs(turn.instructions, turn.discussion, self._briefing, turn.request)
         return _alternating([_message("system", self.persona), _message("user", text)])
@@ -118,7 +120,7 @@ class ChatSeat(Identified):
         return f"ChatSeat({self.model!r})"
 
 
-def chat_messages(turn: Turn, system: str = "") -> list[Message]:
+def _as_chat(turn: Turn, system: str = "") -> list[Message]:
     """A turn as a chat. Only the seat's own words take the assistant role.
 
     Every other row is quoted on one line under its author's name, so no text can pose as a row.
