@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from hivekit.core.errors import InputError
@@ -79,7 +80,8 @@ class StoredRun(ABC, Generic[Step, Ending]):
 
     kind: ClassVar[str]
     members: tuple[str, ...]
-    seats: Mapping[str, Any]
+    seats: Mapping[str, Any] = MappingProxyType({})
+    """Set before :meth:`_attach`, so that stored calls are priced as their models are now."""
 
     def _attach(
         self, store: Store, run: Run, *, limits: Limits | Meter | None, hooks: Hooks, desk: str
@@ -118,8 +120,8 @@ class StoredRun(ABC, Generic[Step, Ending]):
         for name, part in parts.items():
             if doubt := identify(part).doubt:
                 raise CannotTell(
-                    f"The {self.kind} {self.id!r} has ended, and hivekit cannot tell whether {name} "
-                    f"has changed since: {doubt}. If it has not, wrap it in "
+                    f"The {self.kind} {self.id!r} has ended, and hivekit cannot tell whether "
+                    f"{name} has changed since: {doubt}. If it has not, wrap it in "
                     f"hk.versioned(function, version=0). {remedy}"
                 )
         if isinstance(played_by, str):

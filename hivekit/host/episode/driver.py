@@ -20,9 +20,9 @@ from hivekit.host.episode.record import Outcome, Position, Record, Stopped
 from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
-from hivekit.host.spending import Meter
 from hivekit.host.runs import fingerprint_parts
 from hivekit.host.seats import ChatSeat, Turn
+from hivekit.host.spending import Meter
 from hivekit.host.store import Conflict, Run, TurnRecord
 
 
@@ -294,7 +294,9 @@ def _still_answers(saved: TurnRecord, turn: Turn) -> bool:
     )
 
 
-def _as_they_end(calls: Sequence[Callable[[], Heard]], gather: Callable[..., Iterable[list[Ended]]]) -> Generator[list[Ended], None, None]:
+def _as_they_end(
+    calls: Sequence[Callable[[], Heard]], gather: Callable[..., Iterable[list[Ended]]]
+) -> Generator[list[Ended], None, None]:
     """A round of one needs no thread, unless we may have to walk away from a seat that hangs."""
     if len(calls) != 1 or can_be_abandoned():
         yield from gather(calls)

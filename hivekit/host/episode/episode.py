@@ -28,12 +28,12 @@ from hivekit.host.episode.setup import (
 )
 from hivekit.host.episode.why import Why, explain_turn, standings_over_time
 from hivekit.host.events import phase_of
-from hivekit.host.plugins.hub import Hooks
 from hivekit.host.limits import Limits
-from hivekit.host.spending import Meter
+from hivekit.host.plugins.hub import Hooks
 from hivekit.host.progress import report_progress
 from hivekit.host.runs import StoredRun, existing_store, find_stored, open_or_create
 from hivekit.host.seats import RuleSeat, Seats, check_seats
+from hivekit.host.spending import Meter
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.host.transcript import Transcript
 

@@ -18,11 +18,11 @@ from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
 from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
 from hivekit.core.values import Value, explained
 from hivekit.host.bridge import check_timeout
-from hivekit.host.plugins.hub import Hooks
 from hivekit.host.limits import Limits
-from hivekit.host.spending import Meter
+from hivekit.host.plugins.hub import Hooks
 from hivekit.host.runs import seat_parts
 from hivekit.host.seats import ChatSeat, Seat
+from hivekit.host.spending import Meter
 
 Options = Iterable[str] | Mapping[str, str]
 PolicyLike = EpisodePolicy | Mapping[str, Any]

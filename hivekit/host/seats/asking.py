@@ -13,11 +13,11 @@ from hivekit.host.extras import MissingExtra
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model
 from hivekit.host.models.identity import CannotTell
-from hivekit.host.spending import UnknownSpending
 from hivekit.host.progress import Aborted
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats.chat import ChatSeat
 from hivekit.host.seats.turn import Spoken, Turn
+from hivekit.host.spending import UnknownSpending
 from hivekit.host.store import StoreError
 
 Seat = Callable[[Turn], str | Awaitable[str | None] | None]
