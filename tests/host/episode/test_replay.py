@@ -118,6 +118,13 @@ def test_a_dict_or_a_function_varies_each_episodes_own_policy(recorded):
         assert recorded.replay(variation) == recorded.replay()
 
 
+def test_a_fork_counts_the_calls_that_it_inherits_as_cached():
+    episode = five(hk.ScriptedModel("Answer: oak"))
+    episode.run()
+    calls = episode.fork({"turn_budget": 9}).calls()
+    assert (len(calls), calls.cached.all()) == (episode.turns_taken, True)
+
+
 def test_a_fork_does_not_count_under_its_parents_arm():
     episode = five(labels={"arm": "three", "truth": "oak"})
     episode.run()

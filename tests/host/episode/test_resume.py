@@ -20,7 +20,9 @@ def unbroken():
 
 def test_a_new_object_for_every_round_gives_the_unbroken_log(tmp_path, unbroken):
     seat = Watched()
-    while (episode := five(seat, store=tmp_path / "runs.db", id="e")).outcome is None:
+    while (
+        episode := five(hk.versioned(seat, 1, "seat"), store=tmp_path / "runs.db", id="e")
+    ).outcome is None:
         episode.step()
     assert rows(episode) == unbroken
     assert len(seat.turns) == len(unbroken) - 1
@@ -126,6 +128,14 @@ def test_an_ended_episode_is_refused_when_it_is_made_again_with_an_edited_seat()
         five(seats=edited, store=store, id="e", labels={"batch": 2})
     stored = hk.Episode.open(store, "e")
     assert (stored.outcome.topic, stored.labels) == ("oak", {"batch": 1})
+
+
+def test_an_ended_episode_is_refused_if_an_edit_to_its_seat_would_not_show():
+    store, seat = hk.Store(), Watched()
+    five(seat, store=store, id="e").run()
+    with pytest.raises(hk.HivekitError, match="cannot tell whether the seat 'ana'"):
+        five(seat, store=store, id="e")
+    assert five(hk.versioned(seat, 0), store=store, id="e").status == "converged"
 
 
 def test_labels_can_be_corrected_and_added_to():
