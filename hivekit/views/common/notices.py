@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from markupsafe import Markup
 
-from hivekit.host.events import Events
+from hivekit.host.plugins.hub import Events
 from hivekit.views.common import html
 
 

@@ -8,7 +8,7 @@ import ipywidgets as widgets
 
 from hivekit.core.settings import Setting
 from hivekit.core.values import Policy
-from hivekit.views.common.widget import View
+from hivekit.views.common.widget import View, discard
 
 _FIRST = (
     *("quorum.threshold", "turn_budget", "blind_round", "round_width", "revealed_width"),
@@ -37,6 +37,7 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
 
     def show(self, policy: Policy) -> None:
         """Start from ``policy``, with new controls."""
+        outgoing = list(self.controls.values())
         self.policy, self.controls, self._unapplied = policy, {}, {}
         for setting in _offered(policy):
             name = setting.path.removeprefix("policy.")
@@ -50,6 +51,11 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
         rest = [control for name, control in self.controls.items() if name not in first]
         self._more.children[0].children = rest
         self.children = [self.controls[name] for name in first] + ([self._more] if rest else [])
+        discard(*outgoing)
+
+    def close(self) -> None:
+        discard(self._more)
+        super().close()
 
     def _set(self, setting: Setting, control: widgets.Widget) -> None:
         switched: dict[str, Any] | None = {} if control.value else None

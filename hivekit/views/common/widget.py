@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import ipywidgets as widgets
 from markupsafe import Markup
@@ -15,6 +16,18 @@ from hivekit.views.common import html
 from hivekit.views.dispatch import static_html
 
 Result = TypeVar("Result")
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+
+
+def discard(*unwanted: widgets.Widget | None) -> None:
+    """Close widgets with all that they hold. ipywidgets keeps every widget until it is closed."""
+    for widget in unwanted:
+        if widget is not None and widget.comm is not None:
+            parts = (getattr(widget, name, None) for name in ("layout", "style"))
+            held = [*getattr(widget, "children", ()), *parts]
+            widget.close()
+            discard(*held)
 
 
 class View(widgets.VBox):  # type: ignore[misc]
@@ -30,6 +43,8 @@ class View(widgets.VBox):  # type: ignore[misc]
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="hivekit-view")
         self._asked: dict[object, object] = {}
         self._showing = threading.RLock()
+        self._closed = threading.Event()
+        self._operated: WeakSet[widgets.Widget] = WeakSet()
         super().__init__()
         for name in (*html.ROOT_CLASSES, "hk-view"):
             self.add_class(name)
@@ -46,9 +61,11 @@ class View(widgets.VBox):  # type: ignore[misc]
             self._show_header(working=bool(self._asked))
 
     def on_click(self, button: widgets.Button, action: Callable[[], object]) -> None:
+        self._operated.add(button)
         button.on_click(lambda _: self._act(action))
 
     def on_change(self, control: widgets.Widget, action: Callable[[], object]) -> None:
+        self._operated.add(control)
         control.observe(lambda _: self._act(action), names="value")
 
     def button(self, label: str, action: Callable[[], object], **options: Any) -> widgets.Button:
@@ -82,15 +99,47 @@ class View(widgets.VBox):  # type: ignore[misc]
         with self._showing:
             self._asked[lane] = request
             self._show_header(working=True)
-        if self._live:
+        if self._live and not self._closed.is_set():
             self._worker.submit(run)
         else:
             run()
 
     def wait(self) -> None:
         """Block until the view has caught up with its controls."""
-        while self._asked:
+        while self._asked and not self._closed.is_set():
             self._worker.submit(lambda: None).result()
+
+    def follow(
+        self,
+        state: Callable[[], object],
+        redraw: Callable[[], object],
+        *,
+        until: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Call ``redraw`` whenever the cheap ``state()`` changes, until closed or ``until()``."""
+
+        def watch(shown: object) -> None:
+            is_over = False
+            while not is_over and not self._closed.wait(_SECONDS_BETWEEN_LOOKS):
+                with self._catching(lambda: True):
+                    is_over = until()
+                    if (now := state()) != shown:
+                        shown = now
+                        redraw()
+
+        if self._live:
+            threading.Thread(target=watch, args=[state()], name="hivekit-view", daemon=True).start()
+
+    def close(self) -> None:
+        """Free the view's widgets and threads, and let go of what it shows."""
+        if self._closed.is_set():
+            return
+        self._closed.set()
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        held = [value for value in vars(self).values() if isinstance(value, widgets.Widget)]
+        discard(*self.children, *self._operated, *held, self.layout)
+        self.subject = None
+        super().close()
 
     def snapshot(self) -> Markup:
         """What stands for this view where there is no kernel."""
