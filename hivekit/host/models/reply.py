@@ -1,0 +1,3 @@
+from hivekit.host.spending.reply import ToolCall
+
+__all__ = ["ToolCall"]
