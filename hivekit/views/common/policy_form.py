@@ -1,6 +1,6 @@
 """Controls generated from a policy's fields."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -33,10 +33,12 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
         self.controls: dict[str, widgets.Widget] = {}
         self._view, self._changed, self._members = view, changed, members
         self._unapplied: dict[str, Any] = {}
+        self._spans: Mapping[str, tuple[Any, Any]] = {}
         self._more = widgets.Accordion([widgets.VBox()], titles=["More settings"])
 
-    def show(self, policy: Policy) -> None:
-        """Start from ``policy``, with new controls."""
+    def show(self, policy: Policy, spans: Mapping[str, tuple[Any, Any]] | None = None) -> None:
+        """Start from ``policy``, with new controls. ``spans`` gives some sliders their ranges."""
+        self._spans = spans or {}
         outgoing = list(self.controls.values())
         self.policy, self.controls, self._unapplied = policy, {}, {}
         for setting in _offered(policy):
@@ -65,7 +67,7 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
         self._unapplied[setting.path] = switched if setting.is_part else value
         self.policy, self._unapplied = self.policy.replace(self._unapplied), {}
         if setting.is_part:
-            self.show(self.policy)
+            self.show(self.policy, self._spans)
         self._changed()
 
     def _control(self, name: str, setting: Setting) -> widgets.Widget | None:
@@ -74,9 +76,9 @@ class PolicyForm(widgets.VBox):  # type: ignore[misc]
             return widgets.Checkbox(bool(setting.value), **look)
         if setting.choices:
             return widgets.Dropdown(options=setting.choices, value=setting.value, **look)
-        if not setting.span:
+        if not (span := self._spans.get(setting.path) or setting.span):
             return None
-        low, high = setting.span
+        low, high = span
         if name in _AT_MOST_THE_ROOM:
             high = len(self._members)
         if setting.value is not None:
