@@ -1,18 +1,27 @@
 """Several arms on the same rooms."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import nullcontext
 from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import Policy
-from hivekit.host.store import StoreLike
+from hivekit.host.limits import LimitReached, Limits
+from hivekit.host.progress import last_attempt
+from hivekit.host.store import Store, StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.custom import as_arm, default_name
 from hivekit.lab.results import Results
+from hivekit.lab.results.notes import seen_notes
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Engine
-from hivekit.lab.running.runner import Run, ready
+from hivekit.lab.running.progress import ProgressBar
+from hivekit.lab.running.rows import warn_if_unparsed
+from hivekit.lab.running.runner import Runner, ready
+from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning
 
 Arms = Mapping[str, Any] | Iterable[Any] | Arm
 
@@ -25,6 +34,7 @@ def compare(
     engine: Engine = "auto",
     executor: Any = None,
     store: StoreLike = None,
+    limits: Limits | None = None,
     progress: bool = True,
 ) -> Results:
     """Let every arm decide every room.
@@ -35,14 +45,59 @@ def compare(
     ``engine="auto"`` takes an arm's fast form where it has one, ``"compiled"`` refuses an arm that
     has none, and ``"readable"`` decides room by room. ``executor`` is a ``concurrent.futures``
     executor or a Dask ``Client``. Neither changes the rows. With a ``store``, a rerun skips the
-    arms that were finished.
+    arms that were finished. ``limits`` cover every model call that the arms make.
+
+    >>> results = hk.compare(rooms, {"vote": hk.arms.Vote(), "hive": hk.arms.Hive()})
+    >>> results.versus("vote")
     """
-    rooms, opened = ready(rooms, store)
+    rooms, opened = ready(rooms, store, limits)
     cells = [Cell.plan(name, arm, rooms, engine) for name, arm in named_arms(arms).items()]
     if not cells:
         raise InputError("arms is empty. Give at least one, such as {'vote': hk.arms.Vote()}.")
-    run = Run(rooms, cells, opened)
-    return run.to_end(executor=executor, progress=progress, keep_if_interrupted=False)
+    return run_study(rooms, cells, opened, executor=executor, progress=progress, limits=limits)
+
+
+def run_study(
+    rooms: Rooms,
+    cells: Sequence[Cell],
+    store: Store | None,
+    axes: Mapping[str, Sequence[Any]] | None = None,
+    *,
+    executor: Any,
+    progress: bool,
+    limits: Limits | None = None,
+    keep_if_interrupted: bool = False,
+) -> Results:
+    """Run cells on rooms that are :func:`ready`, and warn of whatever weakens their results."""
+    runner = Runner(rooms, cells, store, limits)
+
+    def results(stopped: str | None = None) -> Results:
+        return Results(rooms, runner.finished(), len(cells), axes or {}, stopped)
+
+    for note in seen_notes(cells):
+        warnings.warn(note, SeenRoomsWarning, stacklevel=4)
+    # A background task that was killed and started again goes on from what it had.
+    earlier = last_attempt()
+    is_ours = isinstance(earlier, Results) and earlier.rooms is rooms
+    bar = ProgressBar(len(cells) * len(rooms), "rooms", show=progress, partial=results)
+    reason = None
+    try:
+        with bar, runner.meter.running() if runner.meter else nullcontext():
+            runner.work(executor, bar, earlier._finished.values() if is_ours else ())
+    except LimitReached as limit:
+        reason = f"A spending limit stopped the run: {limit}"
+    except (KeyboardInterrupt, BrokenExecutor) as stop:
+        if not (keep_if_interrupted and runner.finished()):
+            raise
+        rerun = "A rerun goes on" if store else "With store=, a rerun would go on"
+        reason = f"The run was interrupted by {type(stop).__name__}. {rerun} from here."
+    if reason:
+        whole = len(runner.finished())
+        runner.close_partial_cells()
+        reason = f"{whole} of {len(cells)} arms were finished. {reason}"
+        warnings.warn(reason, IncompleteWarning, stacklevel=4)
+    warn_if_unparsed((done.tally.mishaps for done in runner.finished()), stacklevel=5)
+    return results(reason)
 
 
 def named_arms(arms: Arms) -> dict[str, Arm]:

@@ -1,13 +1,13 @@
 """Arms: ways of deciding a room."""
 
 from hivekit.lab.arms.base import Arm, Decision, Poll
-from hivekit.lab.arms.ceilings import Bayes, Oracle
+from hivekit.lab.arms.ceilings import Bayes, InformedSolo, Oracle
 from hivekit.lab.arms.controls import baselines
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.hive import Hive
-from hivekit.lab.arms.live import InformedSolo, SelfConsistency
 from hivekit.lab.arms.pooling import Borda, Mean, Runoff, Vote
 from hivekit.lab.arms.responders import BestSolo, RandomResponder, Solo
+from hivekit.lab.arms.sampling import SelfConsistency
 from hivekit.lab.arms.sequential import Sequential
 from hivekit.lab.arms.weighted import Weighted
 

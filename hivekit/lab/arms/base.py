@@ -1,19 +1,22 @@
 """What an arm is: a way of deciding a room."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.values import Policy, PolicyError
-from hivekit.lab.arms.seen import Seen
-from hivekit.lab.rooms import Chunk, Reading, Room, Rooms
-from hivekit.lab.rooms.chunk import Floats, Ints
+from hivekit.lab.questions import Seen
+from hivekit.lab.rooms import Chunk, Offer, Reading, Room, Rooms, require
+from hivekit.lab.rooms.chunk import Floats, Ints, across
 
 Outcome = Literal[
     "decided",
@@ -25,9 +28,15 @@ Outcome = Literal[
     "unparsed",
     "error",
     "pending",
+    "absent",
+    "ungraded",
 ]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 """Stored results hold places in this list, so new outcomes go at its end."""
+UNSCORED: tuple[Outcome, ...] = ("error", "pending", "absent", "ungraded")
+"""Outcomes that say nothing about an arm. Every other one counts, as right or as wrong."""
+
+_CODE = {outcome: code for code, outcome in enumerate(OUTCOMES)}
 
 SearchSpace = Mapping[str, Sequence[Any]]
 """For each setting, a list of choices or a ``(low, high)`` tuple."""
@@ -42,6 +51,10 @@ class Decision:
     """By default ``decided`` with an option, and ``abstained`` or ``unparsed`` without."""
     episode: Any = None
     """What :meth:`Results.episode` shows for this room."""
+    reason: str = ""
+    """Why, in a sentence. By default, what the members that were asked said."""
+    note: str = ""
+    """Something amiss in this room. Results count such rooms, and show the first note."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +68,49 @@ class Decisions:
     calls: Ints
     rounds: Ints
     cost: Floats | None = None
+    tokens: Floats | None = None
+    asked: Ints | None = None
+    """The calls to each member, by room and member."""
 
     @classmethod
-    def of(
-        cls, choice: Ints, calls: Ints | int, rounds: Ints | int, cost: Floats | None = None
+    def asking(
+        cls,
+        chunk: Chunk,
+        choice: Ints,
+        asked: ArrayLike,
+        rounds: Ints | int,
+        *,
+        outcome: Ints | None = None,
     ) -> Self:
-        """Decisions whose outcome is ``decided``, or ``abstained`` where there is no choice."""
-        outcome = np.where(choice >= 0, OUTCOMES.index("decided"), OUTCOMES.index("abstained"))
-        shape = choice.shape
+        """Decisions for which each member had ``asked`` calls, which broadcasts to room and member.
+
+        The absent are not charged. The outcome is by default as for a :class:`Decision`.
+        """
+        shape, record = chunk.favourites.shape, chunk.record
+        given = np.asarray(asked, dtype=np.int32)
+        each = np.broadcast_to(given if chunk.present is None else given * chunk.present, shape)
+        alike = given.ndim < 2 and chunk.present is None
+        calls = np.broadcast_to(each[0].sum(), choice.shape) if alike else across(np.add, each)
+        if outcome is None:
+            outcome = np.where(choice >= 0, _CODE["decided"], _CODE["abstained"])
+            if record.unparsed is not None:
+                heard = np.arange(record.depth) < each[:, :, None]
+                outcome[(choice < 0) & (record.unparsed & heard).any(axis=(1, 2))] = _CODE[
+                    "unparsed"
+                ]
+        if chunk.present is not None:
+            absent = (calls == 0) & (np.broadcast_to(given, shape).any(axis=1))
+            outcome, rounds = np.where(absent, _CODE["absent"], outcome), rounds * ~absent
+        spent = (record.total(table, each) for table in (record.costs, record.tokens))
         return cls(
-            choice, outcome, np.broadcast_to(calls, shape), np.broadcast_to(rounds, shape), cost
+            choice, outcome, calls, np.broadcast_to(rounds, choice.shape), *spent, asked=each
         )
+
+    @classmethod
+    def from_member(cls, chunk: Chunk, member: Ints | int) -> Self:
+        """In each room, the answer of the member at this place, for one call."""
+        asked = np.asarray(member)[..., None] == np.arange(len(chunk.members))
+        return cls.asking(chunk, chunk.favourites[np.arange(len(chunk)), member], asked, 1)
 
 
 @dataclass(frozen=True)
@@ -76,9 +121,18 @@ class Poll:
     readings: tuple[tuple[int, Reading], ...]
     """Each reading, after the number of its round."""
     decision: str | None
-    truth: str | None
+    truth: str | None = None
     weights: Mapping[str, float] | None = None
     """What each member's ballot counted for, if the arm weighs them."""
+    reason: str = ""
+    score: float = math.nan
+    task: str = ""
+    option_texts: Mapping[str, str] | None = None
+
+    @classmethod
+    def of(cls, room: Room, decision: str | None, reason: str) -> Self:
+        heard, texts = tuple(room.heard), room.option_texts
+        return cls(room.id, heard, decision, reason=reason, task=room.task, option_texts=texts)
 
     def __repr__(self) -> str:
         said = "; ".join(f"{one.member}: {one.favourite}" for _, one in self.readings)
@@ -93,6 +147,7 @@ class Poll:
                 **({"weight": self.weights.get(one.member, 0.0)} if self.weights else {}),
                 "favourite": one.favourite,
                 **dict(sorted(one.scores.items())),
+                **({} if one.text is None else {"text": one.text}),
             }
             for number, one in self.readings
         )
@@ -103,6 +158,10 @@ class Arm(Policy):
 
     ceiling: ClassVar[bool] = False
     """Whether this is an upper bound, which may see the truth and is never picked as the best."""
+    keeps_record: ClassVar[bool] = False
+    """Whether it stores episodes, which are labelled with the gold for later analysis."""
+    fixed_calls: ClassVar[bool] = False
+    """Whether its calls and rounds cannot depend on the replies."""
     fast_engine: ClassVar[str] = "vectorised"
 
     seen: Seen = Field(default=Seen(), repr=False)
@@ -124,6 +183,44 @@ class Arm(Policy):
         """This arm as it will run on these rooms. It refuses rooms that it cannot decide."""
         return self
 
+    def needs(self) -> Set[Offer]:
+        """What the rooms must offer."""
+        return frozenset()
+
+    def held(self) -> dict[str, "Arm"]:
+        """The arms that this one holds, by field."""
+        return {name: value for name, value in self if isinstance(value, Arm)}
+
+    def ready_for(self, rooms: Rooms) -> Self:
+        """This arm and those it holds, checked against what the rooms offer, and prepared."""
+        for need in sorted(self.needs()):
+            require(rooms, need, who=type(self).__name__)
+        held = {name: arm.ready_for(rooms) for name, arm in self.held().items()}
+        for arm in held.values():
+            if arm.ceiling and not self.ceiling:
+                raise InputError(
+                    f"{type(self).__name__} holds {type(arm).__name__}, a ceiling that sees the "
+                    "gold. Give it an arm that could be deployed."
+                )
+        return (self.model_copy(update=held) if held else self).prepare(rooms)
+
+    def needs_gold(self) -> bool:
+        """Whether its rooms have ``gold`` and ``score_of``, on which no decision may rest."""
+        if "policy_changes" in type(self).model_fields:
+            return True
+        return self.keeps_record or any(arm.needs_gold() for arm in self.held().values())
+
+    def share_seen(self, rooms: Rooms) -> float:
+        """The share of these rooms that this arm, or a part of it, was fitted or chosen on."""
+        held = (arm.share_seen(rooms) for arm in self.held().values())
+        parts = (self, *(value for _, value in self if not isinstance(value, Arm)))
+        memories = (getattr(part, "seen", None) for part in parts if isinstance(part, Policy))
+        return max([*held, *(seen.share_of(rooms) for seen in memories if isinstance(seen, Seen))])
+
+    def modelled(self, rooms: Rooms) -> str | None:
+        """A sentence, if the result here rests on a model of how members change their minds."""
+        return next(filter(None, (arm.modelled(rooms) for arm in self.held().values())), None)
+
     def reduces_to(self, rooms: Rooms) -> str | None:
         """The simpler arm whose decisions this one repeats on these rooms, and why."""
         return None
@@ -143,7 +240,11 @@ class Arm(Policy):
             decision = Decision(decision)
         if decision.episode is not None:
             return decision.episode
-        return Poll(room.id, tuple(room.heard), decision.option, room.reveal())
+        return Poll.of(room, decision.option, self.why(room, decision))
+
+    def why(self, room: Room, decision: Decision) -> str:
+        """The reason for a decision that this arm has just made."""
+        return decision.reason or _account(room, decision)
 
     def having_seen(self, rooms: Rooms) -> Self:
         """This arm, marked as fitted or chosen on ``rooms``."""
@@ -193,6 +294,20 @@ class Arm(Policy):
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+def _account(room: Room, decision: Decision) -> str:
+    voices: dict[str | None, Counter[str]] = {}
+    for _, reading in room.heard:
+        voices.setdefault(reading.favourite, Counter())[reading.member] += 1
+    said = [
+        ", ".join(name if n == 1 else f"{name} ({n} times)" for name, n in members.items())
+        + (" gave no answer" if answer is None else f" said {answer}")
+        for answer, members in sorted(voices.items(), key=lambda pair: -pair[1].total())
+    ]
+    if decision.episode is not None:
+        said.append(f"the episode ended as {decision.outcome} after {room.calls} calls")
+    return f"{'; '.join(said)}." if said else "No member was asked."
 
 
 def _paths(kind: type[Policy], policy: Policy | None) -> Iterator[str]:

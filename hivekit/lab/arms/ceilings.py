@@ -1,5 +1,6 @@
 """Upper bounds, to show how much room for improvement there is."""
 
+from collections.abc import Set
 from typing import ClassVar, Self
 
 import numpy as np
@@ -7,31 +8,57 @@ import numpy as np
 from hivekit.core.errors import InputError
 from hivekit.lab.arms.base import Arm, Decisions
 from hivekit.lab.arms.pooling import ask_everyone, count_ballots, most_voted
-from hivekit.lab.rooms import Chunk, Room, Rooms
+from hivekit.lab.arms.responders import OneMember
+from hivekit.lab.rooms import Chunk, Offer, Room, Rooms
 from hivekit.lab.rooms.chunk import across
-from hivekit.lab.rooms.room import BASE_SCORE
+from hivekit.lab.rooms.room import BASE_SCORE, leaders
 from hivekit.lab.simulation.shapes import TRUTH_SCORE
 
 
-class Oracle(Arm):
+class Oracle(Arm, tag="Oracle"):
     """Right whenever any member is: the best that choosing one responder could do.
 
     Where no member is right, it takes the option with the most ballots.
     """
 
     ceiling: ClassVar[bool] = True
+    fixed_calls: ClassVar[bool] = True
+
+    def needs(self) -> Set[Offer]:
+        return {"key"}
 
     def decide(self, room: Room) -> str | None:
         ballots = count_ballots(room.ask_all())
-        return room.truth if room.truth in ballots else room.best(ballots)
+        best = leaders({option: np.nan_to_num(room.score_of(option)) for option in ballots})
+        return room.best({option: ballots[option] for option in best})
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
-        someone_right = chunk.votes[np.arange(len(chunk)), chunk.truth] > 0
-        plurality = chunk.break_ties(most_voted(chunk, chunk.votes))
-        return ask_everyone(chunk, np.where(someone_right, chunk.truth, plurality))
+        key, votes = chunk.shown_key, chunk.votes
+        if key.verdicts is None:
+            someone_right = (key.truth >= 0) & (votes[np.arange(len(chunk)), key.truth] > 0)
+            choice = np.where(someone_right, key.truth, chunk.break_ties(most_voted(votes)))
+        else:
+            heard = np.ones(1, dtype=int)
+            marks = [key.scores(np.full(len(chunk), slot), heard) for slot in range(chunk.n_slots)]
+            best = chunk.leaders(np.where(votes > 0, np.nan_to_num(np.column_stack(marks)), -1))
+            choice = chunk.break_ties(most_voted(votes * best))
+        return ask_everyone(chunk, choice)
 
 
-class Bayes(Arm):
+class InformedSolo(OneMember, tag="InformedSolo"):
+    """One member who is told every hidden fact: what a room could do if it shared them all."""
+
+    ceiling: ClassVar[bool] = True
+    fixed_calls: ClassVar[bool] = True
+
+    def needs(self) -> Set[Offer]:
+        return {"new calls"}
+
+    def decide(self, room: Room) -> str | None:
+        return room.ask_informed(self.member or room.members[0]).favourite
+
+
+class Bayes(Arm, tag="Bayes"):
     """The best that any rule can do on simulated rooms of the uniform shape.
 
     It knows how the readings were made, and names the last option whose being the truth puts
@@ -39,9 +66,10 @@ class Bayes(Arm):
     """
 
     ceiling: ClassVar[bool] = True
+    fixed_calls: ClassVar[bool] = True
 
     def prepare(self, rooms: Rooms) -> Self:
-        if rooms.kind != "simulated" or rooms.settings["shape"] != "uniform":
+        if rooms.settings.get("shape") != "uniform":
             raise InputError(
                 "Bayes is the ceiling of simulated rooms with shape='uniform' only. "
                 "Use Oracle on these rooms."

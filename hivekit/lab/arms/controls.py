@@ -11,11 +11,14 @@ def baselines(train: Rooms) -> dict[str, Arm]:
     """The simple arms that suit rooms like these, by name, fitted on them where need be.
 
     They are ``vote``, ``best solo``, ``best by subject`` where there are subjects, and ``mean``
-    where it can differ from the vote. Live rooms get only the vote, since each arm is paid for.
+    where it can differ from the vote. Live rooms get only the vote, since each arm is paid for, and
+    rooms that hold only scores get no vote.
+
+    >>> hk.compare(test, {"mine": my_arm, **hk.arms.baselines(train)})
     """
     require_rooms(train)
-    arms: dict[str, Arm] = {"vote": Vote()}
-    if not train.has_arrays:
+    arms: dict[str, Arm] = {"vote": Vote()} if "answers" in train.offers else {}
+    if "record" not in train.offers:
         return arms
     if not Mean().reduces_to(train):
         arms["mean"] = Mean()

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from inspect import iscoroutine
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import run_blocking
@@ -10,10 +12,11 @@ from hivekit.lab.arms.base import Arm, Decision
 from hivekit.lab.rooms import Room
 
 
-class Custom(Arm):
+class Custom(Arm, tag="Custom"):
     """Decides with a function from a room to an option, sync or async."""
 
     function: Callable[[Room], Any]
+    """From a room to an option, or to None for no decision."""
 
     def decide(self, room: Room) -> Decision | str | None:
         answer = self.function(room)
@@ -39,6 +42,10 @@ def as_arm(given: object, name: str = "arm") -> Arm:
         else "Give one of hk.arms, or a function from a room to an option."
     )
     raise InputError(f"{name} is of type {type(given).__name__}, which is not an arm. {remedy}")
+
+
+HeldArm = Annotated[SerializeAsAny[Arm], BeforeValidator(lambda given: as_arm(given))]
+"""The type of a field that holds another arm."""
 
 
 def default_name(given: object) -> str:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from hivekit.core.errors import InputError
 from hivekit.lab.arms.base import Arm
-from hivekit.lab.rooms import Rooms
+from hivekit.lab.rooms import Rooms, require
 from hivekit.lab.rooms.base import require_rooms
 
 
@@ -31,10 +31,21 @@ class Fittable(Arm):
         """The value of this arm's ``fitted`` field, learnt from ``rooms``."""
 
     def fit(self, rooms: Rooms) -> Self:
-        """A copy fitted on ``rooms``. Score it on other rooms: it warns on these."""
+        """A copy fitted on ``rooms``. Score it on other rooms: it warns on these.
+
+        >>> hk.compare(test, hk.arms.Weighted().fit(train))
+        """
         require_rooms(rooms)
-        fitted = self.replace(fitted=self.learn(rooms), fitted_with=_fit_values(self))
-        return fitted.having_seen(rooms)
+        return self.replace(_learnt(self, rooms)).having_seen(rooms)
+
+    def fit_held(self, rooms: Rooms) -> Self:
+        """A copy whose held arms are fitted, if they were not. :meth:`learn` is called on it."""
+        unfitted = {
+            name: arm.fit(rooms)
+            for name, arm in self.held().items()
+            if isinstance(arm, Fittable) and arm.fitted is None
+        }
+        return self.model_copy(update=unfitted) if unfitted else self
 
     def prepare(self, rooms: Rooms) -> Self:
         if self.fitted is None and not self.runs_unfitted:
@@ -67,11 +78,19 @@ class SharedFits:
         """The arm, fitted if it learns. It is not marked as having seen the rooms."""
         if not isinstance(arm, Fittable):
             return arm
-        values = _fit_values(arm)
-        key = (type(arm), *values.items())
+        # A held arm that was fitted beforehand has no setting that would tell it from another.
+        key = (type(arm), *_fit_values(arm).items(), *arm.held().values())
         if key not in self._learnt:
-            self._learnt[key] = arm.learn(self._rooms)
-        return arm.replace(fitted=self._learnt[key], fitted_with=values)
+            self._learnt[key] = _learnt(arm, self._rooms)
+        return arm.replace(self._learnt[key])
+
+
+def _learnt(arm: Fittable, rooms: Rooms) -> dict[str, Any]:
+    """The fields that a fit sets."""
+    for need in sorted(arm.needs()):
+        require(rooms, need, who=type(arm).__name__)
+    whole = arm.fit_held(rooms)
+    return {**whole.held(), "fitted": whole.learn(rooms), "fitted_with": _fit_values(whole)}
 
 
 def _fit_values(arm: Fittable) -> dict[str, str]:

@@ -1,57 +1,59 @@
 """Arms that ask everyone at once and pool what they say."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from collections.abc import Iterable, Set
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from hivekit.lab.arms.base import Arm, Decisions, require_members
-from hivekit.lab.rooms import Chunk, Reading, RecordedRooms, Room, Rooms
+from hivekit.lab.rooms import Chunk, Offer, Reading, Room, Rooms
 from hivekit.lab.rooms.chunk import NO_OPTION, Flags, Ints, across
 from hivekit.lab.rooms.room import leaders
 
 
-class Vote(Arm):
+class Pooling(Arm):
+    """An arm that compares the answers of several members."""
+
+    def needs(self) -> Set[Offer]:
+        return {"answers"}
+
+
+class Vote(Pooling, tag="Vote", positional=("members",)):
     """Each member casts one ballot, and the option with the most wins.
 
     A member with no answer casts none, and with no ballots there is no decision. A tie is drawn;
     in a simulated room it goes to the tied option whose first ballot came last.
     """
 
+    fixed_calls: ClassVar[bool] = True
+
     members: tuple[str, ...] | None = Field(default=None, min_length=1)
     """Who votes. None: everyone."""
-
-    if not TYPE_CHECKING:
-
-        def __init__(self, members=None, **fields):
-            super().__init__(members=members, **fields)
-
-        __init__.__pydantic_base_init__ = True
 
     def prepare(self, rooms: Rooms) -> Self:
         require_members(self, self.members or (), rooms)
         return self
 
     def decide(self, room: Room) -> str | None:
-        voters = [name for name in room.members if self._votes(name)]
+        voters = room.present(name for name in room.members if self._votes(name))
         tied = leaders(count_ballots(room.ask_all(voters)))
-        return tied[-1] if tied and room.kind == "simulated" else room.break_tie(tied)
+        return tied[-1] if tied and "ratings" in room.offers else room.break_tie(tied)
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         voting = np.array([self._votes(name) for name in chunk.members])
         ballots = chunk.favourites[:, voting]
-        tied = most_voted(chunk, chunk.votes if voting.all() else chunk.count(ballots))
-        simulated = chunk.kind == "simulated"
-        choice = _last_to_appear(ballots, tied) if simulated else chunk.break_ties(tied)
-        return Decisions.of(choice, int(voting.sum()), 1, chunk.cost_of(voting))
+        tied = most_voted(chunk.votes if voting.all() else chunk.count(ballots))
+        in_order = "ratings" in chunk.offers
+        choice = _last_to_appear(ballots, tied) if in_order else chunk.break_ties(tied)
+        return Decisions.asking(chunk, choice, voting, 1)
 
     def _votes(self, member: str) -> bool:
         return self.members is None or member in self.members
 
 
-class Runoff(Arm):
+class Runoff(Pooling, tag="Runoff"):
     """A vote, and if the lead is tied, a second vote by everyone among the leaders.
 
     A recorded member who reads the leaders alike abstains from the second vote. A second tie is
@@ -65,26 +67,26 @@ class Runoff(Arm):
         return room.break_tie(tied)
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
-        tied = most_voted(chunk, chunk.votes)
+        tied = most_voted(chunk.votes)
         rounds = 1 + (across(np.add, tied.astype(np.int32)) > 1)
         again = np.flatnonzero(rounds > 1)
         second = np.full_like(chunk.favourites, NO_OPTION)
         second[again] = _second_ballots(chunk, again, tied[again])
         choice = chunk.break_ties(tied & chunk.leaders(chunk.count(second)))
-        return Decisions.of(
-            choice, rounds * len(chunk.members), rounds, chunk.cost_of(rounds[:, None])
-        )
+        return Decisions.asking(chunk, choice, rounds[:, None], rounds)
 
     def reduces_to(self, rooms: Rooms) -> str | None:
         return _vote_without_probabilities(rooms)
 
 
-class Mean(Arm):
+class Mean(Pooling, tag="Mean"):
     """The option with the greatest sum of the members' scores.
 
     If nobody answers there is no decision. A tie is drawn; in a simulated room it goes to the last
     option.
     """
+
+    fixed_calls: ClassVar[bool] = True
 
     def decide(self, room: Room) -> str | None:
         readings = room.ask_all()
@@ -99,12 +101,14 @@ class Mean(Arm):
         return _vote_without_probabilities(rooms)
 
 
-class Borda(Arm):
+class Borda(Pooling, tag="Borda"):
     """The option with the greatest sum of the members' ranks.
 
     Options that a member reads alike share a rank, and a tie is drawn. In a simulated room the
     later option has the higher rank, and wins a tie. If nobody answers there is no decision.
     """
+
+    fixed_calls: ClassVar[bool] = True
 
     def decide(self, room: Room) -> str | None:
         readings = room.ask_all()
@@ -115,14 +119,14 @@ class Borda(Arm):
             for slot, option in enumerate(room.options):
                 for other, rival in enumerate(room.options):
                     lead = reading.scores[option] - reading.scores[rival]
-                    if not lead and room.kind == "simulated":
+                    if not lead and "ratings" in room.offers:
                         lead = slot - other
                     points[option] += (lead > 0) - (lead < 0)
         return room.best(points)
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         scores = chunk.scores
-        if chunk.kind == "simulated":
+        if "ratings" in chunk.offers:
             scores = np.add(scores * chunk.n_slots, np.arange(chunk.n_slots), dtype=np.int32)
         points = np.zeros_like(scores)
         for rival in range(chunk.n_slots):
@@ -138,14 +142,15 @@ def count_ballots(readings: Iterable[Reading]) -> Counter[str]:
     return Counter(one.favourite for one in readings if one.favourite is not None)
 
 
-def most_voted(chunk: Chunk, votes: Ints) -> Flags:
+def most_voted(votes: Ints) -> Flags:
     """Which slots lead each room's vote. With no ballots, none does."""
-    return chunk.leaders(votes) & (votes > 0)
+    tied: Flags = (votes == across(np.maximum, votes)[:, None]) & (votes > 0)
+    return tied
 
 
 def ask_everyone(chunk: Chunk, choice: Ints) -> Decisions:
     """Decisions that cost one call to each member, in one round."""
-    return Decisions.of(choice, len(chunk.members), 1, chunk.cost_of(np.ones(1)))
+    return Decisions.asking(chunk, choice, 1, 1)
 
 
 def _greatest_sum(chunk: Chunk, points: Ints) -> Decisions:
@@ -172,13 +177,13 @@ def _second_ballots(chunk: Chunk, rooms: Ints, running: Flags) -> Ints:
     preferred = running_by_member & (scores == top)
     ranks = np.arange(chunk.n_slots) if chunk.tie_ranks is None else chunk.tie_ranks[rooms, None, :]
     ballots = np.where(preferred, ranks, -1).argmax(axis=2)
-    if chunk.kind != "simulated":
+    if "ratings" not in chunk.offers:
         ballots[(preferred == running_by_member).all(axis=2)] = NO_OPTION
     still_running = (favourites >= 0) & np.take_along_axis(running, favourites, axis=1)
     return np.where(still_running, favourites, ballots)
 
 
 def _vote_without_probabilities(rooms: Rooms) -> str | None:
-    if isinstance(rooms, RecordedRooms) and not rooms.has_probabilities:
+    if "record" in rooms.offers and rooms.offers.isdisjoint({"probabilities", "ratings"}):
         return "Vote, since the record has no probabilities"
     return None

@@ -1,6 +1,7 @@
 """Arms in which one member answers for the room."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from functools import cache
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -24,18 +25,11 @@ from hivekit.lab.simulation import Rng, mix
 _SELECTOR_SALT = 0x726F7574
 
 
-class OneMember(Arm):
+class OneMember(Arm, positional=("member",)):
     """An arm that asks one named member."""
 
     member: str | None = None
     """Who answers. None: the first of the rooms' members."""
-
-    if not TYPE_CHECKING:
-
-        def __init__(self, member=None, **fields):
-            super().__init__(member=member, **fields)
-
-        __init__.__pydantic_base_init__ = True
 
     def prepare(self, rooms: Rooms) -> Self:
         if self.member is None:
@@ -44,32 +38,39 @@ class OneMember(Arm):
         return self
 
 
-class Solo(OneMember):
+class Solo(OneMember, tag="Solo"):
     """One named member answers. If it gives no answer, there is no decision."""
+
+    fixed_calls: ClassVar[bool] = True
 
     def decide(self, room: Room) -> str | None:
         return room.ask(self.member or room.members[0]).favourite
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
-        member = chunk.members.index(self.member or chunk.members[0])
-        return _answers_of(chunk, np.full(len(chunk), member))
+        return Decisions.from_member(chunk, chunk.members.index(self.member or chunk.members[0]))
 
     def search_space(self, rooms: Rooms) -> SearchSpace:
         return {"member": list(rooms.members)}
 
 
-class RandomResponder(Arm):
+class RandomResponder(Arm, tag="RandomResponder"):
     """The responder ladder at an auto desk, with a selector that knows nothing and picks by lot."""
+
+    fixed_calls: ClassVar[bool] = True
 
     def decide(self, room: Room) -> str | None:
         candidates = _candidate_seats(len(room.members))
         return room.ask(room.members[candidates[_lot(room.seed, len(candidates))]]).favourite
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
-        candidates = _candidate_seats(len(chunk.members))
-        seat = np.array(candidates)[_lot(chunk.seeds, len(candidates))]
+        everyone = np.array([len(chunk.members)])
+        sizes = everyone if chunk.present is None else chunk.present.sum(axis=1)
+        seat = np.zeros(len(chunk), dtype=np.intp)
+        for size in np.unique(sizes[sizes > 0]).tolist():
+            candidates = np.array(_candidate_seats(size))
+            seat = np.where(sizes == size, candidates[_lot(chunk.seeds, len(candidates))], seat)
         member = seat if chunk.seats is None else chunk.seats[np.arange(len(chunk)), seat]
-        return _answers_of(chunk, member)
+        return Decisions.from_member(chunk, member)
 
 
 class Picks(Value):
@@ -79,13 +80,14 @@ class Picks(Value):
     subjects: dict[str, str]
 
 
-class BestSolo(Fittable):
+class BestSolo(Fittable, tag="BestSolo"):
     """The member who was right most often in training answers alone.
 
     On a subject, a tie goes to the member who is better overall, and then by name.
     """
 
     fit_settings: ClassVar[tuple[str, ...]] = ()
+    fixed_calls: ClassVar[bool] = True
 
     by_subject: bool = False
     """Whether each subject has its own best member. A new subject gets the overall one."""
@@ -94,11 +96,10 @@ class BestSolo(Fittable):
 
     def learn(self, rooms: Rooms) -> Picks:
         training = Training.of(rooms)
-        right = training.right
-        by_strength = np.argsort(-right.sum(axis=0), kind="stable")
+        by_strength = np.argsort(-training.accuracy(), kind="stable")
 
         def best_in(rows: Ints) -> str:
-            return training.members[int(by_strength[right[rows].sum(axis=0)[by_strength].argmax()])]
+            return training.members[int(by_strength[training.accuracy(rows)[by_strength].argmax()])]
 
         subjects = {subject: best_in(rows) for subject, rows in training.by_subject.items()}
         return Picks(overall=training.members[by_strength[0]], subjects=subjects)
@@ -122,9 +123,10 @@ class BestSolo(Fittable):
         subjects, subject_of = subjects_of(chunk, self.by_subject)
         present, place = np.unique(subject_of, return_inverse=True)
         members = [chunk.members.index(self.member_for(subjects[index])) for index in present]
-        return _answers_of(chunk, np.array(members)[place])
+        return Decisions.from_member(chunk, np.array(members)[place])
 
 
+@cache
 def _candidate_seats(size: int) -> list[int]:
     """The seats that the ladder lets its selector pick from, or the one it settles on itself."""
     seats = tuple(map(str, range(size)))
@@ -138,9 +140,3 @@ def _candidate_seats(size: int) -> list[int]:
 
 def _lot(seed: Any, size: int) -> Any:
     return Rng(mix(seed, _SELECTOR_SALT)).below(size)
-
-
-def _answers_of(chunk: Chunk, member: Ints) -> Decisions:
-    rooms = np.arange(len(chunk))
-    cost = None if chunk.costs is None else chunk.costs[rooms, member]
-    return Decisions.of(chunk.favourites[rooms, member], 1, 1, cost)

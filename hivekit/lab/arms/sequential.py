@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice, product
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,11 +13,11 @@ from pydantic import Field
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS
-from hivekit.lab.arms.base import Decisions, SearchSpace
+from hivekit.lab.arms.base import Decision, Decisions, SearchSpace
 from hivekit.lab.arms.fitting import Skill, subjects_of
 from hivekit.lab.arms.pooling import most_voted
 from hivekit.lab.arms.weighted import Weighing
-from hivekit.lab.rooms import Chunk, RecordedRooms, Room, Rooms
+from hivekit.lab.rooms import Chunk, Room, Rooms
 from hivekit.lab.rooms.chunk import Ints
 
 
@@ -29,7 +31,7 @@ class _Queue:
     """After each call, the lead above which the asking stops."""
 
 
-class Sequential(Weighing):
+class Sequential(Weighing, tag="Sequential"):
     """Who answers and when to stop, as one policy. Each call is a round.
 
     Fitted, it first asks the member who is best on the room's subject, then the others by weight,
@@ -50,8 +52,8 @@ class Sequential(Weighing):
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
     """Unfitted: how likely it must be that the leader is truly more popular than the runner-up."""
     max_calls: int | None = Field(default=None, ge=1, le=MAX_MEMBERS)
-    """The most calls in any one room. None: one for each member. Only an unfitted arm on live
-    rooms goes round the members again."""
+    """The most calls in any one room. None: one for each member, or for each recorded sample. Only
+    an unfitted arm goes round the members again, where they are live or have more samples."""
     thrift: float = Field(default=0.0, ge=0, le=4, json_schema_extra={"usual": [0, 1]})
     """Fitted: how much the cost column matters. Members are ranked by merit / price ** thrift."""
 
@@ -74,20 +76,12 @@ class Sequential(Weighing):
         return [members[index] for index in self._queue(subject).members]
 
     def decide(self, room: Room) -> str | None:
-        if self.fitted is None:
-            calls = self._most_calls(len(room.members), may_repeat=room.kind == "live")
-            members = [room.members[call % len(room.members)] for call in range(calls)]
-            weights, queue = [1] * calls, None
-        else:
-            queue = self._queue(room.subject)
-            members = [self.fitted.members[index] for index in queue.members]
-            weights = queue.weights
         totals: Counter[str] = Counter()
-        for call, (member, weight) in enumerate(zip(members, weights, strict=True)):
-            if (ballot := room.ask(member).favourite) is not None:
+        for member, weight, safe_lead in self._turns(room):
+            if member in room.members and (ballot := room.ask(member).favourite) is not None:
                 totals[ballot] += weight
             first, second, *_ = [*sorted(totals.values(), reverse=True), 0, 0]
-            bar = _beta_lead(second, self.confidence) if queue is None else queue.safe_leads[call]
+            bar = _beta_lead(second, self.confidence) if safe_lead is None else safe_lead
             if first - second > bar:
                 break
         return room.best(totals)
@@ -95,29 +89,41 @@ class Sequential(Weighing):
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         members, weights, safe_leads, queue_of = self._queues(chunk)
         totals = np.zeros((len(chunk), chunk.n_slots + 1), dtype=np.int64)
-        asked = np.zeros(chunk.favourites.shape, dtype=bool)
+        asked = np.zeros(chunk.favourites.shape, dtype=np.int32)
         calls = np.zeros(len(chunk), dtype=np.int32)
         rooms = np.arange(len(chunk))
-        for call in range(members.shape[1]):
+        laps = chunk.record.depth if self.fitted is None else 1
+        for turn, (sample, place) in enumerate(product(range(laps), range(members.shape[1]))):
             queue = queue_of[rooms]
-            member = members[queue, call]
-            asked[rooms, member] = True
-            calls[rooms] += 1
+            member = members[queue, place]
+            asked[rooms, member] = sample + 1
+            full = chunk.record.counts is None
+            calls[rooms] += 1 if full else sample < chunk.sample_counts[rooms, member]
             # A ballot of -1 lands in the spare last column.
-            totals[rooms, chunk.favourites[rooms, member]] += weights[queue, call]
+            totals[rooms, chunk.samples[rooms, member, sample]] += weights[queue, place]
             first, second = _top_two(totals[rooms, :-1])
             if safe_leads is None:
-                leads = [_beta_lead(votes, self.confidence) for votes in range(call + 1)]
-                rooms = rooms[first - second <= np.array(leads)[second]]
+                leads = np.array([_beta_lead(votes, self.confidence) for votes in range(turn + 1)])
+                may_go_on = calls[rooms] < (self.max_calls or np.inf)
+                rooms = rooms[may_go_on & (first - second <= leads[second])]
             else:
-                rooms = rooms[first - second <= safe_leads[queue, call]]
-        choice = chunk.break_ties(most_voted(chunk, totals[:, :-1]))
-        return Decisions.of(choice, calls, calls, chunk.cost_of(asked))
+                rooms = rooms[first - second <= safe_leads[queue, place]]
+            if not len(rooms):
+                break
+        if laps > 1:
+            asked = np.minimum(asked, chunk.sample_counts)
+        return Decisions.asking(chunk, chunk.break_ties(most_voted(totals[:, :-1])), asked, calls)
+
+    def why(self, room: Room, decision: Decision) -> str:
+        could_go_on = room.calls < (self.max_calls or len(room.members))
+        early = f" The lead was safe after {room.calls} call(s)." if could_go_on else ""
+        return super().why(room, decision) + (early if decision.option is not None else "")
 
     def reduces_to(self, rooms: Rooms) -> str | None:
-        if self.fitted is None and len(rooms.members) <= _beta_lead(0, self.confidence) + 1:
-            never_stops = rooms.kind == "recorded" and self.max_calls is None
-            return "Vote, since too few members vote for it to stop early" if never_stops else None
+        too_few = len(rooms.members) <= _beta_lead(0, self.confidence) + 1
+        as_vote = rooms.offers.isdisjoint({"samples", "ratings"}) and self.max_calls is None
+        if self.fitted is None and too_few and as_vote:
+            return "Vote, since too few members vote for it to stop early"
         return None
 
     def notes(self, rooms: Rooms) -> list[str]:
@@ -130,17 +136,24 @@ class Sequential(Weighing):
 
     def search_space(self, rooms: Rooms) -> SearchSpace:
         space: dict[str, Any] = {"margin": (0.0, 3.0)}
-        if isinstance(rooms, RecordedRooms) and rooms.has_costs:
+        if "costs" in rooms.offers:
             space["thrift"] = [0.0, 0.25, 0.5, 1.0]
         return space
 
-    def _most_calls(self, members: int, *, may_repeat: bool = False) -> int:
-        wanted = self.max_calls or members
-        return wanted if may_repeat else min(wanted, members)
+    def _turns(self, room: Room) -> Iterator[tuple[str, int, float | None]]:
+        """Whom to ask next, what its ballot weighs, and if fitted, the lead that is safe then."""
+        if self.fitted is not None:
+            queue = self._queue(room.subject)
+            members = [self.fitted.members[index] for index in queue.members]
+            room.present(members)
+            yield from zip(members, queue.weights, queue.safe_leads, strict=True)
+            return
+        most = self.max_calls or (len(room.members) if "new calls" in room.offers else None)
+        yield from islice(((member, 1, None) for member in _laps(room)), most)
 
     def _queue(self, subject: str | None) -> _Queue:
         skill = self._skills().on(subject if self.by_subject else None)
-        members = _ranked(skill, self.thrift)[: self._most_calls(len(skill.weights))]
+        members = _ranked(skill, self.thrift)[: self.max_calls]
         weights = [skill.weights[index] for index in members]
         safe_leads = []
         for call in range(len(members)):
@@ -158,8 +171,16 @@ class Sequential(Weighing):
             weights = np.array([queue.weights for queue in queues])
             return members, weights, np.array([queue.safe_leads for queue in queues]), subject_of
         in_order = np.broadcast_to(np.arange(len(chunk.members)), chunk.favourites.shape)
-        seats = chunk.by_seat(in_order)[:, : self._most_calls(len(chunk.members))]
+        seats = chunk.by_seat(in_order)
         return seats, np.broadcast_to(1, seats.shape), None, np.arange(len(chunk))
+
+
+def _laps(room: Room) -> Iterator[str]:
+    """The members in seat order, and round again for as long as some have more samples."""
+    due = room.members
+    while due:
+        yield from due
+        due = tuple(member for member in due if room.samples_left(member))
 
 
 def _ranked(skill: Skill, thrift: float) -> list[int]:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from hivekit.lab.arms.base import Decisions, Poll, SearchSpace, require_members
+from hivekit.lab.arms.base import Decision, Decisions, Poll, SearchSpace, require_members
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.fitting import WEIGHT_UNIT, Skills, learn_skills, subjects_of
-from hivekit.lab.arms.pooling import most_voted
+from hivekit.lab.arms.pooling import Pooling, most_voted
 from hivekit.lab.rooms import Chunk, Room, Rooms
 
 
-class Weighing(Fittable):
+class Weighing(Fittable, Pooling):
     """What :class:`Weighted` and :class:`Sequential` share: a fitted weight for each ballot."""
 
     fit_settings: ClassVar[tuple[str, ...]] = ("shrinkage",)
@@ -61,26 +61,41 @@ class Weighing(Fittable):
         column = room.subject if room.subject in table else "overall"
         return dataclasses.replace(poll, weights=dict(table[column]))
 
+    def why(self, room: Room, decision: Decision) -> str:
+        if self.fitted is None:
+            return super().why(room, decision)
+        skill = self.fitted.on(room.subject if self.by_subject else None)
+        weights = dict(zip(self.fitted.members, skill.weights, strict=True))
+        totals: Counter[str] = Counter()
+        for _, one in room.heard:
+            if one.favourite is not None and one.member in weights:
+                totals[one.favourite] += weights[one.member]
+        weighed = ", ".join(f"{o} {total / WEIGHT_UNIT:.2f}" for o, total in totals.most_common())
+        return super().why(room, decision) + (f" By weight: {weighed}." if weighed else "")
+
     def _skills(self) -> Skills:
         if self.fitted is None:
             raise self._unfitted_error()
         return self.fitted
 
 
-class Weighted(Weighing):
+class Weighted(Weighing, tag="Weighted"):
     """A vote with weights fitted for each member, and for each subject where there are any.
 
     A member with no answer casts no ballot, and with no ballots there is no decision. A tie is
     drawn; in a simulated room it goes to the last option.
     """
 
+    fixed_calls: ClassVar[bool] = True
+
     def decide(self, room: Room) -> str | None:
         skills = self._skills()
-        weights = skills.on(room.subject if self.by_subject else None).weights
+        skill = skills.on(room.subject if self.by_subject else None)
+        weights = dict(zip(skills.members, skill.weights, strict=True))
         totals: Counter[str] = Counter()
-        for reading, weight in zip(room.ask_all(skills.members), weights, strict=True):
+        for reading in room.ask_all(room.present(skills.members)):
             if reading.favourite is not None:
-                totals[reading.favourite] += weight
+                totals[reading.favourite] += weights[reading.member]
         return room.best(totals)
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
@@ -89,8 +104,8 @@ class Weighted(Weighing):
         weights = np.array([skills.on(subject).weights for subject in subjects])[subject_of]
         totals = chunk.count(chunk.favourites[:, skills.columns(chunk)], weights)
         asked = np.isin(chunk.members, skills.members)
-        choice = chunk.break_ties(most_voted(chunk, totals))
-        return Decisions.of(choice, len(skills.members), 1, chunk.cost_of(asked))
+        choice = chunk.break_ties(most_voted(totals))
+        return Decisions.asking(chunk, choice, asked, 1)
 
     def search_space(self, rooms: Rooms) -> SearchSpace:
         if not rooms.subjects:

@@ -1,93 +1,64 @@
-"""Asking one model one multiple-choice question, and finding the option in its reply."""
+"""What a live member is sent. Stored replies are found by these words, so they must not change."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from hivekit.host.models import Reply
+from hivekit.core.answers import find_answer
+from hivekit.core.errors import InputError
+from hivekit.host.models import Message
 from hivekit.host.seats import ChatSeat
-
-_ANNOUNCEMENT = re.compile(
-    r"""(?<!wrong\ )(?<!incorrect\ )\banswer\b[*_"'\s]*+
-    (?:is\b|(?P<supposed>would\ be\b)|[:=])[:*_"'\s]*+ | \\boxed\{(?:\\text\w*+\{)?""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_LABEL = re.compile(
-    r"(?i:option\s++)?[#(\[{$*_\"']{0,4}(?P<label>[A-Za-z]|\d{1,4})(?![^\W_]|'\w|\.\d)"
-)
-_GOES_ON_AS_PROSE = re.compile(r" (?!because\b|since\b)\w")
-_SECOND_LABEL = re.compile(
-    r"[)*]*+\s*+(?:(?:or|and|/)\s*+[(*]*+(?:[A-Z]|\d++)\b|,\s*+[(*]*+[A-Z](?:,|\W*+$))"
-)
-_LONGEST_ANSWER = 400
+from hivekit.lab.rooms.room import Prompt
 
 
-def poll(seat: ChatSeat, question: str, options: Mapping[str, str]) -> Reply:
-    """Put a question to a seat on its own. ``options`` maps each label to its text."""
-    listed = "\n".join(f"{label}. {text}" for label, text in options.items())
-    noun = "number" if next(iter(options)).isdecimal() else "letter"
+@dataclass(frozen=True)
+class Ask:
+    """One call to one member."""
+
+    member: str
+    messages: list[Message]
+    options: Mapping[str, str]
+    """The text of each label that the reply may name. With none, its answer is free."""
+    sample: int
+    schema: Mapping[str, Any] | None = None
+    role: str = "poll"
+
+
+def poll(
+    member: str, seat: ChatSeat, question: str, options: Mapping[str, str], sample: int
+) -> Ask:
+    """A question for a member on its own."""
+    answer: dict[str, Any] = {"type": "string"}
+    wanted, field = "your answer", "your answer alone"
+    if options:
+        noun = "number" if next(iter(options)).isdecimal() else "letter"
+        wanted, field = f"one {noun}", f"the {noun} of the right option"
+        answer["enum"] = list(options)
+        question += "\n\n" + "\n".join(f"{label}. {text}" for label, text in options.items())
     schema = None
-    ask = f'Reason briefly if you need to. End with a line that says "Answer:" and one {noun}.'
+    request = f'Reason briefly if you need to. End with a line that says "Answer:" and {wanted}.'
     if seat.structured:
-        ask = f'Reply with one JSON object, whose "answer" is the {noun} of the right option.'
+        request = f'Reply with one JSON object, whose "answer" is {field}.'
         schema = {
             "type": "object",
-            "properties": {"answer": {"type": "string", "enum": list(options)}},
+            "properties": {"answer": answer},
             "required": ["answer"],
             "additionalProperties": False,
         }
-    system = [{"role": "system", "content": seat.system}] if seat.system else []
-    user = {"role": "user", "content": f"{question}\n\n{listed}\n\n{ask}"}
-    return seat.model.complete([*system, user], schema=schema)
+    return Ask(member, said(seat, f"{question}\n\n{request}"), options, sample, schema)
 
 
-def find_choice(text: str, options: Mapping[str, str]) -> str | None:
-    """The label of the option that a reply chooses, or None if that is unclear.
-
-    The last "Answer: ..." or ``\\boxed{...}`` that names one option counts. Failing that, the reply
-    may open with an option, or be one line that mentions the text of a single option.
-    """
-    found = list(_ANNOUNCEMENT.finditer(text))
-    # "If x were negative, the answer would be C" does not take back an "Answer: B".
-    starts = [m.end() for m in found if not m["supposed"]] or [m.end() for m in found]
-    for start in reversed(starts[-20:]):
-        line = text[start : start + _LONGEST_ANSWER].partition("\n")[0]
-        if choice := _opens_with(line, options) or _only_mention(line, options):
-            return choice
-    if starts or "wrong answer" in text.lower():
-        return None
-    line, _, rest = text.strip().partition("\n")
-    if len(line) > _LONGEST_ANSWER or _opens_with(rest.lstrip()[:_LONGEST_ANSWER], options):
-        return None  # It goes through the options one by one.
-    return _opens_with(line, options) or (None if rest else _only_mention(line, options))
+def said(seat: ChatSeat, prompt: Prompt) -> list[Message]:
+    """Chat messages as they are, or a text after the seat's system message."""
+    if isinstance(prompt, str) and prompt.strip():
+        system = [{"role": "system", "content": seat.system}] if seat.system else []
+        return [*system, {"role": "user", "content": prompt}]
+    if not (prompt and isinstance(prompt, Sequence) and all(isinstance(m, dict) for m in prompt)):
+        raise InputError(
+            f"The prompt is {prompt!r:.80}. "
+            f'Give a text, or a list of {{"role": ..., "content": ...}}.'
+        )
+    return list(prompt)  # type: ignore[arg-type]
 
 
-def _opens_with(line: str, options: Mapping[str, str]) -> str | None:
-    match = _LABEL.match(line)
-    if not match or _SECOND_LABEL.match(line, match.end()):
-        return None
-    written = match["label"]
-    # "A" and "I" are words too, and so is any letter in lower case.
-    if (written in "AI" or written.islower()) and _GOES_ON_AS_PROSE.match(line, match.end()):
-        return None
-    return written.upper() if written.upper() in options else None
-
-
-def _only_mention(line: str, options: Mapping[str, str]) -> str | None:
-    said = f" {_words(line)} "
-    if re.search(r" (?:not|never|isn t|cannot) ", said):
-        return next((label for label, text in options.items() if said == f" {_words(text)} "), None)
-    found = {label: words for label, text in options.items() if (words := _words(text))}
-    found = {label: words for label, words in found.items() if f" {words} " in said}
-    # "Mr. X" is no mention where it is only the start of "Mr. X's son".
-    longest = max(found, key=lambda label: len(found[label]), default=None)
-    if longest is None:
-        return None
-    rest = said.replace(f" {found.pop(longest)} ", " ")
-    twin = any(
-        f" {words} " in rest or words == _words(options[longest]) for words in found.values()
-    )
-    return None if twin else longest
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"-?\d++(?:[./]\d++)*+|[^\W_]++", text.casefold()))
+find_choice = find_answer

@@ -1,33 +1,39 @@
 """One task before live members."""
 
 import hashlib
+import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
 from functools import partial
 from string import ascii_uppercase
 
 from pydantic import Field
 
+from hivekit.core.answers import Extract, canonical, read_answer, without_reasoning
 from hivekit.core.deliberation import EpisodePolicy
+from hivekit.core.errors import InputError
 from hivekit.core.values import Policy
-from hivekit.host.bridge import gather
 from hivekit.host.episode import Episode, Stopped
 from hivekit.host.limits import LimitReached
-from hivekit.host.models import Meter, Reply
+from hivekit.host.models import Message, Reply
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.progress import watching
-from hivekit.host.replies import clean_reply
 from hivekit.host.seats import ChatSeat, seats_fingerprint
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
-from hivekit.lab.live.polling import find_choice, poll
+from hivekit.host.spending import Meter
+from hivekit.lab.live.polling import Ask, poll, said
 from hivekit.lab.live.tasks import Task
-from hivekit.lab.rooms import Reading, Room, RoomError, draws
+from hivekit.lab.questions import draws
+from hivekit.lab.questions.keys import Judge, grade
+from hivekit.lab.rooms import Offer, Reading, Room, RoomError
+from hivekit.lab.rooms.room import Prompt
 
 _LONE_CAPITAL = re.compile(r"\b[A-E]\b(?!\s+[a-z])")
 
 
-class LiveSettings(Policy):
+class LiveSettings(Policy, tag="LiveSettings"):
     """How tasks are laid before live members."""
 
     seed: int = Field(default=0, ge=0)
@@ -44,6 +50,8 @@ class LiveRoom(Room):
     ``calls``, ``tokens`` and ``cost`` are what the arm needs, whether or not a cache supplied it.
     """
 
+    meter: Meter
+
     def __init__(
         self,
         id: str,
@@ -52,6 +60,8 @@ class LiveRoom(Room):
         seats: Mapping[str, ChatSeat],
         settings: LiveSettings,
         meter: Meter,
+        offers: Set[Offer],
+        extract: Extract,
     ) -> None:
         # The first repeat is laid out alike however many follow, so adding some pays only for them.
         name = id if repeat else task.question_id
@@ -62,40 +72,88 @@ class LiveRoom(Room):
         super().__init__(
             id=id,
             kind="live",
+            offers=offers,
             members=draws.shuffled(list(seats), seed, "seat"),
-            options=labels,
-            truth=labels[texts.index(task.gold)],
+            options=labels or None,
             seed=seed,
             subject=task.subject,
             task=task.question,
             option_texts=dict(zip(labels, texts, strict=True)),
             settings=dict(settings),
         )
-        self.tokens = 0
-        self.member_costs: dict[str, float | None] = {}
-        """What each member's latest reading cost."""
-        self._source, self._repeat = task, repeat
-        self._seats, self._meter = seats, meter
+        self.meter, self.repeat = meter, repeat
+        self.run: str | None = None
+        """The stored run, if any, under which an arm wants the room's calls recorded."""
+        self.question_id = task.question_id
+        self.replies: list[Reply] = []
+        """The reply behind each reading that was heard."""
+        self._shared_facts, self._hidden_facts = task.shared_facts, task.hidden_facts
+        self._seats, self._extract = seats, extract
+        self._samples_taken: Counter[object] = Counter()
+
+    @property
+    def has_hidden_facts(self) -> bool:
+        return bool(self._hidden_facts)
+
+    @property
+    def private_facts(self) -> dict[str, Sequence[str]]:
+        """Each member's hidden facts. Every fact goes to someone, and everyone gets a fact."""
+        facts, size = self._hidden_facts, len(self.members)
+        seated = enumerate(self.members) if facts else ()
+        return {member: facts[place % len(facts) :: size] for place, member in seated}
+
+    def seat(self, member: str, hidden: Sequence[str] | None = None) -> ChatSeat:
+        """The member with its facts, mixed so that it cannot tell which of them the others lack."""
+        own = self.private_facts.get(member, ()) if hidden is None else hidden
+        if not (facts := [*self._shared_facts, *own]):
+            return self._seats[member]
+        mixed = draws.shuffled(facts, self.seed, "fact")
+        return self._seats[member].told("\n".join(f"- {fact}" for fact in mixed))
+
+    def labels(self) -> dict[str, object]:
+        labels = super().labels()
+        labels |= {"question": self.question_id, "models": seats_fingerprint(self._seats)[:8]}
+        return labels | ({"private_facts": self.private_facts} if self._hidden_facts else {})
+
+    def find_answer(self, text: str) -> str | None:
+        """The answer in a reply, as this room reads it."""
+        return read_answer(text, self.option_texts, extract=self._extract).answer
 
     def peek(self, member: str) -> Reading:
-        return self._poll(member, self._seat(member), sample=0)[0]
+        ask = poll(member, self.seat(member), self.task, self.option_texts, sample=0)
+        return self._reading(ask, self._send(ask))
 
     def ask_informed(self, member: str) -> Reading:
-        """One member's reading when it is told every hidden fact, for one call."""
-        seat = self._seat(member, self._source.hidden_facts)
-        reading, reply = self._poll(member, seat, self.asked[member])
-        self._charge(member, reply)
-        self.pay([member])
-        self.heard.append((self.rounds, reading))
-        return reading
+        (member,) = self._known([member])
+        ask = self._poll(member, self.seat(member, self._hidden_facts), self.option_texts)
+        return self._hear(self._polled([ask]))[0]
+
+    def say_all(self, prompts: Mapping[str, Prompt]) -> list[Reading]:
+        if not isinstance(prompts, Mapping):
+            raise InputError(f"prompts is {prompts!r:.80}. Give a dict of members to prompts.")
+        asks = []
+        for member in self._known(prompts):
+            messages = said(self.seat(member), prompts[member])
+            sample = self._next_sample((member, repr(messages)))
+            asks.append(Ask(member, messages, self.option_texts, sample, role="say"))
+        return self._hear(self._round(asks))
+
+    def messages_for(self, member: str) -> list[Message]:
+        (member,) = self._known([member])
+        return poll(member, self.seat(member), self.task, self.option_texts, sample=0).messages
+
+    def charge(self, member: str, input_tokens: int | None, output_tokens: int | None) -> None:
+        """Add some of a member's tokens to the room's, at the price that its model has now."""
+        usage = Reply(input_tokens=input_tokens, output_tokens=output_tokens)
+        self.add_usage(usage.tokens, self._seats[member].model.cost_of(usage))
 
     def deliberate(self, policy: EpisodePolicy) -> Episode:
         """Run an episode among the members, at a call a turn. A stored one resumes."""
-        seats = {member: self._seat(member) for member in self.members}
+        seats = {member: self.seat(member) for member in self.members}
         identity: list[object] = [
             self.task,
             self.option_texts,
-            self._truth,
+            self.gold,
             self.settings,
             policy.model_dump_json(),
         ]
@@ -107,95 +165,113 @@ class LiveRoom(Room):
             seats,
             policy=policy,
             options=self.option_texts,
-            store=self._meter.store,
-            id=f"{self._meter.account}/{self.id}/{digest}",
-            limits=self._meter,
-            repeat=self._repeat,
-            evidence_first=bool(self._source.hidden_facts)
-            if evidence_first is None
-            else evidence_first,
-            labels=self._labels_for_analysis(),
+            store=self.meter.store,
+            id=f"{self.meter.account}/{self.id}/{digest}",
+            limits=self.meter,
+            repeat=self.repeat,
+            evidence_first=self.has_hidden_facts if evidence_first is None else evidence_first,
+            labels=self.labels(),
         )
         with watching(lambda progress: None):  # The run reports rooms, not rounds.
             outcome = episode.run()
         if isinstance(outcome, Stopped):
             raise (LimitReached if outcome.step == "limit" else RoomError)(outcome.reason)
-        run = self._meter.store.run(episode.id)
+        run = self.meter.store.run(episode.id)
         rounds: dict[int, list[str]] = {}
         for turn in run.turns(prompts=False):
             rounds.setdefault(turn.round, []).append(turn.seat)
         for speakers in rounds.values():
             self.pay(speakers)
-        self._add_usage(*run.usage())
+        self.add_usage(*self.meter.usage(episode.id))
         return episode
 
     def _read(self, members: Sequence[str], among: tuple[str, ...] | None) -> list[Reading]:
-        samples = Counter(self.asked)
-        polls = []
-        for member in members:
-            polls.append(partial(self._poll, member, self._seat(member), samples[member], among))
-            samples[member] += 1
-        endings = sorted(gather(polls), key=lambda ending: ending[0])
+        options = self.option_texts
+        if among is not None and self.free:
+            options = dict(zip(_labels(among, shuffled=True), among, strict=True))
+        elif among is not None:
+            options = {label: options[label] for label in among}
+        return self._polled([self._poll(member, self.seat(member), options) for member in members])
+
+    def _poll(self, member: str, seat: ChatSeat, options: Mapping[str, str]) -> Ask:
+        return poll(member, seat, self.task, options, self._next_sample(member))
+
+    def _next_sample(self, request: object) -> int:
+        self._samples_taken[request] += 1
+        return self._samples_taken[request] - 1
+
+    def _polled(self, asks: Sequence[Ask]) -> list[Reading]:
+        readings = self._round(asks)
+        self.polled += readings
+        return readings
+
+    def _round(self, asks: Sequence[Ask]) -> list[Reading]:
+        sending = self.meter.gather([partial(self._send, ask) for ask in asks])
+        endings = sorted(sending, key=lambda ending: ending[0])
         for _, _, error in endings:
             if error is not None:
                 raise error
-        for _, (reading, reply), _ in endings:
-            self._charge(reading.member, reply)
-        return [reading for _, (reading, _), _ in endings]
+        replies = [reply for _, reply, _ in endings]
+        for ask, reply in zip(asks, replies, strict=True):
+            self.charge(ask.member, reply.input_tokens, reply.output_tokens)
+        self.replies += replies
+        return list(map(self._reading, asks, replies))
 
-    def _poll(
-        self, member: str, seat: ChatSeat, sample: int, among: tuple[str, ...] | None = None
-    ) -> tuple[Reading, Reply]:
-        options = {label: self.option_texts[label] for label in among or self.options}
+    def _send(self, ask: Ask) -> Reply:
+        fields = {"seat": ask.member, "role": ask.role, "repeat": self.repeat, "sample": ask.sample}
         try:
-            with self._meter.charging(seat=member, role="poll", repeat=self._repeat, sample=sample):
-                reply = poll(seat, self.task, options)
+            with self.meter.charging(run=self.run, **fields):
+                return self._seats[ask.member].model.complete(ask.messages, schema=ask.schema)
         except NOT_THE_SEATS_FAULT:
             raise
         except Exception as error:
-            raise RoomError(f"{member}: {describe(error)}") from error
-        choice = find_choice(clean_reply(reply.text), options)
-        scores = Reading.stated(member, choice, list(options)).scores
-        return Reading(
-            member, choice, scores, unparsed=bool(reply.text.strip()) and not choice
-        ), reply
+            raise RoomError(f"{ask.member}: {describe(error)}") from error
 
-    def _seat(self, member: str, hidden: Sequence[str] | None = None) -> ChatSeat:
-        """The member with its facts, mixed so that it cannot tell which of them the others lack."""
-        facts = [*self._source.shared_facts, *(self._dealt(member) if hidden is None else hidden)]
-        if not facts:
-            return self._seats[member]
-        mixed = draws.shuffled(facts, self.seed, "fact")
-        return self._seats[member].told("\n".join(f"- {fact}" for fact in mixed))
+    def _reading(self, ask: Ask, reply: Reply) -> Reading:
+        found = read_answer(reply.text, ask.options, extract=self._extract)
+        answer = found.answer
+        cut_off = reply.finish_reason == "length"
+        if cut_off and found.rule == "last number":
+            answer = None  # It is a step of the working, at which the tokens ran out.
+        options = list(ask.options)
+        stated = reply.probabilities(options, answer) if answer and not self.free else None
+        if self.free and options:
+            answer, options = answer and ask.options[answer], list(ask.options.values())
+        elif self.free:
+            options = [] if answer is None else [answer]
+        return Reading.stated(
+            ask.member,
+            answer,
+            options,
+            stated,
+            unparsed=answer is None and (cut_off or bool(reply.text.strip())),
+            text=without_reasoning(reply.text).strip(),
+            cut_off=cut_off,
+        )
 
-    def _dealt(self, member: str) -> Sequence[str]:
-        """Every fact goes to someone, and everyone gets a fact, however many there are of each."""
-        facts, place = self._source.hidden_facts, self.members.index(member)
-        return facts[place % len(facts) :: len(self.members)] if facts else ()
 
-    def _labels_for_analysis(self) -> dict[str, object]:
-        labels: dict[str, object] = {
-            "arm": self.arm,
-            "room": self.id,
-            "question": self._source.question_id,
-            "subject": self.subject,
-            "truth": self._truth,
-            "models": seats_fingerprint(self._seats)[:8],
-        }
-        if self._source.hidden_facts:
-            labels["private_facts"] = {member: self._dealt(member) for member in self.members}
-        return labels
+@dataclass(frozen=True)
+class TaskKey:
+    """The key to a live room."""
 
-    def _price(self, member: str) -> float:
-        return 0.0  # The true cost is added with each reply.
+    written: str | None
+    """The task's gold."""
+    option_texts: Mapping[str, str]
+    judge: Judge | None
+    meter: Meter
 
-    def _charge(self, member: str, reply: Reply) -> None:
-        cost = self.member_costs[member] = self._seats[member].model.cost_of(reply)
-        self._add_usage(reply.tokens, cost)
+    @property
+    def gold(self) -> str | None:
+        if self.written is None or not self.option_texts:
+            return self.written and (canonical(self.written) or self.written)
+        return next(label for label, text in self.option_texts.items() if text == self.written)
 
-    def _add_usage(self, tokens: int | None, cost: float | None) -> None:
-        self.tokens = None if self.tokens is None or tokens is None else self.tokens + tokens
-        self.cost = None if self.cost is None or cost is None else self.cost + cost
+    def score(self, answer: str | None, asked: Mapping[str, int]) -> float:
+        if self.option_texts and self.judge is None:
+            return math.nan if self.written is None else float(answer == self.gold)
+        # A judge that is a model is paid for under the limits, but is no cost of the arm.
+        with self.meter.charging(role="judge"):
+            return grade(answer and self.option_texts.get(answer, answer), self.written, self.judge)
 
 
 def _labels(texts: Sequence[str], shuffled: bool) -> tuple[str, ...]:

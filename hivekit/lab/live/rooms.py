@@ -1,29 +1,35 @@
 """Rooms whose members are live models."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, ValuesView
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
+from hivekit.core.answers import Extract, read_answer
 from hivekit.core.errors import InputError
 from hivekit.host.limits import Limits
-from hivekit.host.models import ChatModel, Meter, ModelLike, ScriptedModel
+from hivekit.host.models import ChatModel, Model, ModelLike, ScriptedModel
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.seats import ChatSeat
-from hivekit.host.store import StoreLike, open_store
-from hivekit.lab.live.room import LiveRoom, LiveSettings
+from hivekit.host.spending import Meter, meter_for
+from hivekit.host.store import StoreLike
+from hivekit.lab.live.room import LiveRoom, LiveSettings, TaskKey
 from hivekit.lab.live.tasks import Tasks, TaskSource, read_tasks
-from hivekit.lab.rooms import Rooms, draws
+from hivekit.lab.questions import draws, text_keys
+from hivekit.lab.questions.keys import Judge
+from hivekit.lab.rooms import Offer, Rooms
 
 Members = Mapping[str, ChatSeat | ModelLike] | Sequence[ChatSeat | ModelLike]
+
+_OFFERS: Set[Offer] = frozenset({"new calls", "answers", "samples", "tokens", "text", "replies"})
 
 
 class LiveRooms(Rooms):
     """A room for each task and repeat. :func:`hivekit.live_rooms` builds these."""
 
     kind = "live"
-    has_arrays = False
+    meter: Meter
     _per_room = (*Rooms._per_room, "_task_places", "_repeats")
 
     def __init__(
@@ -35,12 +41,14 @@ class LiveRooms(Rooms):
         settings: LiveSettings,
         meter: Meter,
         has_own_store: bool,
+        extract: Extract = None,
+        judge: Judge | None = None,
     ) -> None:
-        self._tasks, self._seats, self._settings = tasks, dict(seats), settings
+        self._sources, self._seats, self._settings = tasks, dict(seats), settings
         self._has_own_store = has_own_store
+        self._extract, self.judge = extract, judge
         self.meter = meter
         """Its ``spent`` is what has been paid for, and its ``store`` holds the record."""
-        self.concurrency = meter.limits.concurrency
         self.is_slow = any(isinstance(seat.model, ChatModel) for seat in seats.values())
         self._task_places, self._repeats = np.divmod(np.arange(len(tasks) * repeats), repeats)
         asked = [tasks[place] for place in self._task_places]
@@ -51,6 +59,11 @@ class LiveRooms(Rooms):
             keys=draws.name_keys([repr((task.question, sorted(task.options))) for task in asked]),
             questions=[task.question_id for task in asked],
             subjects=[task.subject for task in asked] if any(t.subject for t in tasks) else None,
+            tasks=[task.question for task in asked],
+            text_keys=text_keys(
+                [task.question for task in asked],
+                ((*task.options, *task.shared_facts, *task.hidden_facts) for task in asked),
+            ),
             notes=tasks.notes,
         )
 
@@ -63,6 +76,13 @@ class LiveRooms(Rooms):
         return f"The agents are live: {len(models)} members, on {names}."
 
     @property
+    def offers(self) -> Set[Offer]:
+        if "offers" not in self._cache:
+            has_key = any(self._sources[place].gold is not None for place in self._task_places)
+            self._cache["offers"] = _OFFERS | {"key"} if has_key else _OFFERS
+        return frozenset(self._cache["offers"])
+
+    @property
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
 
@@ -71,21 +91,39 @@ class LiveRooms(Rooms):
         self._cache.pop("fingerprint", None)  # A member's function may have been edited since.
         return super().fingerprint
 
-    def room(self, position: int) -> LiveRoom:
-        task, repeat = self._tasks[self._task_places[position]], int(self._repeats[position])
-        return LiveRoom(self.ids[position], task, repeat, self._seats, self._settings, self.meter)
+    def with_keys(self) -> Iterator[tuple[LiveRoom, TaskKey]]:
+        for id, place, repeat in zip(self.ids, self._task_places, self._repeats, strict=True):
+            task, laid = self._sources[place], (self._seats, self._settings, self.meter)
+            room = LiveRoom(id, task, int(repeat), *laid, self.offers, self._extract)
+            yield room, TaskKey(task.gold, room.option_texts, self.judge, self.meter)
 
-    def using(self, store: StoreLike) -> Self:
-        """With no store of their own, the rooms keep their replies and episodes in the run's."""
-        if store is None or self._has_own_store:
+    def using(self, store: StoreLike, limits: Limits | None = None) -> Self:
+        """With no store or limits of their own, the rooms take the run's."""
+        if limits is not None and self.meter.limits not in (Limits(), limits):
+            raise InputError(
+                f"These rooms have their own limits, {self.meter.limits}. Give them only once."
+            )
+        takes_store = store is not None and not self._has_own_store
+        if not takes_store and limits in (None, self.meter.limits):
             return self
+        store, limits = store if takes_store else self.meter.store, limits or self.meter.limits
+        return self.paid_by(meter_for(store, limits, id=self.meter.account, models=self.models))
+
+    def paid_by(self, meter: Meter) -> Self:
         rooms = self.take(slice(None))
-        rooms.meter = Meter(open_store(store), self.meter.limits, account=self.meter.account)
+        rooms.meter = meter
         return rooms
+
+    def check_reusable(self) -> None:
+        self.meter.check_reusable(self.models)
+
+    @property
+    def models(self) -> dict[str, Model]:
+        return {name: seat.model for name, seat in self._seats.items()}
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each room, with its task and its options as the members see them."""
-        rooms = [self.room(position) for position in range(len(self))]
+        rooms, keys = zip(*self.with_keys(), strict=True)
         return pd.DataFrame(
             {
                 "room": self.ids,
@@ -94,7 +132,7 @@ class LiveRooms(Rooms):
                 "subject": self.room_subjects,
                 "question": [room.task for room in rooms],
                 "options": [room.option_texts for room in rooms],
-                "truth": [room.reveal() for room in rooms],
+                "truth": [key.gold for key in keys],
             }
         )
 
@@ -104,7 +142,8 @@ class LiveRooms(Rooms):
     def _content(self) -> Iterable[Any]:
         yield [fingerprint(seat) for seat in self._seats.values()]
         yield [seat.model.price for seat in self._seats.values()]
-        yield [self._tasks[place].model_dump_json() for place in self._task_places]
+        yield [self._sources[place].model_dump_json() for place in self._task_places]
+        yield fingerprint((self._extract, self.judge))
 
     def _with_settings(self, settings: dict[str, Any]) -> Self:
         rooms = self.take(slice(None))
@@ -123,6 +162,8 @@ def live_rooms(
     seed: int = 0,
     shuffle: bool | None = None,
     evidence_first: bool | None = None,
+    extract: Extract = None,
+    score: Judge | None = None,
 ) -> LiveRooms:
     """Rooms in which an arm's every reading, and every turn of a ``Hive``, is a model call.
 
@@ -130,22 +171,35 @@ def live_rooms(
     ``ChatSeat`` objects; those in a list are named after their models. Nothing is called until an
     arm asks, and arms that ask the same thing share one cached reply. ``limits`` cover all that is
     paid for under ``id`` in the store, which is that of the comparison if none is given here.
+
+    ``extract`` is a function or a regular expression that finds the answer in a reply, in place of
+    :func:`find_answer`. ``score(answer, gold)`` judges an answer, from 0 to 1.
+
+    >>> rooms = hk.live_rooms(tasks, {"small": small, "big": big}, limits=hk.Limits(calls=200))
     """
     if not isinstance(repeats, int | np.integer) or repeats < 1:
         raise InputError(f"repeats is {repeats!r}. Give a whole number, 1 or more.")
-    if isinstance(members, Tasks):
-        raise InputError(
-            "The tasks stand where the models should. Write hk.live_rooms(tasks, members), "
-            "or hk.record_answers(models, tasks)."
-        )
+    if score is not None and not callable(score):
+        raise InputError(f"score is {score!r:.80}. Give a function of an answer and its gold.")
+    read_answer("", extract=extract)  # A bad pattern is refused before anything is paid for.
+    if _are_members(tasks) and not _are_members(members):
+        tasks, members = cast(Any, (members, tasks))
+    read, seats = read_tasks(tasks), _seats(members)
     return LiveRooms(
-        read_tasks(tasks),
-        _seats(members),
+        read,
+        seats,
         repeats=int(repeats),
         settings=LiveSettings(seed=seed, shuffle=shuffle, evidence_first=evidence_first),
-        meter=Meter(open_store(store), limits, account=id),
+        meter=meter_for(store, limits, id=id, models={name: s.model for name, s in seats.items()}),
         has_own_store=store is not None,
+        extract=extract,
+        judge=score,
     )
+
+
+def _are_members(given: object) -> bool:
+    items = given.values() if isinstance(given, Mapping) else given
+    return isinstance(items, list | tuple | ValuesView) and any(map(callable, items))
 
 
 def _seats(members: Members) -> dict[str, ChatSeat]:

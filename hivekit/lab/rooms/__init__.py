@@ -1,15 +1,18 @@
 """Rooms: questions, with each member's private reading of the options."""
 
-from hivekit.lab.rooms import draws
+from hivekit.lab.questions import draws
 from hivekit.lab.rooms.base import Rooms
 from hivekit.lab.rooms.chunk import Chunk, ChunkRoom
+from hivekit.lab.rooms.offers import Offer, require
 from hivekit.lab.rooms.recorded import RecordedRooms
-from hivekit.lab.rooms.room import Kind, Reading, Room, RoomError, TruthHidden
+from hivekit.lab.rooms.room import Absent, Kind, Reading, Room, RoomError, TruthHidden
 
 __all__ = [
+    "Absent",
     "Chunk",
     "ChunkRoom",
     "Kind",
+    "Offer",
     "Reading",
     "RecordedRooms",
     "Room",
@@ -17,4 +20,5 @@ __all__ = [
     "Rooms",
     "TruthHidden",
     "draws",
+    "require",
 ]

@@ -1,57 +1,79 @@
 """What a set of rooms says of its members: whether they err together, and know when they do."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hivekit.core.errors import InputError
-from hivekit.lab.rooms.base import Rooms
-from hivekit.lab.rooms.recorded import RecordedRooms
+from hivekit.lab.rooms.chunk import Chunk, Floats, Ints
 from hivekit.lab.statistics import proportion
 
 
-def error_correlation(rooms: Rooms) -> pd.DataFrame:
-    answers = np.concatenate([chunk.favourites for chunk in rooms.chunks()]).T
-    wrong = answers != np.concatenate([chunk.truth for chunk in rooms.chunks()])
-    answered_wrong, clusters = wrong & (answers >= 0), rooms.clusters
-    with np.errstate(divide="ignore", invalid="ignore"):
-        correlation = np.atleast_2d(np.corrcoef(wrong))
+def mean_known(values: Floats, axis: int) -> Floats:
+    """The mean of what is not NaN, or NaN."""
+    known = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(values.sum(axis=axis, where=known) / known.sum(axis=axis))
+
+
+def error_correlation(chunks: Sequence[Chunk], clusters: Ints | None) -> pd.DataFrame:
+    members, comparable = chunks[0].members, "answers" in chunks[0].offers
+    answers = np.concatenate([chunk.favourites for chunk in chunks]).T
+    scores = np.concatenate([chunk.shown_key.answer_scores[:, :, 0] for chunk in chunks])
+    correlation = pd.DataFrame(scores).corr().to_numpy()
+    answered_wrong = (scores.T < 0.5) & (answers >= 0)
     table = []
-    for one, other in combinations(range(len(rooms.members)), 2):
+    for one, other in combinations(range(len(members)), 2):
         both = answered_wrong[one] & answered_wrong[other]
-        agree = answers[one, both] == answers[other, both]
+        agree = np.where(comparable, answers[one, both] == answers[other, both], np.nan)
         same = proportion(agree, None if clusters is None else clusters[both])
-        pair = rooms.members[one], rooms.members[other]
-        table.append((*pair, correlation[one, other], same.n, same.value, same.low, same.high))
+        figures = (correlation[one, other], int(both.sum()), same.value, same.low, same.high)
+        table.append((members[one], members[other], *figures))
     columns = ["member", "other", "correlation", "both_wrong", "same_answer", "low", "high"]
     return pd.DataFrame(table, columns=columns).set_index(["member", "other"])
 
 
-def calibration(rooms: Rooms, bins: int, by_member: bool) -> pd.DataFrame:
-    if not isinstance(rooms, RecordedRooms) or not rooms.has_probabilities:
-        raise InputError(
-            "Calibration needs recorded rooms with a probability for each option, and these have "
-            "none. Read a table with p_A, p_B, ... or confidence columns, or an lm-eval log."
-        )
+def calibration(
+    chunks: Sequence[Chunk], questions: NDArray[Any], bins: int, by_member: bool
+) -> pd.DataFrame:
     if not isinstance(bins, int) or not 1 <= bins <= 100:
         raise InputError(f"bins is {bins!r}. Give a whole number from 1 to 100.")
-    rows = rooms.to_frame()
-    rows["question"] = np.repeat(pd.factorize(rooms.questions)[0], len(rooms.members))
-    rows["confidence"] = np.nan
-    for answer, given in rows.groupby("answer").groups.items():
-        rows.loc[given, "confidence"] = rows.loc[given, f"p_{answer}"]
-    rows = rows[rows["confidence"].notna()].rename(columns={"model": "member"})
+    confidences = np.concatenate([_confidences(chunk) for chunk in chunks])
+    scores = np.concatenate([chunk.shown_key.answer_scores for chunk in chunks])
+    stated = ~np.isnan(confidences) & ~np.isnan(scores)
+    room, member, _ = np.nonzero(stated)
+    rows = pd.DataFrame(
+        {
+            "question": questions[room],
+            "member": np.array(chunks[0].members, dtype=object)[member],
+            "confidence": confidences[stated],
+            "score": scores[stated],
+        }
+    )
     # Rounding keeps a stated 0.7 out of the bin below it.
-    place = np.floor((rows["confidence"] * bins).round(9)).clip(upper=bins - 1)
-    rows = rows.assign(bin=place / bins, right=rows["answer"] == rows["gold"])
+    rows["bin"] = np.floor((rows["confidence"] * bins).round(9)).clip(upper=bins - 1) / bins
     keys = ["member", "bin"] if by_member else ["bin"]
     table: list[tuple[Any, ...]] = []
     for key, group in rows.groupby(keys):
-        right = proportion(group["right"], group["question"])
+        right = proportion(group["score"], group["question"])
         table.append(
             (*key, right.n, group["confidence"].mean(), right.value, right.low, right.high)
         )
     columns = [*keys, "answers", "confidence", "accuracy", "low", "high"]
     return pd.DataFrame(table, columns=columns).set_index(keys)
+
+
+def _confidences(chunk: Chunk) -> Floats:
+    """Of every sample, where ``chunk.confidences`` has only the first."""
+    record = chunk.record
+    own = (
+        np.full(record.answers.shape, np.nan) if record.confidences is None else record.confidences
+    )
+    if record.probabilities is not None:
+        listed = np.take_along_axis(record.probabilities, record.answers[..., None], axis=3)[..., 0]
+        own = np.where(np.isnan(listed), own, listed)
+    return np.where(record.answers >= 0, own, np.nan)

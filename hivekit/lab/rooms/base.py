@@ -4,9 +4,8 @@ import copy
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Iterable, Iterator, Sequence, Set
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,15 @@ from numpy.typing import NDArray
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS, check_size
-from hivekit.lab.rooms import draws
-from hivekit.lab.rooms.chunk import Chunk, ChunkRoom, Ints
+from hivekit.host.limits import Limits
+from hivekit.host.spending import Meter
+from hivekit.host.store import StoreLike
+from hivekit.lab.questions import draws, identity
+from hivekit.lab.questions.keys import Floats, Ints, RoomKey
+from hivekit.lab.rooms import analysis
+from hivekit.lab.rooms.chunk import Chunk, ChunkKey, ChunkRoom
+from hivekit.lab.rooms.offers import Offer, require
 from hivekit.lab.rooms.room import Kind, Room
-
-if TYPE_CHECKING:
-    from hivekit.host.store import StoreLike
 
 PerRoom = Sequence[Any] | NDArray[Any]
 
@@ -29,16 +31,17 @@ SCORES_KEPT = 32_000_000
 
 
 class Rooms(ABC):
-    """Questions with a known right answer, and the members who read them. Immutable."""
+    """Questions, the members who read them, and the key that scores them. Immutable."""
 
     kind: ClassVar[Kind]
-    has_arrays: ClassVar[bool] = True
-    """Whether every reading is known beforehand, so that :meth:`chunk` works."""
     room_type: ClassVar[type[ChunkRoom]] = ChunkRoom
-    _per_room: ClassVar[tuple[str, ...]] = ("ids", "keys", "_questions", "_subject_codes")
+    _per_room: ClassVar[tuple[str, ...]] = (
+        *("ids", "keys", "_questions", "_subject_codes"),
+        *("_tasks", "_option_texts", "_text_keys"),
+    )
 
-    concurrency = 1
-    """How many rooms are worth deciding at once."""
+    meter: Meter | None = None
+    """What pays for new calls, in rooms that offer them."""
     is_slow = False
     """Whether its members are on a server, so that progress should show from the start."""
 
@@ -50,17 +53,22 @@ class Rooms(ABC):
         keys: draws.Keys,
         questions: PerRoom | None = None,
         subjects: PerRoom | None = None,
+        tasks: PerRoom | None = None,
+        option_texts: NDArray[Any] | None = None,
+        text_keys: draws.Keys | None = None,
         notes: Iterable[str] = (),
     ) -> None:
         self.ids = as_column(ids)
         """Each room's id: the ``room`` column of results."""
         self.members = tuple(members)
         self.keys = keys
-        """A key for each room's question, by which a fitted arm knows what it has seen."""
+        """A key for each room's question id, by which it is known to be seen if it has no text."""
         self.notes = tuple(notes)
         """What a reader of any result on these rooms should know."""
         check_size("The number of members", len(self.members), MAX_MEMBERS, "Use fewer.")
         self._questions = None if questions is None else as_column(questions)
+        self._tasks = None if tasks is None else pd.Series(tasks).fillna("").to_numpy(object)
+        self._option_texts, self._text_keys = option_texts, text_keys
         self._subject_codes: Ints | None = None
         self._subject_names: tuple[str, ...] = ()
         if subjects is not None:
@@ -76,9 +84,7 @@ class Rooms(ABC):
         return f"<Rooms: {len(self):,} {self.kind}, {len(self.members)} members{subjects}>"
 
     def __iter__(self) -> Iterator[Room]:
-        if not self.has_arrays:
-            return (self.room(position) for position in range(len(self)))
-        return (self.room_type(chunk, row) for chunk in self.chunks() for row in range(len(chunk)))
+        return (room for room, _ in self.with_keys())
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_cache": {}}
@@ -87,6 +93,20 @@ class Rooms(ABC):
     @abstractmethod
     def agents(self) -> str:
         """A sentence that says what the members are."""
+
+    @property
+    @abstractmethod
+    def offers(self) -> Set[Offer]:
+        """What an arm can have of these rooms."""
+
+    @property
+    def has_arrays(self) -> bool:
+        return "record" in self.offers
+
+    @property
+    def has_absences(self) -> bool:
+        """Whether some member is missing from some room."""
+        return False
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -111,11 +131,32 @@ class Rooms(ABC):
         return self.ids if self._questions is None else self._questions
 
     @property
+    def texts(self) -> NDArray[Any]:
+        """The text of each room's question, or an empty one."""
+        return np.full(len(self), "", dtype=object) if self._tasks is None else self._tasks
+
+    @property
+    def text_keys(self) -> draws.Keys | None:
+        """A key for each room's text and options, or None if the questions have no text."""
+        if self._text_keys is None and self._tasks is not None and self._tasks.any():
+            options = self._option_texts
+            details = None if options is None else (texts and texts.values() for texts in options)
+            self._text_keys = identity.text_keys(self._tasks, details)
+        return self._text_keys
+
+    @property
+    def identities(self) -> draws.Keys:
+        """A key that is the same for all the rooms of one question."""
+        if "identities" not in self._cache:
+            self._cache["identities"] = identity.identities(self.questions, self.text_keys)
+        return np.asarray(self._cache["identities"])
+
+    @property
     def clusters(self) -> Ints | None:
         """A number for each room's question, or None if no question is repeated."""
-        if self._questions is None:
+        if self._questions is None and self.text_keys is None:
             return None
-        codes, distinct = pd.factorize(self._questions)
+        codes, distinct = pd.factorize(self.identities)
         return codes if len(distinct) < len(self) else None
 
     @property
@@ -136,7 +177,10 @@ class Rooms(ABC):
         subjects: Iterable[str] | None = None,
         questions: Iterable[Any] | None = None,
     ) -> Self:
-        """These rooms with only some members, subjects or question ids."""
+        """These rooms with only some members, subjects or question ids.
+
+        >>> rooms.select(members=["small", "big"], subjects="law")
+        """
         keep = np.ones(len(self), dtype=bool)
         if subjects is not None:
             keep &= _among(self.room_subjects, _chosen("subject", subjects, self.subjects))
@@ -148,33 +192,30 @@ class Rooms(ABC):
         if members is not None:
             rooms.members = tuple(_chosen("member", members, self.members))
             rooms._keep_members([self.members.index(name) for name in rooms.members])
+            rooms = rooms._attended()
         return rooms
 
     def split(self, test: float = 0.5, seed: int = 0) -> tuple[Self, Self]:
         """Training rooms and test rooms, which get the share ``test`` of each subject.
 
-        Repeats of a question stay together. The split depends on the seed and the question ids,
-        and not on their order.
+        Rooms with the same question id or text stay together, whatever the order of the file.
+
+        >>> train, test = rooms.split(test=0.5, seed=0)
         """
-        if not isinstance(test, Real) or not 0 < test < 1:
-            raise InputError(f"test is {test!r}. Give a share between 0 and 1, such as 0.5.")
-        if not isinstance(seed, int | np.integer):
-            raise InputError(f"seed is {seed!r}. Give a whole number.")
-        keys = draws.salted(draws.name_keys(self.questions), f"split {seed}")
-        _, first, question_of = np.unique(keys, return_index=True, return_inverse=True)
-        order = np.arange(len(first))
-        if self._subject_codes is not None:
-            order = np.argsort(self._subject_codes[first], kind="stable")
-        # Dealing down one list, subject after subject, keeps each share and the total even.
-        held_out = np.empty(len(first), dtype=bool)
-        held_out[order] = np.diff(np.floor(np.arange(len(first) + 1) * test + 0.5)) > 0
-        if held_out.all() or not held_out.any():
-            raise InputError(
-                f"A split of {len(first)} question(s) at test={test} leaves one side empty. "
-                "Use more questions, or a share nearer 0.5."
-            )
-        in_test = held_out[question_of]
-        return self.take(np.flatnonzero(~in_test)), self.take(np.flatnonzero(in_test))
+        tested = identity.held_out(self.identities, test, seed, self._subject_codes)
+        return self.take(np.flatnonzero(~tested)), self.take(np.flatnonzero(tested))
+
+    def fold_numbers(self, folds: int, seed: int = 0) -> Ints:
+        """Each room's fold, from 0. The rooms of one question share one."""
+        return identity.fold_numbers(self.identities, folds, seed)
+
+    def folds(self, folds: int, seed: int = 0) -> list[tuple[Self, Self]]:
+        """For each fold, the rooms outside it and the rooms in it."""
+        numbers = self.fold_numbers(folds, seed)
+        return [
+            (self.take(np.flatnonzero(numbers != fold)), self.take(np.flatnonzero(numbers == fold)))
+            for fold in np.unique(numbers)
+        ]
 
     def take(self, positions: slice | Sequence[int] | Ints) -> Self:
         """The rooms at some positions, counted from 0."""
@@ -207,14 +248,18 @@ class Rooms(ABC):
 
     def room(self, position: int) -> Room:
         """A fresh room, with nothing asked yet."""
-        return self.room_type(self.take([position]).chunk(), 0)
+        return next(iter(self.take([position])))
+
+    def with_keys(self) -> Iterator[tuple[Room, RoomKey]]:
+        """Each room, fresh, and beside it its key."""
+        for chunk in self.chunks():
+            for row in range(len(chunk)):
+                yield self.room_type(chunk.blind, row), ChunkKey(chunk, row)
 
     def chunk(self) -> Chunk:
-        """All of these rooms as arrays."""
-        raise InputError(
-            f"{self.kind.capitalize()} rooms have no readings until their members are asked. "
-            "Record them once with hk.record_answers, and use the recorded rooms here."
-        )
+        """All of these rooms as arrays, with their key."""
+        require(self, "record", who="Fitting or analysing")
+        raise NotImplementedError
 
     def spans(self, size: int | None = None) -> list[slice]:
         """Consecutive runs of at most ``size`` rooms, each small enough to hold as arrays."""
@@ -228,7 +273,7 @@ class Rooms(ABC):
         chunk: Chunk | None = self._cache.get(key)
         if chunk is None:
             chunk = self.take(span).chunk()
-            held = self._cache.get("scores", 0) + chunk.scores.size
+            held = self._cache.get("scores", 0) + len(chunk) * len(chunk.members) * chunk.n_slots
             if held <= SCORES_KEPT:
                 self._cache |= {key: chunk, "scores": held}
         return chunk
@@ -241,15 +286,23 @@ class Rooms(ABC):
         """Free the arrays that :meth:`chunk_at` has kept."""
         self._cache = {}
 
-    def using(self, store: "StoreLike") -> Self:
-        """These rooms as one run should use them, given that run's store."""
+    def using(self, store: StoreLike, limits: Limits | None = None) -> Self:
+        """These rooms as one run should use them, given that run's store and limits."""
         return self
 
+    def check_reusable(self) -> None:  # noqa: B027
+        """Refuse a run that might take an edited member's old replies for new ones."""
+
+    def member_scores(self) -> Floats:
+        """Each member's score in each room: the mean over its samples, or NaN if it is absent."""
+        scores = [analysis.mean_known(c.shown_key.answer_scores, axis=2) for c in self.chunks()]
+        return np.concatenate(scores)
+
     def member_accuracy(self) -> "pd.Series[float]":
-        """How often each member is right on its own. No answer counts as wrong."""
-        right = sum((c.favourites == c.truth[:, None]).sum(axis=0) for c in self.chunks())
+        """How often each member is right on its own, where it was asked. No answer is wrong."""
         members = pd.Index(self.members, name="member")
-        return pd.Series(right / len(self), index=members, name="accuracy", dtype=float)
+        accuracy = analysis.mean_known(self.member_scores(), axis=0)
+        return pd.Series(accuracy, index=members, name="accuracy")
 
     def error_correlation(self) -> pd.DataFrame:
         """For each pair of members, the correlation (phi) of being wrong. No answer is wrong.
@@ -257,18 +310,16 @@ class Rooms(ABC):
         Of the rooms in which both gave a wrong answer, ``same_answer`` is the share in which it was
         the same one, with its interval. A member that is always right has no correlation.
         """
-        from hivekit.lab.rooms.analysis import error_correlation
-
-        return error_correlation(self)
+        return analysis.error_correlation(list(self.chunks()), self.clusters)
 
     def calibration(self, *, bins: int = 10, by_member: bool = False) -> pd.DataFrame:
         """Accuracy, with its interval, against the probability that a member gave its own answer.
 
         ``bin`` is the lower edge of one of ``bins`` equal ranges. Blank answers are left out.
         """
-        from hivekit.lab.rooms.analysis import calibration
-
-        return calibration(self, bins, by_member)
+        require(self, "record", who="Calibration")
+        require(self, "probabilities", who="Calibration")
+        return analysis.calibration(list(self.chunks()), self.identities, bins, by_member)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each room and member: room, member, truth, favourite, a score per option."""
@@ -285,12 +336,12 @@ class Rooms(ABC):
     def _with_settings(self, settings: dict[str, Any]) -> Self:
         raise NotImplementedError
 
+    def _attended(self) -> Self:
+        """Without the rooms in which no member is left."""
+        return self
+
     def _scores_per_room(self) -> int:
-        if not self.has_arrays or not len(self):
-            return 1
-        if "width" not in self._cache:
-            self._cache["width"] = self.take(slice(1)).chunk().scores.size
-        return int(self._cache["width"])
+        return 1
 
 
 def require_rooms(given: object) -> None:

@@ -1,21 +1,20 @@
 """Many rooms as integer arrays, for the vectorised and compiled forms of the arms."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hivekit.lab.rooms.room import Kind, Reading, Room
+from hivekit.lab.questions.keys import Flags, Floats, Ints, Key, grade
+from hivekit.lab.rooms.offers import Offer
+from hivekit.lab.rooms.record import NO_OPTION, AnswerArrays
+from hivekit.lab.rooms.room import BASE_SCORE, Kind, Reading, Room, TruthHidden
 
-Ints = NDArray[np.integer[Any]]
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-
-NO_OPTION = -1
+__all__ = ["NO_OPTION", "Chunk", "ChunkKey", "ChunkRoom", "Flags", "Floats", "Ints", "across"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -23,30 +22,34 @@ class Chunk:
     """Arrays whose axes are room, member and slot, in that order.
 
     Members are in the order of ``members``, whatever their seats. A slot is an option's place in
-    its own room's order; a room with fewer options than others leaves its last slots unused.
+    its own room's order; a room with fewer options than others leaves its last slots unused. The
+    options of a free room are its members' first answers, and later samples' answers follow them.
     """
 
     kind: Kind
+    offers: Set[Offer]
     ids: NDArray[Any]
     members: tuple[str, ...]
     labels: tuple[str, ...]
     """The name of every option of any room."""
-    scores: Ints
-    favourites: Ints
-    """The slot of each member's answer, or -1."""
-    truth: Ints
+    record: AnswerArrays
+    """The members' answers, as slots."""
     n_options: Ints
+    n_slots: int
     seeds: NDArray[np.uint64]
+    key: Key | None
+    """None in the chunk that an arm gets, unless it is a ceiling."""
+    ratings: Ints | None = None
+    """The members' own scores for the options, where they give any."""
+    free: Flags | None = None
+    """Which rooms have free answers. None: none has."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     seats: Ints | None = None
-    """The member in each seat. None: members sit in order."""
+    """The member in each seat, with the absent last. None: members sit in order."""
     options: Ints | None = None
     """The index in ``labels`` of each slot. None: the slot itself."""
     tie_ranks: Ints | None = None
     """Of tied slots, the one with the highest rank wins. None: the last."""
-    probabilities: Floats | None = None
-    """What the members stated, with NaN where one stated nothing."""
-    costs: Floats | None = None
     subjects: Ints | None = None
     """The index in ``subject_names`` of each room's subject, or -1."""
     subject_names: tuple[str, ...] = ()
@@ -54,11 +57,90 @@ class Chunk:
     option_texts: NDArray[Any] | None = None
 
     def __len__(self) -> int:
-        return len(self.truth)
+        return len(self.ids)
+
+    @cached_property
+    def blind(self) -> Self:
+        """This chunk without its key."""
+        return replace(self, key=None)
 
     @property
-    def n_slots(self) -> int:
-        return int(self.scores.shape[2])
+    def shown_key(self) -> Key:
+        if self.key is None:
+            raise TruthHidden("Only an arm with `ceiling = True` gets a chunk with its key.")
+        return self.key
+
+    @property
+    def truth(self) -> Ints:
+        """The slot of each room's gold, or -1."""
+        return self.shown_key.truth
+
+    @cached_property
+    def favourites(self) -> Ints:
+        """The slot of each member's first answer, or -1."""
+        return np.ascontiguousarray(self.samples[:, :, 0])
+
+    @property
+    def samples(self) -> Ints:
+        """The slot of each answer, by room, member and sample."""
+        return self.record.answers
+
+    @cached_property
+    def sample_counts(self) -> Ints:
+        counts = self.record.counts
+        return (
+            np.broadcast_to(self.record.depth, self.favourites.shape) if counts is None else counts
+        )
+
+    @cached_property
+    def present(self) -> Flags | None:
+        """Which members are in each room. None: all are."""
+        return None if self.record.counts is None or self.here.all() else self.here
+
+    @cached_property
+    def here(self) -> Flags:
+        return self.sample_counts > 0
+
+    @property
+    def costs(self) -> Floats | None:
+        """What each member's first answer cost."""
+        return None if self.record.costs is None else self.record.costs[:, :, 0]
+
+    @cached_property
+    def probabilities(self) -> Floats | None:
+        """What each member stated with its first answer, with NaN where it stated nothing."""
+        stated, sure = self.record.probabilities, self.record.confidences
+        if sure is None:
+            return None if stated is None else stated[:, :, 0]
+        own = np.where(self._is_favourite, sure[:, :, :1], np.nan)
+        if stated is None:
+            return own
+        return np.where(np.isnan(stated[:, :, 0]).all(axis=2, keepdims=True), own, stated[:, :, 0])
+
+    @cached_property
+    def confidences(self) -> Floats | None:
+        """The probability that each member gave its own first answer, or NaN."""
+        if self.probabilities is None:
+            return None
+        own = np.take_along_axis(self.probabilities, self.favourites[:, :, None], axis=2)[:, :, 0]
+        return np.where(self.favourites >= 0, own, np.nan)
+
+    @cached_property
+    def scores(self) -> Ints:
+        """Each member's first reading, as :meth:`Reading.stated` makes it from an answer."""
+        if self.ratings is not None:
+            return self.ratings
+        beliefs: NDArray[Any] = self._is_favourite
+        if (stated := self.probabilities) is not None:
+            usable = (self.favourites >= 0) & ~np.isnan(stated).all(axis=2)
+            beliefs = np.where(usable[:, :, None], np.nan_to_num(stated), beliefs)
+        lift = np.rint(self.settings["gap"] * beliefs).astype(np.int32)
+        return np.where(self.offered[:, None, :], BASE_SCORE + lift, 0)
+
+    @property
+    def _is_favourite(self) -> Flags:
+        chosen: Flags = self.favourites[:, :, None] == np.arange(self.n_slots)
+        return chosen
 
     @cached_property
     def offered(self) -> Flags:
@@ -108,13 +190,16 @@ class Chunk:
             return by_member
         return by_member[np.arange(len(self))[:, None], self.seats]
 
-    def cost_of(self, calls: NDArray[Any]) -> Floats | None:
-        """Each room's cost, given the calls to each member. None if there are no prices."""
-        return None if self.costs is None else _total_cost(calls, self.costs)
+    def by_member(self, by_seat: NDArray[Any]) -> NDArray[Any]:
+        """An array with a seat axis, put in the order of ``members``."""
+        if self.seats is None:
+            return by_seat
+        table = np.empty_like(by_seat)
+        table[np.arange(len(self))[:, None], self.seats] = by_seat
+        return table
 
     def cost_of_seats(self, calls: NDArray[Any]) -> Floats | None:
-        """Each room's cost, given the calls to each seat. None if there are no prices."""
-        return None if self.costs is None else _total_cost(calls, self.by_seat(self.costs))
+        return self.record.total(self.record.costs, self.by_member(calls))
 
 
 def across(combine: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
@@ -125,55 +210,115 @@ def across(combine: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
     return total
 
 
-def _total_cost(calls: NDArray[Any], prices: Floats) -> Floats:
-    return across(np.add, np.where(calls > 0, calls * prices, 0.0))
-
-
 class ChunkRoom(Room):
-    """One row of a chunk."""
+    """One row of a chunk that has no key."""
 
     def __init__(self, chunk: Chunk, row: int) -> None:
         self.chunk = chunk
         self.row = row
-        size = chunk.n_options[row]
-        members, options = chunk.members, chunk.labels[:size]
+        members, absent = chunk.members, ()
         if chunk.seats is not None:
             members = tuple(members[index] for index in chunk.seats[row].tolist())
-        if chunk.options is not None:
-            options = tuple(chunk.labels[code] for code in chunk.options[row, :size].tolist())
+        if chunk.present is not None:
+            size = chunk.present[row].sum()
+            members, absent = members[:size], members[size:]
+        self._slots = _slot_names(chunk, row)
         subject = -1 if chunk.subjects is None else chunk.subjects[row]
         super().__init__(
             id=chunk.ids.item(row),
             kind=chunk.kind,
+            offers=chunk.offers,
             members=members,
-            options=options,
-            truth=options[chunk.truth[row]],
+            absent=absent,
+            options=None if chunk.free is not None and chunk.free[row] else self._slots,
             seed=int(chunk.seeds[row]),
             subject=None if subject < 0 else chunk.subject_names[subject],
             task="" if chunk.tasks is None else chunk.tasks[row],
             option_texts=None if chunk.option_texts is None else chunk.option_texts[row],
             settings=chunk.settings,
         )
-        if chunk.costs is None:
-            self.cost = None
+        self.cost = None if chunk.record.costs is None else 0.0
+        self.tokens = None if chunk.record.tokens is None else 0
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        return self._slots[: self.chunk.n_options[self.row]]
 
     def peek(self, member: str) -> Reading:
-        index = self.chunk.members.index(member)
-        slot = self.chunk.favourites[self.row, index]
-        scores = dict(zip(self.options, self.chunk.scores[self.row, index].tolist(), strict=False))
-        favourite = None if slot < 0 else self.options[slot]
-        return Reading(member, favourite, scores, probabilities=self._stated_by(index))
+        return self._reading(member, 0, self.candidates)
 
-    def _stated_by(self, index: int) -> dict[str, float] | None:
-        if self.chunk.probabilities is None:
-            return None
-        stated = self.chunk.probabilities[self.row, index]
-        if np.isnan(stated).all():
-            return None
-        return dict(zip(self.options, np.nan_to_num(stated).tolist(), strict=False))
+    def _read(self, members: Sequence[str], among: tuple[str, ...] | None) -> list[Reading]:
+        if among is not None:
+            return [self._narrow(self.peek(member), among) for member in members]
+        if self.chunk.record.depth == 1:
+            return [self._reading(member, 0, self._slots) for member in members]
+        calls, readings = Counter(self.asked), []
+        for member in members:
+            readings.append(
+                self._reading(member, self._sample_due(member, calls[member]), self._slots)
+            )
+            calls[member] += 1
+        return readings
 
-    def _price(self, member: str) -> float | None:
-        if self.chunk.costs is None:
-            return None
-        price = float(self.chunk.costs[self.row, self.chunk.members.index(member)])
-        return None if math.isnan(price) else price
+    def _reading(self, member: str, sample: int, options: tuple[str, ...]) -> Reading:
+        record = self.chunk.record
+        at = (self.row, self.chunk.members.index(member), sample)
+        answer = None if (slot := record.answers[at]) < 0 else self._slots[slot]
+        if self.chunk.ratings is not None:
+            ratings = self.chunk.ratings[at[:2]].tolist()
+            return Reading(member, answer, dict(zip(options, ratings, strict=False)))
+        stated = None
+        if record.probabilities is not None and not np.isnan(record.probabilities[at]).all():
+            stated = dict(
+                zip(options, np.nan_to_num(record.probabilities[at]).tolist(), strict=False)
+            )
+        elif record.confidences is not None and answer and not np.isnan(record.confidences[at]):
+            stated = {answer: float(record.confidences[at])}
+        text = None if record.replies is None else record.replies[at]
+        unparsed = record.unparsed is not None and bool(record.unparsed[at])
+        gap = self.settings["gap"]
+        return Reading.stated(member, answer, options, stated, gap, unparsed=unparsed, text=text)
+
+    def _sample_due(self, member: str, calls: int) -> int:
+        """Which sample answers a member's call, after so many earlier ones."""
+        return calls % self._samples(member)
+
+    def _samples(self, member: str) -> int:
+        return int(self.chunk.sample_counts[self.row, self.chunk.members.index(member)])
+
+    def _count_call(self, member: str) -> None:
+        if self.cost is None and self.tokens is None:
+            return
+        record = self.chunk.record
+        at = (
+            self.row,
+            self.chunk.members.index(member),
+            self._sample_due(member, self.asked[member]),
+        )
+        tokens, cost = (None if t is None else float(t[at]) for t in (record.tokens, record.costs))
+        self.add_usage(tokens, cost)
+
+
+class ChunkKey:
+    """The key to one row of a chunk."""
+
+    def __init__(self, chunk: Chunk, row: int) -> None:
+        self._chunk, self._row, self._key = chunk, row, chunk.shown_key
+        self.gold = None if (code := self._key.golds[row]) < 0 else chunk.labels[code]
+
+    def score(self, answer: str | None, asked: Mapping[str, int]) -> float:
+        chunk, row, key = self._chunk, self._row, self._key
+        if key.verdicts is None and chunk.free is None and self.gold is not None:
+            return float(answer == self.gold)
+        slots = _slot_names(chunk, row)
+        if answer is not None and answer not in slots:
+            return grade(answer, self.gold, key.judge)
+        choice = np.array([NO_OPTION if answer is None else slots.index(answer)])
+        calls = np.array([asked.get(member, 0) for member in chunk.members])
+        return float(key.scores(choice, calls, slice(row, row + 1))[0])
+
+
+def _slot_names(chunk: Chunk, row: int) -> tuple[str, ...]:
+    if chunk.options is None:
+        return chunk.labels[: chunk.n_options[row]]
+    return tuple(chunk.labels[code] for code in chunk.options[row].tolist() if code >= 0)

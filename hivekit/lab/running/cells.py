@@ -1,13 +1,18 @@
 """A cell is one arm on one set of rooms. This is how its rooms get decided."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
+import numpy as np
+import pandas as pd
+
 from hivekit.core.errors import InputError, suggest
-from hivekit.lab.arms.base import OUTCOMES, Arm, Decision, Outcome
-from hivekit.lab.rooms import Room, RoomError, Rooms
-from hivekit.lab.running.rows import Row, Rows, Tally
+from hivekit.host.spending import Meter
+from hivekit.lab.arms.base import OUTCOMES, Arm, Poll
+from hivekit.lab.arms.playing import counting_calls, play_room, seated
+from hivekit.lab.rooms import Absent, Room, Rooms
+from hivekit.lab.running.rows import RoomResult, Rows, Tally
 
 Engine = Literal["auto", "readable", "compiled"]
 
@@ -39,7 +44,7 @@ class Cell:
         """Check the arm against the rooms, and choose its engine."""
         if engine not in get_args(Engine):
             raise InputError(f"engine is {engine!r}. {suggest(engine, get_args(Engine))}")
-        arm = arm.prepare(rooms)
+        arm = arm.ready_for(rooms)
         reason = "it was asked for" if engine == "readable" else _why_readable(arm, rooms)
         if reason and engine == "compiled":
             raise InputError(
@@ -52,52 +57,35 @@ class Cell:
     def spans(self) -> list[slice]:
         return self.rooms.spans(READABLE_SPAN if self.engine == "readable" else None)
 
-    def decide(self, span: slice) -> Rows:
+    def decide(self, span: slice, meter: Meter | None = None) -> Rows:
         """The rows of one of :meth:`spans`."""
         if self.engine == "readable":
-            return Rows.of([self.decide_room(room) for room in self.rooms.take(span)])
+            rooms = self.rooms.take(span).with_keys()
+            played = (play_room(self.arm, room, key, self.name, meter) for room, key in rooms)
+            return Rows.of([*map(RoomResult.of, played)])
         chunk = self.rooms.chunk_at(span)
-        return Rows.of_chunk(chunk, self.arm.decide_chunk(chunk))
+        return Rows.of_chunk(
+            chunk, self.arm.decide_chunk(chunk if self.arm.ceiling else chunk.blind)
+        )
 
-    def decide_all(self) -> Iterator[Rows]:
-        return map(self.decide, self.spans())
+    def decide_all(self, meter: Meter | None = None) -> Rows:
+        return Rows.joined([self.decide(span, meter) for span in self.spans()])
+
+    def explain(self, position: int, meter: Meter | None = None) -> Any:
+        """The full record of how one room is decided: an episode, or else a :class:`Poll`."""
+        ((room, key),) = self.rooms.take([position]).with_keys()
+        try:
+            with counting_calls(room, meter):
+                record = self.arm.explain(seated(self.arm, room, key, self.name))
+        except Absent as absence:
+            return replace(Poll.of(room, None, str(absence)), truth=key.gold)
+        if isinstance(record, Poll):
+            return replace(record, truth=key.gold, score=key.score(record.decision, room.asked))
+        return record
 
     def seat(self, room: Room) -> Room:
-        """Ready a fresh room for this arm."""
-        room.arm = self.name
-        if self.arm.ceiling:
-            room.reveal()
-        return room
-
-    def decide_room(self, room: Room) -> Row:
-        option, error = None, ""
-        outcome: Outcome
-        try:
-            option, outcome = self._judge(self.arm.decide(self.seat(room)), room)
-        except RoomError as failure:
-            outcome, error = "error", str(failure)
-        except Exception as failure:
-            failure.add_note(f"Raised by the arm {self.name!r} in room {room.id!r}.")
-            raise
-        spent = (room.calls, room.rounds, room.cost, room.tokens)
-        return Row(outcome, option, room.reveal(), *spent, error)
-
-    def _judge(self, decision: Decision | str | None, room: Room) -> tuple[str | None, Outcome]:
-        if not isinstance(decision, Decision):
-            decision = Decision(decision)
-        option, outcome = decision.option, decision.outcome
-        if option is not None and option not in room.options:
-            raise InputError(
-                f"The arm decided on {option!r}, which is not one of room.options. Return an "
-                f"option's name, or None for no decision. {suggest(option, room.options)}"
-            )
-        if outcome is not None and outcome not in OUTCOMES:
-            raise InputError(f"The arm's outcome is {outcome!r}. {suggest(outcome, OUTCOMES)}")
-        if outcome is not None and outcome not in ("decided", "converged"):
-            return None, outcome
-        if option is not None:
-            return option, outcome or "decided"
-        return None, "unparsed" if any(one.unparsed for _, one in room.heard) else "abstained"
+        ((_, key),) = self.rooms.take([self.rooms.position(room.id)]).with_keys()
+        return seated(self.arm, room, key, self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,13 +97,45 @@ class Finished:
     rows: Rows | None
     """None in a large run, which decides a cell again if its rows are asked for."""
     from_store: bool = False
+    meter: Meter | None = None
+
+    def explain(self, room: Any) -> Any:
+        """How the room with this id was decided: an episode, or else a :class:`Poll`."""
+        return self.cell.explain(self.cell.rooms.position(room), self.meter)
 
     def all_rows(self) -> Rows:
-        return Rows.joined(list(self.cell.decide_all())) if self.rows is None else self.rows
+        return self.cell.decide_all() if self.rows is None else self.rows
+
+    def notes(self) -> list[str]:
+        """What went amiss in this arm's rooms, errors aside."""
+        name, mishaps = self.cell.name, self.tally.mishaps
+        notes = [f"{name!r}: {note}"] if (note := mishaps.unparsed_note) else []
+        if mishaps.noted_rooms:
+            notes.append(f"{name!r}, in {mishaps.noted_rooms:,} room(s): {mishaps.first_note}")
+        return notes
+
+    def table(self) -> pd.DataFrame:
+        """This arm's part of the score table. A cost or token count that is unknown is missing."""
+        rows, rooms = self.all_rows(), self.cell.rooms
+        return pd.DataFrame(
+            {
+                "arm": self.cell.name,
+                "room": rooms.ids,
+                "question": rooms.questions,
+                "score": rows.score,
+                "outcome": np.array(OUTCOMES, dtype=object)[rows.outcome],
+                "calls": rows.calls.astype(np.int64),
+                "rounds": rows.rounds.astype(np.int64),
+                "tokens": np.nan if rows.tokens is None else rows.tokens,
+                "cost": np.nan if rows.cost is None else rows.cost,
+                "decision": pd.Series(rows.named(rows.decision), dtype=object),
+                "truth": pd.Series(rows.named(rows.truth), dtype=object),
+            }
+        )
 
 
 def _why_readable(arm: Arm, rooms: Rooms) -> str | None:
-    if not rooms.has_arrays:
+    if "record" not in rooms.offers:
         return "live members are asked one room at a time"
     # A subclass that changes `decide` alone must not inherit a fast form of the old rule.
     nearest = next(

@@ -7,16 +7,20 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from types import FunctionType
 
+import numpy as np
+
 from hivekit.core.errors import InputError
 from hivekit.core.values import Policy
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.store import Store
+from hivekit.lab.arms.base import OUTCOMES
 from hivekit.lab.running.cells import Cell
 from hivekit.lab.running.rows import Rows
 from hivekit.lab.saving import encode, is_built_in
 
 _RULES = 1
 """Raise this when a correction changes the rows of a built-in arm, so that cells are redone."""
+_TO_RETRY = [OUTCOMES.index("error"), OUTCOMES.index("pending")]
 _METHODS = (FunctionType, property, cached_property, staticmethod, classmethod)
 
 
@@ -35,7 +39,9 @@ class StoredCells:
 
     def keep(self, cell: Cell, rows: Rows) -> None:
         """Store a cell, unless a rerun should retry some of its rooms."""
-        if not rows.scored.all() or (key := self._key(cell)) is None:
+        if np.isin(rows.outcome, _TO_RETRY).any() or rows.mishaps.direct_calls:
+            return
+        if (key := self._key(cell)) is None:
             return
         columns = (key, cell.name, json.dumps(rows.labels), rows.to_bytes(), time.time())
         with self._store.transaction() as db:

@@ -1,7 +1,7 @@
 """Rooms of arithmetic members. Only their seeds are kept; readings are drawn when needed."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,13 +10,15 @@ from pydantic import Field
 
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.core.values import Value, explained
-from hivekit.lab.rooms import Chunk, Rooms
-from hivekit.lab.rooms.chunk import Ints
+from hivekit.lab.questions.keys import Ints, Key
+from hivekit.lab.rooms import Chunk, Offer, Rooms
+from hivekit.lab.rooms.record import AnswerArrays
 from hivekit.lab.simulation.shapes import NOBODY, Shape, SimulationSettings, draw_readings
 from hivekit.lab.simulation.splitmix import MASK, mix
 
 MAX_ROOMS = 50_000_000
 
+_OFFERS: Set[Offer] = frozenset({"record", "answers", "ratings", "key"})
 _OPTIONS = ("stage", "ship", "revert", "shadow", "canary", "freeze", "split", "pilot")
 _MEMBERS = (
     *("planner", "critic", "archivist", "scout"),
@@ -39,6 +41,8 @@ def simulate(
     One option is best. A room depends on the seed and its own number, so a larger ``count`` only
     adds rooms. ``noise`` is 90 unless the shape is ``hidden``, where it is 50. ``specialists``
     counts only in the shape of that name.
+
+    >>> rooms = hk.simulate(5000, members=5, options=4, seed=1)
     """
     with explained("simulate"):
         size = _Size(count=count, members=members, seed=seed)
@@ -92,6 +96,10 @@ class SimulatedRooms(Rooms):
         )
 
     @property
+    def offers(self) -> Set[Offer]:
+        return _OFFERS
+
+    @property
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
 
@@ -99,15 +107,18 @@ class SimulatedRooms(Rooms):
         truth, scores, owners = draw_readings(self.keys, self._drawn_members, self._settings)
         scores = scores.take(self._kept_members, axis=1)
         options = self._settings.options
+        # Of equal readings the last is the favourite.
+        answers = (options - 1 - scores[:, :, ::-1].argmax(axis=2)).astype(np.int32)[:, :, None]
         return SimulatedChunk(
             kind=self.kind,
+            offers=self.offers,
             ids=self.ids,
             members=self.members,
             labels=_names(_OPTIONS, "topic", options),
-            scores=scores,
-            # Of equal readings the last is the favourite.
-            favourites=(options - 1 - scores[:, :, ::-1].argmax(axis=2)).astype(np.int32),
-            truth=truth,
+            ratings=scores,
+            record=AnswerArrays(answers),
+            key=Key(truth, truth, options, answers),
+            n_slots=options,
             n_options=np.full(len(self), options, dtype=np.int32),
             seeds=self.keys,
             settings=self.settings,
@@ -123,6 +134,9 @@ class SimulatedRooms(Rooms):
 
     def _keep_members(self, indices: list[int]) -> None:
         self._kept_members = [self._kept_members[index] for index in indices]
+
+    def _scores_per_room(self) -> int:
+        return len(self.members) * self._settings.options
 
     def _content(self) -> Iterable[Any]:
         return (self._drawn_members,)

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from hivekit.core.sizes import MAX_MEMBERS, MAX_OPTIONS
 from hivekit.core.values import Policy
+from hivekit.lab.questions.draws import Keys
 from hivekit.lab.rooms.chunk import Ints
-from hivekit.lab.rooms.draws import Keys
 from hivekit.lab.rooms.room import BASE_SCORE
 from hivekit.lab.simulation.splitmix import Rng, draw, mix
 
@@ -25,7 +25,7 @@ _TRUTH_SALT = 0x72757468
 _EXPERT_SALT = 0x65787072
 
 
-class SimulationSettings(Policy):
+class SimulationSettings(Policy, tag="SimulationSettings"):
     """What kind of question the simulated members face."""
 
     shape: Shape = "uniform"

@@ -8,6 +8,7 @@ from hivekit.core.errors import InputError
 from hivekit.host.models import Reply
 from hivekit.host.progress import watching
 from hivekit.lab.results import IncompleteWarning
+from hivekit.lab.running.rows import UnparsedWarning
 from tests.support.mock_openai import MockOpenAI, says
 
 SUMS = [
@@ -33,9 +34,9 @@ def text_of(messages):
 
 
 def reply(text, label):
-    if commit := re.search(r"!commit #\w+", text):
-        return commit[0]
-    return f"!propose #{label}" if "marker line" in text else f"Answer: {label}"
+    if settled := re.search(r"settled on (\w+)", text):
+        return f"Answer: {settled[1]}"
+    return f"Answer: {label}"
 
 
 def label_of(option, text):
@@ -91,14 +92,14 @@ def test_the_same_arms_run_live_and_a_rerun_makes_no_call(members, tmp_path):
 def test_an_arm_fitted_on_a_recording_asks_live_members_only_as_it_needs(members):
     recorded = hk.record_answers(members, SUMS[:4])
     assert recorded.member_accuracy().tolist() == [1, 1, 0]
-    assert (recorded.kind, paid(members), recorded.has_costs) == ("recorded", 12, True)
+    assert (recorded.kind, paid(members), "costs" in recorded.offers) == ("recorded", 12, True)
     fitted = hk.arms.Sequential().fit(recorded)
     summary = hk.compare(hk.live_rooms(SUMS[4:], members), {"seq": fitted}).summary()
     assert summary.accuracy["seq"] == 1
     assert paid(members) - 12 == 2 * summary.calls["seq"] < 6
 
 
-def test_a_sweep_shares_blind_turns_reports_rooms_and_skips_finished_cells(members, tmp_path):
+def test_a_sweep_shares_blind_turns_reports_rooms_and_buys_nothing_again(members, tmp_path):
     def sweep():
         rooms, grid = hk.live_rooms(SUMS, members), {"turn_budget": [3, 6]}
         return hk.sweep(rooms, hk.arms.Hive(), grid, store=tmp_path / "runs.db")
@@ -108,10 +109,8 @@ def test_a_sweep_shares_blind_turns_reports_rooms_and_skips_finished_cells(membe
         assert sweep().summary().accuracy.tolist() == [0, 1]
     assert [(report.done, report.total) for report in reports] == [(n, 12) for n in range(1, 13)]
     assert paid(members) == 6 * 4
-    store = hk.Store(tmp_path / "runs.db")
-    calls = store.query("SELECT count(*) FROM calls")
     sweep()
-    assert store.query("SELECT count(*) FROM calls") == calls
+    assert paid(members) == 6 * 4
 
 
 @pytest.mark.parametrize("arm", [hk.arms.Vote(), hk.arms.Hive()])
@@ -129,6 +128,7 @@ def test_a_limit_stops_a_comparison_and_a_higher_one_finishes_it(members, arm):
 def test_an_outage_is_shown_apart_and_retried(members, arm):
     outage, steady = {"3 + 3"}, adder()
 
+    @hk.versioned(version=1)
     def flaky(messages):
         if any(question in text_of(messages) for question in outage):
             raise ConnectionError("down")
@@ -149,10 +149,10 @@ def test_a_recording_leaves_out_failures_and_counts_unclear_replies_apart():
             raise ConnectionError("down")
         return "Who knows?" if "3 + 3" in text_of(messages) else "<think>Answer: B</think>Answer: A"
 
-    with pytest.warns(IncompleteWarning, match="1 of 6 questions"):
+    with pytest.warns(IncompleteWarning, match="1 of 6 questions"), pytest.warns(UnparsedWarning):
         recorded = hk.record_answers([model], SUMS)
     assert recorded.to_frame().answer.fillna("-").tolist() == ["A", "-", "A", "A", "A"]
-    assert "1 of 5 replies named no option" in " ".join(recorded.notes)
+    assert "in 1 of 5 replies" in " ".join(recorded.notes)
 
 
 def test_a_recording_reads_back_from_its_frame_even_where_options_were_numbered():
@@ -201,7 +201,7 @@ def test_self_consistency_is_matched_to_another_arms_tokens(members):
     summary = hk.compare(rooms, {"matched": matched, "five": hk.arms.SelfConsistency()}).summary()
     assert abs(summary.tokens["matched"] - target) <= one_sample / 2 + 0.5
     assert summary.calls["five"] == 5
-    polls = [r for r in members["ana"].requests if "marker line" not in text_of(r["messages"])]
+    polls = [r for r in members["ana"].requests if "Reason briefly" in text_of(r["messages"])]
     assert len(polls) == 2 * summary.calls["matched"]
     with pytest.raises(InputError, match="live_rooms"):
         hk.compare(hk.simulate(3), matched)
@@ -224,7 +224,7 @@ def test_a_room_in_which_no_reply_holds_a_move_is_unparsed_and_lint_says_why():
     results = hk.compare(hk.live_rooms(SUMS[:1], [seat] * 2), {"hive": hk.arms.Hive()})
     assert results.to_frame().outcome.tolist() == ["unparsed"]
     (finding,) = [f for f in results.episode("hive", 0).lint() if f.code == "replies_lost"]
-    assert "not a move in JSON" in finding.message
+    assert "no answer in JSON" in finding.message
 
 
 def test_adding_repeats_pays_only_for_the_new_ones():

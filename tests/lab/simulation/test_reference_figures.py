@@ -177,7 +177,7 @@ def test_room_0():
         "planner !commit #revert ^3",
     ]
     assert list(episode.turns().iloc[4][["phase", "visibility"]]) == ["commit", "blind"]
-    assert episode.outcome.topic == room.reveal() == "revert"
+    assert episode.outcome.topic == simulate(1).to_frame().truth[0] == "revert"
 
 
 def test_room_19():
@@ -197,4 +197,4 @@ def test_room_19():
         "planner !support #revert ^3",
         "scout !commit #revert ^3",
     ]
-    assert episode.outcome.topic == simulate(20).room(19).reveal() == "revert"
+    assert episode.outcome.topic == simulate(20).to_frame().truth.iloc[-1] == "revert"

@@ -2,7 +2,7 @@
 
 import dataclasses
 import pickle
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import closing
 from functools import partial
@@ -14,10 +14,10 @@ from typing import Any
 import cloudpickle
 
 from hivekit.core.errors import InputError
-from hivekit.host.bridge import gather
-from hivekit.host.limits import LimitReached
+from hivekit.host.spending import Meter
 from hivekit.lab.running.cells import Cell
-from hivekit.lab.running.rows import Row, Rows
+from hivekit.lab.running.rows import Rows
+from hivekit.lab.running.schedule import room_by_room
 
 Parts = Generator[tuple[Cell, int, Rows], None, None]
 
@@ -25,13 +25,13 @@ MOST_IN_FLIGHT = 128
 """How many chunks an executor is given at once. It bounds the memory that waiting work holds."""
 
 
-def in_this_thread(cells: Sequence[Cell]) -> Parts:
+def in_this_thread(cells: Sequence[Cell], meter: Meter | None) -> Parts:
     for cell in cells:
         for span in cell.spans():
-            yield cell, span.start, cell.decide(span)
+            yield cell, span.start, cell.decide(span, meter)
 
 
-def on_workers(cells: Sequence[Cell], executor: Executor) -> Parts:
+def on_workers(cells: Sequence[Cell], executor: Executor, meter: Meter | None) -> Parts:
     waiting = ((cell, span) for cell in cells for span in cell.spans())
     running: dict[Future[Any], tuple[Cell, int]] = {}
     scratch = TemporaryDirectory(prefix="hivekit-", ignore_cleanup_errors=True)
@@ -39,7 +39,8 @@ def on_workers(cells: Sequence[Cell], executor: Executor) -> Parts:
     try:
         while True:
             for cell, span in islice(waiting, MOST_IN_FLIGHT - len(running)):
-                piece = dataclasses.replace(cell, rooms=cell.rooms.take(span))
+                part = dataclasses.replace(cell, rooms=cell.rooms.take(span))
+                piece = partial(part.decide_all, meter if cell.engine == "readable" else None)
                 running[_submit(executor, piece, next(files))] = cell, span.start
             if not running:
                 return
@@ -53,27 +54,14 @@ def on_workers(cells: Sequence[Cell], executor: Executor) -> Parts:
         scratch.cleanup()
 
 
-def with_live_members(cells: Sequence[Cell]) -> Parts:
-    """Decide several rooms at once. At a spending limit, let those under way end, then stop."""
-    limits: list[LimitReached] = []
+def paid_room_by_room(cells: Sequence[Cell], meter: Meter | None) -> Parts:
+    def decide(position: int, cell: int) -> Rows:
+        return cells[cell].decide(slice(position, position + 1), meter)
 
-    def decide(cell: Cell, position: int) -> Row | None:
-        try:
-            return None if limits else cell.decide_room(cell.rooms.room(position))
-        except LimitReached as limit:
-            limits.append(limit)
-            return None
-
-    for cell in cells:
-        work = [partial(decide, cell, position) for position in range(len(cell.rooms))]
-        with closing(gather(work, limit=cell.rooms.concurrency)) as endings:
-            for position, row, error in endings:
-                if error is not None:
-                    raise error
-                if row is not None:
-                    yield cell, position, Rows.of([row])
-        if limits:
-            raise limits[0]
+    work = room_by_room(decide, rooms=len(cells[0].rooms), arms=len(cells), meter=meter)
+    with closing(work):
+        for position, cell, rows in work:
+            yield cells[cell], position, rows
 
 
 def as_executor(given: Any) -> Executor:
@@ -87,16 +75,16 @@ def as_executor(given: Any) -> Executor:
     return given
 
 
-def _submit(executor: Executor, piece: Cell, file: Path) -> Future[Any]:
+def _submit(executor: Executor, piece: Callable[[], Rows], file: Path) -> Future[Any]:
     if isinstance(executor, ProcessPoolExecutor):
         # A pool's own pickling cannot carry a lambda, or a class that a notebook defined.
         return executor.submit(_decide_pickled, cloudpickle.dumps(piece), file)
-    return executor.submit(_decide_piece, piece)
+    return executor.submit(piece)
 
 
 def _decide_pickled(piece: bytes, file: Path) -> Path:
     """Rows go by file: a pool waits for ever on a worker that dies partway through a long reply."""
-    file.write_bytes(pickle.dumps(_decide_piece(pickle.loads(piece))))
+    file.write_bytes(pickle.dumps(pickle.loads(piece)()))
     return file
 
 
@@ -106,7 +94,3 @@ def _received(result: Rows | Path) -> Rows:
     rows: Rows = pickle.loads(result.read_bytes())
     result.unlink()
     return rows
-
-
-def _decide_piece(cell: Cell) -> Rows:
-    return Rows.joined(list(cell.decide_all()))
