@@ -16,7 +16,6 @@ from hivekit.host.models.identity import CannotTell, fingerprint, identify
 from hivekit.host.plugins.hub import Events, Hooks
 from hivekit.host.spending import Meter, meter_for
 from hivekit.host.store import Run, RunMismatch, Store, StoreLike
-from hivekit.host.store.log import storable
 from hivekit.host.tasks.calls import dispatchable
 
 if TYPE_CHECKING:
@@ -34,12 +33,6 @@ def existing_store(store: StoreLike) -> Store:
     return store if isinstance(store, Store) else Store(store, create=False)
 
 
-def find_stored(store: Store, id: object, kind: str) -> Run | None:
-    """The run of this id and kind, if there is one. A bad id is refused when the run is made."""
-    run = store.find_run(storable(id)) if isinstance(id, str) else None
-    return run if run and run.kind == kind else None
-
-
 def open_or_create(
     store: Store,
     id: str | None,
@@ -55,12 +48,15 @@ def open_or_create(
     with a default is no difference.
     """
     given = setup.model_dump(mode="json")
-    if run := find_stored(store, id, kind):
-        as_stored = run.setup
-        run.setup = type(setup).model_validate(as_stored).model_dump(mode="json")
-        run.check_same(kind, given)
-        given = as_stored
-    return store.open_run(id, kind=kind, setup=given, log=log, labels=labels)
+    try:
+        return store.open_run(id, kind=kind, setup=given, log=log, labels=labels)
+    except RunMismatch:
+        run = store.run(str(id))
+        if run.kind != kind:
+            raise
+    as_stored, run.setup = run.setup, type(setup).model_validate(run.setup).model_dump(mode="json")
+    run.check_same(kind, given)
+    return store.open_run(id, kind=kind, setup=as_stored, log=log, labels=labels)
 
 
 def fingerprint_parts(parts: Mapping[str, object]) -> dict[str, str]:

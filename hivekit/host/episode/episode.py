@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from hivekit.core.answers import Extract
-from hivekit.core.deliberation import EpisodePolicy, EpisodeState, Speak
+from hivekit.core.deliberation import EpisodeState, Speak
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Findings
 from hivekit.core.transcript import OPERATOR
@@ -31,10 +31,10 @@ from hivekit.host.events import phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.plugins.hub import Hooks
 from hivekit.host.progress import report_progress
-from hivekit.host.runs import StoredRun, existing_store, find_stored, open_or_create
+from hivekit.host.runs import StoredRun, existing_store, open_or_create
 from hivekit.host.seats import RuleSeat, Seats, check_seats
 from hivekit.host.spending import Meter
-from hivekit.host.store import Store, StoreLike, open_store
+from hivekit.host.store import RunMismatch, Store, StoreLike, open_store
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -107,7 +107,13 @@ class Episode(StoredRun[Speak, Outcome]):
             seats=seated, limits=limits, timeout=timeout, hooks=hooks, extract=extract, names=names
         )
         opened = open_store(store)
-        self._start(opened, id, _as_first_stored(setup, policy, opened, id), cast, labels, desk)
+        try:
+            self._start(opened, id, setup, cast, labels, desk)
+        except RunMismatch:
+            run = opened.run(str(id))
+            if run.kind != self.kind or Record(run).setup.format == setup.format:
+                raise
+            self._start(opened, id, _in_format_1(setup, policy, Record(run)), cast, labels, desk)
 
     @classmethod
     def open(
@@ -298,10 +304,7 @@ class Episode(StoredRun[Speak, Outcome]):
         return f"<Episode {self.id!r}: {self.status}{topic} after {at.turns} turns>"
 
 
-def _as_first_stored(setup: Setup, given: PolicyLike | None, store: Store, id: object) -> Setup:
-    """The set-up to resume with. Format 1 stored a policy as given, and did not size it."""
-    run = find_stored(store, id, "episode")
-    if run is None or run.setup.get("format", 1) != 1:
-        return setup
-    is_as_given = given == EpisodePolicy.model_validate(run.setup["policy"])
-    return setup.model_copy(update={"format": 1, "policy": given if is_as_given else setup.policy})
+def _in_format_1(setup: Setup, given: PolicyLike | None, stored: Record) -> Setup:
+    """Format 1 stored a policy as it was given, and did not size it."""
+    policy = stored.setup.policy if given == stored.setup.policy else setup.policy
+    return setup.model_copy(update={"format": 1, "policy": policy})

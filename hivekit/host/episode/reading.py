@@ -28,6 +28,7 @@ _LOOSE_MARKER = re.compile(
     rf"{_DRESS}(?:\^\d++:?[ \t]*+!?|!|(?=\w++[ \t]++#))[ \t]*+{_KIND_AND_REST}",
     re.IGNORECASE | re.MULTILINE,
 )
+_TIDY_LINE = re.compile(rf"!(?:{_KINDS}) #(\S++)(?: \^\d++)*+(?: [^\n^>]*+)?")
 _TOPIC = re.compile(r"""(?<!\S)[*_`(\["']*+#(?=\S)""")
 _ROW = re.compile(r"""(?<!\S)[*_`(\["']*+([\^>]\d++)[*_`)\]"'.,;:!?]*+(?!\S)""")
 _BEFORE_AN_OPTION = re.compile(r"[ \t]*+(?:[\^>]\d++[ \t]++)*+(?:option[ \t]++)?", re.IGNORECASE)
@@ -68,6 +69,9 @@ class ReplyReader:
         if not text:
             return ReadReply("", EMPTY, False)
         is_plain = turn.form != "markers"
+        line = None if is_plain else _TIDY_LINE.fullmatch(text)
+        if line and self._options and line[1] in self._options.texts:
+            return ReadReply(text, BY_MARKERS, True)
         row, moves, strays = self._tidy(text, is_plain)
         if is_plain and not strays and (read := self._read_plainly(row, moves, turn)):
             return read
