@@ -27,8 +27,10 @@ class Limits(Policy):
     """Caps on the model calls made under one id in one store, over all its resumes.
 
     Calls by selectors, routers and digesters count like those of seats. ``calls`` is never
-    passed. Tokens and cost are known only once a reply is in, so the calls in flight when
-    one of them is reached still finish.
+    passed, however many threads and processes share it. Tokens and cost are known only once a
+    reply is in, so the calls in flight when one of them is reached still finish.
+
+    >>> hk.live_rooms(tasks, models, store="runs.db", limits=hk.Limits(calls=500, cost=2.0))
     """
 
     concurrency: int = Field(8, ge=1, le=1024)

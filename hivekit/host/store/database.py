@@ -1,12 +1,10 @@
 """The SQLite file under a store: transactions, flushes and forks."""
 
-import math
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 from weakref import WeakSet
@@ -15,7 +13,7 @@ from hivekit.core.errors import InputError
 from hivekit.host.store import locks
 from hivekit.host.store.connection import BUSY_SECONDS, Connection
 from hivekit.host.store.errors import StoreError, explain
-from hivekit.host.store.flushing import DELAY_SECONDS, flusher
+from hivekit.host.store.flushing import flusher
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,8 +48,7 @@ class Database:
         self._why_closed: str | None = None
         self._holder: int | None = None
         """The thread whose transaction is open."""
-        self._lags = self._has_finished_work = False
-        self._flushed_at = -math.inf
+        self._has_finished_work = False
         with _registry_lock:
             others = [other for other in _databases if self.path and other.path == self.path]
             _databases.add(self)
@@ -90,11 +87,11 @@ class Database:
         return (self._connection or self._connect()).db
 
     def _disconnect(self) -> None:
-        self.flush()
+        if path := self._logged_path:
+            flusher.flush(path, self)
         if self._connection:
             self._connection.close()
-        self._connection, self._lags = None, False
-        flusher.done(self)
+        self._connection = None
 
     def _close_if_orphan(self) -> None:
         """A deleted store's side files would be taken for those of the new one at its path."""
@@ -159,21 +156,21 @@ class Database:
             rows = cursor.fetchall()
         return pd.DataFrame.from_records(rows, columns=[name for name, *_ in cursor.description])
 
+    @property
+    def _logged_path(self) -> Path | None:
+        """The path, if this connection writes to a log that must be flushed into it."""
+        return self.path if self._connection and self._connection.has_log else None
+
     def _note_write(self) -> None:
-        if not self._lags and self._connection and self._connection.has_log:
-            self._lags = True
-            flusher.later(self)
+        if path := self._logged_path:
+            flusher.note_write(path, self)
 
     def finish_work(self) -> None:
         """Say that a run has ended, so that a copy of the file taken from now on holds it."""
         with self.lock:
             self._has_finished_work = self._holder is not None
-            if self._has_finished_work or not self._lags:
-                return
-            if time.monotonic() - self._flushed_at > 2 * DELAY_SECONDS:
-                self.flush()
-            if self._lags:
-                flusher.later(self, finished=True)
+            if not self._has_finished_work and (path := self._logged_path):
+                flusher.note_finish(path, self)
 
     @contextmanager
     def flushing(self) -> Iterator[None]:
@@ -183,20 +180,16 @@ class Database:
         finally:
             self.finish_work()
 
-    def flush(self) -> None:
-        """Move every commit from the write-ahead log into the file itself."""
+    def checkpoint(self) -> bool:
+        """Move every commit from the write-ahead log into the file. False if one was held back."""
         if not self.lock.acquire(timeout=BUSY_SECONDS):
-            return
+            return False
         try:
-            if self._lags and self._holder is None:
-                self._flushed_at = time.monotonic()
-                is_held_back = False
-                # On a full disk the log still has every commit, and the next write reports it.
-                with suppress(sqlite3.Error):
-                    is_held_back = bool(self._connection and not self._connection.checkpoint())
-                if not is_held_back:
-                    self._lags = False
-                    flusher.done(self)
+            if self._holder is not None:
+                return False
+            return self._connection is None or self._connection.checkpoint()
+        except sqlite3.Error:
+            return True  # On a full disk the log still has every commit. The next write reports it.
         finally:
             self.lock.release()
 

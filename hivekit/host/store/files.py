@@ -94,7 +94,11 @@ def is_local(folder: Path) -> bool:
     """Whether a folder is known to be on this machine's own disk."""
     import psutil
 
-    mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
+    try:
+        table = psutil.disk_partitions(all=True)
+    except OSError:
+        return False
+    mounts = [m for m in table if folder.is_relative_to(m.mountpoint)]
     # Of two mounts at one point, the later hides the earlier.
     mount = max(reversed(mounts), key=lambda m: len(m.mountpoint), default=None)
     if mount is None or "remote" in mount.opts.split(","):

@@ -25,6 +25,9 @@ class Store(Database):
 
     ``synchronous="normal"`` loses nothing when a process is killed, and at most the latest
     commits in a power cut. ``"full"`` waits for the disk at every commit.
+
+    >>> with hk.Store("runs.db", readonly=True) as store:
+    ...     store.frame("SELECT id, outcome, decision FROM runs")
     """
 
     def log(self, name: str) -> StoredLog:

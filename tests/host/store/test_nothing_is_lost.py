@@ -47,10 +47,11 @@ def path(tmp_path):
 @posix
 @pytest.mark.parametrize("copy", [shutil.copy, lambda *paths: subprocess.run(["cp", *paths])])
 def test_a_copy_taken_straight_after_a_burst_holds_every_run(path, copy):
-    store = hk.Store(path)
-    finish(store, 200)
+    finish(hk.Store(path), 200)
+    for _ in range(20):
+        finish(hk.Store(path))
     copy(path, path.with_name("copy.db"))
-    assert len(hk.Store(path.with_name("copy.db")).runs()) == 200
+    assert len(hk.Store(path.with_name("copy.db")).runs()) == 220
 
 
 def test_a_lone_run_reaches_the_file_at_once_and_a_burst_by_itself(path):
@@ -72,7 +73,7 @@ def test_a_reader_holds_a_flush_back_only_while_it_reads(path, monkeypatch):
     with hk.Store(path, readonly=True).snapshot() as reading:
         reading.execute(COUNT).fetchall()
         finish(store, 3)
-    store.flush()
+    assert store.checkpoint()
     assert in_the_file_itself(path) == 3
 
 
