@@ -23,7 +23,7 @@ class Spending:
     """None if a model has no price, or did not report its usage."""
 
 
-class Limits(Policy):
+class Limits(Policy, tag="Limits"):
     """Caps on the model calls made under one id in one store, over all its resumes.
 
     Calls by selectors, routers and digesters count like those of seats. ``calls`` is never

@@ -2,7 +2,7 @@
 
 from hivekit.host.spending.allowance import UnknownSpending
 from hivekit.host.spending.charges import charging, tally
-from hivekit.host.spending.meter import Meter, NotBought, PreviewMeter, meter_for
+from hivekit.host.spending.meter import Meter, NotBought, PreviewMeter, Sitting, meter_for
 from hivekit.host.spending.prices import Quote
 from hivekit.host.spending.reply import OutOfCredit
 
@@ -12,6 +12,7 @@ __all__ = [
     "OutOfCredit",
     "PreviewMeter",
     "Quote",
+    "Sitting",
     "UnknownSpending",
     "charging",
     "meter_for",

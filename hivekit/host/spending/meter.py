@@ -33,13 +33,16 @@ Place = tuple[object, str]
 
 
 @dataclass
-class _Sitting:
+class Sitting:
     """One thing that a user asked for, such as a comparison, from its start to its end."""
 
     is_open: bool = True
     bought: dict[Place, object] = field(default_factory=dict)
     """The unchecked function that gave each reply. It is taken not to change within a sitting."""
     no_credit: str | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sitting, (False,)  # Elsewhere, nothing shows that the functions are the same.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +56,7 @@ class _Call:
     draw: tuple[object, ...]
 
 
-_sitting: ContextVar[_Sitting | None] = ContextVar("sitting", default=None)
+_sitting: ContextVar[Sitting | None] = ContextVar("sitting", default=None)
 
 
 class _Flights:
@@ -98,7 +101,7 @@ class Meter:
         self._prices = PriceList(self._models)
         self._allowance = Allowance(store, self.limits, account, self._prices)
         self._slots = Lanes(self.limits.concurrency)
-        self._between_sittings = _Sitting(is_open=False)
+        self._between_sittings = Sitting(is_open=False)
         queue = Lanes(self.limits.concurrency)
         self.gather = partial(gather, lanes=queue)
         """Run functions that call models, through the one queue of this meter."""
@@ -113,13 +116,18 @@ class Meter:
         return under(Charge(self._answer, **fields))
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """One sitting, unless one is open already. A copy of the store then holds its work."""
+    def running(self, earlier: Sitting | None = None) -> Iterator[Sitting]:
+        """One sitting, unless one is open already. A copy of the store then holds its work.
+
+        Give an ``earlier`` one to look again at the replies that it bought.
+        """
         is_outermost = not self._sitting.is_open
-        sitting = _Sitting() if is_outermost else self._sitting
+        sitting = Sitting() if is_outermost else self._sitting
+        if earlier and earlier is not sitting:
+            sitting.bought.update(earlier.bought)
         with self.store.flushing(), setting(_sitting, sitting):
             try:
-                yield
+                yield sitting
             finally:
                 if is_outermost:
                     sitting.is_open = False
@@ -157,7 +165,7 @@ class Meter:
         return partial(Meter, self.store, self.limits, account=self.account), ()
 
     @property
-    def _sitting(self) -> _Sitting:
+    def _sitting(self) -> Sitting:
         sitting = _sitting.get()
         return sitting if sitting and sitting.is_open else self._between_sittings
 

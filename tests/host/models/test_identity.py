@@ -100,8 +100,10 @@ def test_a_function_that_keeps_a_tally_meets_its_own_cache(meter, source):
 def test_a_rerun_stops_where_an_edit_could_go_unseen(meter, source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     old = cell(source.format(word="old", number=0))["model"]
-    with meter.running():
+    with meter.running() as sitting:
         assert [ask(meter, old), ask(meter, old)] == ["old", "old"]
+    with meter.running(sitting):
+        assert ask(meter, old) == "old"
     new = cell(source.format(word="new", number=1))["model"]
     with pytest.raises(CannotTell, match=r"model.* version=0.* version=1"):
         ask(meter, new)

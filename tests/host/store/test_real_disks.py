@@ -37,7 +37,7 @@ FULL = """
 broken = episode(path)
 broken.step()
 room = resource.getrlimit(resource.RLIMIT_FSIZE)
-resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(f"{path}-wal"), room[1]))
+resource.setrlimit(resource.RLIMIT_FSIZE, (1000, room[1]))
 for attempt in range(2):
     assert "may be full" in refusal(broken.run)
 assert broken.turns_taken == 1
