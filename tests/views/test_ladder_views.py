@@ -54,6 +54,19 @@ def test_the_explorer_asks_a_paid_router_only_what_it_is_told_to():
     assert (view.results.fallback_rate, router.asked) == (1, ["bo 70 0 0"])
 
 
+@pytest.mark.parametrize(
+    ("typed", "parts"),
+    [("40%", 400_000), ("45", 450_000), ("0.3", 300_000), ("0,5 %", 5_000), ("140", 564_273)],
+)
+def test_a_typed_threshold_means_what_it_says(typed, parts):
+    view = hk.view(hk.Ladder(["ana", "bo"], policy={"clarification_threshold": 564_273}))
+    control = view.thresholds["clarification_threshold"]
+    control.box.value = typed
+    assert view.policy.clarification_threshold == parts
+    assert control.box.value == f"{parts / 10_000:g}%"
+    assert (view.error is not None) == (typed == "140")
+
+
 def test_the_plots_draw_the_results(ladder):
     results = ladder.cross_validate()
     left, right = Figure().subplots(1, 2)
@@ -74,8 +87,12 @@ def test_a_wide_confusion_matrix_keeps_the_most_confused():
 def test_in_a_browser(open_notebook):
     from playwright.sync_api import expect
 
-    nb = open_notebook(SETUP, "view = hk.view(ladder); view")
+    opening = "view = hk.view(ladder.replace(clarification_threshold=696_273)); view"
+    nb = open_notebook(SETUP, opening)
     expect(nb.view).to_contain_text("On 240 examples")
+    box = nb.view.locator(".widget-text input").nth(1)
+    expect(box).to_have_value("69.6273%")
+    assert nb.value("view.policy.clarification_threshold") == 696_273
     accuracy = nb.value("view.results.in_scope_accuracy")
 
     nb.control("Message").locator("input").fill("I was charged for a parcel that never came")
@@ -87,6 +104,13 @@ def test_in_a_browser(open_notebook):
     expect(nb.view).to_contain_text(f"{stricter:.1%}")
     expect(nb.view.get_by_alt_text("Confusion matrix")).to_be_visible()
     nb.screenshot("ladder-explorer")
+
+    for typed, parts in (("40%", 400_000), ("45", 450_000), ("33.3", 333_000)):
+        box.fill(typed)
+        box.press("Enter")
+        nb.until(f"view.results.policy.clarification_threshold == {parts}")
+        expect(nb.view).to_contain_text(f"{nb.value('view.results.in_scope_accuracy'):.1%}")
+    assert nb.value("view.policy.clarification_threshold") == 333_000
 
     nb.choose("Desk", "dm:returns")
     expect(nb.view).to_contain_text("This is a direct chat with returns.")

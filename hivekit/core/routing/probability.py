@@ -1,15 +1,16 @@
 """Probabilities as whole parts per million, so that sums and comparisons are exact."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from hivekit.core.errors import Fault
 from hivekit.core.values import Value
 
 CERTAIN = 1_000_000
+_LEAST_TYPED_PARTS = 1_000
 
 
 # Not a ValueError, which pydantic would swallow into its own error.
@@ -30,6 +31,34 @@ def _check_probability(value: object, info: ValidationInfo) -> int:
 
 
 Probability = Annotated[int, Field(ge=0, le=CERTAIN), BeforeValidator(_check_probability)]
+
+
+class PartsPerMillion(int):
+    """A threshold whose unit is settled, so that it means the same when it is given again."""
+
+
+def _read_threshold(value: object, info: ValidationInfo) -> int:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InvalidProbability(field=info.field_name, value=value)
+    stored = info.mode == "json" or (info.context or {}).get("stored")
+    if isinstance(value, PartsPerMillion) or (stored and isinstance(value, int)):
+        return _check_probability(value, info)
+    number = float(value)
+    if 0 <= number <= 1:
+        return round(number * CERTAIN)
+    if 1 < number < _LEAST_TYPED_PARTS:
+        example = f"{number / 100:g} for {number:g}%" if number <= 100 else "0.7 for 70%"
+        raise ValueError(f"{number:g} is no fraction from 0 to 1. Write {example}.")
+    return _check_probability(int(number) if number.is_integer() else value, info)
+
+
+Threshold = Annotated[
+    int, Field(ge=0, le=CERTAIN), BeforeValidator(_read_threshold), AfterValidator(PartsPerMillion)
+]
+"""A probability that a person sets, as a fraction or as parts per million from 1,000 up.
+
+In JSON, and under the context ``{"stored": True}``, any whole number is parts per million.
+"""
 
 
 class CandidateProbability(Value):

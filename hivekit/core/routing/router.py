@@ -6,35 +6,40 @@ from typing import Annotated, Literal, Protocol, runtime_checkable
 from pydantic import Field
 
 from hivekit.core.routing.base import Sparse
-from hivekit.core.routing.probability import CandidateProbability, Probability
+from hivekit.core.routing.probability import CandidateProbability, Probability, Threshold
 from hivekit.core.values import Explicit, Policy, Value
 
 NOBODY = "none"
 """The option by which a router says that no candidate fits."""
 
 
-class RoutingPolicy(Policy, Sparse):
-    """When a router's evaluation is trusted. Probabilities are parts per million.
+class RoutingPolicy(Policy, Sparse, tag="RoutingPolicy"):
+    """When a router's evaluation is trusted.
 
+    Give a threshold as a fraction, such as 0.6. It is held, and read back, as parts per million.
     The defaults are not calibrated for any router: tune them on labelled messages.
     """
 
-    omitted_at_default = ("invite_threshold",)
+    omitted_at_default = ("invite_threshold", "keep_threads", "handover_confidence")
 
-    minimum_confidence: Probability = 600_000
+    minimum_confidence: Threshold = 600_000
     """An evaluation less confident than this is uncertain, and goes to the reasoning router."""
-    high_impact_minimum_confidence: Probability = 800_000
+    high_impact_minimum_confidence: Threshold = 800_000
     """The confidence needed instead when the message is high-impact."""
-    clarification_threshold: Probability = 700_000
+    clarification_threshold: Threshold = 700_000
     """From this ``needs_clarification`` up, nobody is chosen."""
-    high_impact_threshold: Probability = 700_000
+    high_impact_threshold: Threshold = 700_000
     """From this ``high_impact`` up, the message is high-impact."""
     round_width: int = Field(default=3, ge=0, le=1_000)
     """The most agents on one message: the responder and those invited."""
     choice_option_limit: int = Field(default=32, ge=0, le=10_000)
     """The most options, ``none`` included, that a model is offered in one question."""
-    invite_threshold: Probability = 200_000
+    invite_threshold: Threshold = 200_000
     """Other agents with a probability above this are invited."""
+    keep_threads: bool = False
+    """Whether a workspace's thread stays with the agent that last answered in it."""
+    handover_confidence: Threshold = 800_000
+    """The confidence that a router needs to take a thread away from its agent."""
 
 
 class Surface(Explicit):
@@ -70,8 +75,10 @@ class RoutingCandidate(Value):
     available: bool = True
 
 
-class RoutingRequest(Value):
+class RoutingRequest(Sparse):
     """A message, and the agents that could take it."""
+
+    omitted_at_default = ("thread_agent",)
 
     message: str
     source: Annotated[DeskMessage | AgentBroadcast, Field(discriminator="kind")] = Field(
@@ -80,10 +87,20 @@ class RoutingRequest(Value):
     conversation: Surface
     desk_purpose: str | None = None
     thread_context: tuple[str, ...] = ()
+    thread_agent: str | None = None
+    """The agent that has the thread, and should keep it unless another clearly fits better."""
     candidates: tuple[RoutingCandidate, ...]
     """In desk order, which settles ties."""
     roster_version: int = 0
     policy: RoutingPolicy = Field(default_factory=RoutingPolicy)
+
+    def __contains__(self, word: object) -> bool:
+        # Any value can be iterated over, so this would otherwise be False without a word.
+        raise TypeError("A router is given a request. Its text is request.message.")
+
+    @property
+    def desk_id(self) -> str:
+        return self.conversation.id
 
     @property
     def eligible(self) -> tuple[RoutingCandidate, ...]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from hivekit.core.routing.base import ascii_lower
+from hivekit.core.routing.base import Sparse, ascii_lower
 from hivekit.core.routing.probability import CandidateProbability, Probability, distribution_flaw
+from hivekit.core.routing.router import RoutingCandidate
 from hivekit.core.values import Explicit, Value
 
 
@@ -16,13 +17,17 @@ class SelectorCandidate(Explicit):
     description: str | None = None
 
 
-class SelectionRequest(Value):
+class SelectionRequest(Sparse):
     """All that a selector may see."""
+
+    omitted_at_default = ("thread_agent",)
 
     message: str
     desk_id: str
     candidates: tuple[SelectorCandidate, ...]
     minimum_confidence: Probability = 0
+    thread_agent: str | None = None
+    """The agent that has the thread, and should keep it unless another clearly fits better."""
 
     def __contains__(self, word: object) -> bool:
         # Any value can be iterated over, so this would otherwise be False without a word.
@@ -38,7 +43,9 @@ class SelectionEvaluation(Value):
     """How peaked the distribution is, which is not how often it is right."""
 
 
-def accept_selection(text: str, candidates: Iterable[SelectorCandidate]) -> str | None:
+def accept_selection(
+    text: str, candidates: Iterable[SelectorCandidate | RoutingCandidate]
+) -> str | None:
     """The candidate id that ``text`` spells, or None for anything else, prose included.
 
     ASCII case, outer whitespace, one final full stop and one pair of quotes are forgiven.

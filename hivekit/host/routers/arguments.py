@@ -1,15 +1,28 @@
-"""Checks what a user passes as ``router=`` or ``reasoning=``."""
+"""The one reading of ``router=`` and ``reasoning=``, for ladders, workspaces and completions."""
 
 import inspect
 import reprlib
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeGuard, cast
+from dataclasses import dataclass
+from typing import Any, TypeGuard
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import Router, SelectionEvaluation, SelectionRequest
+from hivekit.core.routing import (
+    CERTAIN,
+    NOBODY,
+    Router,
+    RoutingEvaluation,
+    RoutingRequest,
+    SelectionEvaluation,
+    SelectionRequest,
+    accept_selection,
+)
+from hivekit.host.bridge import call
 from hivekit.host.models import Model
+from hivekit.host.replies import clean_reply
 from hivekit.host.routers.chat import ChatRouter, ChatSelector
 from hivekit.host.routers.embedding import EmbeddingRouter
+from hivekit.host.routers.evaluations import evaluation_from
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.lexical import LexicalRouter
 
@@ -17,7 +30,7 @@ Selection = str | SelectionEvaluation | None
 Selector = Callable[[SelectionRequest], Selection | Awaitable[Selection]]
 """A sync or async function that names one candidate's id, or gives a distribution."""
 
-RouterLike = str | Router | Selector | Model | None
+RouterLike = str | Router | Callable[..., Any] | Model | None
 
 _NAMED: dict[str, type[FittedRouter]] = {"lexical": LexicalRouter, "embedding": EmbeddingRouter}
 
@@ -37,41 +50,61 @@ def is_router(thing: Any) -> TypeGuard[Router]:
     return True
 
 
-def as_selector(given: object) -> Router | Selector | None:
-    """Whatever picks at an auto desk. A chat model becomes a :class:`ChatSelector`."""
-    if isinstance(given, str):
-        return router_named(given)()
-    if isinstance(given, Model):
-        return ChatSelector(given)
-    is_function = callable(given) and not isinstance(given, type)
-    if given is None or is_function or is_router(given):
-        return cast(Router | Selector | None, given)
-    raise InputError(
-        f"router is {reprlib.repr(given)}. Give 'lexical' or 'embedding'; an object with "
-        "evaluate(request), such as a ladder's .router; an hk.ChatModel; or a function from a "
-        "request to an agent id."
-    )
+@dataclass(frozen=True)
+class FunctionRouter:
+    """A function where a router is needed. It is sure of the agent that it names.
+
+    None or ``"none"`` means that nobody fits.
+    """
+
+    function: Callable[..., Any]
+
+    def evaluate(self, request: RoutingRequest) -> RoutingEvaluation:
+        answer = call(self.function, request)
+        if isinstance(answer, RoutingEvaluation):
+            return answer
+        if isinstance(answer, SelectionEvaluation):
+            weights = {one.candidate_id: one.probability for one in answer.probabilities}
+            stated = answer.confidence / CERTAIN
+            return evaluation_from(request, weights, confidence=stated, model="function")
+        text = NOBODY if answer is None else clean_reply(str(answer))
+        ids = [candidate.id for candidate in request.eligible]
+        chosen = text if text in (*ids, NOBODY) else accept_selection(text, request.eligible)
+        if chosen is None:
+            raise InputError(f"The router gave {answer!r:.80}. Give one of: {', '.join(ids)}.")
+        return evaluation_from(request, {chosen: 1}, model="function")
 
 
-def as_router(given: object) -> Router | None:
-    """A router proper, which gives probabilities. A chat model becomes a :class:`ChatRouter`."""
+def as_router(given: object, argument: str = "router") -> Router | None:
+    """A router, which gives probabilities, from itself, its name, a chat model or a function."""
     if isinstance(given, str):
         return router_named(given)()
     if isinstance(given, Model):
         return ChatRouter(given)
     if given is None or is_router(given):
         return given
+    if callable(given) and not isinstance(given, type):
+        return FunctionRouter(given)
     raise InputError(
-        f"The reasoning router is {reprlib.repr(given)}. "
-        "Give an object with evaluate(request), or an hk.ChatModel."
+        f"{argument} is {reprlib.repr(given)}. Give 'lexical' or 'embedding'; an object with "
+        "evaluate(request), such as a ladder's .router; an hk.ChatModel; or a function from a "
+        "request to an agent id."
     )
+
+
+def as_selector(given: object) -> Router | Selector | None:
+    """The same at an auto desk, where a chat model or a function just names an agent."""
+    if isinstance(given, Model):
+        return ChatSelector(given)
+    router = as_router(given)
+    return router if router is given or not isinstance(router, FunctionRouter) else router.function
 
 
 def as_routers(
     router: RouterLike, reasoning: RouterLike
 ) -> tuple[Router | Selector | None, Router | None]:
     """Both arguments. A fitted router with no other gives its own second opinion, to decline."""
-    first, second = as_selector(router), as_router(reasoning)
+    first, second = as_selector(router), as_router(reasoning, "reasoning")
     if second is None and isinstance(first, FittedRouter):
         return first, first
     if second is not None and not is_router(first):

@@ -34,6 +34,10 @@ _JUDGE = (
     '"high_impact", how likely it is that a mistake would be grave. '
     "The last three are numbers from 0 to 1."
 )
+_THREAD = (
+    'The message continues a conversation with "current_agent". Choose that agent, unless the '
+    "message clearly asks for what another agent handles. "
+)
 _SHORTLIST = 'Reply with one JSON object, {"responder": id}, for the agent that fits best.'
 
 
@@ -45,7 +49,7 @@ class ChatSelector:
 
     def __call__(self, request: SelectionRequest) -> str:
         agents = [agent.model_dump(exclude_none=True) for agent in request.candidates]
-        return self.model(_prompt(_NAME_ONE, {"agents": agents, "message": request.message}))
+        return self.model(_prompt(_NAME_ONE, {"agents": agents}, request))
 
     def __repr__(self) -> str:
         return f"ChatSelector({self.model!r})"
@@ -132,13 +136,20 @@ class ChatRouter:
             "earlier_messages": request.thread_context,
             "handed_over_by": getattr(request.source, "author_id", None),
         }
-        given = {name: fact for name, fact in facts.items() if fact} | {"message": request.message}
-        reply = self.model(_prompt(instructions, given), schema=schema if self.structured else None)
+        given = {name: fact for name, fact in facts.items() if fact}
+        prompt = _prompt(instructions, given, request)
+        reply = self.model(prompt, schema=schema if self.structured else None)
         # Models like to wrap their JSON in a code fence or a sentence.
         return reply[reply.find("{") : reply.rfind("}") + 1] or reply
 
 
-def _prompt(instructions: str, facts: dict[str, Any]) -> list[Message]:
+def _prompt(
+    instructions: str, facts: dict[str, Any], request: SelectionRequest | RoutingRequest
+) -> list[Message]:
+    if request.thread_agent is not None:
+        instructions = _THREAD + instructions
+        facts = facts | {"current_agent": request.thread_agent}
+    facts = facts | {"message": request.message}
     return [
         {"role": "system", "content": _TASK + instructions},
         {"role": "user", "content": json.dumps(facts, ensure_ascii=False)},

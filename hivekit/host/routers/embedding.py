@@ -3,18 +3,25 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
+from itertools import chain
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 from hivekit.core.errors import HivekitError, InputError, suggest
 from hivekit.host.extras import import_extra
 from hivekit.host.progress import report_progress
+from hivekit.host.routers.examples import NOBODY_WORDS
 from hivekit.host.routers.fitted import Encode, FittedRouter
 
 if TYPE_CHECKING:
     from hivekit.host.routers.scoring import Vectors
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+EmbeddingModel = str | Callable[[list[str]], Any]
+
 _BATCH = 32
+_PIECE_CHARS = 500
+"""Within a model's 512 tokens, even where every character is one."""
 
 
 class EmbeddingUnavailable(HivekitError):
@@ -36,39 +43,44 @@ class EmbeddingRouter(FittedRouter):
         texts: Iterable[str] | None = None,
         agents: Iterable[object] | None = None,
         *,
-        model: str | Callable[[list[str]], Any] = DEFAULT_MODEL,
+        model: EmbeddingModel = DEFAULT_MODEL,
+        nobody: Iterable[str] = NOBODY_WORDS,
     ) -> None:
         if isinstance(model, str):
             _load(model)  # Now, so that no message's time-out has to cover a download.
-            self.name, self._embed = model, partial(_embed_with_fastembed, model)
-        else:
-            self.name, self._embed = "embedding", partial(model)
-        super().__init__(texts, agents)
+        self.model = model
+        self.name = model if isinstance(model, str) else "embedding"
+        super().__init__(texts, agents, nobody=nobody)
 
     def _encoder(self, texts: Sequence[str]) -> Encode:
-        return self._unit_vectors
-
-    def _unit_vectors(self, texts: Sequence[str]) -> "Vectors":
-        import numpy as np
-
-        vectors = np.array(list(self._embed(list(texts))), dtype=np.float32)
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
-            raise InputError(
-                f"The embedding model gave shape {vectors.shape} for {len(texts)} texts. "
-                "It must give one vector of finite numbers for each."
-            )
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+        return partial(embed, model=self.model)
 
 
-def _embed_with_fastembed(model: str, texts: list[str]) -> list[Any]:
+def embed(texts: Sequence[str], model: EmbeddingModel = DEFAULT_MODEL) -> "Vectors":
+    """A unit vector for each text."""
+    import numpy as np
+
+    given = _embed_in_pieces(model, texts) if isinstance(model, str) else model(list(texts))
+    vectors = np.array(list(given), dtype=np.float32)
+    if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+        raise InputError(
+            f"The embedding model gave shape {vectors.shape} for {len(texts)} texts. "
+            "It must give one vector of finite numbers for each."
+        )
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+
+
+def _embed_in_pieces(model: str, texts: Sequence[str]) -> list[Any]:
+    """Each text as the sum of its pieces, by length, since a model drops what follows its limit."""
+    pieces = [wrap(text, _PIECE_CHARS) or [""] for text in texts]
     # A batch is padded to its longest text, so texts of like length go together.
-    ordered = sorted(dict.fromkeys(texts), key=len)
+    ordered = sorted(dict.fromkeys(chain.from_iterable(pieces)), key=len)
     vectors = {}
-    for text, vector in zip(ordered, _load(model).embed(ordered, batch_size=_BATCH), strict=True):
-        vectors[text] = vector
+    for piece, vector in zip(ordered, _load(model).embed(ordered, batch_size=_BATCH), strict=True):
+        vectors[piece] = vector * max(len(piece), 1)
         if len(vectors) % (16 * _BATCH) == 0:
             report_progress("Embedding messages", len(vectors), len(ordered))
-    return [vectors[text] for text in texts]
+    return [sum(vectors[piece] for piece in parts) for parts in pieces]
 
 
 @cache

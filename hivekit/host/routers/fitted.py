@@ -11,7 +11,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.routing import NOBODY, RoutingCandidate, RoutingEvaluation, RoutingRequest
 from hivekit.host.progress import report_progress
 from hivekit.host.routers.evaluations import evaluation_from
-from hivekit.host.routers.examples import Examples, check_examples
+from hivekit.host.routers.examples import NOBODY_WORDS, Examples, check_examples
 from hivekit.host.store.log import storable
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Encode = Callable[[Sequence[str]], "Vectors"]
 
-_READ_CHARS = 4_000
+READ_CHARS = 4_000
 # A probability is proportional to (score + floor) ** sharpness. With these values the mean
 # confidence is near the accuracy, for both routers, from 5 examples an agent upwards.
 _SCORE_FLOOR, _SHARPNESS = 0.3, 10
@@ -43,12 +43,16 @@ class FittedRouter(ABC):
     """A score that the default threshold declines, however few the examples."""
 
     def __init__(
-        self, texts: Iterable[str] | None = None, agents: Iterable[object] | None = None
+        self,
+        texts: Iterable[str] | None = None,
+        agents: Iterable[object] | None = None,
+        *,
+        nobody: Iterable[str] = NOBODY_WORDS,
     ) -> None:
         self.examples = Examples()
         self._fits: dict[Examples, _Fit] = {}
         if texts is not None or agents is not None:
-            self.examples = check_examples(texts, agents)  # type: ignore[arg-type]
+            self.examples = check_examples(texts, agents, nobody)  # type: ignore[arg-type]
             _check_teachable(self.examples)
         self._taught = frozenset(self.examples.agent_ids)
         if self._taught:
@@ -153,4 +157,4 @@ def _profile_texts(agent: RoutingCandidate) -> list[str]:
 
 def _beginnings(texts: Sequence[str]) -> list[str]:
     # Encoders refuse the lone surrogates that JSON can carry.
-    return [storable(text[:_READ_CHARS]) for text in texts]
+    return [storable(text[:READ_CHARS]) for text in texts]

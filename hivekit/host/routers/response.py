@@ -32,7 +32,9 @@ class Response(Value):
     invited_ids: tuple[str, ...] = ()
     """Other agents that the router found likely enough to bring in."""
     calls: int = 0
-    """The selector's and routers' answers that this response needed, fresh or kept."""
+    """The requests that this response needed, fresh or cached. An answer takes at least one."""
+    reasoning_calls: int = 0
+    """Those of them that went to a separate reasoning router."""
     plan: RoutingPlan | None = None
     """What semantic routing made of a router's answers, with the raw evaluations."""
     selection: str | SelectionEvaluation | None = None
@@ -41,6 +43,19 @@ class Response(Value):
     @property
     def declined(self) -> bool:
         return self.responder_id is None
+
+    @property
+    def outage(self) -> str | None:
+        """What went wrong, if a selector or router raised, timed out or broke the protocol."""
+        if self.plan is None:
+            return self.passed[-1].reason if self.fallback == "unavailable" and self.calls else None
+        for attempt in self.plan.attempts:
+            who = "The router" if attempt.router == "primary" else "The reasoning router"
+            if attempt.evaluation is None:
+                return f"{who} failed ({attempt.error})."
+            if attempt.evaluation.disposition == "rejected":
+                return who + self.plan.explanation.rpartition(who)[2]
+        return None
 
     @property
     def evaluation(self) -> RoutingEvaluation | SelectionEvaluation | None:

@@ -5,7 +5,7 @@ tells similar labels apart. Similarity to a label's nearest examples notices a m
 unlike anything seen, which a classifier alone would still give to somebody.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ Labels = NDArray[np.intp]
 
 _NEIGHBOURS = 5
 _LANDMARKS = 2_500
+_EXAMPLES_A_TERM = 64
 _KERNEL_SHARPNESS = 2.0
 _KERNEL_PENALTY = 0.1
 _LINEAR_PENALTY = 0.5
@@ -37,10 +38,9 @@ class Scorer:
     """Fitted on examples labelled 0 to ``count - 1``. A label with no example scores 0."""
 
     def __init__(self, examples: Vectors, labels: Labels, count: int) -> None:
-        self._examples = examples
-        self._members = [np.flatnonzero(labels == label) for label in range(count)]
-        ridge = _LinearRidge if sparse.issparse(examples) else _KernelRidge
-        self._ridge = ridge(examples, np.eye(count)[labels])
+        by_terms = sparse.issparse(examples)
+        self._ridge = (_LinearRidge if by_terms else _KernelRidge)(examples, np.eye(count)[labels])
+        self._nearness = (_TermNearness if by_terms else _Nearness)(examples, labels, count)
 
     def scores(self, messages: Vectors) -> Scores:
         """A row for each message and a column for each label, from 0 to 1."""
@@ -50,15 +50,66 @@ class Scorer:
         ]
         return np.clip(np.vstack(blocks), 0.0, 1.0)
 
-    def _nearness(self, messages: Vectors) -> Scores:
-        similarity = _similarity(messages, self._examples)
-        nearness = np.zeros((len(similarity), len(self._members)))
-        for label, members in enumerate(self._members):
-            # A label with few examples has few that could be near any one message.
-            if nearest := min(_NEIGHBOURS, int(np.sqrt(len(members)))):
-                ranked = np.partition(similarity[:, members], -nearest, axis=1)
+
+def _neighbours(labels: Labels, count: int) -> Labels:
+    """How many examples of each label count. A label with few has few near any one message."""
+    return np.minimum(_NEIGHBOURS, np.sqrt(np.bincount(labels, minlength=count)).astype(np.intp))
+
+
+class _Nearness:
+    """The mean similarity of a message to each label's nearest examples."""
+
+    def __init__(self, examples: Vectors, labels: Labels, count: int) -> None:
+        self._examples = [examples[labels == label] for label in range(count)]
+        self._neighbours = _neighbours(labels, count)
+
+    def __call__(self, messages: Vectors) -> Scores:
+        nearness = np.zeros((len(messages), len(self._examples)))
+        for label, nearest in enumerate(self._neighbours):
+            if nearest:
+                ranked = np.partition(messages @ self._examples[label].T, -nearest, axis=1)
                 nearness[:, label] = ranked[:, -nearest:].mean(axis=1)
         return nearness
+
+
+class _TermNearness:
+    """The same for terms, in a time that does not grow with the number of examples.
+
+    A term is looked up only in the examples where it weighs most. What it weighs in the others
+    counts as its mean over their label.
+    """
+
+    def __init__(self, examples: Vectors, labels: Labels, count: int) -> None:
+        self._labels, self._neighbours = labels, _neighbours(labels, count)
+        self._index = _term_index(examples)
+        shares = 1 / np.bincount(labels)[labels]
+        means = sparse.csr_array((shares, (np.arange(len(labels)), labels)), (len(labels), count))
+        self._rest = examples.T @ means - self._index @ means
+
+    def __call__(self, messages: Vectors) -> Scores:
+        shape = messages.shape[0], len(self._neighbours)
+        found = (messages @ self._index).tocoo()
+        # One sort ranks the examples within each message and label, as a similarity is at most 1.
+        ranked = np.sort(4.0 * (found.row * shape[1] + self._labels[found.col]) + 2 - found.data)
+        edges = np.searchsorted(ranked, 4.0 * np.arange(shape[0] * shape[1] + 1))
+        taken = np.minimum(np.diff(edges), np.tile(self._neighbours, shape[0]))
+        totals = np.zeros(len(taken))
+        for rank in range(_NEIGHBOURS):
+            cells = np.flatnonzero(taken > rank)
+            totals[cells] += 4.0 * cells + 2 - ranked[edges[cells] + rank]
+        nearest = totals.reshape(shape) / self._neighbours.clip(min=1)
+        return np.asarray(nearest + (messages @ self._rest).toarray())
+
+
+def _term_index(examples: Vectors) -> Vectors:
+    """A row for each term, with its weight in the examples where it weighs most."""
+    by_term = sparse.csr_array(examples.T)
+    terms = np.repeat(np.arange(by_term.shape[0]), np.diff(by_term.indptr))
+    heaviest_first = np.argsort(2.0 * terms - by_term.data, kind="stable")
+    rank = np.arange(by_term.nnz) - by_term.indptr[terms]
+    by_term.data[heaviest_first[rank >= _EXAMPLES_A_TERM]] = 0
+    by_term.eliminate_zeros()
+    return by_term
 
 
 class _KernelRidge:
@@ -88,13 +139,19 @@ class _LinearRidge:
     """Ridge regression on sparse terms, solved for all labels in one iteration."""
 
     def __init__(self, examples: Vectors, targets: Scores) -> None:
-        def apply(flat: Any) -> Any:
-            dual = flat.reshape(targets.shape)
-            return np.ravel(examples @ (examples.T @ dual) + _LINEAR_PENALTY * dual)
+        examples = examples.astype(np.float32)
+        shape = examples.shape[1], targets.shape[1]
 
-        system = LinearOperator((targets.size, targets.size), matvec=apply, dtype=np.float64)
-        dual, _ = cg(system, targets.ravel(), rtol=1e-2)
-        self._weights = examples.T @ dual.reshape(targets.shape)
+        def operator(apply: Callable[[Any], Any]) -> Any:
+            size = (shape[0] * shape[1],) * 2
+            return LinearOperator(size, lambda v: np.ravel(apply(v.reshape(shape))), dtype="f4")
+
+        system = operator(lambda w: examples.T @ (examples @ w) + _LINEAR_PENALTY * w)
+        # Scaling common terms down keeps the number of steps from growing with the examples.
+        scale = 1 / (np.ravel(examples.power(2).sum(axis=0))[:, None] + 4 * _LINEAR_PENALTY)
+        wanted = np.ravel(examples.T @ targets.astype(np.float32))
+        weights, _ = cg(system, wanted, rtol=5e-3, M=operator(lambda w: scale * w))
+        self._weights = weights.reshape(shape).astype(np.float64)
 
     def predict(self, messages: Vectors) -> Scores:
         return np.asarray(messages @ self._weights)
@@ -141,19 +198,31 @@ def _folds(examples: Vectors, labels: Labels) -> Labels:
     promise more than new messages deliver.
     """
     count = examples.shape[0]
-    close = _paraphrase_similarity(examples)
-    twin = np.arange(count)
-    for rows, block in _blocks(examples):
-        similarity = _similarity(block, examples)
-        np.fill_diagonal(similarity[:, rows], -1)
-        is_close = similarity.max(axis=1) >= close
-        twin[rows] = np.where(is_close, similarity.argmax(axis=1), twin[rows])
-    links = sparse.coo_array((np.ones(count), (np.arange(count), twin)), shape=(count, count))
+    nearest, similarity = _nearest_others(examples)
+    twin = np.where(similarity >= _paraphrase_similarity(examples), nearest, np.arange(count))
+    # Copies are found apart, as a message of common terms alone has no nearest in the index.
+    signature = examples @ np.random.default_rng(0).random(examples.shape[1])
+    _, first, copy_of = np.unique(signature.round(9), return_index=True, return_inverse=True)
+    ends = np.tile(np.arange(count), 2), np.concatenate([twin, first[copy_of]])
+    links = sparse.coo_array((np.ones(2 * count), ends), shape=(count, count))
     groups, group = connected_components(links, directed=False)
     # Dealing the groups out label by label gives every fold its share of each label.
     label_of_group = labels[np.unique(group, return_index=True)[1]]
     dealt = np.lexsort((np.random.default_rng(0).permutation(groups), label_of_group))
     return np.asarray(np.argsort(dealt)[group] % _FOLDS)
+
+
+def _nearest_others(examples: Vectors) -> tuple[Labels, Scores]:
+    """For each example, the most similar other one, and how similar it is."""
+    by_terms = sparse.issparse(examples)
+    index = _term_index(examples) if by_terms else examples.T
+    found = []
+    for rows, block in _blocks(examples):
+        itself = sparse.eye_array(block.shape[0], examples.shape[0], k=rows.start)
+        found.append(np.ravel((block @ index - 2 * itself).argmax(axis=1)))
+    nearest = np.concatenate(found)
+    products = examples.multiply(examples[nearest]) if by_terms else examples * examples[nearest]
+    return nearest, np.ravel(products.sum(axis=1))
 
 
 def _similarity(messages: Vectors, examples: Vectors) -> Scores:

@@ -28,12 +28,11 @@ from hivekit.core.routing import (
     responder_plan,
     route_message,
 )
-from hivekit.host.bridge import call
-from hivekit.host.models import Model, charging
+from hivekit.host.models import Model
 from hivekit.host.replies import clean_reply
 from hivekit.host.routers.arguments import Selector, as_router, as_selector, is_router
+from hivekit.host.routers.asking import RouterAnswer, ask
 from hivekit.host.routers.response import Response
-from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -50,6 +49,7 @@ def walk_ladder(
     timeout: float | None = DEFAULT_TIMEOUT,
     thread_root: int | None = None,
     thread_context: Sequence[str] = (),
+    thread_agent: str | None = None,
     roster_version: int = 0,
 ) -> Response:
     """Find who answers. Only an auto desk with several members asks ``router``.
@@ -57,25 +57,56 @@ def walk_ladder(
     A selector that raises, takes over ``timeout`` seconds or answers in prose leaves the message to
     the desk's first member, and so does a router that is unsure with nobody to escalate to. Only a
     router can decline. One that is its own ``reasoning`` router is asked once.
+
+    ``thread_agent`` keeps the message unless it mentions another, a selector names another, or a
+    router picks another with the policy's ``handover_confidence``.
     """
+    policy = policy or RoutingPolicy()
+    if thread_agent is not None and not _can_answer(thread_agent, request.chat, roster, desks):
+        thread_agent = None
     plan = responder_plan(request, roster, desks, map(_as_seen_by_selector, profiles))
     if plan.kind == "decided":
-        return Response(
+        response = Response(
             message=request.message, reason=plan.reason, passed=plan.passed, **dict(plan.decision)
         )
-    chooser = as_selector(router)
-    if chooser is None:
-        return _stand_in(plan, "unavailable", "There is no selector.")
-    if not is_router(chooser):
-        return _select(plan, cast(Selector, chooser), timeout)
+    elif (chooser := as_selector(router)) is None:
+        response = _stand_in(plan, "unavailable", "There is no selector.")
+    elif not is_router(chooser):
+        response = _select(plan, cast(Selector, chooser), timeout, thread_agent)
+    else:
+        context = {
+            "conversation": Surface(id=plan.request.desk_id, kind="desk", thread_root=thread_root),
+            "thread_context": tuple(thread_context),
+            "thread_agent": thread_agent,
+            "roster_version": roster_version,
+        }
+        routing = routing_request(plan.request, roster, desks, profiles, policy)
+        second = as_router(reasoning, "reasoning")
+        response = _route(plan, routing.model_copy(update=context), chooser, second, timeout)
+    return response if thread_agent is None else _keeping_thread(response, thread_agent, policy)
 
-    routing = routing_request(plan.request, roster, desks, profiles, policy or RoutingPolicy())
-    context = {
-        "conversation": Surface(id=plan.request.desk_id, kind="desk", thread_root=thread_root),
-        "thread_context": tuple(thread_context),
-        "roster_version": roster_version,
-    }
-    return _route(plan, routing.model_copy(update=context), chooser, as_router(reasoning), timeout)
+
+def _can_answer(agent: str, chat: str | None, roster: Roster, desks: DeskSet) -> bool:
+    if chat is not None and len(desks.matching(chat, roster)) == 1:
+        return agent in desks.active_members(chat, roster)
+    return roster.is_active(agent)
+
+
+def _keeping_thread(response: Response, agent: str, policy: RoutingPolicy) -> Response:
+    """``response``, or the same with ``agent`` answering if nothing clearly says otherwise."""
+    if response.rung in ("explicit_mention", "direct_agent"):
+        return response
+    why = "nothing shows that the message belongs elsewhere"
+    if response.disposition == "selected" and not response.declined:
+        evaluation, needed = response.evaluation, policy.handover_confidence
+        if response.responder_id == agent or evaluation is None or evaluation.confidence >= needed:
+            return response
+        why = (
+            f"the confidence of {percent(evaluation.confidence)} in {response.responder_id} is "
+            f"below the {percent(needed)} needed to hand it over"
+        )
+    kept = {"responder_id": agent, "invited_ids": (), "reason": f"{agent} keeps the thread: {why}."}
+    return response.model_copy(update=kept)
 
 
 def routing_request(
@@ -107,16 +138,14 @@ def _as_seen_by_selector(profile: RoutingCandidate) -> SelectorCandidate:
     )
 
 
-def _select(plan: Select, selector: Selector, timeout: float | None) -> Response:
-    request = plan.request
-    try:
-        with charging(role="selector"):
-            answer: object = call(selector, request, timeout=timeout)
-    except NOT_THE_SEATS_FAULT:
-        raise
-    except Exception as error:
+def _select(
+    plan: Select, selector: Selector, timeout: float | None, thread_agent: str | None
+) -> Response:
+    request = plan.request.model_copy(update={"thread_agent": thread_agent})
+    answer, error, calls = ask(selector, request, timeout)
+    if error is not None:
         failed = f"The selector failed ({type(error).__name__}: {error})."
-        return _stand_in(plan, "unavailable", failed, calls=1)
+        return _stand_in(plan, "unavailable", failed, calls=calls)
 
     if isinstance(answer, SelectionEvaluation):
         chosen = accept_evaluation(answer, request.candidates, request.minimum_confidence)
@@ -130,30 +159,33 @@ def _select(plan: Select, selector: Selector, timeout: float | None) -> Response
         why_not = f"The selector answered {reprlib.repr(answer)}, which is no candidate's id."
     kept = answer if isinstance(answer, str | SelectionEvaluation) else None
     if chosen is None:
-        return _stand_in(plan, "invalid_output", why_not, calls=1, selection=kept)
-    return _selected(plan, chosen, f"The selector picks {chosen}.", calls=1, selection=kept)
+        return _stand_in(plan, "invalid_output", why_not, calls=calls, selection=kept)
+    return _selected(plan, chosen, f"The selector picks {chosen}.", calls=calls, selection=kept)
 
 
 @dataclass
-class _Guarded:
-    """A router under a time-out, whose answer is kept for the rest of one walk."""
+class _AskedOnce:
+    """A router for the length of one walk, in which it may also give the second opinion."""
 
     router: Router
     timeout: float | None
-    answer: RoutingEvaluation | None = None
+    answer: RouterAnswer | None = None
     stop: Exception | None = None
-    calls: int = 0
+    """A spent limit or the like, which routing would take for a failed router."""
+
+    @property
+    def calls(self) -> int:
+        return self.answer.calls if self.answer else 0
 
     def evaluate(self, request: RoutingRequest) -> RoutingEvaluation:
-        if self.answer is None:
-            self.calls += 1
-            try:
-                with charging(role="router"):
-                    self.answer = call(self.router.evaluate, request, timeout=self.timeout)
-            except NOT_THE_SEATS_FAULT as stop:
-                self.stop = stop
-                raise
-        return self.answer
+        try:
+            self.answer = self.answer or ask(self.router, request, self.timeout)
+        except Exception as stop:
+            self.stop = stop
+            raise
+        if self.answer.error is not None:
+            raise self.answer.error
+        return cast(RoutingEvaluation, self.answer.value)
 
 
 def _route(
@@ -163,14 +195,15 @@ def _route(
     reasoning: Router | None,
     timeout: float | None,
 ) -> Response:
-    guards = {id(one): _Guarded(one, timeout) for one in (router, reasoning) if one is not None}
+    asked = {id(one): _AskedOnce(one, timeout) for one in (router, reasoning) if one is not None}
     stand_in = select.fallback.responder_id
-    plan = route_message(guards[id(router)], guards.get(id(reasoning)), request, None, stand_in)
-    for guard in guards.values():
-        if guard.stop:
-            raise guard.stop
+    plan = route_message(asked[id(router)], asked.get(id(reasoning)), request, None, stand_in)
+    for one in asked.values():
+        if one.stop:
+            raise one.stop
 
-    facts = {"plan": plan, "calls": sum(guard.calls for guard in guards.values())}
+    calls = sum(one.calls for one in asked.values())
+    facts = {"plan": plan, "calls": calls, "reasoning_calls": calls - asked[id(router)].calls}
     if plan.kind == "fallback":
         answered = any(attempt.evaluation for attempt in plan.attempts)
         disposition: SelectionDisposition = "invalid_output" if answered else "unavailable"

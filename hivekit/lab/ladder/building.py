@@ -13,11 +13,11 @@ from hivekit.host.limits import Limits
 from hivekit.host.progress import Progress, watching
 from hivekit.host.routers import ChatRouter, ChatSelector, Selector
 from hivekit.host.routers.arguments import RouterLike, as_routers, is_router, router_named
+from hivekit.host.routers.asking import RememberingRouter, RememberingSelector
 from hivekit.host.routers.examples import Examples
-from hivekit.lab.ladder.kept import KeptRouter, KeptSelector
 from hivekit.lab.ladder.team import Team
 from hivekit.lab.ladder.walker import Account, Walker
-from hivekit.lab.running.gauge import Gauge
+from hivekit.lab.running.progress import ProgressBar
 
 _REMOTE = (ChatRouter, ChatSelector, JevRouter)
 
@@ -27,7 +27,7 @@ def fit_router(router: RouterLike, examples: Examples) -> Any:
     if not isinstance(router, str):
         return router
     with _showing_progress(len(examples.texts)):
-        return router_named(router)(*examples)
+        return router_named(router)(*examples, nobody=())
 
 
 @contextmanager
@@ -38,9 +38,9 @@ def _showing_progress(total: int) -> Iterator[None]:
     def show(progress: Progress) -> None:
         nonlocal done
         step, done = (progress.done or 0) - done, progress.done or 0
-        outside.run(gauge.advance, step, progress.message)
+        outside.run(bar.advance, step, progress.message)
 
-    with Gauge(total, "messages", show=True) as gauge, watching(show):
+    with ProgressBar(total, "messages", show=True) as bar, watching(show):
         yield
 
 
@@ -52,17 +52,18 @@ def build_walker(
         raise InputError(f"limits is {account.limits!r}. Give an hk.Limits(...), or None.")
     first, second = as_routers(router, reasoning)
     # Only what waits on a server gains from threads, and a user's own router may not suit them.
-    waits = account.limits or isinstance(first, _REMOTE) or isinstance(second, _REMOTE)
-    concurrency = (account.limits or Limits()).concurrency if waits else 1
+    waits = bool(account.limits) or isinstance(first, _REMOTE) or isinstance(second, _REMOTE)
     if not is_router(first):
-        selector = KeptSelector(cast(Selector, first), timeout) if first is not None else None
-        return Walker(team, selector, None, account, concurrency)
+        selector = (
+            RememberingSelector(cast(Selector, first), timeout) if first is not None else None
+        )
+        return Walker(team, selector, None, account, waits)
 
-    kept = KeptRouter(first, timeout)
+    remembering = RememberingRouter(first, timeout)
     if second is first:
-        return Walker(team, kept, kept, account, concurrency)
-    other = KeptRouter(second, timeout) if second is not None else None
-    return Walker(team, kept, other, account, concurrency)
+        return Walker(team, remembering, remembering, account, waits)
+    other = RememberingRouter(second, timeout) if second is not None else None
+    return Walker(team, remembering, other, account, waits)
 
 
 def starting_policy(

@@ -5,7 +5,7 @@ This is the fast form of ``route_message``'s last steps, and gives the same resp
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,7 +21,7 @@ Numbers = NDArray[np.int32]
 DECLINED = -1
 """In place of an agent's number: nobody."""
 
-_UNASKED, _FAILED, _GIVEN = range(3)
+_UNASKED, _ABSENT, _FAILED, _GIVEN = range(4)
 
 
 class Opinions(NamedTuple):
@@ -32,6 +32,7 @@ class Opinions(NamedTuple):
     confidence: Numbers
     needs_clarification: Numbers
     high_impact: Numbers
+    calls: Numbers
 
     @property
     def given(self) -> Flags:
@@ -55,6 +56,8 @@ class Verdicts(NamedTuple):
     """The first router was unsure."""
     unresolved: Flags
     """It was unsure and nothing settled it, so the desk's first member stands in."""
+    outage: Flags
+    """A router or selector that was needed failed."""
 
 
 class Walked(NamedTuple):
@@ -64,7 +67,6 @@ class Walked(NamedTuple):
     fallback: str | None
     problem: str | None
     confidence: float | None
-    calls: int
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ class Evidence:
     """As walked."""
     first: Opinions
     second: Opinions
+    outages: NDArray[np.object_]
+    """The cause where a selector or either router failed, or None."""
     stand_in: int
 
     @classmethod
@@ -93,22 +97,20 @@ class Evidence:
     ) -> Self:
         """Walk the ladder for each message under ``policy``."""
         number = agent_numbers(walker.team.agent_ids)
-        walks = walker.walk_all(texts, chat, policy, progress=progress)
-        by_text = {text: _digest(response, number) for text, response in walks}
-        walked, responders, firsts, seconds = zip(*(by_text[text] for text in texts), strict=True)
+        digest = partial(_digest, number=number)
+        by_text = walker.walk_all(texts, chat, policy, digest, progress=progress)
+        rows = (by_text[text] for text in texts)
+        walked, responders, firsts, seconds, causes = zip(*rows, strict=True)
         first, second = _opinions(firsts), _opinions(seconds)
-        if not walker.escalates:
-            second = first if walker.reasoning else _opinions([_NO_OPINION[_FAILED]] * len(texts))
+        if walker.reasoning is None:
+            second = _opinions([_no_opinion(_ABSENT, 0)] * len(texts))
+        elif not walker.escalates:
+            second = first._replace(calls=np.zeros_like(first.calls))
         question = walker.question(chat, policy)
         stand_in = number[question.candidates[0].id] if question else DECLINED
-        responder = np.array(responders, dtype=np.int32)
-        return cls(walker, chat, tuple(texts), walked, responder, first, second, stand_in)
-
-    @cached_property
-    def repeats(self) -> Numbers:
-        """A number for each message, the same where the text is."""
-        numbers = {text: number for number, text in enumerate(self.texts)}
-        return np.array([numbers[text] for text in self.texts], dtype=np.int32)
+        responder, outages = np.array(responders, dtype=np.int32), np.array(causes, dtype=object)
+        texts = tuple(texts)
+        return cls(walker, chat, texts, walked, responder, first, second, outages, stand_in)
 
     @cached_property
     def always_falls_back(self) -> Flags:
@@ -117,11 +119,12 @@ class Evidence:
         return fell_back & ~self.first.given
 
     @cached_property
-    def _first_calls(self) -> Numbers:
-        return np.array([min(walk.calls, 1) for walk in self.walked], dtype=np.int32)
+    def _first_failed(self) -> Flags:
+        failed: Flags = self.outages.astype(bool) & ~self.first.given
+        return failed
 
     def calls(self, verdicts: Verdicts) -> Numbers:
-        return self._first_calls + (verdicts.escalated & self.walker.escalates)
+        return self.first.calls + self.second.calls * verdicts.escalated
 
     def lacking(self, policy: RoutingPolicy) -> NDArray[np.intp]:
         """The messages that ``policy`` escalates, and the reasoning router has not yet seen."""
@@ -136,7 +139,9 @@ class Evidence:
         more = self.collect(self.walker, texts, self.chat, policy, progress=progress)
         second = np.array(self.second)
         second[:, lacking] = more.second
-        return replace(self, second=Opinions(*second))
+        outages = self.outages.copy()
+        outages[lacking] = more.outages
+        return replace(self, second=Opinions(*second), outages=outages)
 
     def judge(self, policy: RoutingPolicy) -> Verdicts:
         first, second = self.first, self.second
@@ -149,7 +154,8 @@ class Evidence:
         np.copyto(responder, second.choice, where=settled)
         responder[settled & declines] = DECLINED
         responder[unresolved] = self.stand_in
-        return Verdicts(responder, escalated, unresolved)
+        outage = self._first_failed | (escalated & (second.state == _FAILED))
+        return Verdicts(responder, escalated, unresolved, outage)
 
 
 def agent_numbers(agent_ids: Sequence[str]) -> dict[str | None, int]:
@@ -157,26 +163,33 @@ def agent_numbers(agent_ids: Sequence[str]) -> dict[str | None, int]:
     return numbers | {None: DECLINED, NOBODY: DECLINED}
 
 
-_Opinion = tuple[int, int, int, int, int]
-_NO_OPINION = {state: (state, DECLINED, 0, 0, 0) for state in (_UNASKED, _FAILED)}
+_Opinion = tuple[int, int, int, int, int, int]
 
 
 def _digest(
     response: Response, number: Mapping[str | None, int]
-) -> tuple[Walked, int, _Opinion, _Opinion]:
+) -> tuple[Walked, int, _Opinion, _Opinion, str | None]:
     attempts = response.plan.attempts if response.plan else ()
-    opinions = [_opinion(attempt.evaluation, number) for attempt in attempts]
-    first, second, *_ = [*opinions, _NO_OPINION[_UNASKED], _NO_OPINION[_UNASKED]]
+    calls = response.calls - response.reasoning_calls, response.reasoning_calls
+    opinions = [_no_opinion(_UNASKED, count) for count in calls]
+    for place, attempt in enumerate(attempts):
+        opinions[place] = _opinion(attempt.evaluation, number, calls[place])
     problem = response.passed[-1].reason if response.fallback else None
-    walked = Walked(response.rung, response.fallback, problem, response.confidence, response.calls)
-    return walked, number[response.responder_id], first, second
+    walked = Walked(response.rung, response.fallback, problem, response.confidence)
+    return walked, number[response.responder_id], opinions[0], opinions[1], response.outage
 
 
-def _opinion(evaluation: RoutingEvaluation | None, number: Mapping[str | None, int]) -> _Opinion:
+def _opinion(
+    evaluation: RoutingEvaluation | None, number: Mapping[str | None, int], calls: int
+) -> _Opinion:
     if evaluation is None or evaluation.disposition == "rejected":
-        return _NO_OPINION[_FAILED]
+        return _no_opinion(_FAILED, calls)
     choice, need = number[evaluation.primary_responder], evaluation.needs_clarification
-    return _GIVEN, choice, evaluation.confidence, need, evaluation.high_impact
+    return _GIVEN, choice, evaluation.confidence, need, evaluation.high_impact, calls
+
+
+def _no_opinion(state: int, calls: int) -> _Opinion:
+    return state, DECLINED, 0, 0, 0, calls
 
 
 def _opinions(rows: Sequence[_Opinion]) -> Opinions:

@@ -3,34 +3,32 @@
 import copy
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.findings import Findings
-from hivekit.core.routing import Desk, Router, RoutingPolicy, lint_routing
+from hivekit.core.routing import Desk, Router, RoutingCandidate, RoutingPolicy, lint_routing
+from hivekit.core.values import Policy
 from hivekit.host.bridge import acall
 from hivekit.host.desks import DesksLike
 from hivekit.host.limits import Limits
 from hivekit.host.routers import Response, Selector
-from hivekit.host.routers.arguments import RouterLike
-from hivekit.host.routers.examples import Examples, check_examples, check_message
+from hivekit.host.routers.arguments import RouterLike, as_router
+from hivekit.host.routers.examples import NOBODY_WORDS, Examples, check_examples, check_message
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.walk import DEFAULT_TIMEOUT
 from hivekit.host.store import StoreLike
 from hivekit.lab.ladder import tuning
 from hivekit.lab.ladder.building import build_walker, fit_router, starting_policy
-from hivekit.lab.ladder.evidence import DECLINED, Evidence, Numbers, agent_numbers
-from hivekit.lab.ladder.kept import KeptSelector
-from hivekit.lab.ladder.results import LadderResults
+from hivekit.lab.ladder.evidence import DECLINED, Evidence, agent_numbers
+from hivekit.lab.ladder.results import Labelled, LadderResults, SeenMessagesWarning
+from hivekit.lab.ladder.saved_routers import SavedRouter, saved_router
 from hivekit.lab.ladder.team import Agents, assemble
 from hivekit.lab.ladder.walker import Account, Walker
+from hivekit.lab.questions import Questions, Seen
 from hivekit.lab.readers.normalisers import two_spellings
-
-
-class SeenMessagesWarning(UserWarning):
-    """A ladder was scored on messages that it was fitted or tuned on."""
 
 
 class Ladder:
@@ -38,12 +36,16 @@ class Ladder:
 
     ``agents`` is a list of ids or ``RoutingCandidate``s, or a dict from id to description.
     ``router`` is ``"lexical"``, ``"embedding"``, any ``Router``, a chat model, or a function that
-    names an agent. ``reasoning`` is asked when the router is unsure. The lexical and embedding
-    routers give their own second opinion by default, which lets them decline.
+    names an agent. ``reasoning``, which takes the same, is asked when the router is unsure. The
+    lexical and embedding routers give their own second opinion by default, so they can decline.
 
     ``desks`` are as a workspace's. Without them everyone sits at one auto desk, led by the
     ``orchestrator``, which is by default the first agent. Model calls are cached in ``store`` and
     held to ``limits``, counted under ``id``. A ladder never changes: tuning returns a new one.
+
+    >>> ladder = hk.Ladder({"cards": "Lost or blocked cards", "loans": "Loans and mortgages"})
+    >>> ladder.respond("My card is blocked").responder_id
+    'cards'
     """
 
     def __init__(
@@ -64,7 +66,8 @@ class Ladder:
         self._walker = build_walker(team, router, reasoning, timeout, Account(store, limits, id))
         self._policy = starting_policy(self._walker, policy)
         self._examples = router.examples if isinstance(router, FittedRouter) else Examples()
-        self._tuned_on: frozenset[str] = frozenset()
+        self._timeout = timeout
+        self._tuned_on = Seen()
 
     @classmethod
     def from_examples(
@@ -74,16 +77,20 @@ class Ladder:
         *,
         router: RouterLike = "lexical",
         descriptions: Mapping[str, str] | None = None,
+        nobody: Iterable[str] = NOBODY_WORDS,
         **options: Any,
     ) -> Self:
-        """A ladder over the agents that label these messages. None means nobody should answer.
+        """A ladder over the agents that label these messages.
 
+        None, or a ``nobody`` word such as ``oos``, means that nobody should answer.
         ``"lexical"`` and ``"embedding"`` are fitted on the messages; any other router is used as
         it is. ``descriptions`` reach routers that read them, and may add agents with no example.
+
+        >>> ladder = hk.Ladder.from_examples(["I lost my card", "A loan?"], ["cards", "loans"])
         """
-        examples = check_examples(texts, agents)
         if not isinstance(descriptions, Mapping | None):
             raise InputError("descriptions is no dict. Give one from each agent's id to a text.")
+        examples = check_examples(texts, agents, nobody, known=descriptions or ())
         described = {**dict.fromkeys(examples.agent_ids), **(descriptions or {})}
         if twins := two_spellings([str(agent) for agent in described]):
             raise InputError("The agents are both {!r} and {!r}. Spell it one way.".format(*twins))
@@ -113,13 +120,12 @@ class Ladder:
 
     @property
     def router(self) -> Router | Selector | None:
-        kept = self._walker.selector
-        return kept.selector if isinstance(kept, KeptSelector) else self._walker.router
+        return self._walker.selector.inner if self._walker.selector else None
 
     @property
     def reasoning(self) -> Router | None:
         """The router that is asked when the first is unsure. It may be the same one."""
-        return self._walker.reasoning.router if self._walker.reasoning else None
+        return self._walker.reasoning.inner if self._walker.reasoning else None
 
     @property
     def examples(self) -> Examples:
@@ -130,22 +136,33 @@ class Ladder:
         return f"<Ladder of {len(self.agents)} agents, router={self.router!r}>"
 
     def replace(self, changes: Mapping[str, Any] | None = None, /, **fields: Any) -> Self:
-        """A ladder with other policy fields, which shares the evaluations kept so far."""
+        """A ladder with other policy fields, which shares the evaluations made so far."""
         changed = copy.copy(self)
         changed._policy = self._policy.replace(changes, **fields)
         return changed
 
-    def respond(self, text: str, *, desk: str | None = None) -> Response:
+    def respond(
+        self, text: str, *, desk: str | None = None, thread_agent: str | None = None
+    ) -> Response:
         """Who answers ``text``, on which rung and why, with the rungs passed over.
 
         ``desk`` is a desk's id or name, ``"dm:<agent>"`` or ``"General"``. None is the first.
+        ``thread_agent`` keeps the message, unless it clearly belongs elsewhere.
+
+        >>> ladder.respond("yes please", thread_agent="loans").responder_id
+        'loans'
         """
         check_message(text)
-        return self._walker.walk(text, self._walker.team.chat(desk), self._policy)
+        if thread_agent is not None and thread_agent not in self.agents:
+            advice = suggest(thread_agent, self.agents)
+            raise InputError(f"thread_agent is {thread_agent!r}, which is no agent. {advice}")
+        return self._walker.walk(text, self._walker.team.chat(desk), self._policy, thread_agent)
 
-    async def arespond(self, text: str, *, desk: str | None = None) -> Response:
+    async def arespond(
+        self, text: str, *, desk: str | None = None, thread_agent: str | None = None
+    ) -> Response:
         """:meth:`respond`, without blocking the event loop."""
-        return await acall(lambda: self.respond(text, desk=desk))
+        return await acall(lambda: self.respond(text, desk=desk, thread_agent=thread_agent))
 
     def evaluate(
         self,
@@ -154,21 +171,26 @@ class Ladder:
         *,
         desk: str | None = None,
         progress: bool = True,
-    ) -> LadderResults:
-        """Score labelled messages. It warns if the ladder was fitted or tuned on any of them."""
-        labelled = check_examples(texts, agents)
-        notes = _seen_notes(labelled, self._walker.taught | self._tuned_on, "fitted or tuned")
-        results = self._score(self._walker, labelled, desk, notes, progress)
-        for note in notes:
-            warnings.warn(note, SeenMessagesWarning, stacklevel=2)
+    ) -> LadderResults[Self]:
+        """Score labelled messages. No claim rests on any that the ladder was fitted or tuned on.
+
+        >>> ladder.evaluate(["A new card", "Tell me a joke"], ["cards", None]).summary()
+        """
+        seen = self._tuned_on.including(self._walker.taught)
+        results = self._score(self._walker, self._labelled(texts, agents, seen), desk, progress)
+        for caveat in results.caveats:
+            if caveat.kind == "seen":
+                warnings.warn(caveat.text, SeenMessagesWarning, stacklevel=2)
         return results
 
-    def cross_validate(self, *, desk: str | None = None, progress: bool = True) -> LadderResults:
+    def cross_validate(
+        self, *, desk: str | None = None, progress: bool = True
+    ) -> LadderResults[Self]:
         """Score the ladder's own examples, each by a fit that saw neither it nor a paraphrase."""
         if not self._examples.texts:
             raise InputError("This ladder has no examples. Use evaluate(texts, agents).")
-        notes = _seen_notes(self._examples, self._tuned_on, "tuned")
-        return self._score(self._walker.holding_out, self._examples, desk, notes, progress)
+        labelled = self._labelled(*self._examples, self._tuned_on)
+        return self._score(self._walker.holding_out, labelled, desk, progress)
 
     def tune(
         self,
@@ -188,6 +210,8 @@ class Ladder:
 
         Messages that the router was fitted on are judged out of fold. Each router is asked once
         about each message. A router with no reasoning router becomes its own, so it can decline.
+
+        >>> tuned = ladder.tune(messages.text, messages.agent, min_accuracy=0.9)
         """
         tuning.check_goals(min_accuracy, max_calls)
         if not self.thresholds_apply:
@@ -195,9 +219,8 @@ class Ladder:
                 "This ladder has no Router, so it has no threshold to tune. For a chat model, "
                 "pass router=ChatRouter(model), from hivekit.host.routers."
             )
-        labelled = check_examples(texts, agents)
-        expected = self._expected(labelled)
-        if (expected == DECLINED).all():
+        labelled = self._labelled(texts, agents, self._tuned_on)
+        if (labelled.expected == DECLINED).all():
             raise InputError("Every agent is None. Tuning needs messages that should be answered.")
 
         tuned = copy.copy(self)
@@ -211,39 +234,84 @@ class Ladder:
             progress=progress,
         )
         tuned._policy = tuning.best_policy(
-            evidence, expected, self._policy, min_accuracy, max_calls
+            evidence, labelled.expected, self._policy, min_accuracy, max_calls
         )
-        tuned._tuned_on = self._tuned_on.union(labelled.texts)
+        tuned._tuned_on = self._tuned_on.including(Questions.of_texts(labelled.texts))
         return tuned
 
     def lint(self) -> Findings:
         """Names that no mention can reach, and desks that collide."""
         return Findings(lint_routing(self._walker.team.roster, self._walker.team.desks))
 
+    def to_saved(self) -> "SavedLadder":
+        """What :func:`hivekit.save` writes."""
+        team, own = self._walker.team, self.reasoning is not None and self.reasoning is self.router
+        return SavedLadder(
+            policy=self._policy,
+            agents=team.profiles,
+            desks=self.desks,
+            orchestrator=team.orchestrator,
+            router=saved_router(self.router, self._examples),
+            reasoning="itself" if own else saved_router(self.reasoning, self._examples),
+            timeout=self._timeout,
+            id=self._walker.account.id,
+            limits=self._walker.account.limits,
+            examples=self._examples,
+            tuned_on=self._tuned_on,
+        )
+
     def _score(
-        self, walker: Walker, labelled: Examples, desk: str | None, notes: list[str], progress: bool
-    ) -> LadderResults:
-        expected = self._expected(labelled)
+        self, walker: Walker, labelled: Labelled, desk: str | None, progress: bool
+    ) -> LadderResults[Self]:
         evidence = Evidence.collect(
             walker, labelled.texts, self._walker.team.chat(desk), self._policy, progress=progress
         )
-        return LadderResults(self, evidence, expected, notes)
+        return LadderResults(self, evidence, labelled)
 
-    def _expected(self, labelled: Examples) -> Numbers:
+    def _labelled(self, texts: Iterable[str], agents: Iterable[object], seen: Seen) -> Labelled:
         number = agent_numbers(self.agents)
-        for agent in labelled.agent_ids:
+        examples = check_examples(texts, agents, known=set(self.agents))
+        for agent in examples.agent_ids:
             if agent not in number:
                 raise InputError(
-                    f"agents[{labelled.agents.index(agent)}] is {agent!r}, which is no agent of "
+                    f"agents[{examples.agents.index(agent)}] is {agent!r}, which is no agent of "
                     f"this ladder. {suggest(agent, self.agents)} Use None for nobody."
                 )
-        return np.array([number[agent] for agent in labelled.agents], dtype=np.int32)
+        expected = np.array([number[agent] for agent in examples.agents], dtype=np.int32)
+        return Labelled(examples.texts, expected, seen)
 
 
-def _seen_notes(labelled: Examples, seen: set[str] | frozenset[str], how: str) -> list[str]:
-    if not (count := sum(text in seen for text in labelled.texts)):
-        return []
-    return [
-        f"The ladder was {how} on {count:,} of these {len(labelled.texts):,} messages, so the "
-        "score flatters it. Score messages that it has not seen."
-    ]
+class SavedLadder(Policy, tag="Ladder"):
+    """A whole ladder as plain values."""
+
+    policy: RoutingPolicy
+    agents: tuple[RoutingCandidate, ...]
+    desks: tuple[Desk, ...]
+    orchestrator: str
+    router: SavedRouter | None
+    reasoning: SavedRouter | Literal["itself"] | None
+    timeout: float | None
+    id: str
+    limits: Limits | None
+    examples: Examples
+    tuned_on: Seen
+
+    def restore(self, **parts: Any) -> Ladder:
+        """The ladder. ``parts`` give what the file lacks, or replace what it holds."""
+        known = ("router", "reasoning", "store", "limits", "timeout", "id")
+        for name in parts.keys() - set(known):
+            raise InputError(f"A ladder is not loaded with {name}=. {suggest(name, known)}")
+        routers: dict[str, Any] = {}
+        for name, saved in (("router", self.router), ("reasoning", self.reasoning)):
+            if name in parts:
+                routers[name] = fit_router(parts.pop(name), self.examples)
+            elif isinstance(saved, str):
+                # It was tuned as a router, so a bare chat model or function stands for one.
+                routers["router"] = routers[name] = as_router(routers["router"])
+            else:
+                routers[name] = saved and saved.rebuilt(name, self.examples)
+        options = {"timeout": self.timeout, "id": self.id, "limits": self.limits} | routers | parts
+        team: dict[str, Any] = {"desks": self.desks, "orchestrator": self.orchestrator}
+        ladder = Ladder(self.agents, policy=self.policy, **team, **options)
+        ladder._examples, ladder._tuned_on = self.examples, self.tuned_on
+        return ladder

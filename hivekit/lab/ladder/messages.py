@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from hivekit.core.routing import NOBODY
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
 from hivekit.host.files import shipped
+from hivekit.host.routers.examples import NOBODY_WORDS, agent_ids
 from hivekit.lab.readers import read_table
 from hivekit.lab.readers.files import PathLike
 from hivekit.lab.readers.normalisers import two_spellings
@@ -16,14 +16,13 @@ _COLUMNS = {
     "agent": ["expected", "responder", "label", "domain", "intent", "category", "team"],
     "split": [],
 }
-_NOBODY = (NOBODY, "nobody", "null", "nan", "na", "n/a", "#n/a", "-", "oos", "out_of_scope")
 
 
 def read_messages(
     source: PathLike | pd.DataFrame,
     *,
     columns: Mapping[str, str] | None = None,
-    nobody: Iterable[str] = _NOBODY,
+    nobody: Iterable[str] = NOBODY_WORDS,
     encoding: str = "utf-8",
     sheet: str | None = None,
 ) -> pd.DataFrame:
@@ -32,6 +31,9 @@ def read_messages(
     Common headings such as ``message`` and ``label`` are understood; name others with
     ``columns={"agent": "Your heading"}``. The agent is None where its cell is empty or is one of
     the ``nobody`` words, in any case. Two spellings of one agent are refused.
+
+    >>> messages = hk.read_messages("tickets.csv", columns={"agent": "Queue"})
+    >>> ladder = hk.Ladder.from_examples(messages.text, messages.agent)
     """
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
     table.require("text", "agent")
@@ -40,13 +42,11 @@ def read_messages(
     if (long := frame["text"].str.len() > MAX_MESSAGE_CHARS).any():
         raise table.error(long.idxmax(), f"text is over {MAX_MESSAGE_CHARS:,} characters. Cut it.")
 
-    words = pd.Series(["", NOBODY, *([nobody] if isinstance(nobody, str) else nobody)])
-    answered = ~_folded(frame["agent"]).isin(_folded(words))
-    if twins := two_spellings(frame["agent"][answered].unique()):
+    agents = pd.Series(agent_ids(frame["agent"], nobody), index=frame.index, dtype=object)
+    if twins := two_spellings(agents.dropna().unique()):
         first, second = twins
         row = (frame["agent"] == second).idxmax()
         raise table.error(row, f"agent is {second!r}, but {first!r} above. Spell it one way.")
-    agents = frame["agent"].astype(object).where(answered, None)
     others = [column for column in frame if column not in ("text", "agent")]
     return frame.assign(agent=agents)[["text", "agent", *others]].reset_index(drop=True)
 
@@ -54,7 +54,3 @@ def read_messages(
 def sample_messages() -> pd.DataFrame:
     """240 model-written messages to a shop's five support agents, 40 of them out of scope."""
     return read_messages(shipped("data") / "messages" / "support.csv")
-
-
-def _folded(words: "pd.Series[str]") -> "pd.Series[str]":
-    return words.str.lower().str.replace(r"[ -]", "_", regex=True)

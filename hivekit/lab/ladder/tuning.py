@@ -1,4 +1,4 @@
-"""Chooses a ladder's thresholds from kept evaluations."""
+"""Chooses a ladder's thresholds from the routers' evaluations."""
 
 import math
 import warnings
@@ -10,10 +10,13 @@ import numpy as np
 
 from hivekit.core.errors import InputError
 from hivekit.core.routing import CERTAIN, RoutingPolicy
+from hivekit.core.routing.probability import PartsPerMillion
 from hivekit.lab.ladder.evidence import DECLINED, Evidence, Numbers
+from hivekit.lab.verdicts import NoVerdict
 
 _MOST_CLARIFICATION_CUTS = 600
 _CONFIDENCE_CUTS = range(0, CERTAIN + 1, 50_000)
+_MOST_OUTAGES = 0.05
 
 
 class TuningWarning(UserWarning):
@@ -52,6 +55,11 @@ def best_policy(
         problem = next(filter(None, (walk.problem for walk in evidence.walked)), None)
         cause = problem or "No message reached it: each was decided on another rung."
         raise InputError(f"The router gave no usable evaluation to tune on. {cause}")
+    if len(causes := [*filter(None, evidence.outages)]) > _MOST_OUTAGES * len(expected):
+        raise NoVerdict(
+            f"No thresholds can be picked: a router failed on {len(causes):,} of "
+            f"{len(expected):,} messages. {causes[0]} Tune again, which asks only about those."
+        )
     tried = list(_trials(evidence, expected, policy))
     budget = max(max_calls or math.inf, min(trial.calls for trial in tried))
     in_scope = int(np.count_nonzero(expected != DECLINED))
@@ -83,12 +91,12 @@ def _trials(evidence: Evidence, expected: Numbers, policy: RoutingPolicy) -> Ite
     for clarification in _clarification_cuts(evidence):
         for confidence in confidences:
             thresholds = {
-                "clarification_threshold": clarification,
+                "clarification_threshold": PartsPerMillion(clarification),
                 "minimum_confidence": confidence,
             }
             tried = policy.model_copy(update=thresholds)
             verdicts = evidence.judge(tried)
-            right = verdicts.responder == expected
+            right = (verdicts.responder == expected) & ~verdicts.outage
             yield _Trial(
                 policy=tried,
                 accuracy=np.count_nonzero(right & in_scope) / inside,

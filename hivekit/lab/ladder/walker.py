@@ -1,10 +1,9 @@
-"""Walks one team's ladder for one message or thousands, keeping every router's answers."""
+"""Walks one team's ladder for one message or thousands, remembering every router's answers."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 from hivekit.core.routing import (
     OtherAuthor,
@@ -15,17 +14,20 @@ from hivekit.core.routing import (
     resolve,
     responder_plan,
 )
-from hivekit.host.bridge import gather
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter
 from hivekit.host.routers import Response, walk_ladder
 from hivekit.host.routers.arguments import guesses_alone
+from hivekit.host.routers.asking import RememberingRouter, RememberingSelector
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.walk import routing_request
-from hivekit.host.store import StoreLike, open_store
-from hivekit.lab.ladder.kept import KeptRouter, KeptSelector
+from hivekit.host.spending import Meter, meter_for
+from hivekit.host.store import StoreLike
 from hivekit.lab.ladder.team import Team
-from hivekit.lab.running.gauge import Gauge
+from hivekit.lab.questions import Questions
+from hivekit.lab.running.progress import ProgressBar
+from hivekit.lab.running.schedule import room_by_room
+
+T = TypeVar("T")
 
 _BATCH = 512
 
@@ -40,7 +42,7 @@ class Account:
 
     @cached_property
     def meter(self) -> Meter:
-        return Meter(open_store(self.store), self.limits, account=self.id)
+        return meter_for(self.store, self.limits, id=self.id)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Account, (self.store, self.limits, self.id)
@@ -51,15 +53,16 @@ class Walker:
     """Everything about a ladder but its thresholds. Ladders that differ in those share one."""
 
     team: Team
-    selector: KeptRouter | KeptSelector | None
-    reasoning: KeptRouter | None
+    selector: RememberingRouter | RememberingSelector | None
+    reasoning: RememberingRouter | None
     """The very same object as ``selector`` when the router gives its own second opinion."""
     account: Account = field(repr=False)
-    concurrency: int = 1
+    waits: bool = False
+    """Whether it waits on a server, and so gains from walking several messages at once."""
 
     @property
     def router(self) -> Router | None:
-        return self.selector.router if isinstance(self.selector, KeptRouter) else None
+        return self.selector.inner if isinstance(self.selector, RememberingRouter) else None
 
     @property
     def escalates(self) -> bool:
@@ -68,21 +71,22 @@ class Walker:
 
     @property
     def guesses_alone(self) -> bool:
-        return guesses_alone(self.router, self.reasoning and self.reasoning.router)
+        return guesses_alone(self.router, self.reasoning and self.reasoning.inner)
 
-    @property
-    def taught(self) -> set[str]:
+    @cached_property
+    def taught(self) -> Questions:
         """The messages that either router was fitted on."""
-        routers = (self.router, self.reasoning and self.reasoning.router)
-        return {t for one in routers if isinstance(one, FittedRouter) for t in one.examples.texts}
+        routers = (self.router, self.reasoning.inner if self.reasoning and self.escalates else None)
+        fitted = (one for one in routers if isinstance(one, FittedRouter))
+        return Questions.of_texts([text for one in fitted for text in one.examples.texts])
 
     @cached_property
     def holding_out(self) -> Self:
         """The same, but a fitted router judges its own examples as if it had not seen them."""
 
-        def twin(kept: Any) -> Any:
-            is_fitted = isinstance(getattr(kept, "router", None), FittedRouter)
-            return KeptRouter(kept.router, kept.timeout, held_out=True) if is_fitted else kept
+        def twin(one: Any) -> Any:
+            is_fitted = one is not None and isinstance(one.inner, FittedRouter)
+            return replace(one, held_out=True) if is_fitted else one
 
         selector = twin(self.selector)
         reasoning = selector if self.reasoning is self.selector else twin(self.reasoning)
@@ -90,36 +94,35 @@ class Walker:
 
     def with_own_second_opinion(self) -> Self:
         """The same, with the router as its own reasoning router if it has no other."""
-        if self.reasoning is None and isinstance(self.selector, KeptRouter):
+        if self.reasoning is None and isinstance(self.selector, RememberingRouter):
             return replace(self, reasoning=self.selector)
         return self
 
-    def walk(self, text: str, chat: str | None, policy: RoutingPolicy) -> Response:
-        with self.account.meter.charging(role="router"):
-            return walk_ladder(
-                self._request(text, chat),
-                self.team.roster,
-                self.team.desks,
-                router=self.selector,
-                reasoning=self.reasoning,
-                profiles=self.team.profiles,
-                policy=policy,
-                timeout=None,  # A kept answer needs none, so the kept routers apply it.
-            )
+    def walk(
+        self, text: str, chat: str | None, policy: RoutingPolicy, thread_agent: str | None = None
+    ) -> Response:
+        with self.account.meter.running():
+            return self._walk(text, chat, policy, thread_agent)
 
     def walk_all(
-        self, texts: Sequence[str], chat: str | None, policy: RoutingPolicy, *, progress: bool
-    ) -> Iterator[tuple[str, Response]]:
-        """Each distinct text with its response, in no fixed order."""
-        distinct, question = list(dict.fromkeys(texts)), self.question(chat, policy)
-        with Gauge(len(distinct), "messages", show=progress) as gauge:
-            for start in range(0, len(distinct), _BATCH):
-                batch = distinct[start : start + _BATCH]
-                if question and isinstance(self.selector, KeptRouter):
-                    self.selector.prepare(question, batch)
-                for response in self._walk_batch(batch, chat, policy):
-                    yield response.message, response
-                    gauge.advance(1, "Routing messages")
+        self,
+        texts: Sequence[str],
+        chat: str | None,
+        policy: RoutingPolicy,
+        digest: Callable[[Response], T],
+        *,
+        progress: bool,
+    ) -> dict[str, T]:
+        """The ``digest`` of each distinct text's response. Whole responses take much memory."""
+        distinct, digests = list(dict.fromkeys(texts)), {}
+        with (
+            self.account.meter.running(),
+            ProgressBar(len(distinct), "messages", show=progress) as bar,
+        ):
+            for response in self._walks(distinct, chat, policy):
+                digests[response.message] = digest(response)
+                bar.advance(1, "Routing messages")
+        return digests
 
     def question(self, chat: str | None, policy: RoutingPolicy) -> RoutingRequest | None:
         """What a router is asked in ``chat``, less the message. None if no router is asked."""
@@ -129,19 +132,38 @@ class Walker:
             return None
         return routing_request(plan.request, team.roster, team.desks, team.profiles, policy)
 
-    def _walk_batch(
+    def _walks(
         self, texts: Sequence[str], chat: str | None, policy: RoutingPolicy
     ) -> Iterator[Response]:
-        walks = [partial(self.walk, text, chat, policy) for text in texts]
-        if self.concurrency == 1:
-            yield from (walk() for walk in walks)
-            return
-        _ = self.account.meter  # Opened before the threads could each open their own.
-        with closing(gather(walks, limit=self.concurrency)) as endings:
-            for _, response, error in endings:
-                if error is not None:
-                    raise error
-                yield response
+        question = self.question(chat, policy)
+        for start in range(0, len(texts), _BATCH):
+            batch = texts[start : start + _BATCH]
+            if question and isinstance(self.selector, RememberingRouter):
+                self.selector.prepare(question, batch)
+            if not self.waits:
+                yield from (self._walk(text, chat, policy) for text in batch)
+        if self.waits:
+            walks = room_by_room(
+                lambda at, _: self._walk(texts[at], chat, policy),
+                rooms=len(texts),
+                meter=self.account.meter,
+            )
+            yield from (response for _, _, response in walks)
+
+    def _walk(
+        self, text: str, chat: str | None, policy: RoutingPolicy, thread_agent: str | None = None
+    ) -> Response:
+        with self.account.meter.charging(role="router"):
+            return walk_ladder(
+                self._request(text, chat),
+                self.team.roster,
+                self.team.desks,
+                router=self.selector,
+                reasoning=self.reasoning,
+                profiles=self.team.profiles,
+                policy=policy,
+                thread_agent=thread_agent,
+            )
 
     def _request(self, text: str, chat: str | None) -> ResponderRequest:
         mentions = resolve(text, None, OtherAuthor(), self.team.roster, self.team.desks)

@@ -1,18 +1,20 @@
 """The ladder explorer: try a message, move a threshold, and see what follows."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import ipywidgets as widgets
 from markupsafe import Markup
 
 from hivekit.core.errors import InputError
-from hivekit.core.routing import CERTAIN, RoutingPolicy
+from hivekit.core.routing import RoutingPolicy
 from hivekit.host.routers import Response
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.lab.ladder import Ladder, LadderResults
 from hivekit.views.common import controls, figures, html
 from hivekit.views.common.widget import View
 from hivekit.views.ladder import plots, static
+from hivekit.views.ladder.threshold import ThresholdControl
 
 _SLIDERS = ("clarification_threshold", "minimum_confidence")
 
@@ -26,7 +28,7 @@ class LadderExplorer(View):
 
     def __init__(
         self,
-        subject: Ladder | LadderResults,
+        subject: Ladder | LadderResults[Ladder],
         *,
         texts: Iterable[str] | None = None,
         agents: Iterable[object] | None = None,
@@ -53,16 +55,16 @@ class LadderExplorer(View):
             layout={"flex": "1 1 400px"},
         )
         self.desk = controls.dropdown("Desk", _desks(self.ladder))
-        self.sliders = {
-            name: self._slider(name) for name in _SLIDERS if self.ladder.thresholds_apply
-        }
+        names = _SLIDERS if self.ladder.thresholds_apply else ()
+        self.thresholds = {name: self._threshold(name) for name in names}
+        self.sliders = {name: control.slider for name, control in self.thresholds.items()}
         self.on_change(self.message, self._respond)
         self.on_change(self.desk, self._respond)
         self._walk, self._scores = widgets.HTML(), widgets.HTML()
         self.lay_out(
             controls.row(self.message, self.desk),
             self._walk,
-            controls.row(*self.sliders.values()),
+            controls.row(*self.thresholds.values()),
             self._scores,
         )
         self._respond()
@@ -86,21 +88,9 @@ class LadderExplorer(View):
         routers = (self.ladder.router, self.ladder.reasoning)
         return all(router is None or isinstance(router, FittedRouter) for router in routers)
 
-    def _slider(self, name: str) -> widgets.FloatSlider:
-        slider = widgets.FloatSlider(
-            getattr(self.policy, name) / CERTAIN,
-            min=0,
-            max=1,
-            step=0.01,
-            description=name,
-            tooltip=RoutingPolicy.model_fields[name].description,
-            readout_format=".0%",
-            continuous_update=self._is_free,
-            style=controls.WHOLE_LABEL,
-            layout={"flex": "1 1 380px"},
-        )
-        self.on_change(slider, lambda: self._move(name, round(slider.value * CERTAIN)))
-        return slider
+    def _threshold(self, name: str) -> ThresholdControl:
+        move = partial(self._move, name)
+        return ThresholdControl(self, name, getattr(self.policy, name), move, live=self._is_free)
 
     def _move(self, name: str, value: int) -> None:
         self.ladder, self._moved = self.ladder.replace({name: value}), name
@@ -119,16 +109,16 @@ class LadderExplorer(View):
     def _score(self) -> None:
         ladder, moved = self.ladder, self._moved
 
-        def work() -> tuple[LadderResults | None, Markup]:
+        def work() -> tuple[LadderResults[Ladder] | None, Markup]:
             results = self._results_for(ladder)
             return results, self._scores_html(results, moved)
 
-        def show(scored: tuple[LadderResults | None, Markup]) -> None:
+        def show(scored: tuple[LadderResults[Ladder] | None, Markup]) -> None:
             self.results, self._scores.value = scored
 
         self.later(work, show, lane="scores")
 
-    def _results_for(self, ladder: Ladder) -> LadderResults | None:
+    def _results_for(self, ladder: Ladder) -> LadderResults[Ladder] | None:
         if self._labelled:
             self.results, self._labelled = ladder.evaluate(*self._labelled, progress=False), None
         if self.results is not None:
@@ -138,7 +128,7 @@ class LadderExplorer(View):
             return ladder.cross_validate(progress=False)
         return None
 
-    def _scores_html(self, results: LadderResults | None, threshold: str) -> Markup:
+    def _scores_html(self, results: LadderResults[Ladder] | None, threshold: str) -> Markup:
         if results is None:
             hint = "hk.view(ladder, texts=..., agents=...)"
             return html.muted(f"To see accuracy and declines, give labelled messages: {hint}")

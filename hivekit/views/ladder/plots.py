@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.ticker import PercentFormatter
 
-from hivekit.lab.ladder import LadderResults
+from hivekit.lab.ladder import Ladder, LadderResults
 from hivekit.views.common import figures, palette
 from hivekit.views.common.html import shorten
 
@@ -19,7 +19,10 @@ _CURVES = {
 
 
 def threshold_tradeoff(
-    results: LadderResults, threshold: str = "clarification_threshold", *, ax: Axes | None = None
+    results: LadderResults[Ladder],
+    threshold: str = "clarification_threshold",
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """Accuracy and declines as one threshold moves. Dots mark its value, with 95% intervals."""
     ax = figures.axes(ax)
@@ -27,7 +30,7 @@ def threshold_tradeoff(
     now = getattr(results.policy, threshold)
     ax.axvline(now, color=palette.GREY, linewidth=0.8)
     for measure, (label, colour, dashes) in _CURVES.items():
-        if curves[measure].any():
+        if curves[measure].any() and summary["messages"][measure]:
             ax.plot(curves[measure], dashes, color=colour, label=label)
             value, low, high = (summary[part][measure] for part in ("value", "low", "high"))
             ax.errorbar(now, value, [[value - low], [high - value]], fmt="o", color=colour, ms=4)
@@ -39,7 +42,7 @@ def threshold_tradeoff(
     return ax
 
 
-def confusion(results: LadderResults, *, ax: Axes | None = None) -> Axes:
+def confusion(results: LadderResults[Ladder], *, ax: Axes | None = None) -> Axes:
     """Who should answer against who did, shaded by share of the row. Mistakes are red.
 
     With 12 agents or more, it shows those with the most mistakes.

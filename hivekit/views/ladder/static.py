@@ -87,7 +87,7 @@ def _probabilities(response: Response) -> Markup:
     return html.block("", table, footnote)
 
 
-def results_html(results: LadderResults) -> Markup:
+def results_html(results: LadderResults[Ladder]) -> Markup:
     return html.card(
         "Ladder results",
         headlines_html(results),
@@ -96,7 +96,7 @@ def results_html(results: LadderResults) -> Markup:
     )
 
 
-def headlines_html(results: LadderResults) -> Markup:
+def headlines_html(results: LadderResults[Ladder]) -> Markup:
     """The main shares with their 95% intervals, and what to know before quoting them."""
     summary = results.summary()
     small = Markup(
@@ -109,16 +109,21 @@ def headlines_html(results: LadderResults) -> Markup:
             spread = f"{html.interval(low, high)}, n = {messages:,}"
             facts[label] = html.join(html.percent(value), small.format(spread))
     facts["Calls a message"] = results.calls
-    problems = results.to_frame()["problem"].value_counts().head(2)
+    frame = results.to_frame()
+    if outages := frame["outage"].sum():
+        facts["Outages"] = int(outages)
+    problems = frame["problem"][~frame["outage"]].value_counts().head(2)
     notes = [*results.notes, *(f"{count:,} fell back. {why}" for why, count in problems.items())]
     return html.join(html.facts(facts), *(html.note(html.shorten(n, 400), "warn") for n in notes))
 
 
-def details_html(results: LadderResults) -> Markup:
+def details_html(results: LadderResults[Ladder]) -> Markup:
     """The share of each rung, and the mistakes, with the most confident misroutings first."""
     rungs = results.rungs().query("messages > 0").reset_index()
     frame = results.to_frame()
-    wrong = frame[~frame["correct"]].assign(declined=lambda rows: rows["responder"].isna())
+    wrong = frame[~frame["correct"] & ~frame["outage"]].assign(
+        declined=lambda rows: rows["responder"].isna()
+    )
     wrong = wrong.sort_values(["declined", "confidence"], ascending=[True, False])
     return html.join(
         html.table(rungs, formats={"share": html.percent, "accuracy": html.percent}),

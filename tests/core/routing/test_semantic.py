@@ -136,4 +136,4 @@ def test_broadcasts(fields, expected):
 
 def test_the_invite_threshold_is_in_json_only_when_changed():
     assert "invite_threshold" not in r.RoutingPolicy().model_dump()
-    assert r.RoutingPolicy(invite_threshold=1).model_dump()["invite_threshold"] == 1
+    assert r.RoutingPolicy(invite_threshold=0).model_dump()["invite_threshold"] == 0

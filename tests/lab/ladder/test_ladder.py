@@ -10,6 +10,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.routing import Desk
 from hivekit.host.routers import LexicalRouter
 from hivekit.lab.ladder import SeenMessagesWarning, sample_messages
+from tests.lab.ladder.scripted import Reads
 
 TEXTS = ["is my card blocked", "I lost my card", "apply for a loan", "what is the loan rate"]
 AGENTS = ["ana", "ana", "bo", "bo"]
@@ -73,7 +74,7 @@ def test_a_lone_agent_needs_no_router():
     assert (results.accuracy, results.calls) == (0.5, 0)
 
 
-@pytest.mark.parametrize("nobody", [None, np.nan, pd.NA, "", "None"])
+@pytest.mark.parametrize("nobody", [None, np.nan, pd.NA, "", "None", "oos", "Out of scope"])
 def test_every_way_to_say_nobody(ladder, nobody):
     results = ladder.evaluate(
         np.array(["zebras", "card"]), pd.Series([nobody, "ana"], index=[7, 3])
@@ -91,10 +92,44 @@ def test_numbered_agents_survive_a_gap_in_their_column():
     assert ladder.evaluate(["card"], [1]).accuracy == 1
 
 
-def test_scoring_seen_messages_warns_and_the_results_remember(ladder):
-    with pytest.warns(SeenMessagesWarning, match="1 of these 2"):
-        results = ladder.evaluate([TEXTS[0], "new card"], ["ana", "ana"])
-    assert "1 of these 2" in results.at(minimum_confidence=1).notes[0]
+def test_labels_mean_nobody_as_they_do_in_a_file():
+    labels = ["NA", "NA", "bo", "OOS"]
+    assert hk.Ladder.from_examples(TEXTS, labels).agents == ("bo",)
+    regional = hk.Ladder.from_examples(TEXTS, labels, nobody=["oos"])
+    assert regional.evaluate(["a card"], ["NA"]).in_scope_accuracy == 1
+
+
+def test_seen_messages_warn_and_carry_no_claim(ladder):
+    texts, agents = [f" {TEXTS[0].upper()}", "new card"], ["ana", "ana"]
+    with pytest.warns(SeenMessagesWarning, match="50% of these messages"):
+        results = ladder.evaluate(texts, agents).at(minimum_confidence=0.01)
+    assert results.accuracy == 1
+    assert results.estimate("accuracy").assured[0] < 0
+    assert "50%" in results.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("given", "parts"), [(0.6, 600_000), (np.float32(0.5), 500_000), (1, 10**6), (5_000, 5_000)]
+)
+def test_thresholds_take_fractions(ladder, given, parts):
+    assert ladder.replace(minimum_confidence=given).policy.minimum_confidence == parts
+
+
+@pytest.mark.parametrize("percentage", [70, 70.0, np.int64(70)])
+def test_a_percentage_is_refused_with_what_to_write(percentage):
+    with pytest.raises(InputError, match=r"clarification_threshold.*Write 0.7 for 70%"):
+        hk.Ladder(["ana", "bo"], policy={"clarification_threshold": percentage})
+
+
+@pytest.mark.parametrize(("answer", "responder"), [("Bo.", "bo"), (None, None), ("cy", "ana")])
+def test_a_function_gives_the_second_opinion(answer, responder):
+    async def reasoning(request):
+        assert (request.message, request.desk_id) == ("ana 10 0 0", "all_agents")
+        return answer
+
+    response = hk.Ladder(["ana", "bo"], router=Reads(), reasoning=reasoning).respond("ana 10 0 0")
+    assert (response.responder_id, response.calls) == (responder, 2)
+    assert bool(response.outage) == (answer == "cy")
 
 
 def test_cross_validation_does_not_flatter():

@@ -72,7 +72,7 @@ def test_thresholds_tuned_on_the_fitted_messages_hold_on_new_ones():
     assert (
         results.out_of_scope_declined > ladder.evaluate(test.text, test.agent).out_of_scope_declined
     )
-    assert "tuned" in tuned.cross_validate().notes[0]
+    assert "already seen" in tuned.cross_validate().notes[0]
 
 
 def test_a_tuned_ladder_carries_over_to_a_workspace_and_through_a_file(tmp_path):
