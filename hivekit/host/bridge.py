@@ -318,7 +318,8 @@ def gather_batches(
                 job.abandon()
                 batch = [(oldest, None, TimeoutError(f"No reply in {timeout:g} s."))]
             batch += [endings.get() for _ in range(endings.qsize())]
-            if awaited := [one for one in batch if one is not _WAKE and running.pop(one[0], None)]:
+            batch = [ended for ended in batch if ended is not _WAKE]
+            if awaited := [ended for ended in batch if running.pop(ended[0], None)]:
                 yield awaited
     finally:
         for job in reversed(running.values()):  # Or each freed lane would start the next.

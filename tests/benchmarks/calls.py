@@ -1,6 +1,6 @@
 """Live studies of 12 members against a loopback server: rate, threads, memory and CPU.
 
-Run it as ``python -m tests.benchmarks.calls [wide] [cpu]``. ``cpu`` needs ``inspect-ai``.
+Run it as ``python -m tests.benchmarks.calls [cpu] [wide] [waiting]``. ``cpu`` needs ``inspect-ai``.
 """
 
 import subprocess
@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,14 +31,14 @@ def server(delay):
         yield f"http://127.0.0.1:{int(child.stdout.readline())}/v1"
 
 
-def study(model, rooms, concurrency):
+def study(model, rooms, concurrency, arm=None):
     """Stored and metered, under a limit. Gives the number of calls."""
     tasks = [{"question": f"Item {n}?", "options": ["x", "y"], "gold": "x"} for n in range(rooms)]
     members = {f"m{number}": model for number in range(MEMBERS)}
     limits = hk.Limits(concurrency=concurrency, calls=10**6)
     with tempfile.TemporaryDirectory() as folder, hk.Store(Path(folder, "s.db")) as store:
         live = hk.live_rooms(tasks, members, store=store, limits=limits)
-        hk.compare(live, {"vote": hk.arms.Vote()}, progress=False)
+        hk.compare(live, {"arm": arm or hk.arms.Vote()}, progress=False)
         return live.meter.spent.calls
 
 
@@ -69,13 +70,22 @@ def wide():
             report(f"Share of the ideal rate {at}", f"{share:.0%}", f"at least {target}%")
             report(f"Threads {at}", threads, f"under {2 * concurrency + 50}")
             report(f"Memory {at}", f"{memory:.0f} MB", "under 500 MB")
-    with server(20) as url, watched(1) as samples:
-        model = hk.ChatModel("m", base_url=url)
-        threading.Thread(target=study, args=(model, 256, 256), daemon=True).start()
-        time.sleep(18)
-        (began, cpu_before, *_), (ended, cpu_after, *_) = samples[-8], samples[-1]
+
+
+def waiting():
+    """The server never answers. When it goes, the calls fail and the study ends."""
+    warnings.simplefilter("ignore")
+    for arm in (hk.arms.Vote(), hk.arms.Hive()):
+        with ThreadPoolExecutor(1) as pool, server(600) as url, watched(1) as samples:
+            pool.submit(study, hk.ChatModel("m", base_url=url, retries=0), 256, 256, arm)
+            time.sleep(25)
+            (began, cpu_before, *_), (ended, cpu_after, threads, memory) = samples[-8], samples[-1]
         idle = (cpu_after - cpu_before) / (ended - began)
-        report("CPU while 256 rooms only wait", f"{idle:.1%} of a core", "under 3%")
+        report(
+            f"256 rooms of {type(arm).__name__} that only wait",
+            f"{idle:.1%} of a core, {threads} threads, {memory:.0f} MB",
+            "under 3%, 562 threads and 500 MB",
+        )
 
 
 def bare_openai(url, concurrency):
@@ -143,5 +153,5 @@ def cpu(rooms=50, concurrency=8):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("cpu", "wide"):
-        {"cpu": cpu, "wide": wide}[name]()
+    for name in sys.argv[1:] or ("cpu", "wide", "waiting"):
+        {"cpu": cpu, "wide": wide, "waiting": waiting}[name]()

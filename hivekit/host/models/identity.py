@@ -29,7 +29,7 @@ F = TypeVar("F")
 
 _DEEPEST = 24
 _VERSION = "_hivekit_version"
-_PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
+_PLAIN: frozenset[type] = frozenset({str, int, float, bool, bytes, type(None)})
 _KNOWN_BY_REPR = (str, Number, Enum, re.Pattern, range)
 _COLLECTIONS = (tuple, list, set, frozenset, deque)
 _LOCKS = (type(threading.Lock()), type(threading.RLock()), threading.Barrier, threading.Semaphore)
@@ -190,8 +190,9 @@ class _Walk:
         if isinstance(thing, (*_COLLECTIONS, dict)):
             if not is_library(type(thing).__module__):
                 self._doubt(f"an object of the class {type(thing).__name__}")
-            is_dict = isinstance(thing, dict)
-            return [part for item in list(thing.items()) for part in item] if is_dict else [*thing]
+            if isinstance(thing, dict):
+                return [part for item in list(thing.items()) for part in item]
+            return list(thing)
         match thing:
             case FunctionType():
                 return self._of_function(thing)

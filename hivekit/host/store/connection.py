@@ -42,7 +42,7 @@ class Connection:
             except BaseException:
                 locks.close(None, path)
                 raise
-            self.close = weakref.finalize(self, locks.close, self.db, path)
+            self.close = weakref.finalize(self, partial(locks.close, self.db, path))
             self._inode = path.stat().st_ino
         self.db.create_function("full_text", 1, partial(full_text, self.db))
 
