@@ -143,6 +143,9 @@ class Choices:
 
     def _has_rival(self, label: str, clause: str, at: int) -> bool:
         """Whether another label is offered beside this one."""
+        glossed = _words(_first_clause(clause[at:].lstrip(".):]*_ ")))
+        if glossed != self._words.get(label) and glossed in self._words.values():
+            return True  # The letter is one option's, and the text another's.
         if _words(clause[at:]).startswith(self._words.get(label, "\0")):
             clause = clause.replace(undress(self.texts[label]), "", 1)  # It may be "(A) and (B)".
         if second := _NEXT_LABEL.match(clause, at):

@@ -154,6 +154,7 @@ def test_options_change_no_lettered_reading():
         ("Answer: D. melanogaster", ANIMALS, "A"),
         ("E. coli", ANIMALS, "C"),
         ("Answer: D. Yeast", ANIMALS, "D"),
+        ("Answer: B. Yeast.", ANIMALS, None),
         ("Answer: Yeast or Mouse", ANIMALS, None),
         ("Answer: Yeast, not Mouse", ANIMALS, "D"),
         ("Answer: 4,500", AMOUNTS, "C"),
