@@ -157,6 +157,11 @@ class StoredRun(ABC, Generic[Step, Ending]):
         """The outcome's name, or "open"."""
         return self._run.load().outcome or "open"
 
+    def label(self, **labels: Any) -> None:
+        """Add or correct labels for later analysis, as in ``label(truth="B")``."""
+        run = self.store.open_run(self.id, kind=self.kind, setup=self._run.setup, labels=labels)
+        self.labels = run.labels
+
     def calls(self) -> "pd.DataFrame":
         """One row a model call, with its usage and whether the cache answered it."""
         return self._run.calls_frame()

@@ -38,7 +38,7 @@ class _RefusesZeros(Policy):
         return changed
 
 
-class SalienceWeights(_RefusesZeros):
+class SalienceWeights(_RefusesZeros, tag="SalienceWeights"):
     """How strongly a trace urges a member to speak. Weights are in tenths."""
 
     recency: int = _count(5, usual=(0, 50))
@@ -51,7 +51,7 @@ class SalienceWeights(_RefusesZeros):
     """The distance in rows at which recency has halved."""
 
 
-class QuorumPolicy(_RefusesZeros):
+class QuorumPolicy(_RefusesZeros, tag="QuorumPolicy"):
     """When an option carries."""
 
     threshold: int = _count(2, least=1, usual=(1, 12))
@@ -66,7 +66,7 @@ class QuorumPolicy(_RefusesZeros):
     """Whether a support's cites must lead to evidence, and an objector must have given some."""
 
 
-class DirectoryPolicy(_RefusesZeros):
+class DirectoryPolicy(_RefusesZeros, tag="DirectoryPolicy"):
     """How the room learns who knows what. Weights are in tenths."""
 
     half_life: int = _count(20, least=1, usual=(1, 100))
@@ -85,7 +85,7 @@ class DirectoryPolicy(_RefusesZeros):
     """The weight at which a member is said to know a topic."""
 
 
-class EpisodePolicy(_RefusesZeros):
+class EpisodePolicy(_RefusesZeros, tag="EpisodePolicy"):
     """The rules of one deliberation.
 
     >>> EpisodePolicy(turn_budget=15, quorum={"threshold": 3}).sized_for(5).round_width

@@ -122,7 +122,7 @@ class Episode(StoredRun[Speak, Outcome]):
         id: str,
         seats: Seats | None = None,
         *,
-        limits: Limits | None = None,
+        limits: Limits | Meter | None = None,
         timeout: float | None = None,
         hooks: Hooks = None,
         extract: Extract = None,

@@ -57,12 +57,12 @@ class Hearing:
         answer, detail = ask_seat(seat, turn, timeout), _beyond_the_prompt(turn, seat)
         if "rule" in detail:
             return Heard(answer, answer.text, detail)
-        read = self._reader.read(answer.text, turn)
+        read = self._reader.read(answer.text, turn, cut_off=bool(answer.error))
         if self._setup.ask_again and not read.understood and answer.status != "error":
             first, again = answer, partial(_ask_again, seat, answer.text, read.how)
             answer = ask_seat(again, turn, timeout)
             answer = replace(answer, seconds=answer.seconds + first.seconds)
-            read = self._reader.read(answer.text, turn)
+            read = self._reader.read(answer.text, turn, cut_off=bool(answer.error))
             detail |= {"asks": 2, "first_try": first.text}
         return _heard(answer, read, turn, detail)
 

@@ -64,7 +64,7 @@ class ReplyReader:
         self._needs_evidence = setup.policy.quorum.require_evidential
         self._extract = extract
 
-    def read(self, text: str, turn: Turn) -> ReadReply:
+    def read(self, text: str, turn: Turn, *, cut_off: bool = False) -> ReadReply:
         """Marker lines count as they were meant, and so does a plain answer that was asked for."""
         if not text:
             return ReadReply("", EMPTY, False)
@@ -73,7 +73,7 @@ class ReplyReader:
         if line and self._options and line[1] in self._options.texts:
             return ReadReply(text, BY_MARKERS, True)
         row, moves, strays = self._tidy(text, is_plain)
-        if is_plain and not strays and (read := self._read_plainly(row, moves, turn)):
+        if is_plain and not strays and (read := self._read_plainly(row, moves, turn, cut_off)):
             return read
         if strays:
             return ReadReply(row, f"#{clip(strays[0], 40)} is not one of the options.", bool(moves))
@@ -115,7 +115,9 @@ class ReplyReader:
         found = self._options.opening(named)
         return (f"{before}#{found[0]}{found[1]}", None) if found else (rest, word)
 
-    def _read_plainly(self, row: str, moves: list[tuple[str, str]], turn: Turn) -> ReadReply | None:
+    def _read_plainly(
+        self, row: str, moves: list[tuple[str, str]], turn: Turn, cut_off: bool
+    ) -> ReadReply | None:
         """None if the reply's own marker lines say all that it means."""
         traces = parse("\n".join(line for _, line in moves), OPERATOR, 0)
         backed = [trace for trace in traces if trace.kind in _BACKING and trace.topic]
@@ -127,6 +129,8 @@ class ReplyReader:
         if turn.moves == ("evidence",):
             return None if traces else ReadReply(_under("!evidence", row), "As evidence.", True)
         found = self._find_answer(row, moves, turn)
+        if cut_off and found.rule == "last number":
+            found = Found(None, "it was cut off in its working")
         if found.answer is not None:
             read = self._backing(as_topic(found.answer), row, turn, found.rule)
             return read if self._options else read._replace(answer=found.answer)

@@ -14,8 +14,9 @@ import numpy as np
 from hivekit.core.deliberation import EpisodePolicy
 from hivekit.lab.arms.base import Decisions
 from hivekit.lab.compiled.episode import play
-from hivekit.lab.compiled.layout import BOARD, FIRST_ROW, NONE, ROUND, RULES, SPEAKER, Array
+from hivekit.lab.compiled.layout import BOARD, NONE, ROUND, RULES, SPEAKER, Array
 from hivekit.lab.participants import Participant, Sharer
+from hivekit.lab.participants.play import keeps_reference_rules
 from hivekit.lab.rooms import Chunk
 from hivekit.lab.simulation import SimulatedChunk
 
@@ -23,21 +24,39 @@ TURNS_PER_THREAD = 100_000
 """With less work than about this, starting a thread costs more than it saves."""
 
 
-def decide_compiled(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Decisions:
-    """Each room's episode. ``NUMBA_NUM_THREADS`` caps the threads, which change no result."""
+def decide_compiled(
+    chunk: Chunk, policy_for: Callable[[int], EpisodePolicy], participant: Participant
+) -> Decisions:
+    """Each room's episode, under the policy for as many members as are present in it."""
     rooms, members = len(chunk), len(chunk.members)
     owners = chunk.owners if isinstance(chunk, SimulatedChunk) else None
     tables = (
+        chunk.seeds,
         chunk.by_seat(chunk.scores),
         chunk.by_seat(chunk.favourites),
         np.full((rooms, chunk.n_slots), NONE) if owners is None else owners,
         chunk.n_options,
     )
+    results, turns = np.zeros((rooms, 3), np.int32), np.zeros((rooms, members), np.int32)
+    groups: dict[int, Any] = {members: slice(None)}
+    if chunk.present is not None:
+        sizes = chunk.present.sum(axis=1)
+        groups = {size: sizes == size for size in np.unique(sizes).tolist()}
+    for size, rows in groups.items():
+        rules = _rules(chunk, size, policy_for(size), participant)
+        results[rows], turns[rows] = _play(rules, *(table[rows] for table in tables))
+    outcome, choice, rounds = results.T
+    return Decisions.asking(chunk, choice, chunk.by_member(turns), rounds, outcome=outcome)
+
+
+def _play(rules: Array, seeds: Array, *tables: Array) -> tuple[Array, Array]:
+    """Results, and turns by seat. ``NUMBA_NUM_THREADS`` caps the threads, which change neither."""
+    rooms, members = tables[0].shape[:2]
     # One type for each argument means that one compiled version serves every kind of room.
     inputs = [np.require(table, np.int32, ["C", "W"]) for table in tables]
-    seeds = np.require(chunk.seeds, np.uint64, ["C", "W"])
-    results, turns = np.empty((rooms, 4), np.int32), np.empty((rooms, members), np.int32)
-    rules, play_rooms = _rules(chunk, policy, participant), _compiled_loop()
+    seeds = np.require(seeds, np.uint64, ["C", "W"])
+    results, turns = np.empty((rooms, 3), np.int32), np.zeros((rooms, members), np.int32)
+    play_rooms = _compiled_loop()
 
     def run(part: slice) -> None:
         memory = (np.zeros(1, layout) for layout in (BOARD, ROUND, SPEAKER))
@@ -52,20 +71,20 @@ def decide_compiled(chunk: Chunk, policy: EpisodePolicy, participant: Participan
     else:
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(run, parts))
-    outcome, choice, calls, rounds = results.T
-    return Decisions(choice, outcome, calls, rounds, chunk.cost_of_seats(turns))
+    return results, turns
 
 
-def _rules(chunk: Chunk, policy: EpisodePolicy, participant: Participant) -> Array:
+def _rules(chunk: Chunk, members: int, policy: EpisodePolicy, participant: Participant) -> Array:
+    is_simulated = keeps_reference_rules(chunk)
     settings = {
         **vars(policy),
         **vars(policy.quorum),
         **vars(policy.weights),
         **vars(participant),
         "shares_readings": isinstance(participant, Sharer),
-        "slips_per_thousand": participant.slips_per_thousand if chunk.kind == "simulated" else 0,
-        "last_commit_counts": chunk.kind != "simulated",
-        "members": len(chunk.members),
+        "slips_per_thousand": participant.slips_per_thousand if is_simulated else 0,
+        "last_commit_counts": not is_simulated,
+        "members": members,
         "owners_have_facts": isinstance(chunk, SimulatedChunk) and chunk.owners_have_facts,
     }
     return np.array([tuple(settings.get(name) or 0 for name in RULES.names or ())], RULES)
@@ -97,7 +116,7 @@ def _compiled_loop() -> Any:
             results[room, 0], results[room, 1] = play(
                 board, state, me, rules, seeds[room], scores[room], favourites[room]
             )
-            results[room, 2], results[room, 3] = board.last + 1 - FIRST_ROW, state.number
+            results[room, 2] = state.number
             for seat in range(rules.members):
                 turns[room, seat] = state.turns_taken[seat]
         return sources

@@ -8,7 +8,7 @@ from hivekit.core.deliberation import SeatView, Trace
 from hivekit.lab.participants.base import FACT_PHRASE, Member, Participant, best, is_fact
 
 
-class Advocate(Participant):
+class Advocate(Participant, tag="Advocate"):
     """Proposes its favourite, then backs whatever its reading and its peers make look best.
 
     It never tells the others its readings. Of equally good options it takes the last.

@@ -16,7 +16,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.transcript import DESK, GENERAL, OPERATOR, AgentAuthor, SessionMessage
 from hivekit.host.seats import RuleSeat, Turn
 from hivekit.lab.participants.base import Member, Participant
-from hivekit.lab.rooms import Room
+from hivekit.lab.rooms import Chunk, Room, Rooms
 
 TASK_ROW = 1
 
@@ -25,7 +25,7 @@ _OPENED = EpisodeState.opened(GENERAL, TASK_ROW)
 
 def task_of(room: Room) -> str:
     """The text of an episode's first row."""
-    return room.task.strip() or f"Choose the best of: {', '.join(room.options)}."
+    return room.task.strip() or f"Choose the best of: {', '.join(room.candidates)}."
 
 
 def play(
@@ -47,9 +47,9 @@ def play(
     return step
 
 
-def keeps_reference_rules(room: Room) -> bool:
-    """A simulated room must give the published counts, so it loses a commit on the last turn."""
-    return room.kind == "simulated"
+def keeps_reference_rules(rooms: Room | Rooms | Chunk) -> bool:
+    """Simulated rooms must give the published counts, so they lose a commit on the last turn."""
+    return "ratings" in rooms.offers
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hivekit.lab.simulation import SimulatedChunk
 
 def topics_of(options: Iterable[str]) -> dict[str, str]:
     """A distinct topic for each option. A topic is one word, so spaces become underscores."""
-    topics = {option: "_".join(option.split()) or "_" for option in options}
+    topics = {option: _as_topic(option) for option in options}
     taken = set(topics)
     for option, topic in topics.items():
         if topic != option:
@@ -21,9 +21,14 @@ def topics_of(options: Iterable[str]) -> dict[str, str]:
     return topics
 
 
+def _as_topic(option: str) -> str:
+    word = "_".join(option.split())
+    return word if word and word[0] != "#" else f"_{word}"
+
+
 def seat_members(room: Room, policy: EpisodePolicy) -> dict[str, Member]:
     """Each member of the room, in seat order. Their readings are not counted as calls."""
-    topics = topics_of(room.options)
+    topics = topics_of(room.candidates)
     owners, facts = _expertise(room)
     members = {}
     for seat, name in enumerate(room.members):
@@ -37,7 +42,7 @@ def seat_members(room: Room, policy: EpisodePolicy) -> dict[str, Member]:
             seed=room.seed,
             owners=owners,
             fact=facts.get(name),
-            can_slip=room.kind == "simulated",
+            can_slip="ratings" in room.offers,
         )
     return members
 

@@ -10,7 +10,7 @@ from hivekit.lab.participants.base import FACT_PHRASE, Member, Participant, best
 _READING = re.compile(r" \((\S+) (-?\d+)\)")
 
 
-class Sharer(Participant):
+class Sharer(Participant, tag="Sharer"):
     """States its readings and any fact first, then backs what the visible readings favour.
 
     That is the option with the greatest sum (of equals, the last) among those that no visible fact

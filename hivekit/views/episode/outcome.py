@@ -92,7 +92,7 @@ def _score(topic: str, episode: Episode) -> float | None:
     if (gold := _gold(episode)) is None:
         return None
     if episode.options:
-        return float(topic == gold) if gold in episode.options else None
+        return float(topic == gold)
     return float(folded(topic) in (folded(gold), folded(canonical(gold) or "")))
 
 

@@ -16,6 +16,7 @@ from hivekit.views.episode import static
 from hivekit.views.episode.outcome import question_html, replay_html
 
 _ROWS_A_PAGE = 25
+_CAN_RUN = ("open", "error", "limit", "cancelled")
 
 
 class Player(View):
@@ -28,10 +29,10 @@ class Player(View):
     """
 
     def __init__(self, episode: Episode, *, turn: int | None = None) -> None:
+        super().__init__(episode, "Episode", static.describe(episode))
         last = episode.turns_taken
         if turn is not None and not (isinstance(turn, Integral) and 0 <= turn <= last):
             raise InputError(f"turn is {turn!r}. Choose from 0, the task alone, to {last}.")
-        super().__init__(episode, "Episode", static.describe(episode))
         self.episode = episode
         self.replay: Replay | None = None
         """What the record says of :attr:`policy`, once a control has been moved."""
@@ -69,6 +70,12 @@ class Player(View):
             widgets.Accordion([other], titles=["Try another policy"]),
         )
         self._refresh()
+        if episode.status in _CAN_RUN:
+            self.follow(
+                lambda: (episode.turns_taken, episode.status),
+                self._follow_the_run,
+                until=lambda: episode.status not in _CAN_RUN,
+            )
 
     @property
     def turn(self) -> int:
@@ -106,6 +113,14 @@ class Player(View):
 
         self.later(play, show, lane=None)
 
+    def _follow_the_run(self) -> None:
+        """Stay on the newest turn, unless the reader has gone back to another."""
+        was_at_the_end = self.turn == self._slider.max
+        self._catch_up()
+        if was_at_the_end:
+            self.turn = self._slider.max
+        self._refresh()
+
     def _move(self, by: int) -> None:
         self._catch_up()
         self.turn += by
@@ -135,7 +150,7 @@ class Player(View):
 
         def show(drawn: tuple[Markup, ...]) -> None:
             self._outcome.value, self._rows.value, self._side.value, self._findings.value = drawn
-            can_run = episode.seats and episode.status in ("open", "error", "limit", "cancelled")
+            can_run = episode.seats and episode.status in _CAN_RUN
             self._step.layout.display = None if can_run else "none"
 
         self.later(draw, show)

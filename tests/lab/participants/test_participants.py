@@ -117,7 +117,7 @@ def test_a_rooms_full_episode_is_the_one_that_was_scored(rooms, arm):
             row.rounds,
         )
         if row.outcome == "converged":
-            assert episode.outcome.topic.rstrip("_") == row.decision.replace(" ", "_")
+            assert episode.outcome.topic.strip("_") == row.decision.replace(" ", "_")
 
 
 class Stubborn(Participant):
