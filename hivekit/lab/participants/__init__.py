@@ -2,6 +2,7 @@
 
 from hivekit.lab.participants.advocate import Advocate
 from hivekit.lab.participants.base import Member, Participant
+from hivekit.lab.participants.learned import Learned
 from hivekit.lab.participants.sharer import Sharer
 
-__all__ = ["Advocate", "Member", "Participant", "Sharer"]
+__all__ = ["Advocate", "Learned", "Member", "Participant", "Sharer"]
