@@ -19,6 +19,7 @@ from hivekit.core.routing import (
 )
 from hivekit.host.bridge import call
 from hivekit.host.models import Model
+from hivekit.host.models.identity import Identified
 from hivekit.host.replies import clean_reply
 from hivekit.host.routers.chat import ChatRouter, ChatSelector
 from hivekit.host.routers.embedding import EmbeddingRouter
@@ -51,13 +52,19 @@ def is_router(thing: Any) -> TypeGuard[Router]:
 
 
 @dataclass(frozen=True)
-class FunctionRouter:
+class FunctionRouter(Identified):
     """A function where a router is needed. It is sure of the agent that it names.
 
     None or ``"none"`` means that nobody fits.
     """
 
+    tag = "FunctionRouter"
+
     function: Callable[..., Any]
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return (self.function,)
 
     def evaluate(self, request: RoutingRequest) -> RoutingEvaluation:
         answer = call(self.function, request)

@@ -19,6 +19,7 @@ from hivekit.core.routing import (
 )
 from hivekit.core.values import explained
 from hivekit.host.models import Message, ModelLike, as_model
+from hivekit.host.models.identity import Identified
 from hivekit.host.routers.evaluations import evaluation_from
 
 _TASK = (
@@ -41,11 +42,17 @@ _THREAD = (
 _SHORTLIST = 'Reply with one JSON object, {"responder": id}, for the agent that fits best.'
 
 
-class ChatSelector:
+class ChatSelector(Identified):
     """Asks a chat model for one agent's id. Any other reply is left to the fallback."""
+
+    tag = "ChatSelector"
 
     def __init__(self, model: ModelLike) -> None:
         self.model = as_model(model)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return (self.model,)
 
     def __call__(self, request: SelectionRequest) -> str:
         agents = [agent.model_dump(exclude_none=True) for agent in request.candidates]
@@ -68,7 +75,7 @@ class _Judgement(_Pick):
     high_impact: _Fraction = 0.0
 
 
-class ChatRouter:
+class ChatRouter(Identified):
     """Asks a chat model for a judgement in JSON, as the primary or the reasoning router.
 
     Confidence is what the model states. Its choice gets that probability, or at least an even
@@ -77,9 +84,15 @@ class ChatRouter:
     ``structured=False`` sends no JSON schema, for a server that takes none.
     """
 
+    tag = "ChatRouter"
+
     def __init__(self, model: ModelLike, *, structured: bool = True) -> None:
         self.model = as_model(model)
         self.structured = structured
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.model, self.structured
 
     def __repr__(self) -> str:
         return f"ChatRouter({self.model!r})"

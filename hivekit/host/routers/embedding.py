@@ -36,6 +36,7 @@ class EmbeddingRouter(FittedRouter):
     texts to one vector each. A named model needs the ``embed`` extra, and is downloaded once.
     """
 
+    tag = "EmbeddingRouter"
     weakest_fit = 0.15
 
     def __init__(
@@ -51,6 +52,10 @@ class EmbeddingRouter(FittedRouter):
         self.model = model
         self.name = model if isinstance(model, str) else "embedding"
         super().__init__(texts, agents, nobody=nobody)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.model, *super().identity
 
     def _encoder(self, texts: Sequence[str]) -> Encode:
         return partial(embed, model=self.model)

@@ -1,14 +1,16 @@
 """What the lexical and embedding routers share: fitting on examples, and judging by fit."""
 
+import json
 import math
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from hivekit.core.errors import InputError
 from hivekit.core.routing import NOBODY, RoutingCandidate, RoutingEvaluation, RoutingRequest
+from hivekit.host.models.identity import Identified
 from hivekit.host.progress import report_progress
 from hivekit.host.routers.evaluations import evaluation_from
 from hivekit.host.routers.examples import NOBODY_WORDS, Examples, check_examples
@@ -28,7 +30,7 @@ _ALWAYS_FAMILIAR = 0.6
 _MOST_FITS = 64
 
 
-class FittedRouter(ABC):
+class FittedRouter(Identified):
     """A local router that learns from labelled messages, from descriptions, or from both.
 
     An agent with no example is learnt from its candidate's label, role, description, capabilities
@@ -57,6 +59,10 @@ class FittedRouter(ABC):
         self._taught = frozenset(self.examples.agent_ids)
         if self._taught:
             self._fit(())
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return (json.dumps(self.examples),)
 
     @abstractmethod
     def _encoder(self, texts: Sequence[str]) -> Encode:

@@ -20,6 +20,7 @@ class LexicalRouter(FittedRouter):
     candidates' descriptions. It knows no synonyms.
     """
 
+    tag = "LexicalRouter"
     name = "lexical"
     weakest_fit = 0.05
 

@@ -81,7 +81,7 @@ class _TermNearness:
 
     def __init__(self, examples: Vectors, labels: Labels, count: int) -> None:
         self._labels, self._neighbours = labels, _neighbours(labels, count)
-        self._index = _term_index(examples)
+        self._index = _term_index(examples, _EXAMPLES_A_TERM)
         shares = 1 / np.bincount(labels)[labels]
         means = sparse.csr_array((shares, (np.arange(len(labels)), labels)), (len(labels), count))
         self._rest = examples.T @ means - self._index @ means
@@ -101,13 +101,13 @@ class _TermNearness:
         return np.asarray(nearest + (messages @ self._rest).toarray())
 
 
-def _term_index(examples: Vectors) -> Vectors:
+def _term_index(examples: Vectors, most: int) -> Vectors:
     """A row for each term, with its weight in the examples where it weighs most."""
     by_term = sparse.csr_array(examples.T)
     terms = np.repeat(np.arange(by_term.shape[0]), np.diff(by_term.indptr))
     heaviest_first = np.argsort(2.0 * terms - by_term.data, kind="stable")
     rank = np.arange(by_term.nnz) - by_term.indptr[terms]
-    by_term.data[heaviest_first[rank >= _EXAMPLES_A_TERM]] = 0
+    by_term.data[heaviest_first[rank >= most]] = 0
     by_term.eliminate_zeros()
     return by_term
 
@@ -215,7 +215,8 @@ def _folds(examples: Vectors, labels: Labels) -> Labels:
 def _nearest_others(examples: Vectors) -> tuple[Labels, Scores]:
     """For each example, the most similar other one, and how similar it is."""
     by_terms = sparse.issparse(examples)
-    index = _term_index(examples) if by_terms else examples.T
+    # Paraphrases share rare terms, so a short index finds them.
+    index = _term_index(examples, _EXAMPLES_A_TERM // 4) if by_terms else examples.T
     found = []
     for rows, block in _blocks(examples):
         itself = sparse.eye_array(block.shape[0], examples.shape[0], k=rows.start)

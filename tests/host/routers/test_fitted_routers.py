@@ -4,7 +4,8 @@ import pytest
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.core.routing import RoutingCandidate, route_message
-from hivekit.host.routers import EmbeddingRouter, EmbeddingUnavailable, LexicalRouter
+from hivekit.host.models.identity import identify
+from hivekit.host.routers import EmbeddingRouter, EmbeddingUnavailable, LexicalRouter, embedding
 from hivekit.lab.ladder import sample_messages
 from tests.benchmarks.routing import clinc150
 from tests.core.routing.fixture import routing_request
@@ -124,3 +125,22 @@ def test_an_untuned_ladder_learns_from_its_examples_what_is_strange():
 def test_repeated_examples_do_not_make_new_wordings_strange():
     ladder = hk.Ladder.from_examples(TEXTS * 50, AGENTS * 50)
     assert ladder.respond("the card does not work today").responder_id == "cards"
+
+
+def test_a_router_is_known_by_its_examples():
+    same, again, edited = (
+        identify(LexicalRouter(["a card", text], ["ana", "bo"])) for text in ("x", "x", "y")
+    )
+    assert same == again != edited
+    assert same.doubt is None
+
+
+def test_the_embedding_router_reads_4000_characters_whatever_its_models_limit(monkeypatch):
+    class ReadsLittle:
+        def embed(self, texts, batch_size):
+            return [np.array([t[:512].count("card"), t[:512].count("loan"), 1e-3]) for t in texts]
+
+    monkeypatch.setattr(embedding, "_load", lambda model: ReadsLittle())
+    ladder = hk.Ladder.from_examples(["card", "loan"], ["ana", "bo"], router="embedding")
+    answers = [ladder.respond("x " * words + "loan").responder_id for words in (1_990, 2_010)]
+    assert answers == ["bo", None]
