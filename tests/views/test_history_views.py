@@ -1,12 +1,15 @@
 import ipywidgets as widgets
+import pandas as pd
 import pytest
 from markupsafe import escape
+from matplotlib.figure import Figure
 
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.lab.history import HistoryWarning
 from hivekit.views.dispatch import static_html
-from tests.lab.history.samples import debate, mixed_store, scripted, write
+from hivekit.views.history import plots
+from tests.lab.history.samples import LOG, debate, mixed_store, rows, scripted, write
 from tests.support.browser import HOSTILE
 
 
@@ -70,6 +73,76 @@ def test_an_imported_episode_or_a_workspace_is_a_paged_transcript(folder):
     assert "On Friday." in page(view)
 
 
+def test_every_wrong_episode_is_found_and_opens_where_it_went_wrong():
+    lost, right = debate("A", "AAAAB", "BBBBB", "BBBBB"), debate("A", "A", "A")
+    view = hk.view(hk.read_history({f"Item {n}?": lost if n % 2 else right for n in range(20)}))
+    control(view, "Result").value = "wrong"
+    assert view.selection.episodes()["correct"].tolist() == [False] * 10
+    control(view, "Find").value = "item 19"
+    assert (view.episode, control(view, "Open").label) == ("log#20", "20. Item 19?")
+    assert "agent_1, the last to hold the right answer, dropped it at turn 13" in page(view)
+    assert "turn 13" in page(view).split("hk-message hk-marked")[1].split("hk-message")[0]
+
+
+def test_a_wrong_deliberation_opens_in_the_player_at_its_loss_under_no_made_up_id():
+    lines = [("ana", "!propose #red"), ("bo", "!propose #blue"), ("cy", "!propose #green")]
+    lines += [(seat, "!support #blue ^3") for seat in ("ana", "bo", "cy")]
+    episode = scripted(None, None, *lines, labels={"truth": "red"})
+    history = hk.read_history(episode.store)
+    view = hk.view(history)
+    assert view.player.turn == history.losses()["turn"][0] < episode.turns_taken
+    assert control(view, "Open").label == "1. Red or blue?"
+    assert episode.id not in static_html(history)
+
+
+def test_a_parked_completion_has_no_decision():
+    def pay():
+        """Pay."""
+
+    seats = {
+        "ana": lambda turn: turn.tools.complete_episode("My part is done."),
+        "bo": lambda turn: turn.tools.call("pay"),
+    }
+    tools = [hk.Tool(pay, effect="mutating")]
+    completion = hk.Completion("Buy.", seats, tools=tools, starters=["ana", "bo"])
+    assert completion.run().answer == "My part is done."
+    history = hk.read_history(completion.store)
+    assert rows(history.episodes(), "outcome", "decision") == [("parked", None)]
+    assert "My part" not in static_html(history)
+
+
+def test_closing_the_browser_frees_the_players_that_it_opened(folder):
+    before = set(widgets.widget._instances)
+    view = hk.view(hk.read_history(folder))
+    for id in view.selection.select(kind=["episode", "debate"]).episodes()["episode"]:
+        view.episode = id
+    view.close()
+    assert set(widgets.widget._instances) <= before
+
+
+def test_each_plot_draws_its_analysis_and_refuses_an_empty_one():
+    history = hk.read_history(LOG)
+    ax = plots.by_round(history, ax=Figure().add_subplot())
+    assert list(ax.lines[1].get_ydata()) == history.by_round()["agreement"].tolist()
+    ax = plots.peer_pressure(history, ax=Figure().add_subplot())
+    assert [text.get_text() for text in ax.texts] == ["1/4", "1/3"]
+    ax = plots.influence(history, ax=Figure().add_subplot())
+    assert "75%\n3/4" in [text.get_text() for text in ax.texts]
+    ax = plots.losses(history, ax=Figure().add_subplot())
+    assert [bar.get_width() for bar in ax.patches] == [1 / 3] * 3
+    with pytest.raises(InputError, match="no tokens to plot"):
+        plots.by_round(history, "tokens")
+
+
+def test_a_comparison_and_labels_show_themselves_as_text():
+    table = pd.DataFrame({"task": [*"xyxy"], "team": [HOSTILE] * 2 + ["b"] * 2, "text": [*"AAAB"]})
+    history = hk.read_history(table.assign(speaker="a", truth="A"))
+    labels = history.label(HOSTILE, lambda messages: "Answer: A", choices=[HOSTILE, "no"])
+    for shown in (static_html(history.compare(by="team")), static_html(labels)):
+        assert "<script" not in shown
+    assert "+50.0 points" in static_html(history.compare(by="team"))
+
+
 def test_episodes_are_paged_and_an_empty_history_shows():
     view = hk.view(hk.read_history({f"Q{n}": debate("A", "A") for n in range(20)}))
     view.episode = "log#20"
@@ -102,7 +175,10 @@ def test_the_browser_in_a_browser(open_notebook, folder):
     nb.until("view.player.turn == 3 and not view.player.wait()")
     nb.screenshot("history-player", of=browser)
     choose("Outcome", "any")
-    choose("Open", "talks.json#1")
+    choose("Result", "wrong")
+    choose("Cause", "outvoted")
+    nb.until("view.episode == 'talks.json#1'")
+    expect(browser).to_contain_text("gave it up at turn 4")
     expect(browser).to_contain_text("answers B")
     nb.assert_shows_hostile_text()
     nb.screenshot("history-transcript", of=browser)

@@ -1,6 +1,6 @@
 """The columns and dtypes of a history's frames, whatever they were read from."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import pandas as pd
@@ -22,6 +22,8 @@ COLUMNS: dict[str, dict[str, str]] = {
         **dict.fromkeys(("labels", "settings"), DICT),
         **dict.fromkeys(("log", "file"), TEXT),
         "time": TIME,
+        "options": DICT,
+        "score": NUMBER,
     },
     "messages": {
         "episode": TEXT,
@@ -38,7 +40,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         **dict.fromkeys(("seat", "phase", "visibility", "reason", "status", "error"), TEXT),
         "sequence": MAYBE_COUNT,
         "seconds": NUMBER,
-        "text": TEXT,
+        **dict.fromkeys(("text", "stated"), TEXT),
     },
     "prompts": {"episode": TEXT, "turn": COUNT, "prompt": TEXT, "raw": TEXT},
     "standings": {
@@ -57,6 +59,7 @@ COLUMNS: dict[str, dict[str, str]] = {
         **dict.fromkeys(("status", "error"), TEXT),
         **dict.fromkeys(("input_tokens", "output_tokens"), MAYBE_COUNT),
         **dict.fromkeys(("cost", "seconds"), NUMBER),
+        "reread": FLAG,
     },
     "notices": {
         **dict.fromkeys(("episode", "desk"), TEXT),
@@ -64,18 +67,42 @@ COLUMNS: dict[str, dict[str, str]] = {
         **dict.fromkeys(("event", "tag", "text"), TEXT),
         "model_visible": FLAG,
     },
+    "routes": {
+        "episode": TEXT,
+        "sequence": COUNT,
+        "turn": MAYBE_COUNT,
+        **dict.fromkeys(("id", "desk", "text", "responder"), TEXT),
+        "declined": FLAG,
+        "rung": TEXT,
+        "confidence": NUMBER,
+        **dict.fromkeys(("reason", "outage", "policy", "truth"), TEXT),
+        "correct": MAYBE_FLAG,
+        **dict.fromkeys(("labels", "settings"), DICT),
+        "time": TIME,
+    },
+    "row_labels": {
+        "episode": TEXT,
+        **dict.fromkeys(("sequence", "turn", "post"), MAYBE_COUNT),
+        "labels": DICT,
+    },
 }
-"""The frames that are recorded, and that an export holds. The rest are worked out from them."""
+"""The frames that are recorded, and that an export holds. The rest are worked out from them.
+
+``row_labels`` has the labels of single messages and turns, and the post that led to each.
+"""
+
+UNFINISHED = ("open", "error", "limit", "cancelled", "empty", "parked")
+"""Outcomes that say nothing of whether the room would have been right."""
 
 
-class Source(Protocol):
+class FrameSource(Protocol):
     """Where a history's frames come from."""
 
     def frame(self, name: str) -> pd.DataFrame:
         """One of :data:`COLUMNS`."""
 
 
-class Loaded:
+class LoadedFrames:
     """Frames that are already in memory."""
 
     def __init__(self, rows: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
@@ -106,7 +133,14 @@ def conform(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
 
 def records(frame: pd.DataFrame) -> list[Any]:
     """A frame's rows as dicts of plain values, with None for whatever is missing."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    names = list(frame.columns)
+    return [dict(zip(names, row, strict=True)) for row in cells(frame, *names)]
+
+
+def cells(frame: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
+    """Some columns of each row as plain values, with None for whatever is missing."""
+    listed = (frame[name].astype(object).where(frame[name].notna(), None) for name in columns)
+    return zip(*(column.tolist() for column in listed), strict=True)
 
 
 def _convert(column: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
@@ -122,5 +156,7 @@ def _convert(column: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
 def _blank(index: "pd.Index[Any]", dtype: Any) -> "pd.Series[Any]":
     if dtype in (TUPLE, DICT):
         return _convert(pd.Series([None] * len(index), index, object), dtype)
+    if dtype == FLAG:
+        return pd.Series(False, index)
     blank: pd.Series[Any] = pd.Series(dtype=dtype).reindex(index)
     return blank

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -10,31 +11,38 @@ from typing import Any
 
 import pandas as pd
 
+from hivekit.core.answers import Extract, find_answer
 from hivekit.core.errors import HivekitError, InputError, suggest
 from hivekit.host.progress import report_progress
 from hivekit.host.store import Store
+from hivekit.host.store.files import is_database
 from hivekit.lab.history import exports
-from hivekit.lab.history.analysis.extraction import ExtractorLike, choose_extractor
-from hivekit.lab.history.doubts import HistoryWarning
 from hivekit.lab.history.formats import tables
-from hivekit.lab.history.formats.conversation import Conversation, load
+from hivekit.lab.history.formats.conversation import ImportedRun, load
 from hivekit.lab.history.formats.documents import (
     FORMATS,
     OTHER_LAYOUTS,
     UnknownLayout,
     read_document,
 )
-from hivekit.lab.history.frames import Source
+from hivekit.lab.history.frames import FrameSource
 from hivekit.lab.history.history import History
-from hivekit.lab.history.stored import Stored
-from hivekit.lab.readers import read_table, read_text
-from hivekit.lab.readers.files import PathLike, format_suffix, parse_json, parse_json_lines
+from hivekit.lab.history.joined import JoinedFrames
+from hivekit.lab.history.notes import HistoryWarning
+from hivekit.lab.history.stored import StoredFrames
+from hivekit.lab.readers.files import (
+    PathLike,
+    format_suffix,
+    parse_json,
+    parse_json_lines,
+    read_text,
+)
 from hivekit.lab.readers.inspect_logs import read_inspect_log
-from hivekit.lab.readers.tables import JSON_SUFFIXES, TABLE_SUFFIXES
+from hivekit.lab.readers.tables import JSON_SUFFIXES, TABLE_SUFFIXES, read_table
 
 _STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SUFFIXES = (*TABLE_SUFFIXES, *_STORE_SUFFIXES, ".eval")
-_SQLITE_MARK = b"SQLite format 3\0"
+_NEXT_OBJECT = re.compile(r"(?<=\})\s*\n(?=\{)")
 _PATH = (str, os.PathLike)
 
 
@@ -42,36 +50,43 @@ def read_history(
     source: PathLike | Store | pd.DataFrame | list[Any] | dict[str, Any],
     *,
     format: str | None = None,
-    extract: ExtractorLike | None = None,
+    extract: Extract = None,
+    regrade: bool = False,
     columns: Mapping[str, str | None] | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
 ) -> History:
     """Read a store, an export, another tool's log, a table of messages, or a folder of any of them.
 
     The layout is recognised, or named by ``format``: "store", "export", "table", "openai", "ag2",
-    "autogen", "magentic_one", "inspect", "mallm" or "debate". A log may also be given as the list
-    or dict that its JSON holds, and files as a list of their paths. A store is opened read-only,
-    and others may go on writing to it.
+    "autogen", "magentic_one", "langchain", "otel", "inspect", "mallm" or "debate". A log may also
+    be given as the list or dict that its JSON holds, and files as a list of their paths. A store is
+    opened read-only, and others may go on writing to it.
 
     ``extract`` finds the answer in a reply: a function from text to an answer or None, or a
-    regular expression whose last match counts. ``columns`` and ``sheet`` are for tables.
+    regular expression whose last match counts. A log's own verdicts stand, unless ``regrade`` has
+    each final answer compared with the truth. ``columns`` and ``sheet`` are for tables.
 
     A failed, empty or unreadable run, or file of a folder, is reported in ``notes`` and by a
     ``HistoryWarning``, and the rest is read.
+
+    >>> hk.read_history("runs.db").accuracy()
     """
     if format is not None and format not in (known := [*FORMATS, *OTHER_LAYOUTS]):
         raise InputError(f"format is {format!r}. {suggest(format, known)}")
-    extractor = choose_extractor(extract)
-    reader = _Reader(format, columns, encoding, sheet, has_extractor=extractor is not None)
+    if not callable(extract):
+        find_answer(
+            "", extract=extract
+        )  # Refuses a bad pattern now, and not at the first analysis.
+    reader = _Gatherer(format, columns, encoding, sheet, has_extractor=extract is not None)
     if isinstance(source, Store):
-        reader.sources[""] = Stored(source)
+        reader.sources[""] = StoredFrames(source)
     elif isinstance(source, pd.DataFrame):
         reader.add_table(source, "frame", prefix="")
     elif isinstance(source, list) and source and all(isinstance(s, _PATH) for s in source):
         reader.add_files({Path(file).as_posix(): Path(file).expanduser() for file in source})
     elif isinstance(source, list | dict):
-        reader.add_document(parse_json(json.dumps(source, default=str), "The log"), "log", "")
+        reader.add_document(parse_json(json.dumps(source, default=_plain), "The log"), "log", "")
     elif not isinstance(source, _PATH):
         hint = "its .store" if hasattr(source, "store") else "a path, an hk.Store or a DataFrame"
         raise InputError(f"Cannot read a history from {source!r:.80}. Pass {hint}.")
@@ -79,26 +94,29 @@ def read_history(
         reader.add_folder(path)
     else:
         reader.add_file(path, path.name, prefix="")
+    for conversation in reader.conversations.values() if regrade else ():
+        conversation.about["score"] = None
     if reader.conversations:
-        reader.sources[""] = load(reader.conversations)
+        reader.sources[""] = load(reader.conversations, reader.notes)
     if notes := reader.notes:
         more = f" (History.notes has {len(notes) - 1:,} more.)" if len(notes) > 1 else ""
         warnings.warn(notes[0] + more, HistoryWarning, stacklevel=2)
-    return History(reader.sources, notes=notes, extract=extractor)
+    return History(JoinedFrames(reader.sources, extract), notes, reader.files)
 
 
 @dataclass
-class _Reader:
+class _Gatherer:
     """Gathers files. In a folder, each file's ``prefix`` keeps its ids apart from the others'."""
 
     format: str | None
     columns: Mapping[str, str | None] | None
-    encoding: str
+    encoding: str | None
     sheet: str | None
     has_extractor: bool
-    sources: dict[str, Source] = field(default_factory=dict)
-    conversations: dict[str, Conversation] = field(default_factory=dict)
+    sources: dict[str, FrameSource] = field(default_factory=dict)
+    conversations: dict[str, ImportedRun] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
 
     def add_folder(self, folder: Path) -> None:
         names = sorted(
@@ -127,8 +145,11 @@ class _Reader:
     def add_file(self, path: Path, name: str, prefix: str) -> None:
         suffix, format = format_suffix(path), self.format
         is_table = suffix in TABLE_SUFFIXES and suffix not in JSON_SUFFIXES
-        if format == "store" or (not format and (suffix in _STORE_SUFFIXES or _is_sqlite(path))):
-            self.sources[prefix] = Stored(Store(path, readonly=True))
+        self.files.append(path.absolute())
+        if is_database(path) and format not in (None, "store"):
+            raise InputError(f"{name} is a database, and format is {format!r}. Drop format=.")
+        if format == "store" or (not format and (suffix in _STORE_SUFFIXES or is_database(path))):
+            self.sources[prefix] = StoredFrames(Store(path, readonly=True))
         elif format == "table" or (not format and is_table):
             self.add_table(path, name, prefix)
         elif suffix == ".eval":
@@ -146,9 +167,9 @@ class _Reader:
         )
         if format_suffix(name) == ".csv":
             table = replace(table, frame=table.frame.map(exports.unguard))
-        for key, conversation in tables.read_rows(table).items():
+        table = replace(table, frame=exports.rejoin(table.frame))
+        for key, conversation in tables.read_rows(table, self.notes).items():
             self._keep(conversation, prefix + key if key else name, name)
-        self.notes += table.notes
 
     def add_document(self, value: Any, name: str, prefix: str) -> None:
         if self.format == "export" or exports.is_export(value):
@@ -162,24 +183,29 @@ class _Reader:
             for key, conversation in read_document(value, name, self.format, self.notes).items():
                 self._keep(conversation, f"{name}#{key}" if key else name, name)
 
-    def _keep(self, conversation: Conversation, id: str, file: str) -> None:
+    def _keep(self, conversation: ImportedRun, id: str, file: str) -> None:
         conversation.about["file"] = file
         self.conversations[id] = conversation
 
 
-def _is_sqlite(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(len(_SQLITE_MARK)) == _SQLITE_MARK
-    except OSError:
-        return False  # The next reader says what is wrong with the path.
+def _plain(value: Any) -> Any:
+    """The saved form of a library's own object: a message, a result or a span."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if hasattr(value, "get_span_context") and hasattr(value, "to_json"):
+        return json.loads(value.to_json())
+    return str(value)
 
 
 def _parse(text: str, name: str, suffix: str) -> Any:
     """A JSON file's value, or a list of the values on its lines."""
     if not text.strip():
         raise InputError(f"{name} is empty. Check that the run wrote its log.")
-    if suffix in (".jsonl", ".ndjson"):
+    is_lines = suffix in (".jsonl", ".ndjson") and not text.startswith(("{\n", "{\r"))
+    # OpenTelemetry's exporters write one object after another. No one JSON value has such a break.
+    if not is_lines and len(parts := _NEXT_OBJECT.split(text)) > 1:
+        return [parse_json(part, f"{name}, object {n}") for n, part in enumerate(parts, 1)]
+    if is_lines:
         return [value for _, value in parse_json_lines(text, name)]
     if suffix != ".json" and not text.lstrip().startswith(("[", "{")):
         raise UnknownLayout.of(name)
@@ -190,7 +216,7 @@ def _is_records(value: Any) -> bool:
     """Whether this is a table of messages, as ``DataFrame.to_json`` writes one."""
     match value:
         case [dict(first), *_]:
-            return "speaker" in first or (
-                "episode" in first and not {"text", "content"}.isdisjoint(first)
-            )
+            is_placed = not {"episode", "round"}.isdisjoint(first)
+            has_text = not {"text", "content", "reply"}.isdisjoint(first)
+            return "speaker" in first or (is_placed and has_text)
     return False

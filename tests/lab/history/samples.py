@@ -61,6 +61,12 @@ DEBATES = {
     "Comes round?": debate("C", "DC", "DC", "CC"),
     "Stands firm?": debate("A", "A-A", "BBB", "BBB"),
 }
+LOG = {
+    "Gives way?": debate("A", "AB", "BB", "BB"),
+    "Comes round?": debate("C", "DCC", "DDC", "CCC"),
+    "Stands firm?": debate("A", "AAA", "ABB", "BBB"),
+    "Never?": debate("A", "BBB", "CBB", "BBB"),
+}
 
 
 def write(path, value):

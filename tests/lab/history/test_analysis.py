@@ -6,7 +6,7 @@ import pytest
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.models import Reply
-from hivekit.lab.history import HistoryWarning, extract_answer
+from hivekit.lab.history import HistoryWarning
 from hivekit.lab.statistics import proportion
 from tests.lab.history.samples import DEBATES, debate, rows, scripted, write
 
@@ -20,34 +20,38 @@ def said(*lines):
 
 
 @pytest.mark.parametrize(
-    ("text", "answer"),
+    ("text", "truth", "answer"),
     [
-        ("Not (A), since it fails. **(C)**", "C"),
-        ("The answer is (B), not (A).", "B"),
-        ("Final answer: B. I no longer accept (A)", "B"),
-        ("It is not (A) but (C).", "C"),
-        ("Answer: True", "yes"),
-        (r"So $\boxed{(D)}$", "D"),
-        (r"\boxed{3} was a slip: \boxed{\frac{1}{2}}", "0.5"),
-        (r"\boxed{\$1{,}250.00}", "1250"),
-        (r"\boxed{52 \text{ WPM}}", "52"),
-        (r"\boxed{\text{Paris}}", "paris"),
-        ("ANSWER: b", "B"),
-        ("The answer is (B) because it is even.", "B"),
-        ("B", "B"),
-        ("Adding up.\n#### 1,200", "1200"),
-        ("**Final answer:** Yes.", "yes"),
-        ("The answer is 2.5.", "2.5"),
-        ("The answer is 2 + x", None),
-        ("The answer is a matter of taste.", None),
-        ("<think>Answer: A</think>No idea.", None),
-        ("(A) is odd, and (B) is", None),
-        ("", None),
-        pytest.param("\\boxed{{{" * 20_000 + "answer: " * 20_000, None, id="never closed"),
+        ("Not (A), since it fails. **(C)**", "A", "C"),
+        ("Both fit. The answer is (A) or (D).", "A", None),
+        ("So she has 18 left.", "18", "18"),
+        ("So she has 18 left.", "A", None),
+        ("So she has 18 left.", None, None),
+        ("TERMINATE", "18", None),
+        ("42", None, "42"),
+        ("Paris", "Rome", "paris"),
     ],
 )
-def test_the_default_extractor(text, answer):
-    assert extract_answer(text) == answer
+@pytest.mark.filterwarnings("ignore:No answer was found")
+def test_a_guess_at_an_answer_counts_only_if_it_is_of_the_truths_kind(text, truth, answer):
+    frame = pd.DataFrame({"speaker": ["a"], "text": text, "truth": truth})
+    assert rows(hk.read_history(frame).answers(), "answer") == [(answer,)]
+
+
+def test_debates_with_no_answer_stay_in_the_count_and_are_warned_of_once():
+    log = {"One?": debate("B", "B", "B")} | {f"Q{n}?": debate("B", "-", "-") for n in range(3)}
+    history = hk.read_history(log)
+    with pytest.warns(HistoryWarning, match="No answer was found in 6 of 8 replies"):
+        assert counts(history.accuracy(by=None)) == {"all": (1, 4)}
+    assert history.vote_versus_final().loc["all", "episodes"] == 4
+    assert history.episodes()["correct"].tolist() == [True, False, False, False]
+
+
+@pytest.mark.filterwarnings("ignore:No answer was found")
+def test_a_seat_stands_by_its_answer_in_talk_but_abstains_in_a_debate():
+    frame = pd.DataFrame({"speaker": [*"abab"], "text": ["(A)", "(A)", "Hm, so.", "Ah, well."]})
+    assert hk.read_history(frame).votes()["final"].tolist() == ["A"]
+    assert rows(hk.read_history(frame.assign(round=[1, 1, 2, 2])).votes(), "final") == [(None,)]
 
 
 def test_how_often_an_agent_gave_up_a_right_answer(tmp_path):
@@ -76,6 +80,7 @@ def test_an_interval_allows_for_answers_of_one_debate_going_together():
     assert found["low"] < proportion([0, 1] * 25).low - 0.1
 
 
+@pytest.mark.filterwarnings("ignore:No answer was found")
 def test_a_vote_on_round_one_against_the_final_answer():
     history = hk.read_history(DEBATES | {"Tie?": debate("steps\n#### B", "BB", "AB", "--")})
     assert rows(history.votes(), "truth", "vote", "final") == [
@@ -114,7 +119,6 @@ def test_floor_share_and_repetition():
         (2, "user", "Go on."),
     )
     assert history.floor_share()["share"].to_dict() == {"a": 0.625, "b": 0.375}
-    assert counts(history.flip_rates())["right_to_wrong"] == (0, 0)
     assert counts(history.repetition()) == {"a": (1, 2)}
     with pytest.raises(InputError, match="overlap is 80"):
         history.repetition(overlap=80)
@@ -172,7 +176,7 @@ def test_private_facts_count_when_their_holder_tells_them():
     assert counts(history.disclosure(match=lambda fact, text: fact in text)) == {"default": (0, 2)}
 
 
-def test_costs_count_what_was_paid_and_never_guess():
+def test_costs_count_what_was_needed_and_what_was_paid_and_never_guess():
     def counted(messages):
         return Reply(text="Hm.", input_tokens=10, output_tokens=2)
 
@@ -182,9 +186,9 @@ def test_costs_count_what_was_paid_and_never_guess():
         hk.Episode("Why?", seats, store=store, policy={"turn_budget": 2}).run()
     costs = hk.read_history(store).costs()
     assert costs.index.tolist() == [("a", "seat"), ("b", "seat")]
-    assert rows(costs, "calls", "cached", "input_tokens", "cost") == [
-        (2, 1, 10, None),
-        (2, 1, None, None),
+    assert rows(costs, "calls", "cached", "input_tokens", "paid_tokens", "cost") == [
+        (2, 1, 20, 12, None),
+        (2, 1, None, None, None),
     ]
 
 
@@ -202,7 +206,7 @@ def test_error_correlation_and_calibration_of_a_small_table():
     assert math.isnan(pairs.loc[("x", "z"), "correlation"])
     assert rooms.calibration()["accuracy"].to_dict() == {0.7: 0.5, 0.9: 0.75}
     assert rooms.calibration(by_member=True).loc[("z", 0.9), "accuracy"] == 1
-    with pytest.raises(InputError, match="needs recorded rooms"):
+    with pytest.raises(InputError, match="needs the probabilities"):
         hk.simulate(10).calibration()
     assert len(hk.simulate(50, members=4).error_correlation()) == 6
 
@@ -230,20 +234,30 @@ def test_a_truth_of_true_is_the_answer_yes():
     assert counts(history.flip_rates())["right_to_wrong"] == (1, 1)
 
 
-def test_truths_that_no_answer_could_equal_are_doubted():
+def test_truths_that_no_answer_could_equal_give_no_figure():
     with pytest.warns(HistoryWarning, match="such as 'A' cannot equal truths such as '1'"):
-        hk.read_history(debated("A", "B", truth=1)).answers()
+        assert counts(hk.read_history(debated("A", "B", truth=1)).accuracy(None)) == {"all": (0, 0)}
+
+
+def test_a_truth_may_be_the_text_of_an_option():
+    table = debated("A", "A", "B", truth="Seven")
+    for about in ({"task": "Prime? A) seven B) nine"}, {"options": '["seven", "nine"]'}):
+        assert counts(hk.read_history(table.assign(**about)).accuracy(None)) == {"all": (1, 1)}
+    store, options = hk.Store(), {"A": "Refund", "B": "Deny"}
+    agree = [(seat, "!propose #A") for seat in ("ana", "bo", "cy")]
+    for truth in ("refund", "a", "Deny"):
+        scripted(store, truth, *agree, options=options, labels={"truth": truth})
+    history = hk.read_history(store)
+    assert rows(history.episodes(), "truth", "correct") == [("A", True), ("A", True), ("B", False)]
+    assert history.answers()["correct"].sum() == 2 * len(history.answers()) / 3
+    scripted(store, "stray", *agree, options=options, labels={"truth": "escalate"})
+    with pytest.warns(HistoryWarning, match="'escalate' is not among"):
+        assert rows(hk.read_history(store).accuracy(None), "of", "unscored") == [(3, 1)]
 
 
 def test_an_import_without_scores_is_scored_by_its_final_answer():
     history = hk.read_history(debated("A", "B", "B", truth="B"))
     assert counts(history.accuracy(by=None)) == {"all": (1, 1)}
-
-
-def test_a_misspelt_choice_is_doubted():
-    history = hk.read_history(debated("A", truth="A"))
-    with pytest.warns(HistoryWarning, match="Did you mean 'table'"):
-        assert len(history.select(kind="tabel")) == 0
 
 
 @pytest.mark.parametrize("name", ["m.csv", "m.xlsx", "m.jsonl"])

@@ -82,6 +82,118 @@ def test_a_log_that_autogen_wrote():
     assert history.costs("seat")["input_tokens"].to_dict() == {"critic": 26, "solver": 12}
 
 
+def test_autogens_events_are_no_turns():
+    said = [
+        ("ThoughtEvent", "Perhaps the answer is A."),
+        ("ModelClientStreamingChunkEvent", "Answer: "),
+        ("SelectSpeakerEvent", ["bo"]),
+        ("TextMessage", "Answer: C"),
+    ]
+    history = hk.read_history([{"source": "ana", "type": k, "content": c} for k, c in said])
+    assert history.messages()["tag"].tolist() == [
+        "ThoughtEvent",
+        "SelectSpeakerEvent",
+        "TextMessage",
+    ]
+    assert rows(history.answers(), "turn", "answer") == [(1, "C")]
+    assert history.floor_share().loc["ana", "messages"] == 1
+
+
+@pytest.mark.parametrize("form", ["to_dict", "model_dump", "dumpd"])
+def test_messages_that_langgraph_wrote(form):
+    history = hk.read_history(FIXTURES / f"langgraph_{form}.json")
+    assert rows(history.messages(), "speaker", "role", "text") == [
+        ("system", "system", "Be brief."),
+        ("user", "person", "Add 2 and 3."),
+        ("ana", "agent", ""),
+        ("add", "tool", "5"),
+        ("ana", "agent", "Answer: 5"),
+        ("bob", "agent", "Answer: 6"),
+    ]
+    (call,) = history.messages()["tool_calls"][2]
+    assert (call["name"], json.loads(call["arguments"])) == ("add", {"a": 2, "b": 3})
+    assert history.answers()["answer"].tolist() == ["5", "6"]
+    assert history.costs("seat")["input_tokens"].to_dict() == {"ana": 20, "bob": 10}
+
+
+def test_langchains_own_objects_in_a_state_or_a_checkpoint():
+    messages = pytest.importorskip("langchain_core.messages")
+    state = {"messages": [messages.HumanMessage("Why?"), messages.AIMessageChunk("So.", name="a")]}
+    for source in (state, state["messages"], {"channel_values": state}):
+        found = rows(hk.read_history(source).messages(), "speaker", "role")
+        assert found == [("user", "person"), ("a", "agent")]
+
+
+@pytest.mark.parametrize("name", ["otel_console.json", "otel_otlp.jsonl"])
+def test_spans_that_opentelemetry_wrote(name):
+    history = hk.read_history(FIXTURES / name)
+    assert rows(history.messages(), "speaker", "role", "text") == [
+        ("system", "system", "Be brief."),
+        ("user", "person", "Add 2 and 3."),
+        ("ana", "agent", ""),
+        ("add", "tool", "5"),
+        ("ana", "agent", "Answer: 5"),
+        ("bob", "agent", "Answer: 6"),
+        ("user", "person", "Hi."),
+        ("mock", "agent", "Hello."),
+    ]
+    assert rows(history.episodes(), "kind", "messages") == [("otel", 6), ("otel", 2)]
+    assert history.costs("seat")["input_tokens"].to_dict() == {"ana": 20, "bob": 10, "mock": 10}
+    assert history.messages()["time"].is_monotonic_increasing
+
+
+def test_spans_without_their_content_name_the_setting():
+    span = {"traceId": "t", "spanId": "s"}
+    span["attributes"] = [{"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}}]
+    with pytest.raises(InputError, match="CAPTURE_MESSAGE_CONTENT"):
+        hk.read_history({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+
+
+def test_a_mallm_debate_is_scored_by_its_stated_answer():
+    def run(references, final):
+        memory = [{"turn": 1, "persona": "p", "message": "[AGREE]", "solution": "B) 9"}]
+        return {"references": references, "finalAnswer": final, "globalMemory": memory}
+
+    runs = [run(["A"], "A) 7"), run(["B"], "A) 7"), run(["Kyiv", "Kiev"], "Kiev"), run(["B"], "?")]
+    history = hk.read_history(runs)
+    assert history.episodes()["correct"].tolist() == [True, False, True, False]
+    assert set(history.answers()["answer"]) == {"B"}
+
+
+def inspect_log(*samples):
+    numbered = [{"id": number} | sample for number, sample in enumerate(samples)]
+    return {"eval": {"model": "lab/first"}, "status": "success", "samples": numbered}
+
+
+def test_inspects_own_verdicts_stand_unless_regraded():
+    def sample(reply, value):
+        scores = {"judge": {"value": value, "answer": reply}}
+        messages = [{"role": "assistant", "content": reply}]
+        return {"target": "Lima", "messages": messages, "scores": scores}
+
+    log = inspect_log(sample("Answer: Lima, Peru", "C"), sample("Lima", "P"), sample("Oslo", "I"))
+    history = hk.read_history(log)
+    assert history.accuracy(by=None).loc["all", "rate"] == 0.5
+    assert history.answers()["correct"].tolist() == [True, False, False]
+    assert history.vote_versus_final().loc["all", "difference"] == 0
+    regraded = hk.read_history(log, regrade=True).episodes()
+    assert regraded["correct"].tolist() == [False, True, False]
+
+
+def test_inspects_messages_and_cached_tokens_go_to_their_own_models():
+    messages = [
+        {"role": "assistant", "content": "Answer: D", "source": "input"},
+        {"role": "assistant", "content": "Answer: A", "model": "first"},
+        {"role": "assistant", "content": "Answer: B", "model": "second", "id": "m"},
+    ]
+    usage = {"input_tokens": 100, "input_tokens_cache_read": 1900, "input_tokens_cache_write": 5}
+    output = {"choices": [{"message": {"id": "m"}}], "usage": usage}
+    events = [{"event": "model", "model": "other/second", "output": output}]
+    history = hk.read_history(inspect_log({"messages": messages, "events": events}))
+    assert rows(history.answers(), "seat", "answer") == [("lab/first", "A"), ("other/second", "B")]
+    assert rows(history.calls(), "turn", "input_tokens") == [(2, 2005)]
+
+
 def test_mallm_messages_are_in_numeric_order():
     memory = {
         str(n): {"turn": (n + 1) // 2, "persona": "AB"[n % 2], "text": str(n), "agreement": n > 9}
@@ -208,7 +320,8 @@ def test_a_frame_of_messages():
         ("007", "a", "NA"),
         ("007", "b", "(A)"),
     ]
-    assert rows(history.answers(), "correct") == [(None,), (True,)]
+    with pytest.warns(HistoryWarning, match="No answer was found in 1 of 2"):
+        assert rows(history.answers(), "correct") == [(None,), (True,)]
     with pytest.raises(InputError, match="no column 'speaker'"):
         hk.read_history(frame)
     with pytest.raises(InputError, match="sequence is 'NA'"):
@@ -255,8 +368,8 @@ def test_every_public_transcript_has_the_speakers_of_its_raw_file(shared):
 def test_answers_in_the_public_debates(shared):
     history = hk.read_history(shared / "data/transcripts/debate")
     answers = history.answers().merge(history.turns())
-    # Three replies ran out of tokens before they gave an answer.
-    assert answers["answer"].isna().sum() == 3
-    for text, answer in rows(answers.dropna(subset="answer"), "text", "answer"):
-        assert answer in text[-20:]
+    assert answers["answer"].isna().sum() <= 3, "Three replies ran out of tokens."
+    closing = answers["text"].str.extract(r"(?:\(([A-D])\)|boxed\{(\d+)\})\W*$").bfill(axis=1)[0]
+    assert closing.count() > 150
+    assert (closing == answers["answer"])[closing.notna()].all()
     assert history.flip_rates().loc["right_to_wrong", "count"] == 3

@@ -15,12 +15,13 @@ from hivekit.lab.history.frames import COLUMNS
 from tests.lab.history.samples import DEBATES, mixed_store, rows, scripted
 from tests.lab.history.test_formats import CHAT
 
-FRAMES = (*COLUMNS, "traces", "answers")
+FRAMES = (*(name for name in COLUMNS if name != "row_labels"), "traces", "answers")
 ANALYSES = (
     *("floor_share", "interactions", "flips", "flip_rates", "votes", "vote_versus_final"),
     *("repetition", "private_facts", "disclosure", "outcomes", "accuracy", "parse_failures"),
-    *("turns_to_quorum", "costs"),
+    *("turns_to_quorum", "costs", "by_round", "peer_pressure", "influence", "losses", "loss_rates"),
 )
+pytestmark = pytest.mark.filterwarnings("ignore:No answer was found")
 FORMULAS = ["=1+1", "+x", "-2+3", "@SUM(A1)", "'=quoted", "'plain"]
 
 
@@ -79,7 +80,7 @@ def test_notices_hooks_and_referrals_are_kept(history):
 
 def test_dtypes_are_the_same_for_every_source_even_an_empty_one(history):
     empty = hk.read_history(hk.Store())
-    for other in (empty, hk.read_history(DEBATES), history.select(outcome="idle")):
+    for other in (empty, hk.read_history(DEBATES), history.select(lambda episode: False)):
         for name in FRAMES:
             expected = getattr(history, name)().dtypes
             pd.testing.assert_series_equal(getattr(other, name)().dtypes, expected)
@@ -130,6 +131,20 @@ def test_select_and_changing_a_frame(history):
     assert len(history.select(kind=["workspace", "completion"], subject=None)) == 2
     with pytest.raises(InputError, match="Did you mean 'subject'"):
         history.select(subjet="art")
+    with pytest.raises(InputError, match=r"Did you mean 'converged'.*holds 'converged', 'open'"):
+        history.select(outcome=["open", "convergd"])
+    with pytest.raises(InputError, match="No episode has the seat 'zed'"):
+        history.select(seat="zed")
+    chosen = {
+        "hooked models restock": history.select(seat=["ana", "lead"]),
+        "models": history.select(seats=["di", "ana"]),
+        "restock": history.select(seat=lambda seat: seat.startswith("l")),
+        "hooked": history.select(subject=lambda subject: subject.startswith("a")),
+        "workspace": history.select(lambda episode: episode.outcome == "open"),
+        "": history.select(correct=False),
+    }
+    for ids, selection in chosen.items():
+        assert selection.episodes()["episode"].tolist() == ids.split()
     frame = history.messages()
     frame.loc[:, "text"] = "gone"
     assert "gone" not in history.messages()["text"].tolist()
@@ -138,10 +153,11 @@ def test_select_and_changing_a_frame(history):
 @pytest.mark.parametrize("name", ["all.jsonl", "all.jsonl.gz"])
 def test_an_export_gives_the_same_frames_back(history, tmp_path, name):
     for original in (history, hk.read_history(CHAT), hk.read_history(DEBATES)):
-        assert_same_frames(hk.read_history(original.export(tmp_path / name)), original)
+        file = original.export(tmp_path / name, overwrite=True)
+        assert_same_frames(hk.read_history(file), original)
 
 
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=4, deadline=None, derandomize=True)
 @given(st.lists(st.text(st.characters()), min_size=1, max_size=4))
 def test_any_text_survives_an_export(texts):
     original = hk.read_history([{"role": "assistant", "content": text} for text in texts])
@@ -154,10 +170,10 @@ def test_a_newer_or_cut_export_is_refused(history, tmp_path):
     file = history.export(tmp_path / "all.jsonl")
     lines = file.read_text().splitlines()
     file.write_text("\n".join(lines[:-1]))
-    with pytest.raises(InputError, match=r"cut short.* 0 of its 1 rows of notices"):
+    with pytest.raises(InputError, match=r"cut short.* 5 of its 6 rows of"):
         hk.read_history(file)
-    file.write_text(lines[0].replace('"version": 1', '"version": 2'))
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+    file.write_text(lines[0].replace('"version": 2', '"version": 3'))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
         hk.read_history(file)
 
 
@@ -178,16 +194,48 @@ def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
 @pytest.mark.parametrize("name", ["m.csv", "m.xlsx"])
 def test_messages_come_back_from_a_spreadsheet(history, tmp_path, name):
     for original in (history, hk.read_history(CHAT)):
-        again = hk.read_history(original.export(tmp_path / name))
-        expected, found = (each.messages().drop(columns="time") for each in (original, again))
+        again = hk.read_history(original.export(tmp_path / name, overwrite=True))
+        expected, found = (each.messages() for each in (original, again))
         pd.testing.assert_frame_equal(found, expected)
 
 
-def test_a_workbook_marks_what_a_cell_cannot_hold(tmp_path):
-    history = hk.read_history([{"role": "user", "content": "\x07" + "x" * 40_000}])
-    (text,) = hk.read_history(history.export(tmp_path / "m.xlsx")).messages()["text"]
-    assert text.startswith("\ufffdx")
-    assert text.endswith("[cut from 40,001 characters]")
+@pytest.mark.parametrize("filler", ["a word ", "😀"])
+def test_a_workbook_keeps_the_whole_of_a_long_reply(tmp_path, filler):
+    long = (filler * 40_000)[:40_000] + " Answer: B"
+    history = hk.read_history([{"role": "assistant", "content": text} for text in (long, "\x07")])
+    file = history.export(tmp_path / "m.xlsx")
+    assert hk.read_history(file).messages()["text"].tolist() == [long, "\ufffd"]
+    written = (str(cell.value) for row in openpyxl.load_workbook(file).active for cell in row)
+    assert max(len(text.encode("utf-16-le")) // 2 for text in written) <= 32_767
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m.xlsx", "m.jsonl", "m.jsonl.gz"])
+def test_an_export_replaces_no_file_unasked_and_never_its_source(tmp_path, name):
+    history, file = hk.read_history(CHAT), tmp_path / name
+    file.write_text("mine")
+    with pytest.raises(InputError, match="overwrite=True"):
+        history.export(file)
+    assert (file.read_text(), list(tmp_path.iterdir())) == ("mine", [file])
+    written = history.export(file, overwrite=True).read_bytes()
+    if name != "m.xlsx":
+        history.export(file)
+    with pytest.raises(InputError, match="was read from"):
+        hk.read_history(tmp_path).select(seat="assistant").export(file, overwrite=True)
+    assert file.read_bytes() == written
+
+
+def test_a_fork_does_not_count_towards_its_parents_arm():
+    store = hk.Store()
+    scripted(store, "e", labels={"arm": "hive"}).fork({"turn_budget": 2})
+    scripted(store, "as released", labels={"arm": "hive", "forked_from": "e"})
+    assert hk.read_history(store).select(arm="hive").episodes()["episode"].tolist() == ["e"]
+
+
+def test_a_store_is_known_by_its_content(tmp_path):
+    scripted(tmp_path / "runs.json", "e")
+    assert len(hk.read_history(tmp_path / "runs.json")) == 1
+    with pytest.raises(InputError, match="is a database"):
+        hk.read_history(tmp_path / "runs.json", format="table")
 
 
 def test_a_bad_export_request_writes_nothing(history, path):

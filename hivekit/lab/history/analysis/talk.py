@@ -12,8 +12,18 @@ from hivekit.core.errors import InputError
 from hivekit.core.routing.aliases import tokens
 from hivekit.core.transcript import OPERATOR
 from hivekit.lab.history.analysis import grouping
-from hivekit.lab.history.analysis.grouping import By
-from hivekit.lab.history.frames import COUNT, FLAG, MAYBE_COUNT, NUMBER, TEXT, TUPLE, records, tidy
+from hivekit.lab.history.analysis.grouping import By, Groups
+from hivekit.lab.history.frames import (
+    COUNT,
+    FLAG,
+    MAYBE_COUNT,
+    NUMBER,
+    TEXT,
+    TUPLE,
+    cells,
+    records,
+    tidy,
+)
 from hivekit.lab.statistics import mean_interval
 
 TRACES = {
@@ -61,11 +71,12 @@ def _is_public(messages: pd.DataFrame) -> "pd.Series[bool]":
 def _spoken(messages: pd.DataFrame) -> pd.DataFrame:
     """The agents' messages, without the blank rows of empty replies."""
     says_something = (messages["text"] != "") | messages["tool_calls"].astype(bool)
-    return messages[(messages["role"] == "agent") & says_something]
+    is_thought = (messages["tag"] == "ThoughtEvent").fillna(False)
+    return messages[(messages["role"] == "agent") & says_something & ~is_thought]
 
 
-def floor_share(episodes: pd.DataFrame, messages: pd.DataFrame, by: By) -> pd.DataFrame:
-    spoken = _spoken(messages)
+def floor_share(messages: pd.DataFrame, groups: Groups, by: By) -> pd.DataFrame:
+    episodes, spoken = groups.episodes, _spoken(messages)
     lengths = spoken["text"].str.len().groupby([spoken["episode"], spoken["speaker"]])
     said: dict[Any, dict[Any, tuple[int, int]]] = defaultdict(dict)
     totals: Any = lengths.agg(["size", "sum"])
@@ -85,7 +96,7 @@ def floor_share(episodes: pd.DataFrame, messages: pd.DataFrame, by: By) -> pd.Da
         return *sums, share.value, share.low, share.high
 
     columns = ("episodes", *counts, "share", "low", "high")
-    shares = grouping.summarise(rows, episodes, by, measure, columns)
+    shares = groups.summarise(rows, by, measure, columns)
     return shares.assign(low=shares["low"].clip(0, 1), high=shares["high"].clip(0, 1))
 
 
@@ -95,6 +106,11 @@ def links(
     """Each time that a message cites, objects to, silences or refers to another speaker."""
     found = [*_marked(episodes, messages, traced, standings), *_referrals(episodes, messages)]
     return tidy((link for link in dict.fromkeys(found) if link[-1] not in (None, link[-2])), LINKS)
+
+
+def interactions(linked: pd.DataFrame, groups: Groups, by: By) -> pd.DataFrame:
+    keys = [*grouping.names_in(by), "kind", "speaker", "other"]
+    return groups.summarise(linked, keys, lambda rows: [len(rows)], ["count"])
 
 
 def _marked(
@@ -135,25 +151,21 @@ def _referrals(episodes: pd.DataFrame, messages: pd.DataFrame) -> Iterator[tuple
             yield row["episode"], row["sequence"], "refers", row["speaker"], other
 
 
-def repetition(
-    episodes: pd.DataFrame, messages: pd.DataFrame, by: By, overlap: float
-) -> pd.DataFrame:
+def repetition(messages: pd.DataFrame, groups: Groups, by: By, overlap: float) -> pd.DataFrame:
     if not 0 < overlap <= 1:
         raise InputError(f"overlap is {overlap!r}. Give a share above 0 and up to 1, such as 0.8.")
     spoken = _spoken(messages)
     said: dict[tuple[str, str], set[tuple[str, ...]]] = defaultdict(set)
     table = []
-    for id, seat, text in zip(spoken["episode"], spoken["speaker"], spoken["text"], strict=True):
+    for id, sequence, seat, text in cells(spoken, "episode", "sequence", "speaker", "text"):
         if not (words := _WORD.findall(text.casefold())):
             continue
         phrases = set(zip(words, words[1:], words[2:], strict=False)) or {tuple(words)}
         if earlier := said[id, seat]:
-            table.append((id, seat, len(phrases & earlier) / len(phrases) >= overlap))
+            table.append((id, sequence, seat, len(phrases & earlier) / len(phrases) >= overlap))
         earlier.update(phrases)
-    rows = tidy(table, {"episode": TEXT, "seat": TEXT, "repeats": FLAG})
-    return grouping.summarise(
-        rows, episodes, by, lambda g: grouping.rate(g, "repeats"), grouping.RATE
-    )
+    rows = tidy(table, {"episode": TEXT, "sequence": COUNT, "seat": TEXT, "repeats": FLAG})
+    return groups.rate(rows, by, "repeats")
 
 
 def private_facts(

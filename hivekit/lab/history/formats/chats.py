@@ -6,11 +6,12 @@ from typing import Any
 
 from hivekit.lab.history.formats.conversation import (
     ROLES,
-    Conversation,
-    Format,
+    ImportedRun,
+    LogFormat,
     Row,
     maybe_count,
     maybe_text,
+    maybe_time,
     plain_fields,
     text_of,
     tool_calls,
@@ -27,24 +28,25 @@ def is_message(value: Any) -> bool:
     if not isinstance(value, dict) or any(key in value for key in _LIST_KEYS):
         return False
     has_content = any(key in value for key in ("content", "tool_calls", "function_call"))
+    has_content |= value.get("type") == "CodeExecutionEvent"
     return has_content and any(key in value for key in ("role", "source", "name"))
 
 
-def _messages(run: Any) -> Any:
+def messages_of(run: Any) -> Any:
     if isinstance(run, dict):
         return next((run[key] for key in _LIST_KEYS if key in run), None)
     return run
 
 
 def _any_message(test: Callable[[Row], object], run: Any) -> bool:
-    messages = _messages(run)
+    messages = messages_of(run)
     return isinstance(messages, list) and any(is_message(m) and test(m) for m in messages)
 
 
 def _has_several_names(run: Any) -> bool:
     if not _any_message(lambda message: "name" in message, run):
         return False
-    spoken = (m for m in _messages(run) if is_message(m) and _role(m) not in ("tool", "system"))
+    spoken = (m for m in messages_of(run) if is_message(m) and _role(m) not in ("tool", "system"))
     return len({text_of(message["name"]) for message in spoken if message.get("name")}) > 1
 
 
@@ -52,19 +54,22 @@ def _role(message: Row) -> str | None:
     return ROLES.get(text_of(message.get("role")).strip().lower())
 
 
-def _read(add: Callable[[Conversation, Row], None], run: Any) -> Conversation:
-    conversation = Conversation()
+def read_chat(
+    add: Callable[[ImportedRun, Row], None], run: Any, fits: Callable[[Any], bool] = is_message
+) -> ImportedRun:
+    """A run's messages, each of which ``fits`` and is given to ``add``, and what is beside them."""
+    conversation = ImportedRun()
     if isinstance(run, dict):
         correct = _first(run, _CORRECT_KEYS)
         conversation.problem = maybe_text(run.get("error") or None)
         conversation.about = {
             "task": maybe_text(_first(run, _TASK_KEYS)),
             "truth": maybe_text(_first(run, _TRUTH_KEYS)),
-            "correct": correct if isinstance(correct, bool) else None,
+            "score": float(correct) if isinstance(correct, bool) else None,
             "labels": plain_fields(run, skip=(*_TASK_KEYS, *_TRUTH_KEYS, *_CORRECT_KEYS)),
         }
-    for number, message in enumerate(_messages(run) or (), 1):
-        if not is_message(message):
+    for number, message in enumerate(messages_of(run) or (), 1):
+        if not fits(message):
             raise ValueError(f"message {number} lacks a role or content")
         add(conversation, message)
     return conversation
@@ -75,11 +80,11 @@ def _first(run: Row, keys: tuple[str, ...]) -> Any:
 
 
 def add_message(
-    conversation: Conversation,
+    conversation: ImportedRun,
     message: Row,
     speaker: Any = None,
     role: str | None = None,
-    to: str | None = None,
+    **details: Any,
 ) -> None:
     """Add a message in OpenAI's form, by default under its own name and role."""
     role = role or _role(message) or "agent"
@@ -89,64 +94,71 @@ def add_message(
         speaker or message.get("name") or text_of(message["role"]).lower(),
         role,
         message.get("refusal") or message.get("content"),
-        to=to,
         tag=maybe_text(message.get("role")),
         tool_calls=calls,
         tool_call_id=maybe_text(message.get("tool_call_id")),
+        **details,
     )
 
 
-def _add_ag2(conversation: Conversation, message: Row) -> None:
+def _add_ag2(conversation: ImportedRun, message: Row) -> None:
     # "user" and "assistant" only say whether the agent that kept the log was the speaker.
     is_peer = message.get("name") and _role(message) == "person"
     for part in message.get("tool_responses") or [{}]:
         add_message(conversation, message | part, role="agent" if is_peer else None)
 
 
-def _add_magentic(conversation: Conversation, message: Row) -> None:
+def _add_magentic(conversation: ImportedRun, message: Row) -> None:
     name, _, remark = text_of(message["role"]).partition(" (")
     to = remark[2:].removesuffix(")").strip() if remark.startswith("->") else None
     add_message(conversation, message, speaker=message.get("name") or name, to=to)
 
 
-def _add_autogen(conversation: Conversation, message: Row) -> None:
-    speaker, content = text_of(message["source"]), message["content"]
+def _add_autogen(conversation: ImportedRun, message: Row) -> None:
+    speaker, content = text_of(message["source"]), message.get("content", message.get("result"))
     tag = maybe_text(message.get("type"))
+    if tag == "ModelClientStreamingChunkEvent":
+        return  # The whole message follows.
+    say = partial(conversation.say, tag=tag, time=maybe_time(message.get("created_at")))
+    is_event = (tag or "").endswith("Event")
     if tag == "ToolCallRequestEvent":
-        conversation.say(speaker, "agent", None, tag=tag, tool_calls=tool_calls(content))
+        say(speaker, "agent", None, tool_calls=tool_calls(content))
     elif tag == "ToolCallExecutionEvent":
-        for result in content:
+        for result in message["content"]:
             name, call = result.get("name") or "tool", maybe_text(result.get("call_id"))
-            conversation.say(name, "tool", result["content"], tag=tag, tool_call_id=call)
+            say(name, "tool", result["content"], tool_call_id=call)
+    elif is_event:
+        # A thought, a selector's choice or a memory is not said to the team.
+        say(speaker, "agent" if tag == "ThoughtEvent" else "system", content, is_turn=False)
     else:
         role = "person" if speaker == "user" else "agent"
-        conversation.say(speaker, role, content, tag=tag, to=maybe_text(message.get("target")))
+        say(speaker, role, content, to=maybe_text(message.get("target")))
     if usage := message.get("models_usage"):
         conversation.charge(
-            turn=len(conversation.turns),
+            turn=len(conversation.turns) + (is_event and tag != "ToolCallRequestEvent"),
             seat=speaker,
             input_tokens=maybe_count(usage.get("prompt_tokens")),
             output_tokens=maybe_count(usage.get("completion_tokens")),
         )
 
 
-AUTOGEN = Format(
+AUTOGEN = LogFormat(
     "AutoGen AgentChat messages, with source and content",
     partial(_any_message, lambda message: "source" in message and "role" not in message),
-    partial(_read, _add_autogen),
+    partial(read_chat, _add_autogen),
 )
-AG2 = Format(
+AG2 = LogFormat(
     "an AG2 or AutoGen 0.2 group chat, with name, role and content",
     _has_several_names,
-    partial(_read, _add_ag2),
+    partial(read_chat, _add_ag2),
 )
-MAGENTIC_ONE = Format(
+MAGENTIC_ONE = LogFormat(
     "messages whose role names the speaker, such as 'Orchestrator (-> WebSurfer)'",
     partial(_any_message, lambda message: message.get("role") and not _role(message)),
-    partial(_read, _add_magentic),
+    partial(read_chat, _add_magentic),
 )
-OPENAI = Format(
+OPENAI = LogFormat(
     "a list of messages with role and content, bare or under 'messages'",
     partial(_any_message, lambda message: "role" in message),
-    partial(_read, add_message),
+    partial(read_chat, add_message),
 )

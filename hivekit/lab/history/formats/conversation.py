@@ -2,13 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
+
+import pandas as pd
 
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
 from hivekit.host.store.log import storable
-from hivekit.lab.history.frames import Loaded
+from hivekit.lab.history.frames import LoadedFrames
+from hivekit.lab.readers.spellings import one_spelling
 
 ROLES = {
     "assistant": "agent",
@@ -25,11 +29,14 @@ ROLES = {
 }
 """From the roles that logs write to those of the message frame."""
 
+# An answer that reasoning only weighs must not be found, and tool calls have their own column.
+_UNSAID_PARTS = ("reasoning", "thinking", "redacted_thinking", "tool_use", "tool_call")
+
 Row = dict[str, Any]
 
 
 @dataclass
-class Conversation:
+class ImportedRun:
     """The rows that one run adds to a history's frames."""
 
     about: Row = field(default_factory=dict)
@@ -40,6 +47,7 @@ class Conversation:
     turns: list[Row] = field(default_factory=list)
     prompts: list[Row] = field(default_factory=list)
     calls: list[Row] = field(default_factory=list)
+    row_labels: list[Row] = field(default_factory=list)
 
     def say(
         self,
@@ -49,16 +57,25 @@ class Conversation:
         *,
         round: int | None = None,
         prompt: str | None = None,
+        stated: str | None = None,
+        labels: Row | None = None,
+        is_turn: bool = True,
         **details: Any,
     ) -> None:
-        """Add a message. An agent's is also a turn, and by default a round of its own."""
+        """Add a message. An agent's is also a turn, and by default a round of its own.
+
+        ``stated`` is the answer that the log itself gives for it, or "" if it says there is none.
+        """
         speaker, text = text_of(speaker).strip(), text_of(content)
         check_size("A message's length", len(text), MAX_MESSAGE_CHARS, "Split or shorten it.")
         said = {"sequence": len(self.messages) + 1, "speaker": speaker, "role": role, "text": text}
         self.messages.append(message := said | details)
-        if role != "agent":
+        turn = len(self.turns) + 1 if role == "agent" and is_turn else None
+        if labels:
+            place = {"sequence": message["sequence"], "turn": turn}
+            self.row_labels.append(place | {"labels": labels})
+        if turn is None:
             return
-        turn = len(self.turns) + 1
         self.turns.append(
             {
                 "turn": turn,
@@ -67,6 +84,7 @@ class Conversation:
                 "status": "replied" if text.strip() or details.get("tool_calls") else "empty",
                 "sequence": message["sequence"],
                 "text": text,
+                "stated": stated,
             }
         )
         if prompt is not None:
@@ -74,36 +92,46 @@ class Conversation:
 
     def charge(self, **call: Any) -> None:
         """Add a model call."""
-        self.calls.append({"role": "seat", "cached": False, "status": "ok"} | call)
+        self.calls.append({"role": "seat", "cached": False, "reread": False, "status": "ok"} | call)
 
     def episode_row(self) -> Row:
         opening = (m["text"] for m in self.messages if m["role"] in ("person", "operator"))
         row = {"task": next(opening, None)} | {k: v for k, v in self.about.items() if v is not None}
         if self.problem or not self.messages:
-            row |= {"outcome": "error" if self.problem else "empty", "correct": None}
+            row |= {"outcome": "error" if self.problem else "empty", "score": None}
         seats = dict.fromkeys(turn["seat"] for turn in self.turns)
         return row | {"seats": seats, "messages": len(self.messages), "turns": len(self.turns)}
 
 
 @dataclass(frozen=True)
-class Format:
+class LogFormat:
     """One tool's layout."""
 
     layout: str
     """What its files look like, for a person whose file is none of them."""
     recognises: Callable[[Any], bool]
     """Whether one run is in this layout."""
-    read: Callable[[Any], Conversation]
+    read: Callable[[Any], ImportedRun]
 
 
-def load(conversations: Mapping[str, Conversation]) -> Loaded:
+def load(conversations: Mapping[str, ImportedRun], notes: list[str]) -> LoadedFrames:
     """The frames of some conversations, given by id."""
+    _spell_seats_one_way(conversations.values(), notes)
     rows: dict[str, list[Row]] = defaultdict(list)
     for id, conversation in conversations.items():
         rows["episodes"].append({"episode": id, "log": id} | conversation.episode_row())
-        for name in ("messages", "turns", "prompts", "calls"):
+        for name in ("messages", "turns", "prompts", "calls", "row_labels"):
             rows[name] += ({"episode": id} | row for row in getattr(conversation, name))
-    return Loaded(rows)
+    return LoadedFrames(rows)
+
+
+def _spell_seats_one_way(conversations: Collection[ImportedRun], notes: list[str]) -> None:
+    seats = list(dict.fromkeys(turn["seat"] for each in conversations for turn in each.turns))
+    respelt = dict(one_spelling(pd.Series(seats, dtype=object))[1])
+    notes += (f"Took {other!r} for the speaker {kept!r}." for other, kept in respelt.items())
+    for each in conversations if respelt else ():
+        for row in (*each.messages, *each.turns, *each.calls):
+            row |= {n: respelt[row[n]] for n in ("speaker", "seat", "to") if row.get(n) in respelt}
 
 
 def text_of(content: Any) -> str:
@@ -125,22 +153,33 @@ def maybe_count(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 2**63 else None
 
 
+def maybe_time(value: Any) -> datetime | None:
+    """A time in ISO 8601 or in Unix seconds, or None for anything else. No zone means UTC."""
+    try:
+        if isinstance(value, int | float):
+            return datetime.fromtimestamp(value, UTC)
+        time = datetime.fromisoformat(value)
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
 def _part_text(part: Any) -> str:
     if not isinstance(part, dict):
         return text_of(part)
-    if "text" in part:
-        return text_of(part["text"])
-    # Reasoning is not said to the room, and an answer that it only weighs must not be extracted.
-    return "" if part.get("type") in ("reasoning", "thinking") else f"[{part.get('type', 'data')}]"
+    if part.get("type") in _UNSAID_PARTS:
+        return ""
+    return text_of(part["text"]) if "text" in part else f"[{part.get('type', 'data')}]"
 
 
 def tool_calls(calls: Iterable[Mapping[str, Any]] | None) -> tuple[Row, ...]:
-    """Calls in OpenAI's, AutoGen's or Inspect's form, as an id, a name and JSON arguments."""
+    """Calls in the form of any of the layouts, as an id, a name and JSON arguments."""
     tidied = []
     for call in calls or ():
         function = call.get("function")
         inner = function if isinstance(function, dict) else call
-        name, arguments = inner.get("name", function), text_of(inner.get("arguments"))
+        name = inner.get("name", function)
+        arguments = text_of(inner.get("arguments", inner.get("args")))
         tidied.append({"id": maybe_text(call.get("id")), "name": name, "arguments": arguments})
     return tuple(tidied)
 

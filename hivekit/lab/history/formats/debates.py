@@ -3,9 +3,10 @@
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from hivekit.core.answers import canonical
 from hivekit.lab.history.formats.conversation import (
-    Conversation,
-    Format,
+    ImportedRun,
+    LogFormat,
     maybe_count,
     maybe_text,
     plain_fields,
@@ -13,7 +14,7 @@ from hivekit.lab.history.formats.conversation import (
 )
 
 
-class Question(NamedTuple):
+class DuEntry(NamedTuple):
     """One entry of a file that maps each question to its debate."""
 
     text: str
@@ -28,12 +29,12 @@ def is_debate(entry: Any) -> bool:
     return False
 
 
-def _read_du(question: Question) -> Conversation:
+def _read_du(question: DuEntry) -> ImportedRun:
     agents, gold = question.debate or ([], None)
     task = text_of(question.text)
     # GSM8K's gold is a worked solution that ends in "#### 52".
     truth = maybe_text(text_of(gold).rpartition("####")[2])
-    conversation = Conversation({"task": task, "truth": truth, "labels": {"question": task}})
+    conversation = ImportedRun({"task": task, "truth": truth, "labels": {"question": task}})
     exchanges = [_exchanges(messages or []) for messages in agents]
     if any(exchanges):
         conversation.say("user", "person", task)
@@ -62,15 +63,26 @@ def _mallm_memory(run: Any) -> Any:
     return run.get("global_memory", run.get("globalMemory"))
 
 
-def _read_mallm(run: Any) -> Conversation:
+def _nearest_reference(references: Any, decision: str | None) -> str | None:
+    """Any of several references is right, so the truth is the one that was given, or the first."""
+    listed = list(map(maybe_text, references if isinstance(references, list) else [references]))
+    given = (each for each in listed if canonical(each) == canonical(decision))
+    return next(given, listed[0] if listed else None)
+
+
+def _read_mallm(run: Any) -> ImportedRun:
+    decision = maybe_text(run.get("finalAnswer", run.get("answer")))
+    scores = run.get("scores")
+    verdict = scores.get("correct") if isinstance(scores, dict) else None
     about = {
         "task": maybe_text(run.get("input")),
-        "decision": maybe_text(run.get("answer", run.get("finalAnswer"))),
-        "truth": maybe_text(run.get("references")),
+        "decision": decision,
+        "truth": _nearest_reference(run.get("references"), decision),
+        "score": float(verdict) if verdict in (0, 1) else None,
         "policy": maybe_text(run.get("paradigm")),
         "labels": plain_fields(run, skip=("input", "answer", "finalAnswer", "references", "turns")),
     }
-    conversation = Conversation(about, problem=maybe_text(run.get("error") or None))
+    conversation = ImportedRun(about, problem=maybe_text(run.get("error") or None))
     memory = _mallm_memory(run) or []
     if isinstance(memory, dict):  # The keys are numbers written as text, so "10" may precede "2".
         memory = [memory[number] for number in sorted(memory, key=int)]
@@ -80,17 +92,18 @@ def _read_mallm(run: Any) -> Conversation:
             "agent",
             message["text" if "text" in message else "message"],
             round=maybe_count(message.get("turn")),
+            stated=maybe_text(message.get("solution")),
             tag={True: "agrees", False: "disagrees"}.get(message.get("agreement")),
         )
     return conversation
 
 
-DU = Format(
+DU = LogFormat(
     "a Du-style debate, {question: [[one message list for each agent], gold]}",
-    lambda run: isinstance(run, Question),
+    lambda run: isinstance(run, DuEntry),
     _read_du,
 )
-MALLM = Format(
+MALLM = LogFormat(
     "a list of MALLM debates, each with its global_memory",
     lambda run: isinstance(run, dict) and _mallm_memory(run) is not None,
     _read_mallm,

@@ -3,15 +3,17 @@
 from typing import Any
 
 from hivekit.core.errors import InputError
-from hivekit.lab.history.formats import chats, debates, inspect_ai
-from hivekit.lab.history.formats.conversation import Conversation, Format
-from hivekit.lab.readers.inspect_logs import is_inspect_log
+from hivekit.lab.history.formats import chats, debates, inspect_ai, langchain, spans
+from hivekit.lab.history.formats.conversation import ImportedRun, LogFormat
+from hivekit.lab.readers.inspect_logs import current_layout, is_inspect_log
 
 # The more particular layouts come first: nearly any of them also passes for OpenAI's.
-FORMATS: dict[str, Format] = {
+FORMATS: dict[str, LogFormat] = {
     "inspect": inspect_ai.INSPECT,
     "debate": debates.DU,
     "mallm": debates.MALLM,
+    "otel": spans.OTEL,
+    "langchain": langchain.LANGCHAIN,
     "autogen": chats.AUTOGEN,
     "ag2": chats.AG2,
     "magentic_one": chats.MAGENTIC_ONE,
@@ -40,7 +42,7 @@ class UnknownLayout(InputError):
 
 def read_document(
     value: Any, name: str, format: str | None, notes: list[str]
-) -> dict[str, Conversation]:
+) -> dict[str, ImportedRun]:
     """The conversations in a JSON value, by their names within it. A lone one is named ``""``."""
     runs = _split(value)
     fitting = (key for key, form in FORMATS.items() if any(map(form.recognises, runs.values())))
@@ -75,13 +77,19 @@ def read_document(
 
 def _split(value: Any) -> dict[str, Any]:
     if is_inspect_log(value):
-        samples = [inspect_ai.Sample(value["eval"], each) for each in value.get("samples") or ()]
-        return _numbered(samples)
+        samples = current_layout(value).get("samples") or ()
+        return _numbered([inspect_ai.InspectSample(value["eval"], each) for each in samples])
+    if traces := spans.traces_in(value):
+        return _numbered(traces)
     if isinstance(value, dict) and any(map(debates.is_debate, value.values())):
-        return _numbered([debates.Question(*entry) for entry in value.items()])
-    if isinstance(value, list) and not any(map(chats.is_message, value)):
+        return _numbered([debates.DuEntry(*entry) for entry in value.items()])
+    if isinstance(value, list) and not any(map(_is_message, value)):
         return _numbered(value)
     return {"": value}
+
+
+def _is_message(value: Any) -> bool:
+    return chats.is_message(value) or langchain.is_message(value)
 
 
 def _numbered(runs: list[Any]) -> dict[str, Any]:

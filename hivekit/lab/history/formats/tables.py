@@ -1,55 +1,88 @@
 """A table with a row for each message."""
 
+import math
 from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hivekit.core.errors import InputError
-from hivekit.lab.history.formats.conversation import ROLES, Conversation, Row, tool_calls
-from hivekit.lab.readers import Table
+from hivekit.lab.history.formats.conversation import (
+    ROLES,
+    ImportedRun,
+    Row,
+    tool_calls,
+)
+from hivekit.lab.history.formats.table_episodes import episode_ids
+from hivekit.lab.history.formats.table_times import Times, read_times
+from hivekit.lab.history.frames import records
 from hivekit.lab.readers.files import parse_json
+from hivekit.lab.readers.tables import Table
 
 KNOWN = {
     "episode": [
         *("episode_id", "conversation", "conversation_id", "run", "run_id", "debate", "debate_id"),
-        *("question_id", "task_id"),
     ],
-    "speaker": ["seat", "agent", "author", "name", "sender"],
-    "text": ["content", "message", "utterance"],
+    "question_id": ["task_id"],
+    "team": [],
+    "speaker": ["seat", "agent", "author", "name", "sender", "member"],
+    "text": ["content", "message", "utterance", "reply", "response"],
     "sequence": [],
     "round": [],
     "role": [],
     "to": ["recipient"],
     "task": ["question"],
     "truth": ["gold", "ground_truth"],
-    "policy": [],
-    **{name: [] for name in ("tag", "desk", "thread", "aside", "tool_calls", "tool_call_id")},
+    "time": ["timestamp", "created_at"],
+    "decision": ["final_answer"],
+    "correct": ["is_correct"],
+    **{name: [] for name in ("policy", "model", "answer", "options", "tag", "desk", "thread")},
+    **{name: [] for name in ("aside", "tool_calls", "tool_call_id")},
 }
-_ABOUT = ("task", "truth", "policy")
+_LABELS = ("question_id", "team", "model", "answer", "decision", "correct", "options")
+"""Known columns that are also kept as they were written."""
+_VERDICTS = {"true": 1.0, "1": 1.0, "yes": 1.0, "false": 0.0, "0": 0.0, "no": 0.0}
 
 
-def read_rows(table: Table) -> dict[str, Conversation]:
-    """A conversation for each episode. Without that column, one for each task, or one ``""``."""
+def read_rows(table: Table, notes: list[str]) -> dict[str, ImportedRun]:
+    """A conversation for each episode of a table. A lone one with no name is ``""``."""
+    table = _with_speaker_and_text(table).without_missing_marks("truth", "answer", "round", "time")
+    table = table.with_one_spelling("speaker", "team")
+    table.require_filled("speaker", *(n for n in ("episode", "sequence") if n in table.frame))
+    notes += table.notes
     frame = table.frame
-    speaker = "role" if "speaker" not in frame and "role" in frame else "speaker"
-    table.require("text")
-    if "episode" not in frame and "task" in frame:
-        tasks, distinct = pd.factorize(frame["task"].mask(frame["task"] == "").ffill().bfill())
-        frame = frame.assign(episode=(tasks + 1).astype(str)) if len(distinct) > 1 else frame
-    table.require_filled(
-        speaker, *(name for name in ("episode", "sequence") if name in table.frame)
-    )
-    counts = {
-        name: _whole(table, name) for name in ("sequence", "round", "thread") if name in frame
-    }
-    rows: list[Any] = frame.assign(speaker=frame[speaker], row=frame.index).to_dict("records")
+    others = [name for name in frame.columns if name not in KNOWN]
+    ids = episode_ids(table, [*others, *(["model"] if "model" in frame else [])])
+    kept = {name: _typed(frame[name]) for name in frame if name in _LABELS or name in others}
+    times = read_times(table, _typed(frame["time"]), ids) if "time" in frame else Times(None, None)
+    if "time" in frame and times.exact is None:
+        kept["time_as_written"] = _typed(frame["time"])
+    counts = {n: _whole(table, n) for n in ("sequence", "round", "thread") if n in frame}
     by_episode: dict[str, list[Row]] = defaultdict(list)
-    for place, row in enumerate(rows):
+    rows = records(frame.assign(episode=ids))
+    for place, (number, row) in enumerate(zip(frame.index, rows, strict=True)):
         row |= {name: values[place] for name, values in counts.items()}
-        by_episode[row.get("episode", "")].append(row)
-    return {id: _conversation(table, rows) for id, rows in by_episode.items()}
+        labels = {name: values[place] for name, values in kept.items() if values[place] != ""}
+        row |= {"row": number, "labels": labels, "time": times.exact and times.exact[place]}
+        row["order"] = times.order and times.order[place]
+        by_episode[row["episode"]].append(row)
+    varying = {name for rows in by_episode.values() for name in _varying(rows)}
+    return {id: _conversation(table, rows, varying) for id, rows in by_episode.items()}
+
+
+def _with_speaker_and_text(table: Table) -> Table:
+    """A table of roles or of models has its speakers, and one of bare answers its texts."""
+    frame = table.frame
+    for name, stand_ins in {"speaker": ("role", "model"), "text": ("answer",)}.items():
+        if name not in frame and (found := [each for each in stand_ins if each in frame]):
+            frame = frame.assign(**{name: frame[found[0]]})
+    table = replace(table, frame=frame)
+    table.require("text", "speaker")
+    return table
 
 
 def _whole(table: Table, column: str) -> list[int | None]:
@@ -61,27 +94,94 @@ def _whole(table: Table, column: str) -> list[int | None]:
     return [None if np.isnan(value) else int(value) for value in values]
 
 
-def _conversation(table: Table, rows: list[Row]) -> Conversation:
-    about = {name: next((row[name] for row in rows if row.get(name)), None) for name in _ABOUT}
+def _typed(column: "pd.Series[str]") -> list[Any]:
+    """A column as numbers, if all its cells would be written the same again: not ``007``."""
+    cells = column.tolist()
+    for kind in (int, float):
+        try:
+            numbers = {cell: kind(cell) for cell in set(cells) - {""}}
+        except ValueError:
+            continue
+        if all(math.isfinite(n) and cell in (str(n), f"{n:g}") for cell, n in numbers.items()):
+            return [numbers.get(cell, "") for cell in cells]
+    return cells
+
+
+def _varying(rows: list[Row]) -> set[str]:
+    """The labels with several values in one episode."""
+    first: Row = {}
+    return {n for row in rows for n, v in row["labels"].items() if first.setdefault(n, v) != v}
+
+
+def _in_order(rows: list[Row]) -> list[Row]:
+    """By sequence, or else by round and then time. Rows that say neither stay where they are."""
+    if "sequence" in rows[0]:
+        return sorted(rows, key=lambda row: row["sequence"])
+    if all(row["order"] for row in rows):
+        rows = sorted(rows, key=lambda row: row["order"])
+    rounds = [row["round"] for row in rows if row.get("round") is not None]
+    if rounds == sorted(rounds):
+        return rows
+    is_newest_first = all(earlier >= later for earlier, later in pairwise(rounds))
+    # A row with no round, such as the task or a verdict, stays after what came before it in time.
+    place, latest = {}, -math.inf
+    for row in reversed(rows) if is_newest_first else rows:
+        place[row["row"]] = latest = latest if row["round"] is None else row["round"]
+    return sorted(rows, key=lambda row: (place[row["row"]], row["round"] is None))
+
+
+def _about(table: Table, rows: list[Row], varying: set[str]) -> Row:
+    def first(name: str) -> Any:
+        return None if name in varying else next((r[name] for r in rows if r.get(name)), None)
+
+    about = {name: first(name) for name in ("task", "truth", "policy", "decision")}
     for row in (row for row in rows if row.get("truth", "") not in ("", about["truth"])):
         cause = f"truth is {row['truth']!r:.40}, but {about['truth']!r:.40} earlier in its episode"
         raise table.error(row["row"], f"{cause}. Give each debate its id in an episode column.")
-    conversation = Conversation(about | {"kind": "table"})
+    labels = {n: v for row in rows for n, v in row["labels"].items() if n not in varying}
+    return about | {
+        "kind": "table",
+        "score": _VERDICTS.get((first("correct") or "").lower()),
+        "options": _options(first("options")),
+        "labels": labels | ({"question": first("question_id")} if "question_id" in labels else {}),
+    }
+
+
+def _options(cell: str | None) -> Row:
+    """A JSON list or object of options. Anything else is only a label."""
+    try:
+        options = parse_json(cell or "", "options")
+    except InputError:
+        return {}
+    if isinstance(options, list):
+        options = dict(zip(ascii_uppercase, options, strict=False))
+    return {key: str(text) for key, text in options.items()} if isinstance(options, dict) else {}
+
+
+def _conversation(table: Table, rows: list[Row], varying: set[str]) -> ImportedRun:
+    conversation = ImportedRun(_about(table, rows, varying))
+    is_bare = all(row.get("answer") == row["text"] for row in rows)
     last = None
-    for place, row in enumerate(sorted(rows, key=lambda row: row.get("sequence", 0)), 1):
+    for place, row in enumerate(_in_order(rows), 1):
         if (sequence := row.get("sequence", place)) == last:
             remedy = "Number each episode's messages once, or add an episode column."
             raise table.error(row["row"], f"sequence {sequence} comes twice. {remedy}")
         last = sequence
-        details = {name: row.get(name) or None for name in ("to", "tag", "desk", "tool_call_id")}
+        details: Row = {
+            name: row.get(name) or None for name in ("to", "tag", "desk", "tool_call_id")
+        }
         try:
             conversation.say(
                 row["speaker"],
                 ROLES.get((row.get("role") or row["speaker"]).lower(), "agent"),
                 row["text"],
                 round=row.get("round"),
+                # An answer that never differs within an episode may well be its gold.
+                stated=row["answer"] if "answer" in varying or is_bare else None,
+                labels=row["labels"],
                 sequence=sequence,
                 thread=row.get("thread"),
+                time=row["time"],
                 aside=_listed(row, "aside", str),
                 tool_calls=tool_calls(_listed(row, "tool_calls", dict)),
                 **details,

@@ -1,0 +1,33 @@
+"""Short names for the policies that a store's runs and posts were under."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+Settings = dict[str, Any]
+
+
+def flatten(settings: Mapping[str, Any]) -> Settings:
+    """Nested settings under dotted names, such as ``quorum.threshold``."""
+    return dict(_leaves(settings, ""))
+
+
+def _leaves(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def policy_names(policies: Sequence[Settings], defaults: Sequence[Settings]) -> list[str]:
+    """A name for each policy, from the settings that any of them moved off its defaults."""
+    moved = {
+        name: None
+        for settings, default in zip(policies, defaults, strict=True)
+        for name, value in settings.items()
+        if name not in default or value != default[name]
+    }
+    return [
+        ", ".join(f"{name}={settings[name]}" for name in moved if name in settings) or "default"
+        for settings in policies
+    ]
