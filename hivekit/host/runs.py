@@ -54,7 +54,9 @@ def open_or_create(
         run = store.run(str(id))
         if run.kind != kind:
             raise
-    as_stored, run.setup = run.setup, type(setup).model_validate(run.setup).model_dump(mode="json")
+    as_stored = run.setup
+    as_today = type(setup).model_validate(as_stored, context={"stored": True})
+    run.setup = as_today.model_dump(mode="json")
     run.check_same(kind, given)
     return store.open_run(id, kind=kind, setup=as_stored, log=log, labels=labels)
 
