@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from hivekit.core.deliberation import Deliberation, EpisodeState, HiveStep, HiveTurn, Speak
 from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionAuthor, SessionMessage
 from hivekit.host.bridge import Ended, can_be_abandoned, gather_batches
-from hivekit.host.episode.hearing import Heard, Hearing
+from hivekit.host.episode.hearing import HeardTurn, Hearing
 from hivekit.host.episode.reading import with_one_spelling
-from hivekit.host.episode.record import Outcome, Position, Record, Stopped
+from hivekit.host.episode.record import EpisodePosition, Outcome, Record, Stopped
 from hivekit.host.episode.setup import Cast
 from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.limits import LimitReached
@@ -26,7 +26,7 @@ from hivekit.host.spending import Meter
 from hivekit.host.store import Conflict, Run, TurnRecord
 
 
-class _Asked(NamedTuple):
+class _OpenTurn(NamedTuple):
     """A turn that is being put to its seat."""
 
     number: int
@@ -35,7 +35,7 @@ class _Asked(NamedTuple):
     context: str = ""
 
 
-class Driver:
+class EpisodeDriver:
     """Holds the parsed rows between rounds, and reads them again only if the store has moved."""
 
     def __init__(self, record: Record, meter: Meter, life: Lifecycle, cast: Cast) -> None:
@@ -50,7 +50,7 @@ class Driver:
         }
         self._revision: int | None = None
         """Of the checkpoint that the fields below match. None: they must be read again."""
-        self.position: Position
+        self.position: EpisodePosition
         self._room: Deliberation
         self._next: HiveStep
         self._turns_had: Counter[str]
@@ -99,7 +99,7 @@ class Driver:
             return
         with self._store.snapshot():
             checkpoint = self._run.load()
-            self.position = Position.model_validate(checkpoint.state)
+            self.position = EpisodePosition.model_validate(checkpoint.state)
             rows = self._record.rows(self.position)
             landed = self._record.landed_turns()
             self._saved = {turn.number: turn for turn in self._run.turns(self.position.turns)}
@@ -139,11 +139,11 @@ class Driver:
             self._land(self.position.state, [])
             return self.position.outcome
         finished: dict[int, TurnRecord] = {}
-        unanswered: list[_Asked] = []
+        unanswered: list[_OpenTurn] = []
         for number, given in enumerate(step.turns, self.position.turns + 1):
             is_first = not self._turns_had[given.agent_id]
             turn = self._hearing.turn_for(given, self._room.view(given), is_first)
-            saved, asked = self._saved.get(number), _Asked(number, given, turn)
+            saved, asked = self._saved.get(number), _OpenTurn(number, given, turn)
             if saved and _still_answers(saved, turn):
                 finished[number] = replace(saved, **self._place(number, given, saved.detail))
             elif heard := self._hearing.without_asking(turn, is_first):
@@ -172,7 +172,7 @@ class Driver:
             detail["state"] = self.position.state.model_dump(mode="json")
         return {"round": self.position.rounds + 1, "reason": given.reason, "detail": detail}
 
-    def _ask(self, unanswered: list[_Asked], finished: dict[int, TurnRecord]) -> Stopped | None:
+    def _ask(self, unanswered: list[_OpenTurn], finished: dict[int, TurnRecord]) -> Stopped | None:
         """Call the seats together. One that fails stops the episode once the rest have replied."""
         self._failures = {}
         asked = [self._with_context(pending) for pending in unanswered]
@@ -201,14 +201,14 @@ class Driver:
             return Stopped(step="error", reason=reason)
         return Stopped(step="limit", reason=str(limit)) if limit else None
 
-    def _with_context(self, asked: _Asked) -> _Asked:
+    def _with_context(self, asked: _OpenTurn) -> _OpenTurn:
         number, given, turn, _ = asked
         context = render_context(self._life.emit("before_model", role_id=turn.seat, turn=number))
         if not context:
             return asked
-        return _Asked(number, given, replace(turn, request=turn.request + context), context)
+        return _OpenTurn(number, given, replace(turn, request=turn.request + context), context)
 
-    def _hear(self, number: int, turn: Turn) -> Heard:
+    def _hear(self, number: int, turn: Turn) -> HeardTurn:
         with self._meter.charging(
             run=self._run.id,
             turn=number,
@@ -218,7 +218,7 @@ class Driver:
         ):
             return self._hearing.ask(turn)
 
-    def _noted(self, asked: _Asked, heard: Heard) -> TurnRecord:
+    def _noted(self, asked: _OpenTurn, heard: HeardTurn) -> TurnRecord:
         number, given, turn, context = asked
         answer, detail = heard.answer, heard.detail | ({"context": context} if context else {})
         if answer.exception is not None:
@@ -270,7 +270,7 @@ class Driver:
         outcome = None if isinstance(step, Speak) else step
         through = self._room.rows[-1].sequence
         played_by = fingerprint_parts(self._cast.parts) if outcome else None
-        self.position = Position(
+        self.position = EpisodePosition(
             state=state, through=through, outcome=outcome, played_by=played_by, **counts
         )
         return self._run.save(
@@ -295,7 +295,7 @@ def _still_answers(saved: TurnRecord, turn: Turn) -> bool:
 
 
 def _as_they_end(
-    calls: Sequence[Callable[[], Heard]], gather: Callable[..., Iterable[list[Ended]]]
+    calls: Sequence[Callable[[], HeardTurn]], gather: Callable[..., Iterable[list[Ended]]]
 ) -> Generator[list[Ended], None, None]:
     """A round of one needs no thread, unless we may have to walk away from a seat that hangs."""
     if len(calls) != 1 or can_be_abandoned():

@@ -10,16 +10,16 @@ from hivekit.core.deliberation import EpisodeState, Speak
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Findings
 from hivekit.core.transcript import OPERATOR
-from hivekit.host.episode.driver import Driver
+from hivekit.host.episode.driver import EpisodeDriver
 from hivekit.host.episode.lint import lint_record, reason_for
 from hivekit.host.episode.record import Outcome, Record, Stopped, reading_of
 from hivekit.host.episode.replay import Replay, replay_record
 from hivekit.host.episode.setup import (
     Cast,
+    EpisodeSetup,
     OnDesk,
     Options,
     PolicyLike,
-    Setup,
     Variation,
     check_through,
     make_setup,
@@ -139,7 +139,7 @@ class Episode(StoredRun[Speak, Outcome]):
         self,
         store: Store,
         id: str | None,
-        setup: Setup,
+        setup: EpisodeSetup,
         cast: Cast,
         labels: Mapping[str, Any] | None,
         desk: OnDesk | None = None,
@@ -164,7 +164,7 @@ class Episode(StoredRun[Speak, Outcome]):
         self.seats = cast.seats
         self._attach(store, record.run, limits=cast.limits, hooks=cast.hooks, desk=desk)
         self._record, self._cast = record, cast
-        self._driver = Driver(record, self.meter, self._life, cast)
+        self._driver = EpisodeDriver(record, self.meter, self._life, cast)
 
     def _catch_up(self) -> bool:
         self._driver.catch_up()
@@ -304,7 +304,7 @@ class Episode(StoredRun[Speak, Outcome]):
         return f"<Episode {self.id!r}: {self.status}{topic} after {at.turns} turns>"
 
 
-def _in_format_1(setup: Setup, given: PolicyLike | None, stored: Record) -> Setup:
+def _in_format_1(setup: EpisodeSetup, given: PolicyLike | None, stored: Record) -> EpisodeSetup:
     """Format 1 stored a policy as it was given, and did not size it."""
     policy = stored.setup.policy if given == stored.setup.policy else setup.policy
     return setup.model_copy(update={"format": 1, "policy": policy})

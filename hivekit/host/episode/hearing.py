@@ -8,12 +8,12 @@ from hivekit.core.deliberation import HiveTurn, SeatView
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
 from hivekit.host.episode.prompt import write_turn
 from hivekit.host.episode.reading import BY_MARKERS, ReadReply, ReplyReader
-from hivekit.host.episode.setup import Cast, Setup
+from hivekit.host.episode.setup import Cast, EpisodeSetup
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats import Answer, ChatSeat, RuleSeat, Seat, Turn, ask_seat
 
 
-class Heard(NamedTuple):
+class HeardTurn(NamedTuple):
     """A turn's reply, the row that it becomes, and what its record keeps beside them."""
 
     answer: Answer
@@ -28,7 +28,7 @@ class Heard(NamedTuple):
 class Hearing:
     """Puts turns to one episode's seats."""
 
-    def __init__(self, setup: Setup, cast: Cast) -> None:
+    def __init__(self, setup: EpisodeSetup, cast: Cast) -> None:
         self._setup, self._cast = setup, cast
         self._reader = ReplyReader(setup, cast.extract)
 
@@ -40,7 +40,7 @@ class Hearing:
             form = "plain"
         return write_turn(self._setup, self._setup.policy, given, view, form)
 
-    def without_asking(self, turn: Turn, is_first: bool) -> Heard | None:
+    def without_asking(self, turn: Turn, is_first: bool) -> HeardTurn | None:
         """The reply to a turn that costs no call: a given first reply, or a free commit."""
         if commit := free_commit(self._setup, turn):
             read = ReadReply(commit, "The commit was recorded without a call.", True)
@@ -51,12 +51,12 @@ class Hearing:
             return _heard(answer, self._reader.read(text, turn), turn, {"asks": 0})
         return None
 
-    def ask(self, turn: Turn) -> Heard:
+    def ask(self, turn: Turn) -> HeardTurn:
         """Call the seat, and under ``ask_again`` call it once more if it was not understood."""
         seat, timeout = self._cast.seats[turn.seat], self._cast.timeout
         answer, detail = ask_seat(seat, turn, timeout), _beyond_the_prompt(turn, seat)
         if "rule" in detail:
-            return Heard(answer, answer.text, detail)
+            return HeardTurn(answer, answer.text, detail)
         read = self._reader.read(answer.text, turn, cut_off=bool(answer.error))
         if self._setup.ask_again and not read.understood and answer.status != "error":
             first, again = answer, partial(_ask_again, seat, answer.text, read.how)
@@ -67,7 +67,7 @@ class Hearing:
         return _heard(answer, read, turn, detail)
 
 
-def free_commit(setup: Setup, turn: Turn) -> str | None:
+def free_commit(setup: EpisodeSetup, turn: Turn) -> str | None:
     """The row that the host writes for the seat on this turn, if it writes one."""
     return f"!commit #{turn.carried}" if setup.free_commit and turn.carried else None
 
@@ -87,11 +87,11 @@ def _beyond_the_prompt(turn: Turn, seat: Seat) -> dict[str, Any]:
     return detail
 
 
-def _heard(answer: Answer, read: ReadReply, turn: Turn, detail: dict[str, Any]) -> Heard:
+def _heard(answer: Answer, read: ReadReply, turn: Turn, detail: dict[str, Any]) -> HeardTurn:
     if turn.form != "markers":
         detail["form"] = turn.form
     if read.how != BY_MARKERS:
         detail |= {"read": read.how, "understood": read.understood}
     if read.answer is not None:
         detail["answer"] = read.answer
-    return Heard(answer, read.row[:MAX_MESSAGE_CHARS], detail)
+    return HeardTurn(answer, read.row[:MAX_MESSAGE_CHARS], detail)

@@ -12,7 +12,7 @@ from functools import lru_cache
 from hivekit.core.deliberation import EpisodePolicy, HiveTurn, SeatView, TopicStanding
 from hivekit.core.transcript import SessionMessage, quote
 from hivekit.core.transcript.text import flatten
-from hivekit.host.episode.setup import Setup
+from hivekit.host.episode.setup import EpisodeSetup
 from hivekit.host.seats.turn import Turn
 
 _ORDINARY = ("propose", "support", "object", "evidence", "question")
@@ -36,7 +36,11 @@ _NOT_PLAIN = re.compile(r'[\x00-\x1f"\x85\u2028\u2029]')
 
 
 def write_turn(
-    setup: Setup, policy: EpisodePolicy, turn: HiveTurn, view: SeatView, form: str = "markers"
+    setup: EpisodeSetup,
+    policy: EpisodePolicy,
+    turn: HiveTurn,
+    view: SeatView,
+    form: str = "markers",
 ) -> Turn:
     """What a seat is given. ``form`` is how it should reply: "markers", "plain" or "json"."""
     carrying = [s.topic for s in view.standings if s.carries(policy.quorum)]
@@ -76,7 +80,7 @@ def spoken(rows: Sequence[SessionMessage]) -> list[SessionMessage]:
     return [row for row in rows if row.content or row.elided]
 
 
-def _question(setup: Setup, form: str) -> str:
+def _question(setup: EpisodeSetup, form: str) -> str:
     if not setup.options:
         return setup.task
     sigil = "#" * (form == "markers")
@@ -112,7 +116,7 @@ def _standings(standings: Sequence[TopicStanding]) -> list[str]:
 
 
 def _ask_for_markers(
-    setup: Setup, moves: tuple[str, ...], carried: str | None, turn: HiveTurn
+    setup: EpisodeSetup, moves: tuple[str, ...], carried: str | None, turn: HiveTurn
 ) -> str:
     if carried:
         return (
@@ -135,7 +139,7 @@ def _teach(moves: tuple[str, ...]) -> str:
 
 
 def _ask_plainly(
-    setup: Setup,
+    setup: EpisodeSetup,
     policy: EpisodePolicy,
     moves: tuple[str, ...],
     carried: str | None,

@@ -10,7 +10,7 @@ from hivekit.core.deliberation.traces import IMPORTANCE
 from hivekit.core.masking import code_mask
 from hivekit.core.transcript import OPERATOR
 from hivekit.core.transcript.text import clip
-from hivekit.host.episode.setup import Setup
+from hivekit.host.episode.setup import EpisodeSetup
 from hivekit.host.episode.topics import as_topic, declared_options, folded, trimmed
 from hivekit.host.seats.turn import READ_FROM_REPLY, Turn
 
@@ -19,6 +19,8 @@ NO_MARKER = "No line begins with a marker."
 EMPTY = "The reply is empty."
 
 _BACKING = ("propose", "support", "commit")
+_READ_FROM_THE_END = ("last number", "closing letter", "only letter", "option's text")
+"""The reader's rules that take a reply's last words for its conclusion."""
 _KINDS = "|".join(IMPORTANCE)
 _DRESS = r"^[^\S\n]*+(?:(?:[-+*•]|\d{1,3}[.)])[ \t]++)?(?P<emphasis>[*_]{0,3})"
 _KIND_AND_REST = rf"(?P<kind>{_KINDS})[*_:]{{0,4}}(?=\s|$)(?P<rest>[^\n]*)"
@@ -58,7 +60,7 @@ class ReadReply(NamedTuple):
 class ReplyReader:
     """Reads one episode's replies. No row that it gives backs anything but a declared option."""
 
-    def __init__(self, setup: Setup, extract: Extract = None) -> None:
+    def __init__(self, setup: EpisodeSetup, extract: Extract = None) -> None:
         texts = tuple(setup.meanings.items() or zip(setup.options, setup.options, strict=True))
         self._options = declared_options(texts) if texts else None
         self._needs_evidence = setup.policy.quorum.require_evidential
@@ -129,7 +131,7 @@ class ReplyReader:
         if turn.moves == ("evidence",):
             return None if traces else ReadReply(_under("!evidence", row), "As evidence.", True)
         found = self._find_answer(row, moves, turn)
-        if cut_off and found.rule == "last number":
+        if cut_off and found.rule in _READ_FROM_THE_END:
             found = Found(None, "it was cut off in its working")
         if found.answer is not None:
             read = self._backing(as_topic(found.answer), row, turn, found.rule)

@@ -19,7 +19,7 @@ from hivekit.core.transcript import OPERATOR, AgentViewer, SessionMessage, agent
 from hivekit.core.values import Value
 from hivekit.host.episode.prompt import spoken
 from hivekit.host.episode.reading import BY_MARKERS, EMPTY, NO_MARKER, ReadReply
-from hivekit.host.episode.setup import Setup
+from hivekit.host.episode.setup import EpisodeSetup
 from hivekit.host.runs import PlayedBy
 from hivekit.host.store import Run, TurnRecord
 from hivekit.host.transcript import Transcript
@@ -41,7 +41,7 @@ class Stopped(Value):
 Outcome = Converged | Deadlocked | Exhausted | Idle | Stopped
 
 
-class Position(Value):
+class EpisodePosition(Value):
     """An episode's checkpoint, saved with each round's rows."""
 
     state: EpisodeState
@@ -73,14 +73,14 @@ class Record:
     - ``asks`` and ``first_try``: how often the seat was asked, if not once, and what it said first.
     """
 
-    def __init__(self, run: Run, setup: Setup | None = None) -> None:
+    def __init__(self, run: Run, setup: EpisodeSetup | None = None) -> None:
         self.run = run
-        self.setup = setup or Setup.model_validate(run.setup)
+        self.setup = setup or EpisodeSetup.model_validate(run.setup)
 
-    def position(self) -> Position:
-        return Position.model_validate(self.run.load().state)
+    def position(self) -> EpisodePosition:
+        return EpisodePosition.model_validate(self.run.load().state)
 
-    def rows(self, position: Position, last: int | None = None) -> list[SessionMessage]:
+    def rows(self, position: EpisodePosition, last: int | None = None) -> list[SessionMessage]:
         """From the task up to row ``last``, with the blank rows of empty replies.
 
         Once an episode has ended, what is said at its desk is no longer part of it.
@@ -105,7 +105,7 @@ class Record:
         choice = f"Choose from 1 to {last}." if last else "Run the episode first."
         raise InputError(f"There is no turn {number!r}. {choice}")
 
-    def state_behind(self, turn: TurnRecord, position: Position) -> EpisodeState:
+    def state_behind(self, turn: TurnRecord, position: EpisodePosition) -> EpisodeState:
         """The state that chose a turn's round."""
         if turn.sequence is None:
             return position.state

@@ -19,7 +19,7 @@ from hivekit.core.values import Value
 from hivekit.host.episode.hearing import free_commit
 from hivekit.host.episode.prompt import write_turn
 from hivekit.host.episode.record import Record, state_before
-from hivekit.host.episode.setup import Setup, Variation, vary
+from hivekit.host.episode.setup import EpisodeSetup, Variation, vary
 from hivekit.host.progress import report_progress
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats import RuleSeat, Seat, Turn
@@ -51,7 +51,9 @@ class Replay(Value):
 class _Reading:
     """A record's rows, fed to a policy as far as they are needed."""
 
-    def __init__(self, rows: list[SessionMessage], setup: Setup, policy: EpisodePolicy) -> None:
+    def __init__(
+        self, rows: list[SessionMessage], setup: EpisodeSetup, policy: EpisodePolicy
+    ) -> None:
         self._unread, self._setup = deque(rows), setup
         self.room = Deliberation(setup.seats, policy, rows[0].sequence)
 
@@ -106,7 +108,7 @@ def _wake_before(recorded: deque[TurnRecord], state: EpisodeState) -> EpisodeSta
 
 
 def _cut_short(
-    setup: Setup, now: _Reading, step: Speak, valid: int, difference: str | None
+    setup: EpisodeSetup, now: _Reading, step: Speak, valid: int, difference: str | None
 ) -> Replay:
     room, given = now.room, step.turns[0]
     agreed = consensus(room.standings, room.policy.quorum)

@@ -41,7 +41,7 @@ class OnDesk:
     """Who sets the task."""
 
 
-class Setup(Value):
+class EpisodeSetup(Value):
     """All that must be the same for an episode to be resumed."""
 
     format: int = 1
@@ -153,7 +153,7 @@ def make_setup(
     desk: OnDesk | None,
     first_replies: Mapping[str, str] | None,
     **switches: bool,
-) -> Setup:
+) -> EpisodeSetup:
     """Check an episode's arguments and fill in their defaults."""
     if not isinstance(task, str) or not task.strip():
         raise InputError(f"task is {task!r:.80}. Give the question that the room is to decide.")
@@ -170,7 +170,7 @@ def make_setup(
     if first_replies:
         _check_first_replies(first_replies, members, evidence_first)
     with explained("Episode"):
-        return Setup(
+        return EpisodeSetup(
             format=2,
             task=task,
             seats=members,

@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterable, Mapping, Set
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 from pydantic import Field, SerializeAsAny, field_validator
 
 from hivekit.core.deliberation import EpisodePolicy, HiveStep, lint_policy
 from hivekit.core.errors import suggest
 from hivekit.host.episode import Episode
-from hivekit.lab.arms.base import Arm, Decision, Decisions, SearchSpace
+from hivekit.lab.arms.base import OUTCOMES, Arm, Decision, Decisions, SearchSpace
 from hivekit.lab.arms.hive_live import deliberate_live
-from hivekit.lab.compiled.coverage import why_not_compiled
+from hivekit.lab.compiled.coverage import ENDINGS, why_not_compiled
 from hivekit.lab.participants import Advocate, Participant, Sharer
 from hivekit.lab.participants.play import ParticipantSeat, keeps_reference_rules, play, task_of
 from hivekit.lab.participants.seating import seat_members, topics_of
@@ -20,6 +21,7 @@ from hivekit.lab.rooms import Chunk, Offer, Room, Rooms
 _BUILT_IN: dict[str, type[Participant]] = {"advocate": Advocate, "sharer": Sharer}
 _FATAL = ("quorum_above_room", "budget_below_blind_round")
 """The findings under which no room can be decided."""
+_OUTCOME_OF_ENDING = np.array([OUTCOMES.index(ending) for ending in ENDINGS], np.int32)
 _LIVE_SETTINGS = ("first_answers", "free_commit", "ask_again")
 
 
@@ -104,7 +106,8 @@ class Hive(Arm, tag="Hive", positional=("policy",)):
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         from hivekit.lab.compiled.kernel import decide_compiled
 
-        return decide_compiled(chunk, self._policy_for, self.participant)
+        ending, choice, rounds, turns = decide_compiled(chunk, self._policy_for, self.participant)
+        return Decisions.asking(chunk, choice, turns, rounds, outcome=_OUTCOME_OF_ENDING[ending])
 
     def modelled(self, rooms: Rooms) -> str | None:
         if "new calls" in rooms.offers or keeps_reference_rules(rooms):

@@ -47,7 +47,7 @@ class _StoredHive:
 
     def __init__(self, room: Room, policy: EpisodePolicy, switches: Collection[str]) -> None:
         assert room.meter is not None
-        self._room: Any = room  # A LiveRoom, which is on a higher line than the arms.
+        self._room = cast(Any, room)  # A LiveRoom, whose package imports the arms.
         self._meter, self._policy, self._switches = room.meter, policy, switches
         self._seats: dict[str, ChatSeat] = {name: self._room.seat(name) for name in room.members}
         self._extract = getattr(room, "extract", None)

@@ -4,6 +4,8 @@ from hivekit.core.deliberation import EpisodePolicy
 from hivekit.lab.participants import Advocate, Participant, Sharer
 
 MAX_TURNS = 5_000
+ENDINGS = ("converged", "deadlocked", "exhausted", "idle")
+"""The compiled engine gives an outcome as its place in this."""
 
 
 def why_not_compiled(policy: EpisodePolicy, participant: Participant) -> str | None:

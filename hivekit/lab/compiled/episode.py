@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hivekit.lab.arms.base import OUTCOMES
 from hivekit.lab.compiled.advocate import speak_as_advocate
 from hivekit.lab.compiled.attention import choose_speakers
+from hivekit.lab.compiled.coverage import ENDINGS
 from hivekit.lab.compiled.layout import (
     EVIDENCE,
     FIRST_ROW,
@@ -21,8 +21,7 @@ from hivekit.lab.compiled.sharer import speak_as_sharer
 from hivekit.lab.participants.base import SLIP_SALT
 from hivekit.lab.simulation import splitmix
 
-CONVERGED, DEADLOCKED = OUTCOMES.index("converged"), OUTCOMES.index("deadlocked")
-EXHAUSTED, IDLE = OUTCOMES.index("exhausted"), OUTCOMES.index("idle")
+CONVERGED, DEADLOCKED, EXHAUSTED, IDLE = range(len(ENDINGS))
 
 # numba turns a mix of signed and unsigned integers into floats.
 _GAMMA, _SPREAD = np.uint64(splitmix.GAMMA), np.uint64(splitmix.SPREAD)

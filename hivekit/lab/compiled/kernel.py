@@ -12,7 +12,6 @@ import numba
 import numpy as np
 
 from hivekit.core.deliberation import EpisodePolicy
-from hivekit.lab.arms.base import Decisions
 from hivekit.lab.compiled.episode import play
 from hivekit.lab.compiled.layout import BOARD, NONE, ROUND, RULES, SPEAKER, Array
 from hivekit.lab.participants import Participant, Sharer
@@ -26,8 +25,11 @@ TURNS_PER_THREAD = 100_000
 
 def decide_compiled(
     chunk: Chunk, policy_for: Callable[[int], EpisodePolicy], participant: Participant
-) -> Decisions:
-    """Each room's episode, under the policy for as many members as are present in it."""
+) -> tuple[Array, Array, Array, Array]:
+    """Each room's ending, decided slot, rounds and turns by member.
+
+    A room plays under the policy for as many members as are present in it.
+    """
     rooms, members = len(chunk), len(chunk.members)
     owners = chunk.owners if isinstance(chunk, SimulatedChunk) else None
     tables = (
@@ -45,8 +47,8 @@ def decide_compiled(
     for size, rows in groups.items():
         rules = _rules(chunk, size, policy_for(size), participant)
         results[rows], turns[rows] = _play(rules, *(table[rows] for table in tables))
-    outcome, choice, rounds = results.T
-    return Decisions.asking(chunk, choice, chunk.by_member(turns), rounds, outcome=outcome)
+    ending, choice, rounds = results.T
+    return ending, choice, rounds, chunk.by_member(turns)
 
 
 def _play(rules: Array, seeds: Array, *tables: Array) -> tuple[Array, Array]:
@@ -142,7 +144,7 @@ def code_digest() -> int:
     return zlib.crc32(repr(list(_made_of(play, set()))).encode())
 
 
-def _made_of(function: FunctionType, met: set[FunctionType]) -> Iterator[object]:
+def _made_of(function: Any, met: set[object]) -> Iterator[object]:
     """A function's code and the constants that it reads, and so on for all that it calls."""
     met.add(function)
     codes = [function.__code__]
