@@ -1,19 +1,16 @@
 """Several arms on the same rooms."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import nullcontext
 from typing import Any
 
 from hivekit.core.errors import InputError
-from hivekit.core.values import Policy
 from hivekit.host.limits import LimitReached, Limits
 from hivekit.host.progress import last_attempt
 from hivekit.host.store import Store, StoreLike
 from hivekit.host.tasks.calls import dispatchable
-from hivekit.lab.arms.base import Arm
-from hivekit.lab.arms.custom import as_arm, default_name
+from hivekit.lab.arms.custom import Arms, named_arms
 from hivekit.lab.results import Results
 from hivekit.lab.results.notes import seen_notes
 from hivekit.lab.rooms import Rooms
@@ -23,7 +20,7 @@ from hivekit.lab.running.rows import warn_if_unparsed
 from hivekit.lab.running.runner import Runner, ready
 from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning
 
-Arms = Mapping[str, Any] | Iterable[Any] | Arm
+__all__ = ["Arms", "compare", "named_arms", "run_study"]
 
 
 @dispatchable("sweep")
@@ -82,7 +79,7 @@ def run_study(
     bar = ProgressBar(len(cells) * len(rooms), "rooms", show=progress, partial=results)
     reason = None
     try:
-        with bar, runner.meter.running() if runner.meter else nullcontext():
+        with bar:
             runner.work(executor, bar, earlier._finished.values() if is_ours else ())
     except LimitReached as limit:
         reason = f"A spending limit stopped the run: {limit}"
@@ -90,7 +87,8 @@ def run_study(
         if not (keep_if_interrupted and runner.finished()):
             raise
         rerun = "A rerun goes on" if store else "With store=, a rerun would go on"
-        reason = f"The run was interrupted by {type(stop).__name__}. {rerun} from here."
+        cause = f"{type(stop).__name__} ({stop!s:.200})" if str(stop) else type(stop).__name__
+        reason = f"The run was interrupted by {cause}. {rerun} from here."
     if reason:
         whole = len(runner.finished())
         runner.close_partial_cells()
@@ -98,19 +96,3 @@ def run_study(
         warnings.warn(reason, IncompleteWarning, stacklevel=4)
     warn_if_unparsed((done.tally.mishaps for done in runner.finished()), stacklevel=5)
     return results(reason)
-
-
-def named_arms(arms: Arms) -> dict[str, Arm]:
-    """Arms by name, from a mapping, a list or one arm."""
-    if isinstance(arms, Mapping):
-        pairs = [(str(name), arm) for name, arm in arms.items()]
-    else:
-        several = isinstance(arms, Iterable) and not isinstance(arms, Policy | str)
-        listed = arms if several else [arms]
-        pairs = [(default_name(arm), arm) for arm in listed]
-    named: dict[str, Arm] = {}
-    for name, arm in pairs:
-        if name in named:
-            raise InputError(f"Two arms would be called {name!r}. Give a dict of names to arms.")
-        named[name] = as_arm(arm, f"The arm {name!r}")
-    return named

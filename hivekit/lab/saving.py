@@ -1,37 +1,82 @@
 """Arms and policies as versioned JSON. Loading a file never runs code from it."""
 
+import base64
 import json
 import os
 import pkgutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field, model_validator
 from pydantic_core import PydanticSerializationError
 
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_FILE_BYTES, check_size
-from hivekit.core.values import Policy
+from hivekit.core.values import Policy, PolicyError, Value, explained
 from hivekit.host.files import write_atomically
 from hivekit.host.models.identity import fingerprint
+from hivekit.host.store.files import is_database
 
 FORMAT = "hivekit.policy"
-VERSION = 1
+VERSION = 2
 _TYPE = "$type"
 _WHAT_TO_SAVE = {
     "Tuned": "Save its .best.",
     "Results": "Save its .best(), or one of its .arms.",
-    "Ladder": "Save its .policy, and give that as policy= with the same examples.",
 }
-_HOMES = ("hivekit.lab.arms", "hivekit.core", "hivekit.host", "hivekit.lab")
+_HOMES = ("hivekit.lab.arms", "hivekit.lab.ladder", "hivekit.core", "hivekit.host", "hivekit.lab")
 
 
-def save(policy: Policy, path: str | os.PathLike[str]) -> Path:
-    """Write an arm or a policy, with whatever it has been fitted to, and return the path.
+class PackedArray(Value):
+    """An array of numbers within fitted state, as text."""
+
+    dtype: str = Field(pattern=r"^[<|][biuf][1248]$")
+    shape: tuple[int, ...]
+    data: str = Field(repr=False)
+    """Its bytes, compressed and in base 64."""
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> Self:
+        array = np.asarray(values)
+        array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+        data = base64.b64encode(zlib.compress(array.tobytes())).decode()
+        return cls(dtype=array.dtype.str, shape=array.shape, data=data)
+
+    @property
+    def array(self) -> NDArray[Any]:
+        """The numbers, to read only."""
+        return _unpacked(self.dtype, self.shape, self.data)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        try:
+            _unpacked(self.dtype, self.shape, self.data)
+        except (zlib.error, TypeError) as error:
+            raise ValueError(f"the array is damaged ({error})") from None
+        return self
+
+
+@lru_cache(maxsize=64)
+def _unpacked(dtype: str, shape: tuple[int, ...], data: str) -> NDArray[Any]:
+    raw = zlib.decompressobj().decompress(base64.b64decode(data), MAX_FILE_BYTES)
+    return np.frombuffer(raw, dtype).reshape(shape)
+
+
+def save(policy: Any, path: str | os.PathLike[str]) -> Path:
+    """Write an arm, a policy or a ladder, with whatever it was fitted to, and return the path.
 
     It replaces an earlier saved policy, and no other file.
+
+    >>> hk.save(tuned.best, "policy.json")
     """
+    if hasattr(policy, "to_saved"):
+        policy = policy.to_saved()
     if not isinstance(policy, Policy):
         kind = type(policy).__name__
         remedy = _WHAT_TO_SAVE.get(kind, "To save an arm of your own, subclass hk.arms.Arm.")
@@ -62,14 +107,33 @@ def _refuse_private_state(policy: Policy) -> None:
 
 
 def _holds_other_work(path: Path) -> bool:
+    if is_database(path):
+        return True
     with path.open("rb") as file:
         head = file.read(200)
     return bool(head) and f'"{FORMAT}"'.encode() not in head
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read what :func:`save` wrote. A class of your own must be defined or imported first."""
-    source = Path(path).expanduser()
+def load(path: str | os.PathLike[str], **parts: Any) -> Any:
+    """Read what :func:`save` wrote. A class of your own must be defined or imported first.
+
+    ``parts`` are what a ladder's file cannot hold, such as its ``store``.
+
+    >>> arm = hk.load("policy.json")
+    """
+    found = _read(Path(path).expanduser())
+    if hasattr(found, "restore"):
+        return found.restore(**parts)
+    if parts:
+        raise InputError(
+            f"{path} holds a {type(found).__name__}, which takes no {', '.join(parts)}."
+        )
+    return found
+
+
+def _read(source: Path) -> Any:
+    if is_database(source):
+        raise InputError(f"{source} is a store, and no saved policy. Give a file from hk.save.")
     try:
         check_size(
             f"The size of {source}", source.stat().st_size, MAX_FILE_BYTES, "Check the path."
@@ -84,14 +148,33 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def encode(policy: Policy) -> dict[str, Any]:
-    """A policy as JSON values. It and each policy within it carry the name of their class."""
+    """A policy as JSON values. It and each policy within it carry the tag of their class."""
     values: dict[str, Any] = {}
     for name, value in policy:
-        values |= {name: encode(value)} if isinstance(value, Policy) else _dumped(policy, name)
+        values |= {name: _tagged(value)} if _holds_policies(value) else _dumped(policy, name)
+    # What follows the size of the room must load unset, or it would be fixed at its default.
+    for path in getattr(policy, "unsized", ()):
+        *outer, name = path.split(".")
+        del (values[outer[0]] if outer else values)[name]
     # Settings come first in the file, ahead of the long record of what was fitted and seen.
     fields = type(policy).model_fields
     order = sorted(values, key=lambda name: not fields[name].repr)
-    return {_TYPE: _type_name(type(policy)), **{name: values[name] for name in order}}
+    return {_TYPE: tag_of(type(policy)), **{name: values[name] for name in order}}
+
+
+def _holds_policies(value: object) -> bool:
+    """Whether it is a policy, or a list or dict of nothing else."""
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return bool(value) and all(map(_holds_policies, value))
+    return isinstance(value, Policy)
+
+
+def _tagged(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _tagged(inner) for key, inner in value.items()}
+    return encode(value) if isinstance(value, Policy) else [_tagged(inner) for inner in value]
 
 
 def _dumped(policy: Policy, name: str) -> dict[str, Any]:
@@ -118,9 +201,9 @@ def is_built_in(kind: type) -> bool:
 def _unwrap(document: Any) -> dict[str, Any]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError("this is not a saved arm or policy. Give a file from hk.save.")
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, VERSION + 1):
         raise InputError(
-            f"its version is {document.get('version')!r}, and this hivekit reads version "
+            f"its version is {document.get('version')!r}, and this hivekit reads up to "
             f"{VERSION}. Upgrade hivekit."
         )
     policy = document.get("policy")
@@ -130,22 +213,30 @@ def _unwrap(document: Any) -> dict[str, Any]:
 
 
 def _decode(value: Any) -> Any:
-    if not isinstance(value, dict) or _TYPE not in value:
+    if isinstance(value, list):
+        return [_decode(inner) for inner in value]
+    if not isinstance(value, dict):
         return value
     fields = {name: _decode(inner) for name, inner in value.items() if name != _TYPE}
-    return _find_type(str(value[_TYPE]))(**fields)
+    if _TYPE not in value:
+        return fields
+    kind = _find_type(str(value[_TYPE]))
+    with explained(kind.__name__, PolicyError):
+        return kind.model_validate(fields, context={"stored": True})
 
 
-def _type_name(kind: type) -> str:
-    # hivekit's own go by their bare names, so that a file outlives a move between modules.
-    return kind.__name__ if is_built_in(kind) else f"{kind.__module__}.{kind.__name__}"
+def tag_of(kind: type[Policy]) -> str:
+    """A class's name in files and keys. A user's tag cannot take that of one of hivekit's."""
+    if is_built_in(kind):
+        return kind.__tag__ or kind.__name__
+    return f"own.{kind.__tag__}" if kind.__tag__ else f"{kind.__module__}.{kind.__name__}"
 
 
 def _find_type(name: str) -> type[Policy]:
     for _ in _importing_more() if "." not in name else [None]:
         # A notebook cell that ran twice leaves two classes of one name. The later one counts.
         for kind in reversed(list(_subclasses(Policy))):
-            if _type_name(kind) == name and not kind.__abstractmethods__:
+            if tag_of(kind) == name and not kind.__abstractmethods__:
                 return kind
     raise InputError(f"no arm or policy is called {name!r}. Define or import its class first.")
 

@@ -3,6 +3,7 @@
 from hivekit.lab.arms.base import Arm, Decision, Poll
 from hivekit.lab.arms.ceilings import Bayes, InformedSolo, Oracle
 from hivekit.lab.arms.controls import baselines
+from hivekit.lab.arms.debate import Debate, MixtureOfAgents, SelfRefine
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.hive import Hive
 from hivekit.lab.arms.pooling import Borda, Mean, Runoff, Vote
@@ -16,16 +17,19 @@ __all__ = [
     "Bayes",
     "BestSolo",
     "Borda",
+    "Debate",
     "Decision",
     "Fittable",
     "Hive",
     "InformedSolo",
     "Mean",
+    "MixtureOfAgents",
     "Oracle",
     "Poll",
     "RandomResponder",
     "Runoff",
     "SelfConsistency",
+    "SelfRefine",
     "Sequential",
     "Solo",
     "Vote",

@@ -206,8 +206,6 @@ class Arm(Policy):
 
     def needs_gold(self) -> bool:
         """Whether its rooms have ``gold`` and ``score_of``, on which no decision may rest."""
-        if "policy_changes" in type(self).model_fields:
-            return True
         return self.keeps_record or any(arm.needs_gold() for arm in self.held().values())
 
     def share_seen(self, rooms: Rooms) -> float:
@@ -220,6 +218,10 @@ class Arm(Policy):
     def modelled(self, rooms: Rooms) -> str | None:
         """A sentence, if the result here rests on a model of how members change their minds."""
         return next(filter(None, (arm.modelled(rooms) for arm in self.held().values())), None)
+
+    def revision(self, rooms: Rooms) -> int:
+        """Raise this when a correction changes the arm's rows here, so that cells are redone."""
+        return 1 + sum(arm.revision(rooms) - 1 for arm in self.held().values())
 
     def reduces_to(self, rooms: Rooms) -> str | None:
         """The simpler arm whose decisions this one repeats on these rooms, and why."""

@@ -1,15 +1,18 @@
 """A user's own function or object, as an arm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from inspect import iscoroutine
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
 from hivekit.core.errors import InputError
+from hivekit.core.values import Policy
 from hivekit.host.bridge import run_blocking
 from hivekit.lab.arms.base import Arm, Decision
 from hivekit.lab.rooms import Room
+
+Arms = Mapping[str, Any] | Iterable[Any] | Arm
 
 
 class Custom(Arm, tag="Custom"):
@@ -53,3 +56,19 @@ def default_name(given: object) -> str:
     if isinstance(given, Custom):
         given = getattr(given.function, "__self__", given.function)
     return str(getattr(given, "__name__", type(given).__name__))
+
+
+def named_arms(arms: Arms) -> dict[str, Arm]:
+    """Arms by name, from a mapping, a list or one arm."""
+    if isinstance(arms, Mapping):
+        pairs = [(str(name), arm) for name, arm in arms.items()]
+    else:
+        several = isinstance(arms, Iterable) and not isinstance(arms, Policy | str)
+        listed = arms if several else [arms]
+        pairs = [(default_name(arm), arm) for arm in listed]
+    named: dict[str, Arm] = {}
+    for name, arm in pairs:
+        if name in named:
+            raise InputError(f"Two arms would be called {name!r}. Give a dict of names to arms.")
+        named[name] = as_arm(arm, f"The arm {name!r}")
+    return named

@@ -1,8 +1,6 @@
 """Experiments on live models: tasks, rooms whose members are asked, and recordings of them."""
 
-from hivekit.lab.live.recording import record_answers
-from hivekit.lab.live.room import LiveRoom
-from hivekit.lab.live.rooms import LiveRooms, live_rooms
-from hivekit.lab.live.tasks import Task, Tasks, read_tasks
+import lazy_loader
 
-__all__ = ["LiveRoom", "LiveRooms", "Task", "Tasks", "live_rooms", "read_tasks", "record_answers"]
+# Arms that talk import the live room from here, and recording imports the arms.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hivekit.core.answers import find_answer
 from hivekit.core.errors import InputError
 from hivekit.host.models import Message
 from hivekit.host.seats import ChatSeat
@@ -59,6 +58,3 @@ def said(seat: ChatSeat, prompt: Prompt) -> list[Message]:
             f'Give a text, or a list of {{"role": ..., "content": ...}}.'
         )
     return list(prompt)  # type: ignore[arg-type]
-
-
-find_choice = find_answer

@@ -1,36 +1,32 @@
 """Asking each model once, so that any amount of tuning afterwards is free."""
 
 import warnings
-from collections.abc import Sequence
-from contextlib import closing
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hivekit.core.answers import Extract
 from hivekit.core.errors import InputError
 from hivekit.host.limits import LimitReached, Limits
 from hivekit.host.models import ModelError
 from hivekit.host.store import StoreLike
+from hivekit.lab.arms.base import Arm
+from hivekit.lab.arms.custom import as_arm
+from hivekit.lab.arms.playing import Played
 from hivekit.lab.arms.sampling import MOST_SAMPLES
-from hivekit.lab.live.room import LiveRoom, TaskKey
+from hivekit.lab.live.playing import play_live
+from hivekit.lab.live.room import LiveRoom
 from hivekit.lab.live.rooms import LiveRooms, Members, live_rooms
 from hivekit.lab.live.tasks import TaskSource
 from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers.options import option_label
-from hivekit.lab.rooms import RecordedRooms, RoomError
-from hivekit.lab.running.progress import ProgressBar
-from hivekit.lab.running.rows import Mishaps, UnparsedWarning
+from hivekit.lab.rooms import RecordedRooms, Room, RoomError
+from hivekit.lab.running.rows import Mishaps, warn_if_unparsed
 from hivekit.lab.running.schedule import room_by_room
 from hivekit.lab.verdicts.caveats import IncompleteWarning
 
-
-class _Asked(NamedTuple):
-    room: LiveRoom
-    key: TaskKey
-    scores: list[float] | None
-    """The judge's verdict on each reading, if there is a judge."""
+Verdicts = Mapping[str | None, float]
 
 
 def record_answers(
@@ -71,111 +67,124 @@ def record_answers(
         extract=extract,
         score=score,
     )
-    answered, failures = _ask_everyone(rooms, samples, progress)
-    if not answered:
-        raise failures[0]
+    everyone = np.repeat(rooms.members, samples).tolist()
+
+    def ask_everyone(room: Room) -> None:
+        room.ask_all(everyone)
+
+    return record_calls(rooms, as_arm(ask_everyone), progress=progress, source="hk.record_answers")
+
+
+def record_calls(rooms: LiveRooms, arm: Arm, *, progress: bool, source: str) -> RecordedRooms:
+    """Let an arm decide the rooms, and keep each reading as its member's next sample."""
+    with rooms.meter.running():
+        played, limit = play_live(arm.ready_for(rooms), rooms, source, progress=progress)
+        failures = [RoomError(one.error) for one in played.values() if one.outcome == "error"]
+        places = sorted(place for place, one in played.items() if one.outcome != "error")
+        verdicts, failure = _verdicts(rooms, {place: played[place].room for place in places})
+    cause = limit or failure or next(iter(failures), None)
+    if not verdicts:
+        assert cause is not None
+        raise cause
     notes = []
-    if failures:
+    if cause:
         notes.append(
-            f"{len(rooms) - len(answered):,} of {len(rooms):,} questions are left out for lack of "
-            f"a reply. With a store, running again asks only for those. First cause: {failures[0]}"
+            f"{len(rooms) - len(verdicts):,} of {len(rooms):,} questions are left out for lack of "
+            f"a reply. With a store, running again asks only for those. First cause: {cause}"
         )
-        warnings.warn(notes[0], IncompleteWarning, stacklevel=2)
-    places = sorted(answered)
-    asked = [answered[place] for place in places]
-    mishaps = Mishaps.joined([Mishaps.of(each.room) for each in asked])
-    if note := mishaps.unparsed_note:
-        notes.append(note)
-        warnings.warn(note, UnparsedWarning, stacklevel=2)
-    elif mishaps.unparsed:
-        notes.append(f"{len(mishaps.unparsed):,} of {mishaps.replies:,} replies gave no answer.")
-    return _recorded(rooms.take(places), asked, notes, seed)
+        warnings.warn(notes[0], IncompleteWarning, stacklevel=3)
+    places = sorted(verdicts)
+    mishaps = Mishaps.joined([Mishaps.of(played[place].room) for place in places])
+    warn_if_unparsed([mishaps], stacklevel=4)
+    if mishaps.unparsed:
+        few = f"No answer was found in {len(mishaps.unparsed):,} of {mishaps.replies:,} replies."
+        notes.append(mishaps.unparsed_note or few)
+    kept = [(played[place], verdicts[place]) for place in places]
+    return _recorded(rooms.take(places), kept, notes, source)
 
 
-def _ask_everyone(
-    rooms: LiveRooms, samples: int, progress: bool
-) -> tuple[dict[int, _Asked], list[Exception]]:
-    answered: dict[int, _Asked] = {}
-    failures: list[Exception] = []
+def _verdicts(
+    rooms: LiveRooms, asked: Mapping[int, Room]
+) -> tuple[dict[int, Verdicts], Exception | None]:
+    """The judge's score for each answer of each room, and what stopped it in the others."""
+    if rooms.judge is None:
+        return {place: {} for place in asked}, None
+    places, verdicts, failure = list(asked), {}, None
 
-    def ask(position: int, _: int) -> None:
-        ((room, key),) = rooms.take([position]).with_keys()
+    def judge(at: int, _: int) -> Verdicts | ModelError:
+        ((_room, key),) = rooms.take([places[at]]).with_keys()
         try:
-            readings = room.ask_all(np.repeat(rooms.members, samples).tolist())
-            answers = [reading.favourite for reading in readings]
-            verdicts = {one: key.score(one, {}) for one in set(answers)} if key.judge else None
-        except (RoomError, ModelError) as failure:
-            failures.append(failure)
-        else:
-            answered[position] = _Asked(room, key, verdicts and [verdicts[one] for one in answers])
+            return {answer: key.score(answer, {}) for answer in (None, *_given(asked[places[at]]))}
+        except ModelError as error:
+            return error
 
-    work = room_by_room(ask, rooms=len(rooms), meter=rooms.meter)
-    bar = ProgressBar(len(rooms), "questions", show=progress)
-    with rooms.meter.running(), bar, closing(work):
-        rooms.check_reusable()
-        if rooms.is_slow:
-            bar.show()
-        try:
-            for _ in work:
-                bar.advance(1, "Recording answers")
-        except LimitReached as limit:
-            failures.append(limit)
-    return answered, failures
+    try:
+        for at, _, judged in room_by_room(judge, rooms=len(places), meter=rooms.meter):
+            if isinstance(judged, ModelError):
+                failure = failure or judged
+            else:
+                verdicts[places[at]] = judged
+    except LimitReached as limit:
+        return verdicts, limit
+    return verdicts, failure
+
+
+def _given(room: Room) -> list[str]:
+    return [*dict.fromkeys(one.favourite for _, one in room.heard if one.favourite is not None)]
 
 
 def _recorded(
-    rooms: LiveRooms, asked: Sequence[_Asked], notes: list[str], seed: int
+    rooms: LiveRooms, kept: Sequence[tuple[Played, Verdicts]], notes: list[str], source: str
 ) -> RecordedRooms:
-    widths = np.array([[len(each.room.option_texts)] for each in asked])
+    asked = [cast(LiveRoom, played.room) for played, _ in kept]
+    widths = np.array([[len(room.option_texts)] for room in asked])
     slots = np.arange(max(1, widths.max()))
-    letters = [option_label(int(slot)) for slot in slots[: widths.max()]]
-    free = (text for room, key, _ in asked if room.free for text in (key.gold, *room.options))
-    labels = [*dict.fromkeys([*letters, *(text for text in free if text is not None)])]
-    code_of = {label: code for code, label in enumerate(labels)}
+    letters = [option_label(slot) for slot in range(widths.max())]
+    free = (text for one, _ in kept if one.room.free for text in (one.gold, *_given(one.room)))
+    code_of = {text: at for at, text in enumerate(dict.fromkeys([*letters, *filter(None, free)]))}
 
-    def code(room: LiveRoom, answer: str | None) -> int:
+    def code(room: Room, answer: str | None) -> int:
         return (
             -1 if answer is None else code_of[answer] if room.free else room.options.index(answer)
         )
 
-    def table(cells: Sequence[Any], kind: type, *more: int) -> NDArray[Any]:
-        return np.array(cells, kind).reshape(len(asked), len(rooms.members), -1, *more)
-
-    def known(cells: Sequence[Any], *more: int) -> NDArray[Any] | None:
-        numbers = table(cells, float, *more)
-        return None if np.isnan(numbers).all() else numbers
-
-    heard = [
-        (room, reading, reply)
-        for room, _, _ in asked
-        for reading, reply in zip(room.polled, room.replies, strict=True)
-    ]
-    stated = [
-        [(one.probabilities or {}).get(label) for label in room.option_texts]
-        + [None] * (len(slots) - len(room.option_texts))
-        for room, one, _ in heard
-    ]
+    depth = max(1, *(calls for room in asked for calls in room.asked.values()))
+    shape = (len(asked), len(rooms.members), depth)
+    present, unparsed = np.zeros(shape, bool), np.zeros(shape, bool)
+    answers, replies = np.full(shape, -1), np.full(shape, None, object)
+    scores, costs, tokens = (np.full(shape, np.nan) for _ in range(3))
+    stated = np.full((*shape, len(slots)), np.nan)
+    models = rooms.models
+    for place, (room, (_, verdicts)) in enumerate(zip(asked, kept, strict=True)):
+        for (_, reading), reply in zip(room.heard, room.replies, strict=True):
+            member = rooms.members.index(reading.member)
+            at = place, member, int(present[place, member].sum())
+            present[at], unparsed[at], replies[at] = True, reading.unparsed, reading.text
+            answers[at], scores[at] = code(room, reading.favourite), verdicts.get(reading.favourite)
+            costs[at], tokens[at] = models[reading.member].cost_of(reply), reply.tokens
+            for option, share in (reading.probabilities or {}).items():
+                stated[(*at, code(room, option))] = share
+    numbers = {"scores": scores, "costs": costs, "tokens": tokens, "probabilities": stated}
+    known: dict[str, Any] = {name: t for name, t in numbers.items() if not np.isnan(t).all()}
     return RecordedRooms(
         ids=rooms.ids,
         members=rooms.members,
-        labels=labels,
+        labels=list(code_of),
         options=np.where(slots < widths, slots, -1),
-        truth=[code(room, key.gold) for room, key, _ in asked],
-        answers=table([code(room, one.favourite) for room, one, _ in heard], int),
-        scores=known([each.scores for each in asked]) if rooms.judge else None,
+        truth=[code(played.room, played.gold) for played, _ in kept],
+        answers=answers,
+        present=present,
+        replies=replies,
+        unparsed=unparsed,
+        **known,
         judge=rooms.judge,
-        probabilities=known(stated, len(slots)),
-        replies=table([one.text for _, one, _ in heard], object),
-        unparsed=table([one.unparsed for _, one, _ in heard], bool),
-        costs=known([room.seat(one.member).model.cost_of(reply) for room, one, reply in heard]),
-        tokens=known([reply.tokens for _, _, reply in heard]),
         subjects=rooms.room_subjects if rooms.subjects else None,
         questions=rooms.questions,
         keys=rooms.keys,
         text_keys=rooms.text_keys,
         tasks=rooms.texts,
-        option_texts=[list(each.room.option_texts.values()) for each in asked] if letters else None,
-        seed=seed,
+        option_texts=[list(room.option_texts.values()) for room in asked] if letters else None,
+        seed=rooms.settings["seed"],
         notes=[*rooms.notes, *notes],
-        source="hk.record_answers",
+        source=source,
     )

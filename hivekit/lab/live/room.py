@@ -1,6 +1,5 @@
 """One task before live members."""
 
-import hashlib
 import math
 import re
 from collections import Counter
@@ -12,15 +11,11 @@ from string import ascii_uppercase
 from pydantic import Field
 
 from hivekit.core.answers import Extract, canonical, read_answer, without_reasoning
-from hivekit.core.deliberation import EpisodePolicy
 from hivekit.core.errors import InputError
 from hivekit.core.values import Policy
-from hivekit.host.episode import Episode, Stopped
-from hivekit.host.limits import LimitReached
 from hivekit.host.models import Message, Reply
 from hivekit.host.models.identity import fingerprint
-from hivekit.host.progress import watching
-from hivekit.host.seats import ChatSeat, seats_fingerprint
+from hivekit.host.seats import ChatSeat
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.host.spending import Meter
 from hivekit.lab.live.polling import Ask, poll, said
@@ -88,7 +83,7 @@ class LiveRoom(Room):
         self.replies: list[Reply] = []
         """The reply behind each reading that was heard."""
         self._shared_facts, self._hidden_facts = task.shared_facts, task.hidden_facts
-        self._seats, self._extract = seats, extract
+        self._seats, self.extract = seats, extract
         self._samples_taken: Counter[object] = Counter()
 
     @property
@@ -112,12 +107,15 @@ class LiveRoom(Room):
 
     def labels(self) -> dict[str, object]:
         labels = super().labels()
-        labels |= {"question": self.question_id, "models": seats_fingerprint(self._seats)[:8]}
+        labels |= {
+            "question": self.question_id,
+            "models": fingerprint(tuple(self._seats.values()))[:8],
+        }
         return labels | ({"private_facts": self.private_facts} if self._hidden_facts else {})
 
     def find_answer(self, text: str) -> str | None:
         """The answer in a reply, as this room reads it."""
-        return read_answer(text, self.option_texts, extract=self._extract).answer
+        return read_answer(text, self.option_texts, extract=self.extract).answer
 
     def peek(self, member: str) -> Reading:
         ask = poll(member, self.seat(member), self.task, self.option_texts, sample=0)
@@ -146,44 +144,6 @@ class LiveRoom(Room):
         """Add some of a member's tokens to the room's, at the price that its model has now."""
         usage = Reply(input_tokens=input_tokens, output_tokens=output_tokens)
         self.add_usage(usage.tokens, self._seats[member].model.cost_of(usage))
-
-    def deliberate(self, policy: EpisodePolicy) -> Episode:
-        """Run an episode among the members, at a call a turn. A stored one resumes."""
-        seats = {member: self.seat(member) for member in self.members}
-        identity: list[object] = [
-            self.task,
-            self.option_texts,
-            self.gold,
-            self.settings,
-            policy.model_dump_json(),
-        ]
-        identity += [(name, fingerprint(seat)) for name, seat in seats.items()]
-        digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]
-        evidence_first = self.settings["evidence_first"]
-        episode = Episode(
-            self.task,
-            seats,
-            policy=policy,
-            options=self.option_texts,
-            store=self.meter.store,
-            id=f"{self.meter.account}/{self.id}/{digest}",
-            limits=self.meter,
-            repeat=self.repeat,
-            evidence_first=self.has_hidden_facts if evidence_first is None else evidence_first,
-            labels=self.labels(),
-        )
-        with watching(lambda progress: None):  # The run reports rooms, not rounds.
-            outcome = episode.run()
-        if isinstance(outcome, Stopped):
-            raise (LimitReached if outcome.step == "limit" else RoomError)(outcome.reason)
-        run = self.meter.store.run(episode.id)
-        rounds: dict[int, list[str]] = {}
-        for turn in run.turns(prompts=False):
-            rounds.setdefault(turn.round, []).append(turn.seat)
-        for speakers in rounds.values():
-            self.pay(speakers)
-        self.add_usage(*self.meter.usage(episode.id))
-        return episode
 
     def _read(self, members: Sequence[str], among: tuple[str, ...] | None) -> list[Reading]:
         options = self.option_texts
@@ -228,7 +188,7 @@ class LiveRoom(Room):
             raise RoomError(f"{ask.member}: {describe(error)}") from error
 
     def _reading(self, ask: Ask, reply: Reply) -> Reading:
-        found = read_answer(reply.text, ask.options, extract=self._extract)
+        found = read_answer(reply.text, ask.options, extract=self.extract)
         answer = found.answer
         cut_off = reply.finish_reason == "length"
         if cut_off and found.rule == "last number":

@@ -198,9 +198,6 @@ class Chunk:
         table[np.arange(len(self))[:, None], self.seats] = by_seat
         return table
 
-    def cost_of_seats(self, calls: NDArray[Any]) -> Floats | None:
-        return self.record.total(self.record.costs, self.by_member(calls))
-
 
 def across(combine: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
     """Reduce an array's second axis. For a short axis this is far quicker than numpy's own way."""

@@ -1,6 +1,7 @@
 """A cell is one arm on one set of rooms. This is how its rooms get decided."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.host.spending import Meter
+from hivekit.host.spending import Meter, Sitting
 from hivekit.lab.arms.base import OUTCOMES, Arm, Poll
 from hivekit.lab.arms.playing import counting_calls, play_room, seated
 from hivekit.lab.rooms import Absent, Room, Rooms
@@ -98,10 +99,13 @@ class Finished:
     """None in a large run, which decides a cell again if its rows are asked for."""
     from_store: bool = False
     meter: Meter | None = None
+    sitting: Sitting | None = None
+    """The run's own, in which the replies that it bought can be read again."""
 
     def explain(self, room: Any) -> Any:
         """How the room with this id was decided: an episode, or else a :class:`Poll`."""
-        return self.cell.explain(self.cell.rooms.position(room), self.meter)
+        with self.meter.running(self.sitting) if self.meter else nullcontext():
+            return self.cell.explain(self.cell.rooms.position(room), self.meter)
 
     def all_rows(self) -> Rows:
         return self.cell.decide_all() if self.rows is None else self.rows

@@ -2,8 +2,16 @@
 
 import dataclasses
 import pickle
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from contextlib import closing
 from functools import partial
 from itertools import count, islice
@@ -31,13 +39,20 @@ def in_this_thread(cells: Sequence[Cell], meter: Meter | None) -> Parts:
             yield cell, span.start, cell.decide(span, meter)
 
 
-def on_workers(cells: Sequence[Cell], executor: Executor, meter: Meter | None) -> Parts:
+def on_workers(cells: Sequence[Cell], given: Any, meter: Meter | None) -> Parts:
+    """``given`` is a ``concurrent.futures`` executor or a Dask client."""
+    executor = _as_executor(given)
     waiting = ((cell, span) for cell in cells for span in cell.spans())
     running: dict[Future[Any], tuple[Cell, int]] = {}
     scratch = TemporaryDirectory(prefix="hivekit-", ignore_cleanup_errors=True)
     files = (Path(scratch.name, str(number)) for number in count())
     try:
         while True:
+            # A Dask client that has closed leaves its futures waiting for ever.
+            if getattr(given, "status", None) in ("closing", "closed"):
+                yield from _ended(running, [future for future in running if future.done()])
+                if running or next(waiting, None):
+                    raise BrokenExecutor("The Dask client was closed.")
             for cell, span in islice(waiting, MOST_IN_FLIGHT - len(running)):
                 part = dataclasses.replace(cell, rooms=cell.rooms.take(span))
                 piece = partial(part.decide_all, meter if cell.engine == "readable" else None)
@@ -45,13 +60,22 @@ def on_workers(cells: Sequence[Cell], executor: Executor, meter: Meter | None) -
             if not running:
                 return
             # The time-out lets an interrupt through on platforms where a bare wait blocks it.
-            ended, _ = wait(running, timeout=1, return_when=FIRST_COMPLETED)
-            for future in sorted(ended, key=lambda future: future.exception() is not None):
-                yield *running.pop(future), _received(future.result())
+            yield from _ended(running, wait(running, 1, return_when=FIRST_COMPLETED).done)
+    except Exception as error:
+        is_dasks = type(error).__module__.partition(".")[0] == "distributed"
+        if is_dasks or isinstance(error, CancelledError):
+            raise BrokenExecutor(f"{type(error).__name__}: {error}") from error
+        raise
     finally:
         for future in running:
             future.cancel()
         scratch.cleanup()
+
+
+def _ended(running: dict[Future[Any], tuple[Cell, int]], done: Iterable[Future[Any]]) -> Parts:
+    """The rows of what has ended well, before any failure is raised."""
+    for future in sorted(done, key=lambda one: one.cancelled() or one.exception() is not None):
+        yield *running.pop(future), _received(future.result())
 
 
 def paid_room_by_room(cells: Sequence[Cell], meter: Meter | None) -> Parts:
@@ -64,7 +88,7 @@ def paid_room_by_room(cells: Sequence[Cell], meter: Meter | None) -> Parts:
             yield cells[cell], position, rows
 
 
-def as_executor(given: Any) -> Executor:
+def _as_executor(given: Any) -> Executor:
     """A ``concurrent.futures`` executor as it is, or a Dask client's."""
     if hasattr(given, "get_executor"):
         given = given.get_executor(pure=False)

@@ -1,13 +1,13 @@
 """Running a list of cells to the end, or as far as it gets."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.host.limits import Limits
-from hivekit.host.spending import Meter, meter_for
+from hivekit.host.spending import Meter, Sitting, meter_for
 from hivekit.host.store import Store, StoreLike, open_store
 from hivekit.lab.rooms import Rooms, require
 from hivekit.lab.rooms.base import require_rooms
@@ -39,13 +39,14 @@ class Runner:
         self._rooms, self._cells = rooms, cells
         self._is_live = rooms.meter is not None
         self._is_paid = self._is_live or limits is not None
-        self.meter: Meter | None = rooms.meter
+        self._meter: Meter | None = rooms.meter
         """On rooms that are not live, it pays for the models that arms call directly."""
-        if self.meter is None and (store or limits):
-            self.meter = meter_for(store, limits, id="live")
+        if self._meter is None and (store or limits):
+            self._meter = meter_for(store, limits, id="live")
         # Live cells are decided again from the stored replies, at today's prices.
         self._stored = None if store is None or self._is_live else StoredCells(store)
         self._keep_rows = self._is_paid or len(cells) * len(rooms) <= MOST_ROWS_KEPT
+        self._sitting: Sitting | None = None
         self._finished: dict[Cell, Finished] = {}
         self._parts: dict[Cell, dict[int, Rows]] = {}
         self._left = {cell: len(rooms) for cell in cells}
@@ -56,6 +57,10 @@ class Runner:
 
     def work(self, executor: Any, bar: ProgressBar, earlier: Iterable[Finished]) -> None:
         """Decide what is neither in the store nor among the cells of an ``earlier`` attempt."""
+        with self._meter.running() if self._meter else nullcontext() as self._sitting:
+            self._work(executor, bar, earlier)
+
+    def _work(self, executor: Any, bar: ProgressBar, earlier: Iterable[Finished]) -> None:
         size = len(self._rooms)
         self._rooms.check_reusable()
         if self._rooms.is_slow:
@@ -98,15 +103,15 @@ class Runner:
             )
         if executor is not None:
             # A store in memory cannot be shared with another process.
-            meter = self.meter if self.meter and self.meter.store.path else None
-            yield from executors.on_workers(cells, executors.as_executor(executor), meter)
+            meter = self._meter if self._meter and self._meter.store.path else None
+            yield from executors.on_workers(cells, executor, meter)
             return
         paid = [cell for cell in cells if self._is_paid and cell.engine == "readable"]
         yield from executors.in_this_thread(
-            [cell for cell in cells if cell not in paid], self.meter
+            [cell for cell in cells if cell not in paid], self._meter
         )
         if paid:
-            yield from executors.paid_room_by_room(paid, self.meter)
+            yield from executors.paid_room_by_room(paid, self._meter)
 
     def _take(self, cell: Cell, start: int, rows: Rows) -> None:
         self._parts.setdefault(cell, {})[start] = rows
@@ -120,7 +125,8 @@ class Runner:
 
     def _finish(self, cell: Cell, rows: Rows, *, from_store: bool = False) -> None:
         kept = rows if self._keep_rows or rows.mishaps.direct_calls else None
-        self._finished[cell] = Finished(cell, Tally.of(rows), kept, from_store, self.meter)
+        paid = self._meter, self._sitting
+        self._finished[cell] = Finished(cell, Tally.of(rows), kept, from_store, *paid)
         if cell.rooms is not self._rooms:
             # A sweep over a setting of the rooms would otherwise hold arrays for every value.
             cell.rooms.release()

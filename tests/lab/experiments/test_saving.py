@@ -85,7 +85,7 @@ def document(policy, version=1):
         ("", "is not JSON"),
         ("[" * 100_000, "is not JSON"),
         ("[1]", "not a saved arm or policy"),
-        (document({"$type": "Vote"}, version=2), "Upgrade hivekit"),
+        (document({"$type": "Vote"}, version=3), "Upgrade hivekit"),
         (document({}), r"\$type"),
         (document({"$type": "this.Zen"}), "Define or import its class first"),
         (document({"$type": "Sequential", "margn": 1}), "Did you mean 'margin'"),
