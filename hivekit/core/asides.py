@@ -35,7 +35,7 @@ NoAsideReason = Literal[
 ]
 
 
-class AsidePolicy(Policy):
+class AsidePolicy(Policy, tag="AsidePolicy"):
     """How far agents may speak apart. By default they may not."""
 
     enabled: bool = False

@@ -39,7 +39,7 @@ __all__ = [
 ]
 
 
-class BrevityPolicy(Policy):
+class BrevityPolicy(Policy, tag="BrevityPolicy"):
     """Advice on length. Nothing enforces it."""
 
     message_chars: int = Field(default=600, ge=0)

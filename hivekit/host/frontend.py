@@ -7,6 +7,7 @@ from typing import Any
 
 make_widget_picker: Callable[[], Any] | None = None
 """Makes the task picker for an open notebook. The views hand it down."""
+_was_live = False
 
 
 def forced_headless() -> bool:
@@ -24,6 +25,11 @@ def in_live_notebook() -> bool:
         return True
     if forced_headless() or "ipykernel" not in sys.modules:
         return False
+    global _was_live
     kernel = getattr(sys.modules["IPython"].get_ipython(), "kernel", None)
-    # The flag outlives the cell, so widget callbacks and threads get the same answer.
-    return bool(getattr(kernel, "_allow_stdin", False))
+    request = kernel.get_parent("shell") if kernel else {}
+    kind = request.get("header", {}).get("msg_type")
+    if kind == "execute_request":
+        _was_live = bool(request["content"].get("allow_stdin"))
+    # Only a front end sends a widget's events. Any other request tells nothing new.
+    return kind == "comm_msg" or _was_live

@@ -1,3 +1,5 @@
+import threading
+
 import ipywidgets as widgets
 import pytest
 from markupsafe import escape
@@ -6,6 +8,7 @@ from matplotlib.figure import Figure
 import hivekit as hk
 from hivekit.views.completion.plots import timeline
 from hivekit.views.dispatch import static_html
+from tests.host.tasks.work import PATIENCE, Gate
 from tests.support.browser import HOSTILE
 
 TEAM = f"""
@@ -150,3 +153,28 @@ def test_the_timeline_in_a_browser(open_notebook):
     expect(nb.view).to_contain_text("Rows that cy may read")
     assert nb.value("[view.wave, view.seat]") == [3, "cy"]
     nb.screenshot("completion-timeline")
+
+
+def test_the_timeline_follows_a_run_and_stops_it(monkeypatch):
+    monkeypatch.setenv("HIVEKIT_HEADLESS", "0")
+    gate, before = Gate(), len(widgets.widgets.widget._instances)
+
+    def passes_on(turn):
+        if turn.number == 3:
+            gate()
+        turn.tools.broadcast("Yours.")
+
+    completion = hk.Completion("Count.", {"ada": passes_on, "bo": passes_on})
+    view, drawn = hk.view(completion), threading.Event()
+    for part in descendants(view, widgets.HTML):
+        part.observe(lambda change: "Turns of wave 2" in change.new and drawn.set(), "value")
+    click(view, "Run")
+    click(view, "Run")
+    assert drawn.wait(PATIENCE)
+    gate.await_arrival()
+    click(view, "Stop")
+    gate.opened.set()
+    view.wait()
+    assert (completion.status, completion.report.turns) == ("cancelled", 3)
+    view.close()
+    assert len(widgets.widgets.widget._instances) == before

@@ -2,8 +2,9 @@ import pytest
 
 import hivekit as hk
 from hivekit.views.dispatch import static_html
-from tests.host.tasks.work import Gate, until_killed
+from tests.host.tasks.work import PATIENCE, Gate, until_killed
 from tests.support.browser import HOSTILE
+from tests.views.test_workspace_views import press_twice
 
 SETUP = f"""
 import threading, hivekit as hk
@@ -86,3 +87,48 @@ def test_the_board_and_the_picker_in_a_browser(open_notebook):
     expect(nb.page.locator(".jp-OutputArea-output").last).to_contain_text("[KIL]")
     nb.run("sweep")
     nb.screenshot("task-page", nb.page.locator(".jp-Notebook").last)
+
+
+def test_the_board_says_what_a_task_is_really_doing():
+    tasks, gate = hk.tasks.Dispatcher(history=False), Gate()
+
+    def waits(turn):
+        raise hk.Park("For a person.")
+
+    tasks.run(hk.Completion("Buy.", {"ada": waits}).run, mode="foreground")
+    tasks.run(lambda: {}["x"], mode="background")
+    killed = tasks.run(gate, mode="background")
+    gate.await_arrival()
+    killed.kill()
+    assert not tasks.wait_all(0.2)
+    shown = static_html(tasks)
+    assert "0 running, 1 stopping, 2 ended" in shown and "KeyError: " in shown
+    assert "ada is parked" in shown and " 100%" not in shown
+    gate.opened.set()
+    assert tasks.wait_all(PATIENCE) and "stopping" not in static_html(tasks)
+
+
+@pytest.mark.slow
+def test_a_new_task_never_takes_anothers_kill(open_notebook):
+    from playwright.sync_api import expect
+
+    nb = open_notebook(
+        "import threading, time, hivekit as hk\n"
+        "tasks = hk.tasks.configure(policy={}, history=False)\n"
+        "def work():\n"
+        "    while True:\n"
+        "        hk.tasks.report_progress('A long report. ' * 9); time.sleep(0.2)\n"
+        "meant = tasks.run(work, mode='background', label='meant')",
+        "board = hk.view(tasks); board",
+    )
+    nb.page.set_viewport_size({"width": 620, "height": 1400})
+    kill = nb.view.get_by_role("button", name="Kill")
+    kill.hover()
+    nb.value("[tasks.run(work, mode='background', label=name).id for name in ('new', 'newer')]")
+    expect(nb.view).to_contain_text("newer")
+    press_twice(nb.page)
+    expect(nb.view).to_contain_text("killed")
+    assert nb.value("[s.status for s in tasks.registry.list()]") == ["killed", "running", "running"]
+    nb.screenshot("task-board-narrow")
+    nb.value("tasks.registry.shutdown()")
+    nb.until("not any(t.name == 'hivekit-board' for t in threading.enumerate())")

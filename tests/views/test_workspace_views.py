@@ -193,3 +193,64 @@ def test_a_refresh_follows_the_roster():
     workspace.team.retire("otto")
     view.refresh()
     assert "5 agents" in page(view)
+
+
+def press_twice(page, gap_ms=350):
+    """A double click where the pointer is, whatever comes to lie there."""
+    for _ in range(2):
+        page.mouse.down()
+        page.mouse.up()
+        page.wait_for_timeout(gap_ms)
+
+
+PAYMENTS = """
+import hivekit as hk
+paid = []
+def pay(to: str):
+    paid.append(to)
+    return "Paid " + to
+tools = [hk.Tool(pay, effect="mutating", target="to")]
+calls = "\\n".join('!call pay {"to": "%s"}' % to for to in "abcdefg")
+seats = {"ana": lambda turn: calls if turn.conversation.is_general else "Noted.",
+         "cy": lambda turn: str("SECRET" in turn.prompt)}
+workspace = hk.Workspace(seats, {"lab": ["ana", "cy"]}, tools=tools)
+workspace.post("General", "Pay them all.")
+def payer(turn):
+    turn.tools.complete_episode(turn.tools.call("pay", to=turn.seat).text)
+completion = hk.Completion("Pay.", dict.fromkeys("xyz", payer), starters=list("xyz"), tools=tools)
+completion.run()
+"""
+
+
+@pytest.mark.slow
+def test_nothing_is_allowed_or_published_by_accident(open_notebook):
+    from playwright.sync_api import expect
+
+    notebook = open_notebook(PAYMENTS, "view = hk.view(workspace); view")
+
+    def allow_twice(gap_ms):
+        allow = notebook.view.get_by_role("button", name="Allow").first
+        expect(allow).to_be_enabled()
+        allow.hover()
+        press_twice(notebook.page, gap_ms)
+        expect(notebook.view).to_contain_text("granted")
+
+    for gap_ms, paid in ((40, ["a"]), (250, ["a", "b"]), (450, ["a", "b", "c"])):
+        allow_twice(gap_ms)
+        notebook.until(f"view.wait() or len(paid) >= {len(paid)}")
+        assert notebook.value("paid") == paid
+    notebook.control("Message").locator("textarea").fill("!aside @ana SECRET")
+    notebook.view.get_by_role("button", name="Post").dblclick()
+    expect(notebook.view).to_contain_text("It is an aside to ana.")
+    assert notebook.value("view.error, workspace.post('lab', '@cy seen?').reply") == [None, "False"]
+    expect(notebook.view).to_contain_text("@cy seen?")
+    notebook.screenshot("workspace-approvals")
+
+    notebook.run("paid.clear(); view.close(); view = hk.view(completion); view")
+    notebook.page.set_viewport_size({"width": 620, "height": 1800})
+    allow_twice(350)
+    assert notebook.value("[a.status for a in completion.approvals.all()].count('granted')") == 1
+    notebook.click("Run")
+    notebook.until("view.wait() or paid")
+    expect(notebook.view).to_contain_text("Paid ")
+    notebook.screenshot("completion-narrow")

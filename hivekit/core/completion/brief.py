@@ -6,7 +6,11 @@ from itertools import islice
 from pydantic import Field
 
 from hivekit.core.completion.driver_state import Handoff
-from hivekit.core.completion.snapshot import ConcludedConversation, ConductorSnapshot, Exchange
+from hivekit.core.completion.snapshot import (
+    ConcludedConversation,
+    ConductorSnapshot,
+    ConversationParties,
+)
 from hivekit.core.completion.state import State
 from hivekit.core.completion.steps import Channel, ThreadChannel, Turn
 from hivekit.core.completion.tools import describe_dispatch
@@ -17,7 +21,7 @@ RECALLED_CONVERSATIONS = 20
 """Without a cap, an askee's prompt would grow with every question that it has ever answered."""
 
 
-class ConversationView(Exchange):
+class ConversationView(ConversationParties):
     """One of a seat's conversations, with the rows of it that the seat may read."""
 
     rows: tuple[SessionMessage, ...]
@@ -105,6 +109,10 @@ class EpisodeBrief(State):
         if self.awaiting:
             waited = ", ".join(map(self._named, self.awaiting))
             yield f"You cannot complete it until {waited} answered; you may just end this turn."
+        elif any(talk.concluded and talk.asker == self.seat for talk in self.conversations):
+            # Small models take "broadcast" to mean "announce".
+            yield "Your question is settled. Now call complete_episode with your final answer."
+            yield "Results are never broadcast: only work that is left for a teammate is."
         else:
             if len(self.names) > 1:
                 yield "If it needs a fact that only a teammate can get, call ask first."
@@ -135,7 +143,7 @@ def write_brief(
     else:
         own = (talk for talk in reversed(now.concluded) if talk.includes(seat))
         ended = list(islice(own, RECALLED_CONVERSATIONS))
-    talks: list[Exchange] = [*ended, *now.conversations.values()]
+    talks: list[ConversationParties] = [*ended, *now.conversations.values()]
     views = tuple(
         ConversationView(
             root=talk.root,

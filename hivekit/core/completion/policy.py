@@ -8,7 +8,7 @@ from hivekit.core.values import Policy
 DEFAULT_ROUND_WIDTH = 4
 
 
-class ConductPolicy(Policy):
+class ConductPolicy(Policy, tag="ConductPolicy"):
     """How long an episode and its conversations may go on."""
 
     turn_wall: int = Field(60, ge=1, le=100_000)
@@ -17,7 +17,7 @@ class ConductPolicy(Policy):
     """The turns that a conversation may take, for each seat asked."""
 
 
-class CompletionPolicy(ConductPolicy):
+class CompletionPolicy(ConductPolicy, tag="CompletionPolicy"):
     """Every setting of a completion episode: the walls, the driver's limits and routing."""
 
     round_width: int = Field(DEFAULT_ROUND_WIDTH, ge=1, le=1_000)

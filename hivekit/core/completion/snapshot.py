@@ -15,7 +15,7 @@ from hivekit.core.values import Value
 SNAPSHOT_VERSION = 1
 
 
-class Exchange(Value):
+class ConversationParties(Value):
     """Who asked whom, in which row."""
 
     root: int
@@ -30,7 +30,7 @@ class Exchange(Value):
         return tuple(one for one in (self.asker, *self.askees) if one != seat)
 
 
-class OpenConversation(Exchange, State):
+class OpenConversation(ConversationParties, State):
     """A question that is being answered. Its participants are the askees alone."""
 
     state: DriverState
@@ -40,7 +40,7 @@ class OpenConversation(Exchange, State):
     """How many askees' conclusions have reached the asker."""
 
 
-class ConcludedConversation(Exchange):
+class ConcludedConversation(ConversationParties):
     """A conversation that has ended."""
 
     forced: bool

@@ -17,7 +17,7 @@ class Action(Value):
     """Declared by the host, never by the agent."""
 
 
-class ApprovalRule(Policy):
+class ApprovalRule(Policy, tag="ApprovalRule"):
     """A verdict on matching actions. Order does not matter.
 
     In a workspace or completion, deny beats ask, which beats allow. In :func:`approve` alone,
@@ -68,7 +68,7 @@ class PerDeskApprover(Value):
 Approver = Annotated[AbsentApprover | PersonApprover | PerDeskApprover, Field(discriminator="kind")]
 
 
-class ApprovalPolicy(Policy):
+class ApprovalPolicy(Policy, tag="ApprovalPolicy"):
     """What agents may do. Nothing is allowed unless a rule or a person allows it."""
 
     enabled: bool = False

@@ -28,7 +28,7 @@ NoTurnReason = Literal[
 EnqueueRefusal = Literal["unauthorized", "target_unavailable", "feature_disabled"]
 
 
-class DispatchPolicy(Policy):
+class DispatchPolicy(Policy, tag="DispatchPolicy"):
     """Whether an agent can start another's turn by mentioning it."""
 
     enabled: bool = False

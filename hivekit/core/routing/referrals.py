@@ -21,7 +21,7 @@ from hivekit.core.transcript.conversation import Conversation
 from hivekit.core.values import Value
 
 
-class ReferralPolicy(DispatchPolicy):
+class ReferralPolicy(DispatchPolicy, tag="ReferralPolicy"):
     """How far an agent's mention can carry a question."""
 
     reach: Literal["local", "channels", "desks"] = "local"

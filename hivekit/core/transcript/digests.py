@@ -34,7 +34,7 @@ class DigestConversationChanged(Fault):
     requested: str
 
 
-class DigestPolicy(Policy):
+class DigestPolicy(Policy, tag="DigestPolicy"):
     """When older rows are folded, and into how much."""
 
     keep_live: int = Field(default=30, ge=0)

@@ -6,7 +6,7 @@ from hivekit.host.completion.embed import EmbedRunner, ModelAgent
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import AgentTurn, HostedRunner
 from hivekit.host.completion.journal import Journal, JournalDefaults
-from hivekit.host.completion.loop import Runner, resume_episode, run_episode
+from hivekit.host.completion.loop import TurnRunner, resume_episode, run_episode
 from hivekit.host.completion.position import Outcome
 from hivekit.host.completion.seat_tools import SeatTools
 from hivekit.host.completion.stored import StoreJournal
@@ -23,13 +23,13 @@ __all__ = [
     "Outcome",
     "Park",
     "PlayedWave",
-    "Runner",
     "SeatTools",
     "StoreJournal",
     "ToolGate",
     "TurnEnd",
     "TurnJob",
     "TurnReport",
+    "TurnRunner",
     "Usage",
     "resume_episode",
     "run_episode",

@@ -13,8 +13,7 @@ from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import TURN_TIMEOUT
 from hivekit.host.completion.lint import lint_completion
 from hivekit.host.completion.position import Outcome
-from hivekit.host.completion.record import Record
-from hivekit.host.completion.routers import RouterLike, check_router
+from hivekit.host.completion.record import CompletionRecord
 from hivekit.host.completion.setup import (
     DESK_ID,
     ApprovalLike,
@@ -29,9 +28,10 @@ from hivekit.host.completion.setup import (
 )
 from hivekit.host.events import phase_of
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter
 from hivekit.host.plugins.hub import Hooks
+from hivekit.host.routers.arguments import RouterLike
 from hivekit.host.runs import StoredRun, existing_store, open_or_create
+from hivekit.host.spending import Meter
 from hivekit.host.store import StoreLike, open_store
 from hivekit.host.tools.rules import lint_rules
 
@@ -91,7 +91,7 @@ class Completion(StoredRun[PlayedWave, Outcome]):
         store = open_store(store)
         with store.transaction():
             run = open_or_create(store, id, self.kind, setup, labels=labels)
-            record = Record(store, run.id)
+            record = CompletionRecord(store, run.id)
             self._wire(record, seats, router, reasoning, tools, approval, limits, timeout, hooks)
             self._driver.begin()
             self._refuse_if_changed(self._driver.position.played_by, self._parts.named())
@@ -112,14 +112,14 @@ class Completion(StoredRun[PlayedWave, Outcome]):
         hooks: Hooks = None,
     ) -> Self:
         """A stored completion. Without ``seats`` it can be read and answered, but not run."""
-        record = Record(existing_store(store), id)
+        record = CompletionRecord(existing_store(store), id)
         opened = cls.__new__(cls)
         opened._wire(record, seats, router, reasoning, tools, approval, limits, timeout, hooks)
         return opened
 
     def _wire(
         self,
-        record: Record,
+        record: CompletionRecord,
         seats: Seats | None,
         router: RouterLike,
         reasoning: RouterLike,
@@ -132,12 +132,12 @@ class Completion(StoredRun[PlayedWave, Outcome]):
         check_timeout(timeout)
         setup, run, store = record.setup, record.run, record.store
         self._record = record
+        self.seats = {} if seats is None else check_agents(seats)
         self._attach(store, run, limits=limits, hooks=hooks, desk=DESK_ID)
         self.task = setup.task
         self.policy = setup.policy
         self.members = setup.seats
         self.roles = setup.roles
-        self.seats = {} if seats is None else check_agents(seats)
         own = check_tools(tools, self.members)
         self.tool_names = tuple(sorted({tool.name for held in own.values() for tool in held}))
         stored = record.tables.rules()
@@ -157,8 +157,8 @@ class Completion(StoredRun[PlayedWave, Outcome]):
         self._parts = LiveParts(
             agents=self.seats,
             gate=gate,
-            router=check_router("router", router),
-            reasoning=check_router("reasoning", reasoning),
+            router=router,
+            reasoning=reasoning,
             timeout=timeout,
         )
         self._driver = Driver(record, self._parts, self.meter, self._life)
@@ -199,6 +199,11 @@ class Completion(StoredRun[PlayedWave, Outcome]):
         return outcome.answer if outcome and outcome.step == "completed" else None
 
     @property
+    def revision(self) -> int:
+        """A number that rises whenever anyone moves it on."""
+        return self._run.check_revision(None)
+
+    @property
     def report(self) -> Report:
         """The turns, waves and conversations so far, and who is parked."""
         return self._record.position().snapshot.report
@@ -216,7 +221,7 @@ class Completion(StoredRun[PlayedWave, Outcome]):
     def transcript(self, viewer: str | None = None) -> frames.CompletionTranscript:
         """Every row, or the rows as one seat may see them, with a stub for each private one."""
         check_members("viewer", [] if viewer is None else [viewer], self.members)
-        return frames.CompletionTranscript(self._read(Record.rows), viewer)
+        return frames.CompletionTranscript(self._read(CompletionRecord.rows), viewer)
 
     def turns(self, *, prompts: bool = True) -> "pd.DataFrame":
         """One row a turn: its wave (``round``), thread, prose and accepted ``calls``.
@@ -249,7 +254,7 @@ class Completion(StoredRun[PlayedWave, Outcome]):
         """What in this completion is likely to mislead."""
         return Findings([*lint_rules(self.approvals.policy), *self._read(lint_completion)])
 
-    def _read(self, read: Callable[[Record], T]) -> T:
+    def _read(self, read: Callable[[CompletionRecord], T]) -> T:
         # Another thread or process may be running it, and a frame joins several tables.
         with self.store.snapshot():
             return read(self._record)

@@ -12,21 +12,23 @@ from hivekit.core.completion import (
     TurnWall,
 )
 from hivekit.core.errors import InputError
-from hivekit.core.routing import Router
 from hivekit.core.values import Value
 from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.hosted import Agent, AgentTurn, HostedRunner
 from hivekit.host.completion.loop import EpisodeLoop
 from hivekit.host.completion.position import FINAL, Ending, Outcome, Position
-from hivekit.host.completion.record import Record
+from hivekit.host.completion.record import CompletionRecord
 from hivekit.host.completion.routers import RouterStopped, broadcast_routing
 from hivekit.host.completion.setup import DESK_ID
 from hivekit.host.completion.stored import StoreJournal
 from hivekit.host.completion.turn import TurnEnd
 from hivekit.host.events import Lifecycle
 from hivekit.host.limits import LimitReached
-from hivekit.host.models import Meter, ModelError
+from hivekit.host.models import ModelError
+from hivekit.host.routers.arguments import RouterLike
 from hivekit.host.runs import fingerprint_parts, seat_parts
+from hivekit.host.seats.turn import paragraphs
+from hivekit.host.spending import Meter
 from hivekit.host.store import TurnRecord
 
 
@@ -45,8 +47,8 @@ class LiveParts:
 
     agents: Mapping[str, Agent]
     gate: ToolGate
-    router: Router | None
-    reasoning: Router | None
+    router: RouterLike
+    reasoning: RouterLike
     timeout: float | None
 
     def named(self) -> dict[str, object]:
@@ -64,19 +66,22 @@ class LiveParts:
 class Driver:
     """Plays waves from the store's checkpoint. After an exception, call :meth:`catch_up`."""
 
-    def __init__(self, record: Record, parts: LiveParts, meter: Meter, life: Lifecycle) -> None:
+    def __init__(
+        self, record: CompletionRecord, parts: LiveParts, meter: Meter, life: Lifecycle
+    ) -> None:
         self._record = record
         self._setup = record.setup
         self._parts = parts
         self._meter = meter
         self._life = life
-        self._runner = _StoppedByOutages(
+        self._runner = _StoredRunner(
             parts.agents,
             gate=parts.gate,
             wrap_turn=self._charging,
             timeout=parts.timeout,
             lifecycle=life,
         )
+        self._runner.preface = record.setup.preface
         self._routing = broadcast_routing(self._setup, parts.router, parts.reasoning, parts.timeout)
         self._journal: StoreJournal
         self._loop: EpisodeLoop | None = None
@@ -93,9 +98,7 @@ class Driver:
         if self._loop and self._journal.is_current:
             return
         record = self._record
-        self._journal = StoreJournal(
-            record.store, record.run, DESK_ID, gate=self._parts.gate, preface=self._setup.preface
-        )
+        self._journal = StoreJournal(record.store, record.run, DESK_ID, gate=self._parts.gate)
         self._loop = None
 
     @property
@@ -212,7 +215,7 @@ class Driver:
         idle = f"The work of {', '.join(stall.seats)} stayed open, even after a reminder."
         return " ".join([idle, *(_what_went_wrong(last[seat]) for seat in stall.seats)])
 
-    def _charging(self, turn: AgentTurn) -> AbstractContextManager[None]:
+    def _charging(self, turn: AgentTurn) -> AbstractContextManager[object]:
         return self._meter.charging(
             run=self._record.run.id,
             turn=turn.number,
@@ -233,10 +236,14 @@ def _what_went_wrong(turn: TurnRecord) -> str:
     return f"{lead} closed nothing."
 
 
-class _StoppedByOutages(HostedRunner):
+class _StoredRunner(HostedRunner):
     """Leaves a wave unrecorded if a model's server failed, so that no seat is blamed for it."""
 
     exception: BaseException | None = None
+    preface = ""
+
+    def _preface(self, seat: str) -> str:
+        return paragraphs(self.preface, super()._preface(seat))
 
     def _play_all(self, turns: Sequence[AgentTurn]) -> list[TurnEnd]:
         ends = super()._play_all(turns)

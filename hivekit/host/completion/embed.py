@@ -9,8 +9,8 @@ from typing import Any
 from hivekit.core.answers import without_reasoning
 from hivekit.core.completion.tool_definitions import parse_arguments
 from hivekit.host.completion.hosted import AgentTurn, HostedRunner
-from hivekit.host.models import Message, ModelLike, Reply, as_model
-from hivekit.host.models.reply import ToolCall
+from hivekit.host.models import Message, ModelLike, Reply, ToolCall, as_model
+from hivekit.host.models.identity import Identified
 from hivekit.host.seats.turn import paragraphs
 from hivekit.host.store.log import storable
 
@@ -26,18 +26,37 @@ _CALL_LINE = re.compile(rf"^{_CALL_DRESS.pattern}(?=\{{)", re.MULTILINE)
 _MUST_SPEAK = "Nothing was recorded, because only tool calls count. Call one of the tools now."
 
 
-class ModelAgent:
+class _StoredClassName(Identified):
+    """How the ids of stored comparisons spell a model agent's class."""
+
+    tag = "type"
+    identity = ("ModelAgent",)
+
+
+_AS_STORED = _StoredClassName()
+
+
+class ModelAgent(Identified):
     """Takes a turn by letting a model call tools until it stops or reports its work done.
 
     A turn makes at most 16 model calls. If the model stops with nothing recorded, it is made to
-    call a speaking tool, once, unless it is waiting for an answer.
+    call a speaking tool, once, unless it is waiting for an answer. A turn in which it could only
+    wait costs no call.
     """
+
+    tag = "ModelAgent"
 
     def __init__(self, model: ModelLike, role: str = "") -> None:
         self.model = as_model(model)
         self.role = role
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return _AS_STORED, ("model", self.model), ("role", self.role)
+
     def __call__(self, turn: AgentTurn) -> str:
+        if turn.only_waits:
+            return ""  # Asked what to do now, a small model finds something.
         tools = turn.tools
         tools.forget_reads()  # A model goes on from what its prompt tells, and retraces nothing.
         system = paragraphs(_CONTRACT, turn.persona, self.role)
@@ -47,11 +66,18 @@ class ModelAgent:
         ]
         may_insist = turn.asked_by is not None or not turn.brief.awaiting
         insisting = False
+        spoken: set[tuple[str, str]] = set()
         for _ in range(MAX_MODEL_CALLS):
             reply = self._ask(turn, messages, insisting)
             insisting = False
             if reply.tool_calls:
-                results = [tools.call(made.name, made.arguments) for made in reply.tool_calls]
+                wanted = [(made.name, made.arguments) for made in reply.tool_calls]
+                if spoken.issuperset(wanted):
+                    break  # It is going round in a circle, and each lap would be another row.
+                results = [tools.call(*made) for made in wanted]
+                speaking = {tool["name"] for tool in tools.definitions(speaking=True)}
+                accepted = (made for made, result in zip(wanted, results, strict=True) if result.ok)
+                spoken.update(made for made in accepted if made[0] in speaking)
                 if tools.completed and all(result.ok for result in results):
                     break
                 messages.append(_echo(reply))

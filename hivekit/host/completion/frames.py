@@ -14,7 +14,7 @@ from hivekit.core.completion import (
     Refused,
 )
 from hivekit.core.transcript import AgentViewer, agent_id, project_as
-from hivekit.host.completion.record import Record, Row
+from hivekit.host.completion.record import CompletionRecord, Row
 from hivekit.host.store.approval_calls import ToolUses
 from hivekit.host.transcript import Transcript
 
@@ -59,7 +59,7 @@ class CompletionTranscript(Transcript):
         return super().to_frame().join(_frame(more, "kind thread wave"))
 
 
-def assignments(record: Record) -> list[dict[str, Any]]:
+def assignments(record: CompletionRecord) -> list[dict[str, Any]]:
     """Each piece of desk work. Members who did not start have none until they are handed some."""
     rows = {row.message.sequence: row for row in record.rows()}
     taken = _taken_at(record)
@@ -86,7 +86,7 @@ def assignments(record: Record) -> list[dict[str, Any]]:
     return sorted(found, key=lambda work: work["assigned_at"])
 
 
-def _taken_at(record: Record) -> dict[tuple[int, str], int]:
+def _taken_at(record: CompletionRecord) -> dict[tuple[int, str], int]:
     """For a broadcast's row and a taker, the row at which it became the taker's open work."""
     snapshot = record.position().snapshot
     episode, receipts = snapshot.desk.episode, snapshot.desk.receipts
@@ -102,7 +102,7 @@ def _taken_at(record: Record) -> dict[tuple[int, str], int]:
     return taken
 
 
-def handovers(record: Record) -> list[dict[str, Any]]:
+def handovers(record: CompletionRecord) -> list[dict[str, Any]]:
     """Each broadcast, once for each of its takers."""
     rows = {row.message.sequence: row.message for row in record.rows()}
     taken = _taken_at(record)
@@ -130,7 +130,7 @@ def handovers(record: Record) -> list[dict[str, Any]]:
     ]
 
 
-def conversations(record: Record) -> list[dict[str, Any]]:
+def conversations(record: CompletionRecord) -> list[dict[str, Any]]:
     """Each question."""
     rows, events = record.rows(), record.events()
     questions = {row.message.sequence: row.message.content for row in rows}
@@ -161,7 +161,7 @@ def conversations(record: Record) -> list[dict[str, Any]]:
     return found
 
 
-def refusals(record: Record) -> list[dict[str, Any]]:
+def refusals(record: CompletionRecord) -> list[dict[str, Any]]:
     """Each tool call that was refused, and each completion that closed nothing."""
     taken = record.run.turns(prompts=False)
     calls = [
@@ -186,25 +186,25 @@ def refusals(record: Record) -> list[dict[str, Any]]:
     return sorted([*calls, *completions], key=lambda refusal: refusal["wave"])
 
 
-def assignments_frame(record: Record) -> "pd.DataFrame":
+def assignments_frame(record: CompletionRecord) -> "pd.DataFrame":
     columns = "seat assigned_at completed_at given_by origin work closed_by report"
     return _frame(assignments(record), columns)
 
 
-def handovers_frame(record: Record) -> "pd.DataFrame":
+def handovers_frame(record: CompletionRecord) -> "pd.DataFrame":
     return _frame(handovers(record), "sequence wave seat to status assigned_at routed_by work")
 
 
-def conversations_frame(record: Record) -> "pd.DataFrame":
+def conversations_frame(record: CompletionRecord) -> "pd.DataFrame":
     columns = "root wave asker askees question answers status turns concluded_at"
     return _frame(conversations(record), columns)
 
 
-def refusals_frame(record: Record) -> "pd.DataFrame":
+def refusals_frame(record: CompletionRecord) -> "pd.DataFrame":
     return _frame(refusals(record), "wave turn seat tool code reason sequence")
 
 
-def turns_frame(record: Record, *, prompts: bool) -> "pd.DataFrame":
+def turns_frame(record: CompletionRecord, *, prompts: bool) -> "pd.DataFrame":
     details = [turn.detail for turn in record.run.turns(prompts=False)]
     shared = record.run.turns_frame(prompts=prompts).drop(columns=["visibility", "sequence"])
     own = _frame(
@@ -213,7 +213,7 @@ def turns_frame(record: Record, *, prompts: bool) -> "pd.DataFrame":
     return shared.join(own)
 
 
-def tool_calls_frame(record: Record) -> "pd.DataFrame":
+def tool_calls_frame(record: CompletionRecord) -> "pd.DataFrame":
     uses = ToolUses(record.store, record.run.log.name).all()
     calls = (use._asdict() | {"arguments": json.loads(use.arguments)} for use in uses)
     return _frame(calls, "turn seat tool arguments status result")

@@ -56,11 +56,11 @@ class ToolGate:
     def tools_of_others(self, seat: str) -> str:
         """A paragraph on the tools that a seat lacks, so that it knows whom to ask."""
         lines = [
-            f"You cannot call {', '.join(names)}, but @{other} can.\n"
+            f"You cannot call {', '.join(names)}, but @{other} can."
             for other, own in self._tools.items()
             if (names := [name for name in own if name not in self.tools_of(seat)])
         ]
-        return "".join(lines) + "\n" * bool(lines)
+        return "\n".join(lines)
 
     def begin_turn(self, seat: str, attempt: str, turn: int) -> str:
         """Note that a seat runs, and word what became of the calls that it made before parking."""

@@ -34,6 +34,10 @@ class AgentTurn:
     request: str
     """The brief in words: what is new, and what to do now."""
     brief: EpisodeBrief
+    preface: str = ""
+    """What never changes for this seat, such as the team's task and roles."""
+    only_waits: bool = False
+    """Whether it awaits an answer, and has been told nothing since it asked."""
     persona: str
     history: tuple[SessionMessage, ...]
     """Up to 30 rows that the seat saw in earlier turns, oldest first."""
@@ -64,9 +68,11 @@ class AgentTurn:
 
     @property
     def prompt(self) -> str:
-        """The history and the request, as one text for a model."""
+        """The preface, the history and the request, as one text for a model."""
         earlier = render_messages(self.history)
-        return paragraphs(earlier and f"From your earlier turns:\n{earlier}", self.request)
+        return paragraphs(
+            self.preface, earlier and f"From your earlier turns:\n{earlier}", self.request
+        )
 
     def __repr__(self) -> str:
         place = "on the desk" if self.asked_by is None else f"asked by {self.asked_by!r}"
@@ -145,11 +151,16 @@ class HostedRunner:
             work=job.work,
             task=job.task,
             request=job.request + news + render_context(context),
+            preface=self._preface(seat),
+            only_waits=_only_waits(job.brief) and not (news or context),
             brief=job.brief,
             persona=(self._persona and self._persona(seat)) or "",
             history=job.history,
             tools=SeatTools(job, tools, self._gate, self._prefix, self._emit),
         )
+
+    def _preface(self, seat: str) -> str:
+        return self._gate.tools_of_others(seat) if self._gate else ""
 
     def _play(self, turn: AgentTurn) -> object:
         with self._wrap_turn(turn) if self._wrap_turn else nullcontext():
@@ -162,6 +173,14 @@ class HostedRunner:
         if self._after_turn and call(self._after_turn, turn.seat, turn.usage) == "parked":
             return replace(end, status="parked")
         return end
+
+
+def _only_waits(brief: EpisodeBrief) -> bool:
+    is_own = [agent_id(row.author) == brief.seat for row in brief.new_rows]
+    has_answers = any(talk.concluded for talk in brief.conversations)
+    return (
+        bool(brief.thread is None and brief.awaiting and is_own and all(is_own)) and not has_answers
+    )
 
 
 def _ending(turn: AgentTurn, said: object, error: BaseException | None, seconds: float) -> TurnEnd:

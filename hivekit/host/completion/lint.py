@@ -4,10 +4,10 @@ from collections import Counter
 
 from hivekit.core.findings import Finding
 from hivekit.host.completion import frames
-from hivekit.host.completion.record import Record
+from hivekit.host.completion.record import CompletionRecord
 
 
-def lint_completion(record: Record) -> list[Finding]:
+def lint_completion(record: CompletionRecord) -> list[Finding]:
     """Failed turns and hooks, dropped or blindly routed work, and unanswered questions."""
     handovers = frames.handovers(record)
     dropped = [h["sequence"] for h in handovers if h["status"] in ("unplaced", "over_budget")]

@@ -26,7 +26,7 @@ from hivekit.host.completion.turn import TurnEnd, TurnJob, TurnReport
 from hivekit.host.progress import report_progress
 
 
-class Runner(Protocol):
+class TurnRunner(Protocol):
     """Runs the turns of a wave."""
 
     def run(self, jobs: Sequence[TurnJob], tools: EpisodeTools) -> Sequence[TurnEnd]:
@@ -36,7 +36,7 @@ class Runner(Protocol):
 
 def run_episode(
     journal: Journal,
-    runner: Runner,
+    runner: TurnRunner,
     driver: CompletionDriver,
     routing: BroadcastRouting | None,
     policy: ConductPolicy | None,
@@ -53,7 +53,7 @@ def run_episode(
 
 def resume_episode(
     journal: Journal,
-    runner: Runner,
+    runner: TurnRunner,
     driver: CompletionDriver,
     routing: BroadcastRouting | None,
     policy: ConductPolicy | None,
@@ -66,7 +66,7 @@ def resume_episode(
 class EpisodeLoop:
     """One episode, a wave at a time."""
 
-    def __init__(self, journal: Journal, runner: Runner, conductor: Conductor) -> None:
+    def __init__(self, journal: Journal, runner: TurnRunner, conductor: Conductor) -> None:
         self.conductor = conductor
         self.waiting = False
         """Whether the last wave found nobody to run and nobody released."""

@@ -23,13 +23,13 @@ class Row(NamedTuple):
     """Like ``wave``, None between the row's append and the next checkpoint."""
 
 
-class Record:
+class CompletionRecord:
     """Reads one stored completion."""
 
     def __init__(self, store: Store, id: str) -> None:
         self.store = store
         self.run = store.run(id, "completion")
-        self.setup = Setup.model_validate(self.run.setup)
+        self.setup = Setup.model_validate(self.run.setup, context={"stored": True})
         self.tables = CompletionTables(store, id)
         self._latest: tuple[Position, int] | None = None
 

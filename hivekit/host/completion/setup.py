@@ -43,7 +43,7 @@ class Setup(Value):
         """The task and who does what, which opens every prompt: a seat may have joined late."""
         lines = [f"The team's task: {quote(self.task)}"]
         lines += [f"The role of @{seat}: {quote(role)}" for seat, role in self.roles.items()]
-        return "\n".join(lines) + "\n\n"
+        return "\n".join(lines)
 
     def driver(self) -> CompletionDriver:
         candidates = (

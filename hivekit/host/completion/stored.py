@@ -29,18 +29,15 @@ class StoreJournal:
 
     Rows are appended at once. Turns and events are written with the next checkpoint, in one
     transaction, so that a crash never leaves one of them twice. A checkpoint raises ``Conflict``
-    if another process has moved the run on. ``preface`` goes before every prompt.
+    if another process has moved the run on.
     """
 
-    def __init__(
-        self, store: Store, run: Run, chat: str, *, gate: ToolGate | None = None, preface: str = ""
-    ) -> None:
+    def __init__(self, store: Store, run: Run, chat: str, *, gate: ToolGate | None = None) -> None:
         self.log = run.log
         self._store = store
         self._run = run
         self._chat = chat
         self._gate = gate
-        self._preface = preface
         self.position, self._revision = load_position(store, run)
         """The last checkpoint."""
         self._kinds: list[tuple[int, str]] = []
@@ -78,8 +75,7 @@ class StoreJournal:
         self._turns.append(report)
 
     def compose(self, seat: str, brief: EpisodeBrief) -> str:
-        tools = self._gate.tools_of_others(seat) if self._gate else ""
-        return self._preface + tools + brief.render(dispatch=False)
+        return brief.render(dispatch=False)
 
     def released(self, parked: Sequence[str]) -> list[str]:
         return self._gate.released(parked) if self._gate else []

@@ -3,8 +3,6 @@
 A driver takes a :class:`Lifecycle` for each run from its ``Events``.
 """
 
-from typing import Any
-
 from hivekit.host.events.event import EVENT_NAMES, Event, EventName, Phase, Refusal
 from hivekit.host.events.lifecycle import Lifecycle, phase_of, render_context
 from hivekit.host.events.listeners import HookWarning, Listener, ListenerSet
@@ -25,11 +23,3 @@ __all__ = [
     "read_notices",
     "render_context",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("Events", "Hooks", "HookSet"):
-        from hivekit.host.plugins import hub
-
-        return getattr(hub, name)
-    raise AttributeError(name)

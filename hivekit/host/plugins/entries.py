@@ -62,7 +62,7 @@ def _regex(pattern: str) -> str:
 Text = Annotated[str, AfterValidator(_not_blank)]
 
 
-class Entry(Value):
+class ManifestEntry(Value):
     """One item of a manifest's list. Nothing is coerced, and null means omitted."""
 
     model_config = ConfigDict(strict=True)
@@ -78,7 +78,7 @@ class Entry(Value):
         return {k: value for k, value in given.items() if value is not None or k not in optional}
 
 
-class Script(Entry):
+class Script(ManifestEntry):
     """An entry that starts a process."""
 
     command: Annotated[str, AfterValidator(_relative)]
@@ -109,7 +109,7 @@ class Automation(Script):
         )
 
 
-class MessagePolicy(Entry):
+class MessagePolicy(ManifestEntry):
     """Who sees the messages that carry a tag."""
 
     key: ClassVar[str] = "tag"
@@ -125,7 +125,7 @@ class MessagePolicy(Entry):
         return self
 
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=ManifestEntry)
 
 
 def read_entries(

@@ -29,6 +29,8 @@ def load(plugin: str | os.PathLike[str]) -> Plugin:
     """An installed plugin by its name, or a package in place by its folder.
 
     A string that could be a name is taken as one: write ``"./lab"`` or a Path for the folder.
+
+    >>> hk.plugins.load("./lab").name
     """
     if isinstance(plugin, str) and is_name(plugin):
         loaded = Plugin(_folder(plugin), off_switch=_off_switch(plugin))
@@ -43,7 +45,11 @@ def load(plugin: str | os.PathLike[str]) -> Plugin:
 
 
 def installed() -> dict[str, bool]:
-    """The name of each installed plugin, in order, and whether it is enabled."""
+    """The name of each installed plugin, in order, and whether it is enabled.
+
+    >>> hk.plugins.installed()
+    {'lab': True}
+    """
     if any((home() / "plugins").glob(f"{_STAGING}*")):
         # This waits for an install that is under way, and undoes one that a kill cut off.
         with suppress(PluginError), _staging():
@@ -53,7 +59,10 @@ def installed() -> dict[str, bool]:
 
 
 def enabled() -> list[Plugin]:
-    """Every enabled plugin, for ``hooks=``. One that fails to load is left out with a warning."""
+    """Every enabled plugin, for ``hooks=``. One that fails to load is left out with a warning.
+
+    >>> hk.Workspace(agents, hooks=hk.plugins.enabled())
+    """
     plugins = []
     for name in (name for name, is_enabled in installed().items() if is_enabled):
         try:
@@ -68,6 +77,8 @@ def install(folder: str | os.PathLike[str]) -> Plugin:
 
     A package with an error is refused, and leaves the home as it was. So does a kill before the
     copy is in place. A new plugin starts enabled; a replaced one keeps its setting and its data.
+
+    >>> hk.plugins.install("./lab")
     """
     source = Plugin(folder).root
     with _staging() as staging:
@@ -87,7 +98,10 @@ def install(folder: str | os.PathLike[str]) -> Plugin:
 
 
 def remove(name: str) -> None:
-    """Uninstall a plugin. Its data folder stays."""
+    """Uninstall a plugin. Its data folder stays.
+
+    >>> hk.plugins.remove("lab")
+    """
     folder = _folder(name)
     with _staging() as staging:
         folder.rename(staging / "removed")
@@ -95,12 +109,18 @@ def remove(name: str) -> None:
 
 
 def enable(name: str) -> None:
-    """Let an installed plugin run again."""
+    """Let an installed plugin run again.
+
+    >>> hk.plugins.enable("lab")
+    """
     _off_switch(_folder(name).name).unlink(missing_ok=True)
 
 
 def disable(name: str) -> None:
-    """Keep an installed plugin from running, at once and in every process."""
+    """Keep an installed plugin from running, at once and in every process.
+
+    >>> hk.plugins.disable("lab")
+    """
     switch = _off_switch(_folder(name).name)
     switch.parent.mkdir(exist_ok=True)
     switch.touch()

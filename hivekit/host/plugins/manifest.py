@@ -11,7 +11,13 @@ from pydantic import ConfigDict, Field, ValidationError, model_validator
 from hivekit.core.errors import suggest
 from hivekit.core.values import Value
 from hivekit.host.plugins.diagnostics import Diagnostic, found, shown, worded
-from hivekit.host.plugins.entries import Automation, Command, Entry, MessagePolicy, read_entries
+from hivekit.host.plugins.entries import (
+    Automation,
+    Command,
+    ManifestEntry,
+    MessagePolicy,
+    read_entries,
+)
 from hivekit.host.plugins.paths import NAME_RULE, contained_file, is_name
 from hivekit.host.plugins.translations import Translations, read_translations
 
@@ -20,7 +26,7 @@ PROTOCOL = 1
 MAX_MANIFEST_BYTES = 4 * 1024**2
 
 _AT = "extensions.openagent"
-_LISTS: dict[str, type[Entry]] = {
+_LISTS: dict[str, type[ManifestEntry]] = {
     "commands": Command,
     "automation": Automation,
     "message_policies": MessagePolicy,
@@ -116,6 +122,9 @@ def validate(
 
     ``require_i18n`` makes a package without translations invalid, and ``locales`` one that lacks
     any of those: a list, or a text such as ``"en,zh"``.
+
+    >>> hk.plugins.validate("./lab").ok
+    True
     """
     root = Path(folder).expanduser()
     locales = locales.replace(",", " ").split() if isinstance(locales, str) else list(locales)

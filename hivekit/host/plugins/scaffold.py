@@ -23,7 +23,10 @@ def new(
     parent: str | os.PathLike[str] = ".",
     description: str | None = None,
 ) -> Path:
-    """Write a working Python package to ``parent/name``, which must be absent or empty."""
+    """Write a working Python package to ``parent/name``, which must be absent or empty.
+
+    >>> folder = hk.plugins.new("lab")
+    """
     if not is_name(name):
         raise PluginError(f"name is {name!r}. {NAME_RULE}", "bad_name")
     if template not in TEMPLATES:
@@ -49,5 +52,8 @@ def new(
 
 
 def example() -> Path:
-    """The folder of ``minutes``: a command, a tool hook and a bounded Stop hook, in Python."""
+    """The folder of ``minutes``: a command, a tool hook and a bounded Stop hook, in Python.
+
+    >>> hk.Workspace(agents, hooks=hk.plugins.example())
+    """
     return shipped("data") / "plugins" / "minutes"

@@ -20,7 +20,7 @@ class Origin(NamedTuple):
     execution: str | None = None
 
 
-class Execution(NamedTuple):
+class HookExecution(NamedTuple):
     """One stretch of a run."""
 
     id: str
@@ -67,10 +67,10 @@ class HookTables:
             (phase, closed, self.log.name, execution),
         )
 
-    def last_execution(self, run: str) -> Execution | None:
+    def last_execution(self, run: str) -> HookExecution | None:
         return self._last("run", run)
 
-    def last_execution_at(self, desk: str) -> Execution | None:
+    def last_execution_at(self, desk: str) -> HookExecution | None:
         return self._last("desk", desk)
 
     def unstopped_runs(self) -> list[str]:
@@ -168,13 +168,13 @@ class HookTables:
         )
         return json.loads(rows[0][0]) if rows else None
 
-    def _last(self, column: str, value: str) -> Execution | None:
+    def _last(self, column: str, value: str) -> HookExecution | None:
         rows = self.store.query(
             f"SELECT execution, phase, closed FROM hook_executions WHERE log = ? AND {column} = ? "
             "ORDER BY number DESC LIMIT 1",
             (self.log.name, value),
         )
-        return Execution(*rows[0]) if rows else None
+        return HookExecution(*rows[0]) if rows else None
 
     def _file(self, table: str, origin: Origin, **values: object) -> None:
         where = {"run": origin.run, "desk": origin.desk, "execution": origin.execution}

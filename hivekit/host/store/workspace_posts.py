@@ -63,4 +63,4 @@ class PostTables:
             f" WHERE posts.log = ? AND {condition} ORDER BY sequence",
             (self._log, *parameters),
         )
-        return [PostRow(*row[:3], json.loads(row[3]), *row[4:]) for row in found]
+        return [PostRow(*row)._replace(labels=json.loads(row[3])) for row in found]

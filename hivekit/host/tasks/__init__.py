@@ -27,15 +27,13 @@ from hivekit.host.tasks.history import HistoryStore
 from hivekit.host.tasks.paths import resolve_history_path
 from hivekit.host.tasks.pickers import (
     BarePicker,
-    Cancelled,
-    Picked,
     Picker,
-    Question,
     TerminalPicker,
     create_default_picker,
 )
 from hivekit.host.tasks.policy import PolicyResolver, SecurityPolicy, TaskPolicy
 from hivekit.host.tasks.policy_file import load_policy
+from hivekit.host.tasks.questions import Cancelled, Picked, Question
 from hivekit.host.tasks.registry import TaskRegistry
 from hivekit.host.tasks.states import CompletionEvent, ProgressEvent, TaskState
 from hivekit.host.tasks.strategies import (

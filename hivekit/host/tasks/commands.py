@@ -130,7 +130,10 @@ def task_command(
     history: HistoryStore | None,
     writer: TextIO,
 ) -> CommandResult:
-    """Run what follows ``/task``. With a bad flag nothing runs, and every bad one is reported."""
+    """Run what follows ``/task``. With a bad flag nothing runs, and every bad one is reported.
+
+    >>> task_command("list --status=running", registry, history, sys.stdout)
+    """
     name, *rest = (_split(words) if isinstance(words, str) else words) or ["help"]
     if name.lower() in ("help", "--help", "-h") or "--help" in rest:
         writer.write(USAGE)

@@ -14,9 +14,10 @@ from hivekit.host.tasks.commands import task_command
 from hivekit.host.tasks.errors import BgLimitError, BgToolBlockedError, TaskWarning
 from hivekit.host.tasks.history import HistoryStore
 from hivekit.host.tasks.paths import PathLike
-from hivekit.host.tasks.pickers import Cancelled, Picked, Picker, Question, create_default_picker
+from hivekit.host.tasks.pickers import Picker, create_default_picker
 from hivekit.host.tasks.policy import MEGABYTE, LoadedPolicy, PolicyResolver, TaskPolicy, full_mode
 from hivekit.host.tasks.policy_file import check_policy, load_policy
+from hivekit.host.tasks.questions import Cancelled, Picked, Question
 from hivekit.host.tasks.registry import TaskRegistry
 from hivekit.host.tasks.states import Status
 from hivekit.host.tasks.strategies import Spec, Strategy, StrategyChain
@@ -105,7 +106,7 @@ class Dispatcher:
         return output.getvalue().rstrip("\n")
 
     def wait_all(self, timeout: float | None = None) -> bool:
-        """Wait for every task. False if ``timeout`` seconds passed first."""
+        """Wait until all work has stopped. False if ``timeout`` seconds passed first."""
         return self.registry.wait_all(timeout)
 
     def __repr__(self) -> str:
@@ -209,7 +210,11 @@ _choosing = threading.RLock()
 
 
 def current() -> Dispatcher:
-    """The dispatcher behind ``mode=``, ``%task`` and ``/task`` in this process."""
+    """The dispatcher behind ``mode=``, ``%task`` and ``/task`` in this process.
+
+    >>> hk.tasks.current().wait_all()
+    True
+    """
     with _choosing:
         return _current or configure()
 
@@ -217,7 +222,10 @@ def current() -> Dispatcher:
 def configure(
     *, policy: PolicySource = None, history: HistorySource = None, picker: Picker | None = None
 ) -> Dispatcher:
-    """Set up :func:`current` afresh, as a :class:`Dispatcher` would be. Its tasks are kept."""
+    """Set up :func:`current` afresh, as a :class:`Dispatcher` would be. Its tasks are kept.
+
+    >>> hk.tasks.configure(policy={"security": {"max_concurrent_bg_tasks": 2}}, history=False)
+    """
     global _current
     with _choosing:
         kept = _current.registry if _current else None

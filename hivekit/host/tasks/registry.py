@@ -42,6 +42,9 @@ Unsubscribe = Callable[[], None]
 _RECORD_EVERY_SECONDS = 1.0
 """A sweep can report thousands of times a second, and the history need not hold them all."""
 
+_STARTS = "starts"
+"""A topic beside the tasks' ids, and None for their ends."""
+
 _registries: "WeakSet[TaskRegistry]" = WeakSet()
 
 
@@ -100,6 +103,14 @@ class TaskRegistry:
         """Hear each report of one task."""
         return self._subscribe(id, listener)
 
+    def on_start(self, listener: Callable[[TaskState], object]) -> Unsubscribe:
+        """Hear of each task as it starts, or is refused."""
+        return self._subscribe(_STARTS, listener)
+
+    def stopping(self) -> set[str]:
+        """The ids of the killed tasks whose work has not stopped yet."""
+        return {task.id for task in self._handles() if task.is_stopping}
+
     def mark_delivered(self, id: str) -> bool:
         """True for the first caller with this id, ever, so that a result is handed on once."""
         with self._lock:
@@ -118,13 +129,13 @@ class TaskRegistry:
             return sum(self._tasks.pop(id, None) is not None for id in old)
 
     def wait_all(self, timeout: float | None = None) -> bool:
-        """Wait for every task, also those started meanwhile. False on a ``timeout``."""
+        """Wait until all work has stopped, also that of killed tasks. False on a ``timeout``."""
         began = time.monotonic()
-        while task := next((t for t in self._handles() if not t._announced.is_set()), None):
+        while task := next(filter(_is_busy, self._handles()), None):
             if timeout is None:
                 task._expect_waiting()
             left = None if timeout is None else timeout - (time.monotonic() - began)
-            if not wait_for(task._announced, left):
+            if not wait_for(task._left if task._announced.is_set() else task._announced, left):
                 return False
         return True
 
@@ -173,6 +184,7 @@ class TaskRegistry:
             task._worker = threading.Thread(target=self._work, args=(task, run), name=task.id)
             task._worker.daemon = True
             task._worker.start()
+        self._tell(_STARTS, first)
 
     def _check_limit(self) -> None:
         limit = self.security.max_concurrent_bg_tasks
@@ -197,6 +209,7 @@ class TaskRegistry:
         # Whatever the work raises reaches those who wait for it through the handle.
         with suppress(BaseException), watching(watch):
             self._see_through(task, partial(call, run, task._signal, progress))
+        task._left.set()
 
     def _run_inline(self, task: Task[Any], work: Callable[[], object], meta: Meta) -> None:
         """Run the work here as a ``passthrough``, and raise what it raises."""
@@ -206,6 +219,7 @@ class TaskRegistry:
                 return
             task.state = _first_state(task, "passthrough", meta)
             self._record(task, records.spawn_event(task.state))
+        self._tell(_STARTS, task.state)
         self._see_through(task, work)
 
     def _see_through(self, task: Task[Any], work: Callable[[], object]) -> None:
@@ -213,7 +227,8 @@ class TaskRegistry:
             result = work()
         except BaseException as error:
             stack = "".join(traceback.format_exception(error))
-            self._end(task, "error", error, Failure(str(error) or type(error).__name__, stack))
+            kind = type(error).__name__
+            self._end(task, "error", error, Failure(str(error) or kind, stack, kind))
             raise
         self._end(task, "completed", result)
 
@@ -251,6 +266,7 @@ class TaskRegistry:
             failure = None if isinstance(why, TaskStopped) else Failure(str(why))
             task.state = replace(first, completed_at=first.started_at, error=failure)
             self._record(task, records.spawn_event(first), records.complete_event(task.state))
+        self._tell(_STARTS, task.state)
         task.done.set_exception(why)
         task._announced.set()
 
@@ -306,6 +322,10 @@ class TaskRegistry:
             if not self._warned_of_history:
                 self._warned_of_history = True
                 _warn(f"Tasks go on, but their history cannot be written: {error}")
+
+
+def _is_busy(task: Task[Any]) -> bool:
+    return not task._announced.is_set() or task.is_stopping
 
 
 def _first_state(task: Task[Any], status: Status, meta: Meta) -> TaskState:

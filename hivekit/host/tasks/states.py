@@ -53,6 +53,8 @@ class Failure:
 
     message: str
     stack: str | None = None
+    kind: str | None = field(default=None, compare=False)
+    """The name of the exception's class."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import check_abandoned
@@ -15,7 +15,6 @@ from hivekit.host.tasks.states import Status, TaskState
 
 if TYPE_CHECKING:
     from hivekit.host.tasks.history import HistoryStore
-    from hivekit.host.tasks.registry import TaskRegistry
 
 T = TypeVar("T")
 
@@ -49,10 +48,20 @@ class Done(Future[T]):
         return asyncio.wrap_future(self).__await__()
 
 
+class TaskKeeper(Protocol):
+    """A ``TaskRegistry``, as far as its tasks need it."""
+
+    history: "HistoryStore | None"
+
+    def abort(self, id: str) -> None: ...
+
+    def mark_delivered(self, id: str) -> bool: ...
+
+
 class Task(Generic[T]):
     """Work that was dispatched. ``task.wait()`` and ``await task`` give its result."""
 
-    def __init__(self, registry: "TaskRegistry", id: str) -> None:
+    def __init__(self, registry: "TaskKeeper", id: str) -> None:
         self.id = id
         self.registry = registry
         self.done: Done[T] = Done()
@@ -64,6 +73,8 @@ class Task(Generic[T]):
         self._timer: threading.Timer | None = None
         self._ended = threading.Event()
         self._announced = threading.Event()
+        self._left = threading.Event()
+        """Set once its worker has left the work."""
         self._worker: threading.Thread | None = None
         self._partial: Callable[[], object] | None = None
         self._again: Callable[[str], Task[T]] | None = None
@@ -74,6 +85,11 @@ class Task(Generic[T]):
     def status(self) -> Status | Literal["pending"]:
         """``pending`` while the picker is open, and then the status of :attr:`state`."""
         return self.state.status if self.state else "pending"
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether it was killed, and its work has yet to reach a point at which it can stop."""
+        return self._signal.is_set() and self._worker is not None and not self._left.is_set()
 
     @property
     def progress(self) -> Progress | None:

@@ -9,7 +9,7 @@ from prompt_toolkit.layout import FormattedTextControl, Layout, Window
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from hivekit.host.tasks.pickers import TICK_SECONDS, Cancelled, Choice, Picked, Question
+from hivekit.host.tasks.questions import TICK_SECONDS, Cancelled, Choice, Picked, Question
 
 _KEYS: dict[Choice, tuple[str, str]] = {"background": ("b", "1"), "foreground": ("n", "2")}
 

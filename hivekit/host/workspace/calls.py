@@ -17,7 +17,7 @@ from hivekit.host.tools.approvals import Approval
 from hivekit.host.tools.gate import CallSite, Gate
 from hivekit.host.workspace.jobs import Errand, Job, Jobs
 from hivekit.host.workspace.speech import audience_beside, block_quoted
-from hivekit.host.workspace.team import Team, place
+from hivekit.host.workspace.team import WorkspaceTeam, place
 
 MOST_CALLS_A_REPLY = 8
 _TOOLS = SystemAuthor(kind="tool", label="Tools")
@@ -76,7 +76,7 @@ class Calls:
         pending = {approval.call_id: approval for approval in self.approvals.pending()}
         return {job.id: pending[job.call_id] for job in jobs if job.call_id in pending}
 
-    def attempt(self, job: Job, turn: int, team: Team, life: Lifecycle) -> None:
+    def attempt(self, job: Job, turn: int, team: WorkspaceTeam, life: Lifecycle) -> None:
         """Run a call if it is allowed. One that needs a person's answer stays in the queue."""
         if not self._tools:
             return  # Another process declared the tools, and the call waits for it.

@@ -13,7 +13,7 @@ from hivekit.host.models import Model
 from hivekit.host.seats import Seat
 from hivekit.host.store import RunMismatch
 from hivekit.host.workspace.policy import WorkspacePolicy
-from hivekit.host.workspace.team import Team
+from hivekit.host.workspace.team import WorkspaceTeam
 
 PeopleLike = Iterable[Person | str] | Mapping[str, str]
 PolicyLike = WorkspacePolicy | Mapping[str, Any] | None
@@ -53,7 +53,9 @@ def as_policy(policy: PolicyLike, base: WorkspacePolicy) -> WorkspacePolicy:
     return base.replace(policy)
 
 
-def declared_policy(policy: PolicyLike, stored: Team | None, *, guesses: bool) -> WorkspacePolicy:
+def declared_policy(
+    policy: PolicyLike, stored: WorkspaceTeam | None, *, guesses: bool
+) -> WorkspacePolicy:
     """The stored policy, or else the default one, with only the settings that were named changed.
 
     ``guesses`` says that the router has nobody to escalate to, and so needs no least confidence.
@@ -66,7 +68,7 @@ def declared_policy(policy: PolicyLike, stored: Team | None, *, guesses: bool) -
     return as_policy(policy, base)
 
 
-def check_same_team(stored: Team, agents: Collection[str], store: object) -> None:
+def check_same_team(stored: WorkspaceTeam, agents: Collection[str], store: object) -> None:
     """Refuse to take over the chat of agents who would then never answer again."""
     if lost := [member.id for member in stored.roster.active if member.id not in agents]:
         raise RunMismatch(
@@ -81,13 +83,13 @@ def declare(
     people: PeopleLike,
     orchestrator: str | None,
     policy: WorkspacePolicy,
-) -> Team:
+) -> WorkspaceTeam:
     """The team that these arguments describe. The orchestrator defaults to the first agent."""
     if orchestrator is not None and orchestrator not in list(agents):
         raise InputError(f"orchestrator is {orchestrator!r}. {suggest(orchestrator, agents)}")
     with explained("Workspace"):
         members = tuple(RosterMember(id=id, name=agent.name) for id, agent in agents.items())
-        team = Team(
+        team = WorkspaceTeam(
             roster=Roster(members=members, people=_as_people(people)),
             desks=as_desks(desks, agents),
             profiles=tuple(

@@ -20,7 +20,7 @@ from hivekit.host.store.log import storable
 from hivekit.host.workspace.declaration import Agent
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.speech import audience_of_post
-from hivekit.host.workspace.team import Team, place
+from hivekit.host.workspace.team import WorkspaceTeam, place
 
 MAX_WORKSPACE_FILE_BYTES = 20_000_000
 
@@ -83,7 +83,7 @@ class WorkspaceFile(Policy):
             "digester": self._model(self.digester) if self.digester else None,
         }
 
-    def write_messages(self, store: Store, run: Run, team: Team) -> None:
+    def write_messages(self, store: Store, run: Run, team: WorkspaceTeam) -> None:
         """Append all the messages or none. Those that an earlier opening wrote are left alone."""
         rows: list[LogMessage] = []
         with store.transaction():
@@ -109,7 +109,9 @@ class WorkspaceFile(Policy):
         return ChatModel(**{"name": key, **self.models[key]})
 
 
-def _append(entry: MessageEntry, earlier: list[LogMessage], run: Run, team: Team) -> LogMessage:
+def _append(
+    entry: MessageEntry, earlier: list[LogMessage], run: Run, team: WorkspaceTeam
+) -> LogMessage:
     channel, parent = team.channel(entry.desk), None
     if entry.thread is not None:
         if entry.thread > len(earlier) or not channel.in_desk(root := earlier[entry.thread - 1]):

@@ -7,10 +7,10 @@ from hivekit.core.routing import lint_routing
 from hivekit.host.tools.approvals import OPERATOR_ID
 from hivekit.host.tools.rules import lint_rules
 from hivekit.host.workspace.policy import WorkspacePolicy
-from hivekit.host.workspace.team import Team
+from hivekit.host.workspace.team import WorkspaceTeam
 
 
-def lint_team(team: Team) -> list[Finding]:
+def lint_team(team: WorkspaceTeam) -> list[Finding]:
     """The findings on the roster, the desks and the policy."""
     return [
         *lint_routing(team.roster, team.desks),
@@ -20,7 +20,7 @@ def lint_team(team: Team) -> list[Finding]:
     ]
 
 
-def lint_parts(team: Team, has_router: bool, has_tools: bool) -> Iterator[Finding]:
+def lint_parts(team: WorkspaceTeam, has_router: bool, has_tools: bool) -> Iterator[Finding]:
     """Auto desks with no router, a router with no auto desk, and tools that can never run."""
     auto = [desk.id for desk in team.desks.desks if desk.responder_mode == "auto"]
     if auto and not has_router:
@@ -44,7 +44,7 @@ def lint_parts(team: Team, has_router: bool, has_tools: bool) -> Iterator[Findin
         )
 
 
-def _nobody_in_post(team: Team) -> Iterator[Finding]:
+def _nobody_in_post(team: WorkspaceTeam) -> Iterator[Finding]:
     if not team.roster.is_active(team.orchestrator):
         yield Finding(
             code="orchestrator_inactive",

@@ -10,7 +10,7 @@ from hivekit.core.values import Policy
 from hivekit.host.tools.approvals import ASK_BEFORE_CHANGES
 
 
-class WorkspacePolicy(Policy):
+class WorkspacePolicy(Policy, tag="WorkspacePolicy"):
     """What agents may do in a workspace. By default they only answer what is posted."""
 
     referrals: ReferralPolicy = Field(default_factory=ReferralPolicy)

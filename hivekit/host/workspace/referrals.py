@@ -22,7 +22,7 @@ from hivekit.host.store import Store, StoredLog
 from hivekit.host.workspace.jobs import Errand, Job, Jobs
 from hivekit.host.workspace.speech import block_quoted
 from hivekit.host.workspace.staffing import Staffing
-from hivekit.host.workspace.team import Team, place
+from hivekit.host.workspace.team import WorkspaceTeam, place
 
 Authorize = Callable[[str, str], bool]
 """Whether an agent (by id) may start a turn from or at a desk (by id)."""
@@ -38,7 +38,9 @@ class Enqueued(NamedTuple):
     job: Job | None = None
 
 
-def decide(team: Team, errand: Errand, author_id: str, reply: LogMessage) -> NoTurn | OneReferral:
+def decide(
+    team: WorkspaceTeam, errand: Errand, author_id: str, reply: LogMessage
+) -> NoTurn | OneReferral:
     """The child turn that a reply asks for. Its hop and origin come from the stored errand."""
     mentions = resolve(reply.content, None, AgentTarget(id=author_id), team.roster, team.desks)
     committed = ReferralInput(
@@ -106,7 +108,9 @@ class Referrals:
             job = self._jobs.add(errand, asked.from_, sequence)
         return Enqueued("enqueued" if job else "already", job=job)
 
-    def _refusal(self, asked: Referral, source: LogMessage, team: Team) -> EnqueueRefusal | None:
+    def _refusal(
+        self, asked: Referral, source: LogMessage, team: WorkspaceTeam
+    ) -> EnqueueRefusal | None:
         if not _is_allowed(asked, team.policy.referrals):
             return "feature_disabled"
         if not (team.roster.is_active(asked.source_id) and self._is_authorized(asked, source)):

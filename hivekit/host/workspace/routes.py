@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 from hivekit.core.routing import (
     AgentTarget,
@@ -16,12 +16,14 @@ from hivekit.core.routing import (
     RoutingRequest,
     resolve,
 )
-from hivekit.core.transcript import Conversation, LogMessage, author_name
+from hivekit.core.transcript import Conversation, LogMessage, agent_id, author_name
+from hivekit.core.transcript.log import Walk
 from hivekit.host.routers import Response, Selector, walk_ladder
 from hivekit.host.store import Store
-from hivekit.host.store.workspace_posts import PostRow, PostTables, SecondOpinion
+from hivekit.host.store.workspace import WorkspaceTables
+from hivekit.host.store.workspace_posts import PostRow, SecondOpinion
 from hivekit.host.workspace.jobs import Errand
-from hivekit.host.workspace.team import Team, place
+from hivekit.host.workspace.team import WorkspaceTeam, place
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,29 @@ class PostedRow:
 
     row: LogMessage
     conversation: Conversation
-    team: Team
-    root: LogMessage | None = None
-    """The first row of its thread."""
+    team: WorkspaceTeam
+    thread_context: tuple[str, ...] = ()
+    thread_agent: str | None = None
+    """Who last spoke to the whole desk in its thread."""
+
+    @classmethod
+    def of(
+        cls,
+        row: LogMessage,
+        conversation: Conversation,
+        team: WorkspaceTeam,
+        tables: WorkspaceTables,
+    ) -> Self:
+        if conversation.thread_root is None:
+            return cls(row, conversation, team)
+        log = tables.log_of(conversation)
+        root = log.get(conversation.thread_root)
+        context = (root.content,) if root and root.audience.kind == "desk" else ()
+        earlier = (
+            one for one in Walk(log, row.sequence, page_size=8) if one.audience.kind == "desk"
+        )
+        speakers = filter(None, (agent_id(one.author) for one in earlier))
+        return cls(row, conversation, team, context, next(speakers, None))
 
     def walk(
         self,
@@ -41,7 +63,7 @@ class PostedRow:
         policy: RoutingPolicy,
         timeout: float | None,
     ) -> Response:
-        row, team, root = self.row, self.team, self.root
+        row, team = self.row, self.team
         request = ResponderRequest(
             message=row.content,
             chat=place(self.conversation)[0],
@@ -59,7 +81,8 @@ class PostedRow:
             policy=policy,
             timeout=timeout,
             thread_root=self.conversation.thread_root,
-            thread_context=[root.content] if root and root.audience.kind == "desk" else [],
+            thread_context=self.thread_context,
+            thread_agent=self.thread_agent if policy.keep_threads else None,
         )
         if row.audience.kind == "aside" and route.rung == "explicit_mention":
             return route.model_copy(update={"reason": f"It is an aside to {route.responder_id}."})
@@ -100,35 +123,32 @@ class PostedRoute:
     @property
     def outage(self) -> str | None:
         """How a router or selector failed, if one did."""
-        route = self.response
-        if route and route.plan:
-            return next((attempt.error for attempt in route.plan.attempts if attempt.error), None)
-        failed = route and route.calls and route.fallback == "unavailable"
-        return route.passed[-1].reason if route and failed else None
+        return self.response.outage if self.response else None
 
     def redecide(self, changes: RoutingPolicy | Mapping[str, Any]) -> Response | None:
         """The route under other thresholds, with no call. None if what is stored cannot tell."""
-        route, policy = self.response, changes
-        if not isinstance(policy, RoutingPolicy):
-            policy = (self.policy or self._asked.team.policy.routing).replace(policy)
-        if route is None or route.plan is None or not route.plan.attempts:
-            return None if self.outage else route
+        route, asked = self.response, self._asked
+        was = self.policy or asked.team.policy.routing
+        policy = changes if isinstance(changes, RoutingPolicy) else was.replace(changes)
+        if route is None or self.outage:
+            return None
+        if asked.thread_agent and policy.keep_threads != was.keep_threads:
+            return None  # The router would have been asked another question.
+        if route.selection is not None and asked.thread_agent:
+            return asked.walk(lambda _: route.selection, None, policy, None)
+        if route.plan is None or not route.plan.attempts:
+            return route
+        if not asked.team.desks.matching(self.desk, asked.team.roster):
+            return None
         first, *later = (_StoredAnswer(attempt.evaluation) for attempt in route.plan.attempts)
         was_unsure = first.given is not None and first.given.disposition == "escalation_required"
         second: _StoredAnswer | None = later[0] if later else _StoredAnswer(None)
-        if self._reasoning == "itself":
+        if self._reasoning == "itself" or (self._reasoning is None and later and route.calls == 1):
             second = first
         elif self._reasoning == "nobody" or (was_unsure and not later):
             second = None
-        if not self._asked.team.desks.matching(self.desk, self._asked.team.roster):
-            return None
-        again = self._asked.walk(first, second, policy, None)
-        unknown = again.plan is None or any(
-            attempt.evaluation is None
-            or (attempt.evaluation.disposition == "rejected" and self.policy is None)
-            for attempt in again.plan.attempts
-        )
-        return None if unknown else again
+        again = asked.walk(first, second, policy, None)
+        return None if again.plan is None or again.outage else again
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,21 +164,23 @@ class _StoredAnswer:
 def read_routes(store: Store, run_id: str) -> list[PostedRoute]:
     """One route for each message posted to a workspace, oldest first, declined ones too."""
     run = store.run(run_id, "workspace")
-    tables = PostTables(store, run.log.name)
+    tables = WorkspaceTables(store, run)
     with store.snapshot():
-        posts, teams, latest = tables.all(), tables.teams(), run.load().state
+        posts, teams, latest = tables.posts.all(), tables.posts.teams(), run.load().state
         rows = {row.sequence: row for row in run.log.read_after()}
 
     @cache
-    def team_at(revision: int | None) -> Team:
+    def team_at(revision: int | None) -> WorkspaceTeam:
         if revision is None:
-            return Team.model_validate(latest)
-        return Team.model_validate_json(teams[revision])
+            return WorkspaceTeam.model_validate(latest, context={"stored": True})
+        return WorkspaceTeam.model_validate_json(teams[revision])
 
-    return [_route(post, rows[post.sequence], team_at(post.team)) for post in posts]
+    return [_route(post, rows[post.sequence], team_at(post.team), tables) for post in posts]
 
 
-def _route(post: PostRow, row: LogMessage, team: Team) -> PostedRoute:
+def _route(
+    post: PostRow, row: LogMessage, team: WorkspaceTeam, tables: WorkspaceTables
+) -> PostedRoute:
     conversation = Errand.model_validate_json(post.errand).conversation
     return PostedRoute(
         sequence=post.sequence,
@@ -172,6 +194,6 @@ def _route(post: PostRow, row: LogMessage, team: Team) -> PostedRoute:
         turn=post.turn,
         response=Response.model_validate_json(post.route) if post.route else None,
         policy=None if post.team is None else team.policy.routing,
-        _asked=PostedRow(row, conversation, team),
+        _asked=PostedRow.of(row, conversation, team, tables),
         _reasoning=post.reasoning,
     )

@@ -31,7 +31,7 @@ from hivekit.host.workspace.jobs import Errand, Job
 from hivekit.host.workspace.posts import PostFacts
 from hivekit.host.workspace.routes import PostedRow
 from hivekit.host.workspace.staffing import Staffing
-from hivekit.host.workspace.team import Team, place
+from hivekit.host.workspace.team import WorkspaceTeam, place
 from hivekit.host.workspace.turns import HOST, Turns
 
 ChildRunner = Callable[[Job, Callable[[], None]], object]
@@ -199,12 +199,10 @@ class JobRunner:
             self.turns.jobs.write(job.errand.post, name, job.errand.conversation, HOST, notice)
             self.turns.jobs.move(job, status)
 
-    def _route(self, job: Job, team: Team, revision: int) -> Job:
+    def _route(self, job: Job, team: WorkspaceTeam, revision: int) -> Job:
         """Walk the ladder and keep the result, so that a resumed turn goes to the same agent."""
         turns, errand = self.turns, job.errand
-        thread = errand.conversation.thread_root
-        root = turns.run.log.get(thread) if thread else None
-        posted = PostedRow(turns.jobs.trigger_of(job), errand.conversation, team, root)
+        posted = PostedRow.of(turns.jobs.trigger_of(job), errand.conversation, team, turns.tables)
         timeout = turns.timeout or DEFAULT_TIMEOUT
         with turns.meter.charging(run=turns.run.id, turn=job.turn):
             route = posted.walk(self.selector, self.reasoning, team.policy.routing, timeout)

@@ -21,7 +21,7 @@ from hivekit.core.transcript import (
 from hivekit.core.transcript.log import Walk
 from hivekit.core.transcript.text import flatten
 from hivekit.host.workspace.aside_markers import aside_addressees
-from hivekit.host.workspace.team import Team
+from hivekit.host.workspace.team import WorkspaceTeam
 
 _SURFACE = re.compile(r"!surface\b")
 
@@ -31,7 +31,7 @@ def audience_of(
     author_id: str,
     trigger: LogMessage,
     conversation: Conversation,
-    team: Team,
+    team: WorkspaceTeam,
     log: SessionLog,
 ) -> Audience | NoAsideReason:
     """The reply's audience, or the reason why it may not be posted at all.
@@ -70,7 +70,7 @@ def audience_of(
     return decision.audience if decision.kind == "one" else decision.reason
 
 
-def audience_of_post(text: str, to: str | Iterable[str] | None, team: Team) -> Audience:
+def audience_of_post(text: str, to: str | Iterable[str] | None, team: WorkspaceTeam) -> Audience:
     """Who reads a person's message: those in ``to``, or those whom it addresses as an aside."""
     chosen = team.audience(to)
     if (addressed := aside_addressees(text)) is None:
@@ -88,7 +88,7 @@ def audience_of_post(text: str, to: str | Iterable[str] | None, team: Team) -> A
     )
 
 
-def _mentions_of(names: Sequence[str], team: Team) -> list[Mention]:
+def _mentions_of(names: Sequence[str], team: WorkspaceTeam) -> list[Mention]:
     return list(resolve(" ".join(names), None, OtherAuthor(), team.roster, team.desks))
 
 

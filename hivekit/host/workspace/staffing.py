@@ -12,7 +12,7 @@ from hivekit.host.store.workspace_posts import PostTables
 from hivekit.host.tools import Tool
 from hivekit.host.tools.rules import check_rules
 from hivekit.host.workspace.declaration import PolicyLike, as_policy
-from hivekit.host.workspace.team import Team
+from hivekit.host.workspace.team import WorkspaceTeam
 
 
 class Staffing:
@@ -26,13 +26,13 @@ class Staffing:
         self._store = store
         self._run = run
         self._tools = tools
-        self._loaded: tuple[int, Team] | None = None
+        self._loaded: tuple[int, WorkspaceTeam] | None = None
 
-    def stored(self) -> Team | None:
+    def stored(self) -> WorkspaceTeam | None:
         """The team as it stands, or None for a workspace that is being made."""
         return self.now() if self._run.load().state else None
 
-    def declare(self, declared: Team) -> None:
+    def declare(self, declared: WorkspaceTeam) -> None:
         """Put a declared team in place of the last one declared."""
         with self._store.transaction():
             stored = self.stored()
@@ -40,15 +40,16 @@ class Staffing:
             check_rules(team.policy.approval, self._tools)
             self._keep(team, changed=team != stored)
 
-    def now(self) -> Team:
+    def now(self) -> WorkspaceTeam:
         """The team as it stands."""
         return self.latest()[1]
 
-    def latest(self) -> tuple[int, Team]:
+    def latest(self) -> tuple[int, WorkspaceTeam]:
         """The team as it stands, after the number that it is stored under."""
         checkpoint, loaded = self._run.load(), self._loaded
         if loaded is None or loaded[0] != checkpoint.revision:
-            loaded = self._loaded = checkpoint.revision, Team.model_validate(checkpoint.state)
+            team = WorkspaceTeam.model_validate(checkpoint.state, context={"stored": True})
+            loaded = self._loaded = checkpoint.revision, team
         return loaded
 
     def retire(self, agent_id: str, *, for_good: bool = False) -> None:
@@ -108,26 +109,26 @@ class Staffing:
         return f"<Staffing: {len(team.roster.active)} active agents, {len(team.desks.desks)} desks>"
 
     @contextmanager
-    def _changing(self, *agent_ids: str) -> Iterator[Team]:
+    def _changing(self, *agent_ids: str) -> Iterator[WorkspaceTeam]:
         with self._store.transaction():
             team = self.now()
             for agent_id in agent_ids:
                 team.agent(agent_id)
             yield team
 
-    def _save(self, team: Team, **changes: Any) -> None:
+    def _save(self, team: WorkspaceTeam, **changes: Any) -> None:
         changed = team.model_copy(update=changes)
         changed = changed.model_copy(update={"desks": _with_whole_orders(changed)})
         changed.check()
         check_rules(changed.policy.approval, self._tools)
         self._keep(changed)
 
-    def _keep(self, team: Team, *, changed: bool = True) -> None:
+    def _keep(self, team: WorkspaceTeam, *, changed: bool = True) -> None:
         revision = self._run.save(team) if changed else self.latest()[0]
         PostTables(self._store, self._run.log.name).keep_team(revision, team.model_dump_json())
 
 
-def _with_whole_orders(team: Team) -> DeskSet:
+def _with_whole_orders(team: WorkspaceTeam) -> DeskSet:
     """The desks, with newcomers at the end of each order, which would be invalid without them."""
     unordered = team.desks.model_copy(update={"orders": ()})
     orders = tuple(
@@ -140,7 +141,7 @@ def _with_whole_orders(team: Team) -> DeskSet:
     return team.desks.model_copy(update={"orders": orders})
 
 
-def _carry_over(stored: Team, declared: Team) -> Team:
+def _carry_over(stored: WorkspaceTeam, declared: WorkspaceTeam) -> WorkspaceTeam:
     old, new = stored.desks, declared.desks
     now_declared = {desk.id for desk in new.desks}
     reordered = {order.desk_id for order in old.orders}

@@ -33,7 +33,7 @@ def place(conversation: Conversation) -> tuple[str, int]:
     return chat_id, conversation.thread_root or 0
 
 
-class Team(Value):
+class WorkspaceTeam(Value):
     """The snapshots that every decision of a workspace is made from."""
 
     roster: Roster

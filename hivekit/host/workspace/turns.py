@@ -17,9 +17,9 @@ from hivekit.core.transcript import (
     quote,
 )
 from hivekit.host.events import Lifecycle, render_context
-from hivekit.host.models import Meter, charging
 from hivekit.host.seats import Answer, Seat, Turn, ask_seat
 from hivekit.host.seats.turn import paragraphs
+from hivekit.host.spending import Meter, charging
 from hivekit.host.store import Run, Store, TurnRecord
 from hivekit.host.store.workspace import WorkspaceTables
 from hivekit.host.workspace.calls import Calls
@@ -29,7 +29,7 @@ from hivekit.host.workspace.projection import answered_threads
 from hivekit.host.workspace.referrals import Referrals, decide
 from hivekit.host.workspace.sessions import Sessions, SessionStep
 from hivekit.host.workspace.speech import audience_of
-from hivekit.host.workspace.team import Team, place
+from hivekit.host.workspace.team import WorkspaceTeam, place
 
 HOST = SystemAuthor(kind="notice", label="Workspace")
 # One sentence for every reason, so that it tells nothing of who exists.
@@ -63,7 +63,7 @@ class Turns:
     referrals: Referrals
     calls: Calls
 
-    def take(self, job: Job, agent_id: str, team: Team, life: Lifecycle) -> list[Job]:
+    def take(self, job: Job, agent_id: str, team: WorkspaceTeam, life: Lifecycle) -> list[Job]:
         """Give ``agent_id`` the job's turn, and return the jobs that its reply gave rise to."""
         errand, desk = job.errand, place(job.errand.conversation)[0]
         if not team.roster.is_active(agent_id):
@@ -96,7 +96,7 @@ class Turns:
         life.emit("after_model", role_id=agent_id, turn=job.turn, desk=desk)
         return following
 
-    def _refresh_digest(self, errand: Errand, team: Team, life: Lifecycle) -> str | None:
+    def _refresh_digest(self, errand: Errand, team: WorkspaceTeam, life: Lifecycle) -> str | None:
         def announce(starting: bool) -> None:
             life.emit(
                 "pre_compact" if starting else "post_compact", desk=place(errand.conversation)[0]
@@ -109,7 +109,7 @@ class Turns:
             )
 
     def _instructions(
-        self, agent_id: str, errand: Errand, team: Team, digest: ChannelDigest | None
+        self, agent_id: str, errand: Errand, team: WorkspaceTeam, digest: ChannelDigest | None
     ) -> str:
         log = self.tables.log_of(errand.conversation)
         viewer, before = AgentViewer(id=agent_id), errand.trigger + 1
@@ -135,7 +135,7 @@ class Turns:
     def _commit(
         self,
         job: Job,
-        team: Team,
+        team: WorkspaceTeam,
         step: SessionStep,
         turn: DeskTurn,
         answer: Answer,
@@ -156,7 +156,7 @@ class Turns:
         return following or []
 
     def _post(
-        self, job: Job, agent_id: str, team: Team, text: str
+        self, job: Job, agent_id: str, team: WorkspaceTeam, text: str
     ) -> tuple[LogMessage | None, str | None]:
         """The reply's row, or why it has none. A refused aside is never posted to the desk."""
         errand, trigger = job.errand, self.jobs.trigger_of(job)
@@ -171,7 +171,7 @@ class Turns:
         return row, None
 
     def _hand_over(
-        self, errand: Errand, agent_id: str, team: Team, reply: LogMessage
+        self, errand: Errand, agent_id: str, team: WorkspaceTeam, reply: LogMessage
     ) -> tuple[Job | None, str]:
         """The child turn that a reply starts, if any, and the outcome or the reason for none."""
         decision = decide(team, errand, agent_id, reply)
@@ -225,7 +225,7 @@ def _request(errand: Errand) -> str:
     return request
 
 
-def _desks_in_reach(errand: Errand, team: Team) -> tuple[str, ...]:
+def _desks_in_reach(errand: Errand, team: WorkspaceTeam) -> tuple[str, ...]:
     """A line about each desk that this turn's reply could be referred to."""
     policy = team.policy.referrals
     if not policy.enabled or policy.reach == "local" or errand.hop >= policy.max_hops:

@@ -16,12 +16,13 @@ from hivekit.host.bridge import acall, check_timeout
 from hivekit.host.desks import DesksLike
 from hivekit.host.episode import Episode, OnDesk
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter, Model
+from hivekit.host.models import Model
 from hivekit.host.plugins.commands import COMMAND_LINE
 from hivekit.host.plugins.hub import Events, Hooks
 from hivekit.host.routers.arguments import RouterLike, as_routers, guesses_alone
 from hivekit.host.runs import existing_store
 from hivekit.host.seats import Seat, check_seats
+from hivekit.host.spending import meter_for
 from hivekit.host.store import Run, Store, StoreLike, open_store
 from hivekit.host.store.log import storable
 from hivekit.host.tasks.dispatcher import CallMode, check_mode
@@ -49,7 +50,7 @@ from hivekit.host.workspace.referrals import Authorize, Enqueued, Referrals
 from hivekit.host.workspace.runner import ChildRunner, JobRunner
 from hivekit.host.workspace.sessions import Sessions
 from hivekit.host.workspace.speech import audience_of_post
-from hivekit.host.workspace.team import Team
+from hivekit.host.workspace.team import WorkspaceTeam
 from hivekit.host.workspace.turns import Turns
 
 if TYPE_CHECKING:
@@ -157,7 +158,7 @@ class Workspace(WorkspaceRecord):
         hooks: Hooks = None,
     ) -> None:
         super().__init__(store, run, tools, as_digester(digester), timeout)
-        self.meter = Meter(store, limits, account=run.id)
+        self.meter = meter_for(store, limits, id=run.id)
         self.events = Events(hooks, store, log=run.log)
         self.commands = commands.built_in(lambda: commands.describe(self.commands, self.events))
         """Slash commands by name. ``/name rest`` calls one with the rest, and posts nothing."""
@@ -176,7 +177,7 @@ class Workspace(WorkspaceRecord):
             calls=self._calls,
         )
         self._runner = JobRunner(turns=self._turns, staffing=self.team, events=self.events)
-        self._checked: Team | None = None
+        self._checked: WorkspaceTeam | None = None
 
     @classmethod
     def from_file(
@@ -223,7 +224,7 @@ class Workspace(WorkspaceRecord):
         conversation, author = self._conversation(desk, thread), team.poster(by)
         facts = PostFacts.checked(id, time, labels)
         team.audience(to)  # Before a plugin's command runs.
-        with self.store.flushing():
+        with self.meter.running():
             if (post := self._posted_before(facts, conversation, text)) is None:
                 said = self.events.expand(text, desk=conversation.desk_id, post=self.post)
                 audience = audience_of_post(said, to, team)
@@ -247,8 +248,9 @@ class Workspace(WorkspaceRecord):
         >>> team.label({"m1": {"topic": "cards"}})
         """
         posts = self.tables.posts
+        wanted = post.items() if isinstance(post, Mapping) else [(post, None)]
         with self.store.flushing(), self.store.transaction():
-            for which, own in post.items() if isinstance(post, Mapping) else [(post, {})]:
+            for which, own in wanted:
                 if isinstance(which, Exchange) and which.messages:
                     held = posts.find("sequence", which.messages[0].sequence)
                 else:
@@ -268,7 +270,7 @@ class Workspace(WorkspaceRecord):
         answered = self.approvals.answer(approval, allow, by=by)
         if (job := self._jobs.of_call(answered.call_id)) is None:
             return Exchange()
-        with self.store.flushing():
+        with self.meter.running():
             self._runner.follow([job])
         return self.exchange(job.errand.post)
 
@@ -281,7 +283,7 @@ class Workspace(WorkspaceRecord):
         self._ready_team()
         if retry_failed:
             self.tables.revive_failed_jobs()
-        with self.store.flushing():
+        with self.meter.running():
             finished = self._finish(self._jobs.unfinished())
             posts = dict.fromkeys([*finished, *self._runner.finish_stop_rounds()])
         return [self.exchange(post) for post in posts]
@@ -350,7 +352,7 @@ class Workspace(WorkspaceRecord):
         self.tables.posts.set_labels(held.sequence, facts.added_to(held.labels))
         return held.sequence
 
-    def _ready_team(self) -> Team:
+    def _ready_team(self) -> WorkspaceTeam:
         """The team, if turns can be taken. What an earlier session kept may not fit it."""
         if not self._turns.seats:
             raise InputError(

@@ -1,12 +1,12 @@
 """Running every policy on every task."""
 
 import hashlib
+import json
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -16,20 +16,22 @@ import pandas as pd
 from hivekit.core.completion import CompletionPolicy
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import ApprovalPolicy
-from hivekit.host.bridge import gather
 from hivekit.host.completion import Completion, ModelAgent
 from hivekit.host.completion.position import FINAL
 from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
 from hivekit.host.limits import Limits
-from hivekit.host.models import Meter
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.plugins import HookSet
 from hivekit.host.progress import watching
-from hivekit.host.store import StoreLike, open_store
+from hivekit.host.spending import meter_for
+from hivekit.host.store import Store, StoreLike, open_store
+from hivekit.host.store.completion import CompletionTables
 from hivekit.host.tools import Tool
 from hivekit.lab.completion.results import CompletionResults
-from hivekit.lab.results import IncompleteWarning
-from hivekit.lab.running.gauge import Gauge
+from hivekit.lab.questions import question_codes
+from hivekit.lab.running.progress import ProgressBar
+from hivekit.lab.running.schedule import room_by_room
+from hivekit.lab.verdicts.caveats import IncompleteWarning
 
 _TEAM_OPTIONS = (
     "starters",
@@ -45,6 +47,8 @@ _TEAM_OPTIONS = (
 
 @dataclass(frozen=True)
 class _Cell:
+    """One episode of a comparison. Stored ids hash its ``repr``."""
+
     policy: str
     task: str | int
     repeat: int
@@ -59,6 +63,7 @@ def compare_completions(
     repeats: int = 1,
     store: StoreLike = None,
     limits: Limits | None = None,
+    id: str = "completions",
     concurrency: int = 4,
     progress: bool = True,
     **team: Any,
@@ -68,8 +73,14 @@ def compare_completions(
     ``tasks`` are texts, or a dict from ids to texts; ``completion.labels["task"]`` gives ``score``
     the id. It returns a number or a bool, and also sees stalls and turn walls. An episode that is
     parked, limited or cut off by an outage has no score, and goes on when this is run again with
-    the same ``store``. ``limits`` cover all the episodes together, of which ``concurrency`` run at
-    once. Other keywords, such as ``roles`` and ``tools``, go to each :class:`Completion`.
+    the same ``store``. ``limits`` cover all that is ever spent under ``id`` in that store, and
+    ``concurrency`` episodes run at once. Other keywords, such as ``roles`` and ``tools``, go to
+    each :class:`Completion`.
+
+    >>> seats = {"clerk": lambda turn: turn.tools.complete_episode("12 jars")}
+    >>> policies = {"default": {}, "narrow": {"round_width": 1}}
+    >>> compare_completions(["Count."], seats, policies, score=lambda done: "12" in done.answer)
+    <CompletionResults of 2 policies on 1 tasks>
     """
     texts, chosen = _check_tasks(tasks), _check_policies(policies)
     _check_options(score, team, repeats=repeats, concurrency=concurrency)
@@ -79,16 +90,23 @@ def compare_completions(
         team["hooks"] = HookSet(team["hooks"])
     # With the team in each id, an edited agent never inherits the old one's finished episodes.
     identity = _digest(*agents, *map(_identify, agents.values()), _identify(team))
-    meter = Meter(opened, limits, account=f"completions-{_digest(identity, *texts.values())}")
+    models = {seat: agent.model for seat, agent in agents.items() if isinstance(agent, ModelAgent)}
+    meter = meter_for(opened, limits, id=id, models=models)
+    names = list(chosen)
+    spellings = {name: _spellings(chosen[name], name, opened) for name in names}
+    rooms = [(task, repeat) for task in texts for repeat in range(repeats)]
+    questions = dict(zip(texts, question_codes(None, list(texts.values())), strict=True))
 
-    def play(cell: _Cell) -> Completion:
-        text, policy = texts[cell.task], chosen[cell.policy]
+    def play(room: int, arm: int) -> tuple[_Cell, Completion]:
+        cell = _Cell(names[arm], *rooms[room])
+        text = texts[cell.task]
+        ids = [f"{cell.policy}-{_digest(identity, cell, text, s)}" for s in spellings[cell.policy]]
         completion = Completion(
             text,
             seats,
-            policy=policy,
+            policy=chosen[cell.policy],
             store=opened,
-            id=f"{cell.policy}-{_digest(identity, cell, text, policy.model_dump_json())}",
+            id=next(filter(opened.find_run, ids), ids[0]),
             limits=meter,
             repeat=cell.repeat,
             labels={"policy": cell.policy, "task": cell.task},
@@ -96,29 +114,36 @@ def compare_completions(
         )
         with watching(lambda wave: None):
             completion.run()
-        return completion
+        return cell, completion
 
-    # Task by task, so that whatever is finished when a limit is reached is still paired.
-    cells = [_Cell(name, task, n) for task in texts for n in range(repeats) for name in chosen]
-    rows: dict[int, dict[str, Any]] = {}
+    rows: dict[tuple[int, int], dict[str, Any]] = {}
     episodes: dict[str, Completion] = {}
 
     def collect() -> CompletionResults:
         frame = pd.DataFrame([row for _, row in sorted(rows.copy().items())])
         return CompletionResults(frame, chosen, episodes, agents=_describe_agents(agents))
 
-    playing: Any = gather([partial(play, cell) for cell in cells], limit=concurrency)
-    with Gauge(len(cells), "episodes", show=progress, partial=collect) as gauge, closing(playing):
-        for index, completion, error in playing:
-            if error:
-                raise error
+    playing = room_by_room(
+        play, rooms=len(rooms), arms=len(names), meter=meter, concurrency=concurrency
+    )
+    bar = ProgressBar(len(rooms) * len(names), "episodes", show=progress, partial=collect)
+    with meter.running(), bar, closing(playing):
+        for room, arm, (cell, completion) in playing:
             episodes[completion.id] = completion
-            rows[index] = _measure(cells[index], completion, score)
-            gauge.advance(1, f"{cells[index].policy} on task {cells[index].task}")
+            rows[room, arm] = _measure(cell, completion, score) | {"question": questions[cell.task]}
+            bar.advance(1, f"Finished {cell.policy} on task {cell.task}")
     results = collect()
     if not results.complete:
         warnings.warn(results.notes[0], IncompleteWarning, stacklevel=2)
     return results
+
+
+def _spellings(policy: CompletionPolicy, name: str, store: Store) -> list[str]:
+    """The policy's JSON text, and those that it had in stored runs before it gained a field."""
+    stored = (run.setup["policy"] for run in store.runs("completion", prefix=f"{name}-"))
+    texts = dict.fromkeys(json.dumps(fields, separators=(",", ":")) for fields in stored)
+    same = (text for text in texts if CompletionPolicy.model_validate_json(text) == policy)
+    return list(dict.fromkeys([policy.model_dump_json(), *same]))
 
 
 def _measure(
@@ -133,11 +158,8 @@ def _measure(
             "Return a number or a bool. outcome.answer is None if nobody reported."
         )
     # A reply from the cache counts too, since this policy alone would have paid for it.
-    ((calls,),) = completion.store.query(
-        "SELECT count(DISTINCT request_key) FROM calls WHERE run = ? AND status != 'error'",
-        (completion.id,),
-    )
-    tokens, cost = completion.store.run(completion.id).usage() if calls else (None, None)
+    calls = CompletionTables(completion.store, completion.id).replies_used()
+    tokens, cost = completion.meter.usage(completion.id) if calls else (None, None)
     return {
         **vars(cell),
         "score": float(value),

@@ -49,8 +49,8 @@ def timeline(
 
 
 def timeline_size(completion: Completion) -> tuple[float, float]:
-    """A figure's size in inches that leaves each lane room."""
-    return 8.0, min(1.2 + 0.5 * len(completion.members), 12.0)
+    """A figure's size in inches that leaves each lane room, and fits a narrow page unshrunk."""
+    return 5.6, min(1.5 + 0.5 * len(completion.members), 12.0)
 
 
 class _Lanes:
@@ -115,10 +115,10 @@ class _Lanes:
             ax.axvline(wave + 0.5, color=GREY, alpha=0.2, linewidth=0.8, zorder=0)
         ax.set(xlim=(self._left, self._right), ylim=(len(seats) - 0.5, -0.5), xlabel="wave")
         ax.set_yticks(range(len(seats)), [figures.literal(seat[:24]) for seat in seats])
-        ax.xaxis.set_major_locator(MaxNLocator(20, integer=True, min_n_ticks=1))
+        ax.xaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
         keys = [_line(name, [], [], label=name) for name in _STYLES if name in self._drawn]
         if keys:
-            place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 5}
+            place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
             ax.legend(handles=keys, frameon=False, fontsize=9, **place)
 
     def _shows(self, name: str, start: float, end: float) -> bool:

@@ -1,7 +1,9 @@
 """What a completion, and what comes of one, shows at the end of a cell."""
 
+import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -20,6 +22,7 @@ from hivekit.views.workspace.approvals import ask_html
 
 WAVES_IN_SIGHT = 16
 _ROWS_SHOWN = 40
+_CALL_TONES: dict[str, html.Tone] = {"ran": "good", "failed": "bad", "denied": "bad"}
 _TONES: dict[str, html.Tone] = {
     "completed": "good",
     "open": "info",
@@ -45,7 +48,8 @@ def completion_html(completion: Completion) -> Markup:
 def standing_html(completion: Completion) -> Markup:
     """The task, the counts so far, how it ended and what to beware of."""
     outcome, report = completion.outcome, completion.report
-    waited = (completion.tool_calls()["status"] == "asked").any()
+    calls = completion.tool_calls()
+    waited = (calls["status"] == "asked").any()
     answered = completion.status == "parked" and waited and not completion.approvals.pending()
     counts = {
         "status": _status(completion.status),
@@ -54,12 +58,14 @@ def standing_html(completion: Completion) -> Markup:
         "hand-overs": int(completion.handovers()["to"].notna().sum()),
         "questions": len(completion.conversations()),
     }
+    latest = html.join(*map(tool_call_html, calls.tail(_ROWS_SHOWN).to_dict("records")))
     return html.join(
         html.text(html.shorten(completion.task, 400)),
         html.facts(counts),
         _ending(outcome) if outcome and not answered else None,
         html.note("The approvals are answered. Run it to go on.") if answered else None,
         html.findings(completion.lint()),
+        html.folded(f"Tool calls ({len(calls)})", latest) if len(calls) else None,
     )
 
 
@@ -89,6 +95,16 @@ def rows_html(completion: Completion, rows: Sequence[Row]) -> Markup:
         drawn += [messages_html([message], seats=completion.members, tags=tags)]
         drawn += notices[message.sequence]
     return html.join(*drawn) if drawn else html.block("hk-muted", "No rows.")
+
+
+def tool_call_html(call: Mapping[Any, Any]) -> Markup:
+    """A row of ``tool_calls()``: what was called, and what came of it."""
+    arguments = html.shorten(json.dumps(call["arguments"], ensure_ascii=False), 300)
+    status = html.badge(call["status"], _CALL_TONES.get(call["status"], "warn"))
+    asked = Markup("{} called <b>{}</b> {} {}").format(
+        call["seat"], call["tool"], arguments, status
+    )
+    return html.note(html.join(asked, html.text(html.shorten(call["result"], 600))), "plain")
 
 
 def outcome_html(outcome: Outcome) -> Markup:

@@ -1,5 +1,6 @@
 """The timeline of a completion: look into a wave, answer approvals, and play on."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -8,11 +9,11 @@ from markupsafe import Markup
 
 from hivekit.host.completion import Completion
 from hivekit.host.completion.position import FINAL
-from hivekit.host.tools.approvals import Approval
 from hivekit.views.common import controls, html
 from hivekit.views.common.transcript import content_html, message_html
 from hivekit.views.common.widget import View
-from hivekit.views.completion.static import rows_html, standing_html, timeline_html
+from hivekit.views.completion.static import rows_html, standing_html, timeline_html, tool_call_html
+from hivekit.views.tasks.pause import Pause
 from hivekit.views.workspace.approvals import ApprovalPanel
 
 _TURN_TONES: dict[str, html.Tone] = {"error": "bad", "parked": "warn"}
@@ -39,19 +40,25 @@ class CompletionTimeline(View):
             self.button("Step", lambda: self._play_on(completion.step)),
             self.button("Run", lambda: self._play_on(completion.run)),
         )
-        self._approvals = ApprovalPanel(self, self._answer)
+        self._stop = self.button("Stop", completion.events.cancel, tooltip="Stop after this wave")
+        self._player: threading.Thread | None = None
+        self._pause = Pause(self._switch, live=self._live)
+        self._approvals = ApprovalPanel(self, completion.approvals, lambda *_: self.refresh())
         self._pager = controls.Pager(self, self._redraw)
         self.lay_out(
+            # First, so that nothing which a click brings about can move them.
+            controls.row(*self._play, self._stop),
             self._standing,
             self._approvals,
             self._lanes,
-            controls.row(self._wave, self._seat, *self._play),
+            controls.row(self._wave, self._seat),
             controls.panes(controls.pane(self._turns), controls.pane(self._rows, self._pager)),
         )
         self._show_standing()
         self._show_wave(self._draw_wave())
         self.on_change(self._wave, self._redraw)
         self.on_change(self._seat, self._redraw)
+        self.follow(self._state, self.refresh)
 
     @property
     def wave(self) -> int:
@@ -64,32 +71,69 @@ class CompletionTimeline(View):
         return str(self._seat.value) or None
 
     def refresh(self) -> None:
-        """Catch up with what was played or answered elsewhere."""
-        self._show_standing()
+        """Catch up with what was played or answered elsewhere. An open notebook does so itself."""
+        with self._showing:
+            self._show_standing()
         self._redraw()
 
-    def _play_on(self, play: Callable[[], object]) -> None:
-        self.later(play, lambda _: self.refresh(), lane=None)
+    def wait(self) -> None:
+        """Block until what was started here has stopped, and is drawn."""
+        if player := self._player:
+            player.join()
+        super().wait()
 
-    def _answer(self, approval: Approval, allow: bool) -> None:
-        self._play_on(lambda: self.completion.approvals.answer(approval, allow))
+    def close(self) -> None:
+        self._pause.cancel()
+        if self._player:
+            self.completion.events.cancel()
+        super().close()
+
+    def _play_on(self, play: Callable[[], object]) -> None:
+        """Play on a thread of its own, so that the controls and approvals answer meanwhile."""
+
+        def work() -> None:
+            with self._catching(lambda: True):
+                play()
+            self._player = None
+            if not self._closed.is_set():
+                self.later(lambda: None, lambda _: self.refresh(), lane="end")
+
+        if self._player or self._pause.is_on:
+            return
+        self._player = threading.Thread(target=work, name="hivekit-timeline", daemon=True)
+        self._pause.begin()
+        (self._player.start if self._live else work)()
+
+    def _state(self) -> object:
+        return self.completion.revision, self.completion.approvals.pending()
+
+    def _switch(self) -> None:
+        completion, playing = self.completion, self._player is not None
+        is_over = completion.status in FINAL or not completion.seats
+        for button in self._play:
+            button.disabled = is_over or playing or self._pause.is_on
+        self._stop.disabled = not playing
 
     def _redraw(self) -> None:
         self.later(self._draw_wave, self._show_wave)
 
     def _show_standing(self) -> None:
         completion = self.completion
+        self._approvals.refresh()
         self._standing.value = standing_html(completion)
-        self._approvals.show(completion.approvals.pending())
-        for button in self._play:
-            button.disabled = completion.status in FINAL or not completion.seats
-        self._wave.max = self._wave.value = max(completion.report.waves, 1)
+        self._switch()
+        was_at_the_end = self._wave.value == self._wave.max
+        self._wave.max = max(completion.report.waves, 1)
+        if was_at_the_end:
+            self._wave.value = self._wave.max
 
     def _draw_wave(self) -> tuple[Markup, Markup, Markup]:
         completion, wave, seat = self.completion, self.wave, self.seat
-        turns, refusals = completion.turns(), completion.refusals()
+        turns, refusals, uses = completion.turns(), completion.refusals(), completion.tool_calls()
         shown = [
-            _turn_html(turn, refusals[refusals["turn"] == turn["turn"]].to_dict("records"))
+            _turn_html(
+                turn, *(f[f["turn"] == turn["turn"]].to_dict("records") for f in (refusals, uses))
+            )
             for turn in turns[turns["round"] == wave].to_dict("records")
             if seat in (None, turn["seat"])
         ]
@@ -108,7 +152,9 @@ class CompletionTimeline(View):
         self._lanes.value, self._turns.value, self._rows.value = drawn
 
 
-def _turn_html(turn: dict[Any, Any], refusals: list[dict[Any, Any]]) -> Markup:
+def _turn_html(
+    turn: dict[Any, Any], refusals: list[dict[Any, Any]], uses: list[dict[Any, Any]]
+) -> Markup:
     place = "on the desk" if turn["phase"] == "desk" else f"in thread {turn['thread']}"
     label = Markup("{} <b>{}</b> {} {}").format(
         html.muted(f"turn {turn['turn']}"),
@@ -120,6 +166,7 @@ def _turn_html(turn: dict[Any, Any], refusals: list[dict[Any, Any]]) -> Markup:
     stopped = isinstance(turn["error"], str)
     body = html.join(
         html.text(called),
+        *map(tool_call_html, uses),
         html.note(turn["error"], _TURN_TONES[turn["status"]]) if stopped else None,
         *(html.note(f"{r['tool']} refused: {r['reason']}", "bad") for r in refusals),
         html.folded("Prose, which nobody reads", content_html(turn["text"]))

@@ -8,7 +8,8 @@ import ipywidgets as widgets
 from IPython.display import display
 from markupsafe import Markup
 
-from hivekit.host.tasks.pickers import TICK_SECONDS, Cancelled, Picked, Picker, Question
+from hivekit.host.tasks.pickers import Picker
+from hivekit.host.tasks.questions import TICK_SECONDS, Cancelled, Picked, Question
 from hivekit.views.common import controls, html
 from hivekit.views.common.widget import View
 

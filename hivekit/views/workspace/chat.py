@@ -10,6 +10,7 @@ from hivekit.core.transcript import Conversation
 from hivekit.host.progress import watching
 from hivekit.host.tools.approvals import Approval
 from hivekit.host.workspace import Exchange, Workspace
+from hivekit.host.workspace.commands import describe
 from hivekit.host.workspace.lint import lint_team
 from hivekit.views.common import controls, html
 from hivekit.views.common.widget import View
@@ -46,7 +47,7 @@ class WorkspaceView(View):
         self._pager = controls.Pager(self, partial(self._draw, newest=False), size=_PAGE_ROWS)
         # Pages count back from the newest row, so that the first one is always full.
         self._pager.children[0].description, self._pager.children[1].description = "Newer", "Older"
-        self._approvals = ApprovalPanel(self, self._answer)
+        self._approvals = ApprovalPanel(self, workspace.approvals, self._answer)
 
         post = self.button("Post", self._post, button_style="primary")
         self.lay_out(
@@ -55,6 +56,7 @@ class WorkspaceView(View):
                 self._picker.thread,
                 self.button("Refresh", self.refresh),
                 self.button("Resume", self._resume, tooltip="Finish waiting and failed turns"),
+                self.button("Stop", workspace.events.cancel, tooltip="Start no further turn"),
             ),
             controls.panes(
                 controls.pane(
@@ -70,6 +72,7 @@ class WorkspaceView(View):
             self._footer,
         )
         self.refresh()
+        self.follow(lambda: (workspace.log.head(), workspace.approvals.pending()), self._catch_up)
 
     @property
     def conversation(self) -> Conversation:
@@ -81,9 +84,14 @@ class WorkspaceView(View):
         self._picker.refill()
         self._show_roster()
         self._draw(newest=True)
-        self._approvals.show(self._workspace.approvals.pending())
+        self._approvals.refresh()
         findings = html.findings(lint_team(self._workspace.team.now()))
         self._footer.value = html.join(findings, self._commands_html())
+
+    def _catch_up(self) -> None:
+        """Follow the newest rows, unless older ones are being read."""
+        self._draw(newest=self._pager.page == 0)
+        self._approvals.refresh()
 
     def _show_roster(self) -> None:
         active, chosen = [member.id for member in self._workspace.roster.active], self._to.value
@@ -101,15 +109,14 @@ class WorkspaceView(View):
             self._rows.value = rows_html(self._workspace, self.conversation, page_of)
 
     def _commands_html(self) -> object:
-        listed = [{"command": f"/{name}", "does": ""} for name in self._workspace.commands]
-        listed += [
-            {"command": each.usage, "does": each.description or each.label}
-            for each in self._workspace.events.commands()
-        ]
+        described = describe(self._workspace.commands, self._workspace.events)
+        listed = [{"command": usage, "does": does} for usage, does in described.items()]
         return html.folded(f"Commands ({len(listed)})", html.table(listed)) if listed else None
 
     def _post(self) -> None:
         text, where = self._message.value, self.conversation
+        if not text.strip():  # As after the first click of a double one.
+            return
         options: dict[str, Any] = {
             "by": self._by.value or None,
             "to": self._to.value or None,
@@ -132,7 +139,8 @@ class WorkspaceView(View):
         self._run(partial(self._workspace.answer, approval, allow))
 
     def _resume(self) -> None:
-        self._run(lambda: next(reversed(self._workspace.resume(retry_failed=True)), None))
+        if not self._asked:  # A second click would pay for each failed turn once more.
+            self._run(lambda: next(reversed(self._workspace.resume(retry_failed=True)), None))
 
     def _run(self, action: Callable[[], Exchange | None]) -> None:
         """Act off the kernel's thread, and draw each row as it arrives."""

@@ -117,6 +117,7 @@ class ProjectionViewer(View):
         )
         self.refresh()
         self.wait()
+        self.follow(workspace.log.head, self.refresh)
 
     @property
     def prompt(self) -> str | None:
@@ -126,8 +127,11 @@ class ProjectionViewer(View):
     def refresh(self) -> None:
         """Project both sides again."""
         workspace, where = self._workspace, self._picker.conversation
-        viewers, before = (self._left.value, self._right.value), self._through.value + 1
-        self._through.max = workspace.log.head()
+        slider, head = self._through, workspace.log.head()
+        was_at_the_end, slider.max = slider.value == slider.max, head
+        if was_at_the_end:
+            slider.value = head
+        viewers, before = (self._left.value, self._right.value), slider.value + 1
 
         def project() -> tuple[list[Projection], list[tuple[str, int]]]:
             sides = [

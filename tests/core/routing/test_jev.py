@@ -41,7 +41,10 @@ def test_one_request_asks_about_the_eligible_candidates():
 
     (sent,) = service.requests
     assert (sent.model, len(sent.questions)) == ("jev-latest", 2 + 4)
-    assert sent.state.keys() == {*r.RoutingRequest.model_fields, "routing_policy"} - {"policy"}
+    assert sent.state.keys() == {*r.RoutingRequest.model_fields, "routing_policy"} - {
+        "policy",
+        "thread_agent",
+    }
     assert [candidate["id"] for candidate in sent.state["candidates"]] == ["otto", "mira"]
     criteria = sent.questions["primary_responder"].criteria
     assert list(criteria) == ["otto", "mira", "none"]

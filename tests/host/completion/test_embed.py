@@ -98,9 +98,9 @@ def test_a_reply_that_records_nothing_gets_one_retry_that_must_speak():
     assert "read" not in [tool["function"]["name"] for tool in server.requests[1]["tools"]]
 
 
-def test_a_seat_that_awaits_an_answer_is_not_made_to_speak():
+def test_a_seat_that_awaits_an_answer_is_not_made_to_speak_and_waits_for_free():
     question = calls_tools(("ask", {"to": "bo", "message": "How many?"}))
-    with MockOpenAI(question, says("Asked."), says("Waiting."), DONE) as server:
+    with MockOpenAI(question, says("Asked."), DONE) as server:
         completion = hk.Completion("Count.", {"ada": model_on(server), "bo": finishes})
         assert completion.run().step == "completed"
     assert not any("tool_choice" in request for request in server.requests)

@@ -13,7 +13,9 @@ def test_a_turns_prompt_is_the_whole_text_and_its_messages_are_all_that_it_has_s
     last = turns[-1]
     assert (last.task, last.work) == ("Count.", "Weigh the jars.")
     assert last.prompt == completion.turns()["prompt"].iloc[-1]
-    assert last.prompt.startswith("From your earlier turns") and last.prompt.endswith(last.request)
+    assert last.prompt.startswith(
+        'The team\'s task: "Count."\n\nFrom your earlier turns'
+    ) and last.prompt.endswith(last.request)
     assert [row.sequence for row in last.messages] == [1, 2, 3]
     assert completion.turns_taken == 3
     assert "prompt" not in completion.turns(prompts=False)

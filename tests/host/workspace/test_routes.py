@@ -101,3 +101,14 @@ def test_a_path_is_posted_and_help_lists_the_commands():
     workspace = office()
     assert workspace.post("ops", "/tasks/1 is full, like /tmp").reply == "ok"
     assert "/task  List" in workspace.post("ops", "/help").output
+
+
+@pytest.mark.parametrize(("keep", "responder"), [(True, "otto"), (False, "cy")])
+def test_a_thread_may_stay_with_its_agent(keep, responder):
+    policy = {"routing": {"keep_threads": keep, "minimum_confidence": 0}}
+    workspace = office(router=Sure(), policy=policy)
+    workspace.post("lab", "Hello", to="mira")
+    root = workspace.post("lab", "@mira hello").messages[0].sequence
+    workspace.post("lab", "@otto and you?", thread=root)
+    assert workspace.post("lab", "0.55", thread=root).responder_id == responder
+    assert routes(workspace)[-1].redecide({}).responder_id == responder

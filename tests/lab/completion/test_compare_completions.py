@@ -125,3 +125,19 @@ def test_an_edited_hook_starts_afresh(tmp_path):
 def test_a_score_that_rests_on_a_crashed_seat_is_noted():
     results = compare_completions(["0", "no number"], SEATS, {"p": {}}, score=lifted_off)
     assert results.notes[0].startswith("In 1 of 2 scored episodes a seat raised")
+
+
+def test_no_change_to_the_study_renews_its_limit():
+    model = hk.ScriptedModel("Thinking it over.")
+    same = {"score": bool, "store": hk.Store(), "limits": hk.Limits(calls=4)}
+    for tasks, roles in ((["a", "b"], None), (["a", "b", "c"], None), (["a"], {"ada": "Counts"})):
+        with pytest.warns(IncompleteWarning):
+            compare_completions(tasks, {"ada": model}, {"p": {}}, roles=roles, **same)
+    assert len(model.requests) == 4
+
+
+@pytest.mark.filterwarnings("ignore::hivekit.host.events.HookWarning")
+def test_a_hook_that_fails_is_among_the_findings():
+    results = compare_completions(["1"], SEATS, {"p": {}}, score=bool, hooks=lambda event: 1 / 0)
+    assert results.to_frame()["findings"][0] == "hook_failed"
+    assert "ZeroDivisionError" in str(results.episode("p", 0).lint())
