@@ -4,6 +4,7 @@ The message and the agents reach the model as JSON, so no text in them can pose 
 """
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -39,6 +40,8 @@ _THREAD = (
     'The message continues a conversation with "current_agent". Choose that agent, unless the '
     "message clearly asks for what another agent handles. "
 )
+# Small models that are shown JSON reply in kind: {"agent_id": "cards"}.
+_ONE_FIELD = re.compile(r'(?:```\w*\s*)?\{\s*"\w+"\s*:\s*"([^"]*)"\s*\}(?:\s*```)?')
 _SHORTLIST = 'Reply with one JSON object, {"responder": id}, for the agent that fits best.'
 
 
@@ -56,7 +59,9 @@ class ChatSelector(Identified):
 
     def __call__(self, request: SelectionRequest) -> str:
         agents = [agent.model_dump(exclude_none=True) for agent in request.candidates]
-        return self.model(_prompt(_NAME_ONE, {"agents": agents}, request))
+        reply = self.model(_prompt(_NAME_ONE, {"agents": agents}, request))
+        wrapped = _ONE_FIELD.fullmatch(reply.strip())
+        return wrapped[1] if wrapped else reply
 
     def __repr__(self) -> str:
         return f"ChatSelector({self.model!r})"
