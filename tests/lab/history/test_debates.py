@@ -96,3 +96,22 @@ def test_one_text_under_several_labels_is_one_question():
     alone, twins = (table.assign(task=[*tasks]) for tasks in ("uvwxyz", "uuuvvv"))
     lows = [hk.read_history(each).accuracy(None)["low"].iloc[0] for each in (alone, twins)]
     assert lows[1] < lows[0] - 0.1
+
+
+def test_a_stored_debate_is_read_with_its_answers_its_costs_and_who_read_whom():
+    def member(first, then):
+        def reply(messages):
+            letter = first if len(messages) < 3 else then
+            return Reply(text=f"Answer: {letter}", input_tokens=9, output_tokens=1)
+
+        return hk.versioned(reply, version=1, name=first + then)
+
+    members = {"hub": member("B", "B"), "ana": member("A", "B"), "bo": member("C", "C")}
+    tasks = [{"question": "Which?", "options": ["oak", "elm", "ash"], "gold": "A"}]
+    rooms = hk.live_rooms(tasks, members, store=(store := hk.Store()), shuffle=False)
+    hk.compare(rooms, {"star": hk.arms.Debate(rounds=2, quorum=None, topology="star")})
+    history = hk.read_history(store)
+    assert rows(history.episodes("arm"), "kind", "arm", "correct") == [("debate", "star", False)]
+    assert rows(history.flips(), "seat", "against") == [("ana", 1)]
+    assert rows(history.losses(), "cause", "seat") == [("given up", "ana")]
+    assert history.by_round()["tokens"].tolist() == [30, 60]

@@ -142,6 +142,22 @@ def test_spans_that_opentelemetry_wrote(name):
     assert history.messages()["time"].is_monotonic_increasing
 
 
+def test_spans_of_one_conversation_join_and_a_repeated_word_is_kept():
+    def span(trace, *texts):
+        roles = ["user", "assistant"] * 2
+        said = [
+            {"role": role, "parts": [{"type": "text", "content": text}]}
+            for role, text in zip(roles, texts, strict=False)
+        ]
+        values = {"operation.name": "chat", "conversation.id": "c"}
+        values |= {"input.messages": said[:-1], "output.messages": said[-1:]}
+        attributes = {f"gen_ai.{name}": value for name, value in values.items()}
+        return {"context": {"trace_id": trace, "span_id": "s"}, "attributes": attributes}
+
+    history = hk.read_history([span("1", "Yes", "Sure?"), span("2", "Yes", "Sure?", "Yes", "Done")])
+    assert (len(history), *history.messages()["text"]) == (1, "Yes", "Sure?", "Yes", "Done")
+
+
 def test_spans_without_their_content_name_the_setting():
     span = {"traceId": "t", "spanId": "s"}
     span["attributes"] = [{"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}}]

@@ -1,7 +1,7 @@
 """OpenTelemetry's GenAI spans, as OTLP JSON or as the Python SDK prints them."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -125,7 +125,7 @@ class _Transcript:
 
     def __init__(self, conversation: ImportedRun) -> None:
         self.conversation = conversation
-        self._said: set[tuple[str, str]] = set()
+        self._said: Counter[tuple[str, str]] = Counter()
         self._tools: dict[str | None, str] = {}
         """The name of the tool that each call went to."""
         self._answered: set[str | None] = set()
@@ -135,15 +135,16 @@ class _Transcript:
         speaker = span.inherited("agent.name") or span.inherited("agent.id") or model or "assistant"
         rules = {"role": "system", "parts": span.messages("system_instructions")}
         sent = [rules, *span.messages("input.messages")]
+        repeats: Counter[tuple[str, str]] = Counter()
         for message in sent:
-            self._add_input(message, span)
+            self._add_input(message, span, repeats)
         prompt = "\n\n".join(filter(None, map(_text, sent))) or None
         # Further outputs are other choices for the same turn.
         replies = span.messages("output.messages")[:1]
         for reply in replies:
             calls = tool_calls(_parts(reply, "tool_call"))
             self._tools |= {call["id"]: call["name"] for call in calls}
-            self._said.add(("agent", text := _text(reply)))
+            self._said["agent", (text := _text(reply))] += 1
             details: Row = {"prompt": prompt, "tool_calls": calls, "time": span.end}
             self.conversation.say(speaker, "agent", text, **details)
         self.conversation.charge(
@@ -163,13 +164,15 @@ class _Transcript:
             tool = name or self._tools.get(id) or "tool"
             self.conversation.say(tool, "tool", result, tool_call_id=id, time=time)
 
-    def _add_input(self, message: Row, span: _Span) -> None:
+    def _add_input(self, message: Row, span: _Span, repeats: Counter[tuple[str, str]]) -> None:
         for part in _parts(message, "tool_call_response"):
             self.add_result(part.get("id"), None, part.get("response"), span.start)
         role, text = ROLES.get(message["role"], "agent"), _text(message)
+        repeats[role, text] += 1
         # One agent's reply reaches another as a user's message.
-        if text and self._said.isdisjoint([(role, text), ("agent", text)]):
-            self._said.add((role, text))
+        known = sum(self._said[each, text] for each in {role, "agent"})
+        if text and repeats[role, text] > known:
+            self._said[role, text] += 1
             speaker = message.get("name") or message["role"]
             self.conversation.say(speaker, role, text, is_turn=False, time=span.start)
 
@@ -180,6 +183,10 @@ def _parts(message: Row, kind: str) -> list[Row]:
 
 def _text(message: Row) -> str:
     return "\n".join(text_of(part.get("content")) for part in _parts(message, "text"))
+
+
+def _is_reply(span: _Span) -> bool:
+    return span.get("operation.name") == "invoke_agent" and bool(span.get("output.messages"))
 
 
 def _read(group: SpanGroup) -> ImportedRun:
@@ -193,7 +200,7 @@ def _read(group: SpanGroup) -> ImportedRun:
         operation = span.get("operation.name")
         if operation == "execute_tool" and (id := span.get("tool.call.id")):
             transcript.add_result(id, span.get("tool.name"), span.get("tool.call.result"), span.end)
-        elif operation in (*_MODEL_CALLS, "invoke_agent") and span.id not in around_calls:
+        elif span.id not in around_calls and (operation in _MODEL_CALLS or _is_reply(span)):
             transcript.add_call(span)
     if not conversation.messages and not conversation.problem:
         raise ValueError(_NO_CONTENT)
