@@ -95,6 +95,16 @@ def test_a_wrong_deliberation_opens_in_the_player_at_its_loss_under_no_made_up_i
     assert episode.id not in static_html(history)
 
 
+def test_a_workspace_opens_at_its_first_post_that_went_astray():
+    workspace = hk.Workspace(dict.fromkeys("ab", lambda turn: "ok"))
+    for number in range(8):
+        workspace.post("General", f"@a item {number}", labels={"truth": "ab"[number == 6]})
+    view = hk.view(hk.read_history(workspace.store))
+    assert "7 of 8 right" in page(view)
+    assert "item 6" in page(view).split("hk-message hk-marked")[1].split("hk-message")[0]
+    assert "Routes by policy" in static_html(view.history)
+
+
 def test_a_parked_completion_has_no_decision():
     def pay():
         """Pay."""

@@ -21,7 +21,8 @@ def history_html(history: History) -> Markup:
         "History",
         totals_html(history),
         notes_html(history),
-        _outcomes_html(history) if episodes["outcome"].notna().any() else None,
+        _outcomes_html(episodes[episodes["kind"] != "workspace"]),
+        _routes_html(history.frames["routes"]),
         html.heading("Episodes"),
         episodes_html(episodes.head(_EPISODES_SHOWN)),
         html.muted(f"The first {_EPISODES_SHOWN} of {len(episodes):,}.")
@@ -61,10 +62,24 @@ def notes_html(history: History) -> Markup:
     return html.join(*notes[:_NOTES_SHOWN], more)
 
 
-def _outcomes_html(history: History) -> Markup:
-    episodes = history.frames["episodes"].fillna({"policy": "none"})
-    counts = pd.crosstab(episodes["policy"], episodes["outcome"]).reset_index()
+def _outcomes_html(episodes: pd.DataFrame) -> Markup | None:
+    if episodes["outcome"].isna().all():
+        return None
+    counts = pd.crosstab(episodes["policy"].fillna("none"), episodes["outcome"]).reset_index()
     return html.join(html.heading("Outcomes by policy"), html.table(counts, limit=10))
+
+
+def _routes_html(routes: pd.DataFrame) -> Markup | None:
+    if routes.empty:
+        return None
+    counts = routes.groupby(routes["policy"].fillna("unknown")).agg(
+        posts=("sequence", "size"),
+        declined=("declined", "sum"),
+        outages=("outage", "count"),
+        scored=("correct", "count"),
+        right=("correct", "sum"),
+    )
+    return html.join(html.heading("Routes by policy"), html.table(counts.reset_index(), limit=10))
 
 
 def listing(history: History) -> pd.DataFrame:
@@ -76,12 +91,13 @@ def listing(history: History) -> pd.DataFrame:
     ids, final = episodes["episode"], episodes["decision"]
     if (episodes["score"].notna() & (episodes["kind"] != "episode")).any():
         final = ids.map(history.frames["finals"].set_index("episode")["final"]).fillna(final)
-    all_right = routes.dropna(subset="correct").groupby("episode")["correct"].all()
+    marks = routes.dropna(subset="correct").groupby("episode")["correct"]
+    tallies = marks.sum().astype(str) + " of " + marks.size().astype(str) + " right"
     named = enumerate(cells(episodes, "episode", "kind", "task"), 1)
     return episodes.assign(
         name=[_name(number, *about) for number, about in named],
-        final=final,
-        correct=episodes["correct"].fillna(ids.map(all_right).astype("boolean")),
+        final=final.astype(object).fillna(ids.map(tallies)),
+        correct=episodes["correct"].fillna(ids.map(marks.all()).astype("boolean")),
     )
 
 
