@@ -33,7 +33,7 @@ COPY_MESSAGES = """
 """
 COPY_TURNS = """
     INSERT INTO turns SELECT :id, number, round, seat, phase, visibility, reason, status, error,
-        sequence, seconds, NULL, text, NULL, '' FROM turns WHERE run = 'first'
+        sequence, seconds, detail, text, NULL, '' FROM turns WHERE run = 'first'
 """
 
 

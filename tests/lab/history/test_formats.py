@@ -23,6 +23,15 @@ CHAT = [
     {"role": "tool", "tool_call_id": "c1", "name": "add", "content": "5"},
     {"role": "assistant", "content": "The answer is 5."},
 ]
+SUMS = [
+    ("system", "system", "Be brief."),
+    ("user", "person", "Add 2 and 3."),
+    ("ana", "agent", ""),
+    ("add", "tool", "5"),
+    ("ana", "agent", "Answer: 5"),
+    ("bob", "agent", "Answer: 6"),
+]
+"""What fixtures/write.py has each library record."""
 
 
 def test_openai_messages_keep_their_order_and_tool_calls(tmp_path):
@@ -102,14 +111,7 @@ def test_autogens_events_are_no_turns():
 @pytest.mark.parametrize("form", ["to_dict", "model_dump", "dumpd"])
 def test_messages_that_langgraph_wrote(form):
     history = hk.read_history(FIXTURES / f"langgraph_{form}.json")
-    assert rows(history.messages(), "speaker", "role", "text") == [
-        ("system", "system", "Be brief."),
-        ("user", "person", "Add 2 and 3."),
-        ("ana", "agent", ""),
-        ("add", "tool", "5"),
-        ("ana", "agent", "Answer: 5"),
-        ("bob", "agent", "Answer: 6"),
-    ]
+    assert rows(history.messages(), "speaker", "role", "text") == SUMS
     (call,) = history.messages()["tool_calls"][2]
     assert (call["name"], json.loads(call["arguments"])) == ("add", {"a": 2, "b": 3})
     assert history.answers()["answer"].tolist() == ["5", "6"]
@@ -128,12 +130,7 @@ def test_langchains_own_objects_in_a_state_or_a_checkpoint():
 def test_spans_that_opentelemetry_wrote(name):
     history = hk.read_history(FIXTURES / name)
     assert rows(history.messages(), "speaker", "role", "text") == [
-        ("system", "system", "Be brief."),
-        ("user", "person", "Add 2 and 3."),
-        ("ana", "agent", ""),
-        ("add", "tool", "5"),
-        ("ana", "agent", "Answer: 5"),
-        ("bob", "agent", "Answer: 6"),
+        *SUMS,
         ("user", "person", "Hi."),
         ("mock", "agent", "Hello."),
     ]
