@@ -1,6 +1,5 @@
 """Seats: anything that takes a turn and gives text."""
 
-from hivekit.host.models.identity import fingerprint
 from hivekit.host.seats.asking import Answer, Seat, Seats, as_seat, ask_seat, check_seats
 from hivekit.host.seats.chat import ChatSeat
 from hivekit.host.seats.rules import RuleSeat
@@ -17,7 +16,3 @@ __all__ = [
     "ask_seat",
     "check_seats",
 ]
-
-
-def seats_fingerprint(seats: Seats) -> str:
-    return fingerprint(tuple(seats.values()))

@@ -109,6 +109,9 @@ class Hive(Arm, tag="Hive", positional=("policy",)):
         ending, choice, rounds, turns = decide_compiled(chunk, self._policy_for, self.participant)
         return Decisions.asking(chunk, choice, turns, rounds, outcome=_OUTCOME_OF_ENDING[ending])
 
+    def revision(self, rooms: Rooms) -> int:
+        return 1 if keeps_reference_rules(rooms) else 2  # In 2, a last turn's commit counts.
+
     def modelled(self, rooms: Rooms) -> str | None:
         if "new calls" in rooms.offers or keeps_reference_rules(rooms):
             return None

@@ -50,7 +50,7 @@ class _StoredHive:
         self._room = cast(Any, room)  # A LiveRoom, whose package imports the arms.
         self._meter, self._policy, self._switches = room.meter, policy, switches
         self._seats: dict[str, ChatSeat] = {name: self._room.seat(name) for name in room.members}
-        self._extract = getattr(room, "extract", None)
+        self._extract = self._room.extract
         self._prefix = f"{room.meter.account}/{room.id}/"
         self._cast = [(name, fingerprint(seat)) for name, seat in self._seats.items()]
 
