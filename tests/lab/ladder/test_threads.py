@@ -46,7 +46,7 @@ def test_the_agent_must_be_at_the_desk():
 
 
 def test_a_chat_model_is_told_who_has_the_thread():
-    with MockOpenAI(default=says("ana")) as server:
+    with MockOpenAI(default=says('{"agent_id": "ana"}')) as server:
         ladder = hk.Ladder(["ana", "bo"], router=hk.ChatModel("m", base_url=server.url))
         for agent in (None, "bo"):
             assert ladder.respond("ok", thread_agent=agent).responder_id == "ana"
