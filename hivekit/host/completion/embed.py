@@ -87,7 +87,7 @@ class ModelAgent(Identified):
                 ]
             elif may_insist and not tools.spoke:
                 may_insist, insisting = False, True
-                messages.append({"role": "assistant", "content": reply.text or "(nothing)"})
+                messages.append(reply.as_message() | {"content": reply.text or "(nothing)"})
                 messages.append({"role": "user", "content": _MUST_SPEAK})
             else:
                 break

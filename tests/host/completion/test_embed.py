@@ -1,12 +1,14 @@
 """Agents built on a model, through the real openai client and a loopback server."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import hivekit as hk
 from hivekit.core.completion import Stalled
 from hivekit.host.completion import EmbedRunner
+from hivekit.host.models import Reply, ToolCall
 from tests.host.completion.fixture import FullJournal, finishes, play
 from tests.support.mock_openai import MockOpenAI, calls_tools, fails, overflows, says
 
@@ -224,3 +226,43 @@ def test_a_call_that_is_written_as_text_counts_unless_it_is_only_mentioned(reply
     completion = hk.Completion("Count.", {"ada": hk.ScriptedModel(reply)})
     completion.run()
     assert completion.answer == ("12" if counts else None)
+
+
+def test_a_real_models_replies_bring_a_completion_to_its_end():
+    calls = json.loads(Path(__file__).with_name("real_exchange.json").read_text())["calls"]
+
+    def stock(item: str) -> int:
+        """How many of an item are in the storeroom."""
+        return {"jars": 37}[item]
+
+    with MockOpenAI(*(says(call["reply"]) for call in calls)) as server:
+        completion = hk.Completion(
+            "How many jars are in the storeroom?",
+            dict.fromkeys(("lead", "clerk"), model_on(server)),
+            roles={
+                "lead": "Reports the answer. Cannot see the stock.",
+                "clerk": "Looks up the stock.",
+            },
+            tools={"clerk": [hk.Tool(stock, effect="read_only")]},
+        )
+        completion.run()
+    assert completion.answer == "There are 37 jars in the storeroom."
+    assert list(completion.tool_calls()["result"]) == ["37"]
+    # Small changes of wording derail this model, so try any on a real one before recording it.
+    asked = [request["messages"][-1]["content"] for request in server.requests]
+    assert asked == [call["asked"] for call in calls]
+
+
+def test_a_tool_loop_sends_the_providers_own_fields_back():
+    signature = {"google": {"thought_signature": "abc"}}
+    read = ToolCall(id="1", name="read", arguments="{malformed", extra_content=signature)
+    done = ToolCall(id="2", name="complete_episode", arguments='{"message": "12"}')
+    model = hk.ScriptedModel(
+        [Reply(tool_calls=[read], reasoning_content="Hm."), Reply(tool_calls=[done])]
+    )
+    hk.Completion("Count.", {"ada": model}).run()
+    echoed = model.requests[1]["messages"][-2]
+    assert (echoed["reasoning_content"], echoed["tool_calls"][0]["extra_content"]) == (
+        "Hm.",
+        signature,
+    )
