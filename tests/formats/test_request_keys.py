@@ -66,6 +66,7 @@ def test_an_upgrade_keeps_every_row_and_gives_the_tables_of_a_new_store(tmp_path
     hk.Store(path).close(), hk.Store(tmp_path / "new.db").close()
     schema, after = contents(path)
     assert schema == contents(tmp_path / "new.db")[0]
+    before["tool_calls"] = before.pop("completion_tool_calls")
     for table, rows in before.items():
         assert [new[: len(old)] for old, new in zip(rows, after[table], strict=True)] == rows
 

@@ -18,6 +18,8 @@ _PURE_PACKAGES = frozenset(
     | {"functools", "hashlib", "heapq", "itertools", "json", "math", "operator", "random", "re"}
     | {"statistics", "string", "textwrap", "threading", "time", "typing", "unicodedata", "zlib"}
 )
+# The second sets up the private attributes of a user's policy.
+_PURE_MODULES = ("hivekit.core", "pydantic._internal._model_construction")
 
 
 @lru_cache(maxsize=1024)
@@ -32,4 +34,4 @@ def is_library(module: str | None) -> bool:
 def is_pure(module: str | None) -> bool:
     """Whether a module's answers rest on no file, setting or server."""
     name = module or ""
-    return name.partition(".")[0].lstrip("_") in _PURE_PACKAGES or name.startswith("hivekit.core")
+    return name.partition(".")[0].lstrip("_") in _PURE_PACKAGES or name.startswith(_PURE_MODULES)

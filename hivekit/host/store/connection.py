@@ -43,7 +43,6 @@ class Connection:
                 locks.close(None, path)
                 raise
             self.close = weakref.finalize(self, partial(locks.close, self.db, path))
-            self._inode = path.stat().st_ino
         self.db.create_function("full_text", 1, partial(full_text, self.db))
 
     def _open(
@@ -67,10 +66,14 @@ class Connection:
                 db.close()
                 return self._private_copy(path)
             if not readonly:
-                _choose_journal(db, path, synchronous, is_new=not version)
+                _choose_journal(db, path, is_new=not version)
+            has_log = db.execute("PRAGMA journal_mode").fetchall() == [("wal",)]
+            if not readonly:
+                db.execute(f"PRAGMA synchronous = {synchronous if has_log else 'full'}")
+                db.execute("PRAGMA wal_autocheckpoint = 0")
                 if version < SCHEMA_VERSION:
                     upgrade(db, path)
-            if db.execute("PRAGMA journal_mode").fetchall() == [("wal",)]:
+            if has_log:
                 locks.hold(path)
                 self.has_log = not readonly
         except BaseException:
@@ -108,11 +111,6 @@ class Connection:
         path = self._path
         return path is not None and self.is_copy and self._copied_at != files.change_mark(path)
 
-    def is_orphan(self) -> bool:
-        """Whether the file has been deleted or replaced since it was opened."""
-        path = self._path
-        return path is not None and not (path.exists() and path.stat().st_ino == self._inode)
-
     def checkpoint(self) -> bool:
         """Copy the log into the file. False if another connection held some of it back."""
         # FULL takes the write lock, so unlike an automatic checkpoint it cannot race with a writer.
@@ -133,7 +131,7 @@ def _connect(address: str) -> sqlite3.Connection:
     )
 
 
-def _choose_journal(db: sqlite3.Connection, path: Path, synchronous: str, *, is_new: bool) -> None:
+def _choose_journal(db: sqlite3.Connection, path: Path, *, is_new: bool) -> None:
     """A write-ahead log needs shared memory, which machines that share a disk do not have.
 
     A store without one keeps it so, since other machines may be using what to us is a local disk.
@@ -142,9 +140,6 @@ def _choose_journal(db: sqlite3.Connection, path: Path, synchronous: str, *, is_
         _set_journal(db, "DELETE")
     elif is_new:
         _set_journal(db, "WAL")
-    has_log = db.execute("PRAGMA journal_mode").fetchall() == [("wal",)]
-    db.execute(f"PRAGMA synchronous = {synchronous if has_log else 'full'}")
-    db.execute("PRAGMA wal_autocheckpoint = 0")
 
 
 def _set_journal(db: sqlite3.Connection, mode: str) -> None:

@@ -49,11 +49,13 @@ class Database:
         self._holder: int | None = None
         """The thread whose transaction is open."""
         self._has_finished_work = False
+        # A deleted store's side files would be taken for those of the new one at its path.
+        is_replaced = self.path and locks.is_replaced(self.path)
         with _registry_lock:
-            others = [other for other in _databases if self.path and other.path == self.path]
+            orphans = [old for old in _databases if old.path == self.path] if is_replaced else []
             _databases.add(self)
-        for other in others:
-            other._close_if_orphan()
+        for orphan in orphans:
+            orphan._close("was deleted or replaced while it was open")
         with self.lock:
             self._connect(create=create and not readonly)
 
@@ -92,11 +94,6 @@ class Database:
         if self._connection:
             self._connection.close()
         self._connection = None
-
-    def _close_if_orphan(self) -> None:
-        """A deleted store's side files would be taken for those of the new one at its path."""
-        if (connection := self._connection) and connection.is_orphan():
-            self._close("was deleted or replaced while it was open")
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """Write all or nothing. A transaction opened inside another on this thread joins it."""

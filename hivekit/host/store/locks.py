@@ -43,6 +43,14 @@ def hold(path: Path) -> None:
                 _lock(descriptor, start, length, is_database=not suffix)
 
 
+def is_replaced(path: Path) -> bool:
+    """Whether the file that we hold under this path has been deleted, or another put there."""
+    with guard:
+        if not (held := _descriptors.get(path)):
+            return False
+        return not (path.exists() and os.path.samestat(os.fstat(held[0]), path.stat()))
+
+
 def close(db: sqlite3.Connection | None, path: Path) -> None:
     """Close a counted connection. The last one lets go first, so that SQLite can tidy up."""
     with guard:

@@ -9,7 +9,7 @@ import pytest
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.models import as_model
-from hivekit.host.models.identity import CannotTell, versioned
+from hivekit.host.models.identity import CannotTell, identify, versioned
 from hivekit.host.spending import meter_for
 
 EDITED = {
@@ -118,6 +118,12 @@ def test_two_unchecked_functions_of_one_name_share_nothing_even_in_one_run(meter
     old, new = (cell(UNSEEN["object"].format(number=number))["model"] for number in (0, 1))
     with meter.running(), pytest.raises(CannotTell):
         ask(meter, old), ask(meter, new)
+
+
+def test_a_users_policy_is_plain_down_to_its_private_values():
+    source = "from hivekit.core.values import Policy\nclass P(Policy):\n _n: int = {}\np = P()"
+    old, same, new = (identify(cell(source.format(number))["p"]) for number in (1, 1, 2))
+    assert old == same != new and old.doubt is None
 
 
 def test_a_name_and_version_are_the_whole_identity(meter):
