@@ -11,15 +11,16 @@ from hivekit.core.errors import InputError
 from hivekit.core.settings import settings_of
 from hivekit.core.sizes import check_size
 from hivekit.core.values import Policy
+from hivekit.host.limits import Limits
 from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.custom import as_arm
-from hivekit.lab.compare import Arms, named_arms
+from hivekit.lab.compare import Arms, named_arms, run_study
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Engine
-from hivekit.lab.running.runner import Run, ready
+from hivekit.lab.running.runner import ready
 
 MAX_CELLS = 100_000
 
@@ -34,6 +35,7 @@ def sweep(
     engine: Engine = "auto",
     executor: Any = None,
     store: StoreLike = None,
+    limits: Limits | None = None,
     progress: bool = True,
 ) -> Results:
     """Decide the rooms once for each combination of the values in ``grid``.
@@ -44,8 +46,11 @@ def sweep(
 
     If it is interrupted, it warns and returns the cells that were finished. The other arguments
     are those of :func:`compare`.
+
+    >>> swept = hk.sweep(hk.simulate(500), hk.arms.Hive(), {"quorum.threshold": [2, 3, 4]})
+    >>> swept.summary(), swept.best()
     """
-    rooms, opened = ready(rooms, store)
+    rooms, opened = ready(rooms, store, limits)
     axes = _axes(grid)
     arm = as_arm(arm)
     cells = [
@@ -56,8 +61,16 @@ def sweep(
         cells.append(Cell.plan(name, baseline, rooms, engine))
     if len({cell.name for cell in cells}) < len(cells):
         raise InputError("Two cells would have one name. Give each value, and baseline, once.")
-    run = Run(rooms, cells, opened, axes)
-    return run.to_end(executor=executor, progress=progress, keep_if_interrupted=True)
+    return run_study(
+        rooms,
+        cells,
+        opened,
+        axes,
+        executor=executor,
+        progress=progress,
+        limits=limits,
+        keep_if_interrupted=True,
+    )
 
 
 def cell_name(settings: Mapping[str, Any]) -> str:

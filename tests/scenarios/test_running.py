@@ -198,7 +198,7 @@ def test_bare_papermill_saves_no_widget_of_a_view_or_a_progress_bar(tmp_path, mo
     monkeypatch.delenv("HIVEKIT_HEADLESS", raising=False)
     notebook = write_notebook(
         tmp_path / "bare.ipynb",
-        "import hivekit as hk; from hivekit.lab.running import gauge; gauge.QUIET_SECONDS = -1",
+        "import hivekit as hk; from hivekit.lab.running import progress as p; p.QUIET_SECONDS = -1",
         "hk.view(hk.sweep(hk.simulate(20), hk.arms.Vote(), {'noise': [50, 90]}))",
     )
     executed = tmp_path / "executed.ipynb"

@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from hivekit.core.values import Policy
+from hivekit.lab.arms import BestSolo
+from hivekit.lab.questions import Seen
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Finished
 from hivekit.lab.verdicts.caveats import Caveat, listed, seen_caveat
@@ -11,11 +14,21 @@ from hivekit.lab.verdicts.caveats import Caveat, listed, seen_caveat
 def caveats_of_run(rooms: Rooms, finished: Sequence[Finished]) -> Iterator[Caveat]:
     """What the rooms, arms and engines add to the caveats of the score table."""
     cells = [done.cell for done in finished]
+    modelled: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        if model := cell.arm.modelled(cell.rooms):
+            modelled[model].append(cell.name)
+    for model, names in modelled.items():
+        yield Caveat("model", f"For {listed(names)}: {model}", tuple(names))
     for text in _notes(rooms, finished, cells):
         yield Caveat("note", text)
 
 
 def _notes(rooms: Rooms, finished: Sequence[Finished], cells: Sequence[Cell]) -> Iterator[str]:
+    for done in finished:
+        yield from done.notes()
+    if ungraded := min((done.tally.outcomes["ungraded"] for done in finished), default=0):
+        yield f"{ungraded:,} rooms have no gold or verdict to score by, and are left out."
     yield from _other_rooms(rooms, cells)
     yield from rooms.notes
     for cell in cells:
@@ -31,11 +44,19 @@ def _notes(rooms: Rooms, finished: Sequence[Finished], cells: Sequence[Cell]) ->
 
 def seen_shares(cells: Sequence[Cell]) -> dict[str, float]:
     """The share of its rooms that each cell's arm was fitted or chosen on."""
-    shares: dict[tuple[str, int], float] = {}
-    for cell in cells:
-        if (key := (cell.arm.seen.keys, id(cell.rooms))) not in shares:
-            shares[key] = cell.arm.seen.share_of(cell.rooms)
-    return {cell.name: shares[cell.arm.seen.keys, id(cell.rooms)] for cell in cells}
+    # The cells of a sweep share one memory, which is slow to search.
+    keys = [(tuple(_memories(cell.arm)), id(cell.rooms)) for cell in cells]
+    alike = dict(zip(keys, cells, strict=True))
+    shares = {key: cell.arm.share_seen(cell.rooms) for key, cell in alike.items()}
+    return {cell.name: shares[key] for key, cell in zip(keys, cells, strict=True)}
+
+
+def _memories(policy: Policy) -> Iterator[Seen]:
+    for value in vars(policy).values():
+        if isinstance(value, Seen):
+            yield value
+        elif isinstance(value, Policy):
+            yield from _memories(value)
 
 
 def seen_notes(cells: Sequence[Cell]) -> Iterator[str]:
@@ -45,11 +66,33 @@ def seen_notes(cells: Sequence[Cell]) -> Iterator[str]:
     return (seen_caveat(share, arms).text for share, arms in names.items() if share)
 
 
+def how_it_decides(cell: Cell) -> str:
+    """What someone who is told to pick this arm must know, if its name does not say it."""
+    arm = cell.arm
+    if not isinstance(arm, BestSolo):
+        return arm.modelled(cell.rooms) or ""
+    subjects: dict[str, list[str]] = defaultdict(list)
+    for subject in cell.rooms.subjects:
+        if (member := arm.member_for(subject)) != arm.member_for():
+            subjects[member].append(subject)
+    if not subjects:
+        return f"It asks only {arm.member_for()}, who did best in training."
+    experts = "".join(f"{member} on {listed(theirs)}; " for member, theirs in subjects.items())
+    return (
+        "It asks only the member who did best on the question's subject in training: "
+        f"{experts}{arm.member_for()} on any other."
+    )
+
+
 def why_missing(done: Finished) -> str:
     """Why some of a cell's rooms have no score, and what to do."""
     reasons = []
     if done.tally.outcomes["pending"]:
         reasons.append("The run stopped before it got to them.")
+    if done.tally.outcomes["absent"]:
+        reasons.append("The record lacks an answer that the arm asks for: select other questions.")
+    if done.tally.outcomes["ungraded"]:
+        reasons.append("Some decisions have no gold or verdict to be scored by.")
     if done.tally.outcomes["error"]:
         reasons.append("Rooms that ended in an error are tried again in a rerun.")
         if done.tally.first_error:
@@ -70,13 +113,15 @@ def _other_rooms(rooms: Rooms, cells: Sequence[Cell]) -> Iterator[str]:
 
 def _stronger_member(rooms: Rooms, finished: Sequence[Finished]) -> Iterator[str]:
     """A policy should not look good only because the best single model was left out."""
-    rivals = [done.tally.right for done in finished if not done.cell.arm.ceiling]
-    if rooms.kind != "recorded" or not rivals:
+    rivals = [done.tally.total for done in finished if not done.cell.arm.ceiling]
+    if "record" not in rooms.offers or "ratings" in rooms.offers or not rivals:
         return
-    right = rooms.member_accuracy() * len(rooms)
-    if round(right.max()) > max(rivals):
+    if any(done.tally.scored_bits is not None for done in finished) or rooms.has_absences:
+        return
+    accuracy = rooms.member_accuracy()
+    if accuracy.max() * len(rooms) > max(rivals) + 1e-6:
         yield (
-            f"In hindsight, {right.idxmax()} alone is right in {right.max() / len(rooms):.1%} of "
+            f"In hindsight, {accuracy.idxmax()} alone is right in {accuracy.max():.1%} of "
             "these rooms, for one call. That beats every arm here: compare with BestSolo."
         )
 

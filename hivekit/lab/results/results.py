@@ -12,25 +12,29 @@ import pandas as pd
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab import statistics
-from hivekit.lab.arms import BestSolo, Hive, Mean, Solo, Vote
-from hivekit.lab.arms.base import OUTCOMES, Arm
-from hivekit.lab.results.measures import ERROR_RATE, measure_table
-from hivekit.lab.results.notes import caveats_of_run, seen_shares, why_missing
+from hivekit.lab.arms import BestSolo, Mean, Solo, Vote
+from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm
+from hivekit.lab.results.measures import (
+    ERROR_RATE,
+    Counted,
+    accuracy_table,
+    graded_rooms,
+    measure_table,
+)
+from hivekit.lab.results.notes import caveats_of_run, how_it_decides
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.rooms.chunk import Floats
 from hivekit.lab.running.cells import Finished
-from hivekit.lab.running.rows import UNSCORED
 from hivekit.lab.statistics import Estimate
-from hivekit.lab.verdicts import Caveat, Entry, NoVerdict, ScoreTable, advice
-from hivekit.lab.verdicts.table import SPENDS, Picked
+from hivekit.lab.verdicts import Caveat, NoVerdict, ScoreTable, advice
+from hivekit.lab.verdicts.table import Picked
 
 
 class Results:
     """What :func:`hivekit.compare` and :func:`hivekit.sweep` return.
 
-    Accuracy is over all rooms, so no decision counts as wrong. Only a room that ended in an
-    ``error``, or is still ``pending``, is left out, and those are counted apart. Nothing is picked
-    or advised that such rooms could overturn.
+    Accuracy is over all rooms, so no decision counts as wrong. Rooms with no score, as after an
+    ``error``, are left out and counted apart. Nothing is picked that they could overturn.
 
     >>> results = hk.compare(hk.simulate(500), [hk.arms.Vote(), hk.arms.Mean()])
     >>> results.summary(), results.versus("Vote"), results.advice()
@@ -106,8 +110,8 @@ class Results:
     def summary(self, *, confidence: float = 0.95) -> pd.DataFrame:
         """A row for each arm: accuracy with its interval, share decided, mean calls and rounds.
 
-        A sweep's settings come first. ``cost``, ``tokens``, ``errors`` and ``pending`` follow where
-        they apply. If an arm abstained, ``error_rate`` is the share wrong among the rooms decided,
+        A sweep's settings come first. ``cost``, ``tokens``, and counts of rooms with no score follow
+        where they apply. If an arm abstained, ``error_rate`` is the share wrong among the rooms decided,
         from ``error_low`` to ``error_high``.
         """
         return self._summary.copy() if confidence == 0.95 else self._summarised(confidence)
@@ -122,7 +126,13 @@ class Results:
             return {name for name, arm in self.arms.items() if isinstance(arm, kinds)}
 
         simple = of_kind(Vote, Mean, Solo, BestSolo)
-        return advice(self._table, votes=of_kind(Vote), simple=simple, deliberating=of_kind(Hive))
+        return advice(
+            self._table,
+            votes=of_kind(Vote),
+            simple=simple,
+            deliberating={name for name, arm in self.arms.items() if arm.keeps_record},
+            about=lambda name: how_it_decides(self._find(name).cell),
+        )
 
     def outcomes(self) -> pd.DataFrame:
         """How many of each arm's rooms were ``right`` or ``wrong``, or ended with no decision."""
@@ -135,8 +145,8 @@ class Results:
         return frame[[name for name in frame if name not in OUTCOMES or frame[name].any()]]
 
     def correct(self, arm: str) -> Floats:
-        """For each room: 1 if the arm was right, 0 if not, NaN for an error or a pending room."""
-        return self._find(arm).tally.correct()
+        """For each room, its score: 1 if the arm was right, 0 if not, and NaN if it has none."""
+        return self._find(arm).tally.scores()
 
     def score_table(self, metric: str = "accuracy") -> ScoreTable:
         """Every arm's scores by room, which all the conclusions here are drawn from."""
@@ -155,7 +165,7 @@ class Results:
             raise InputError(f"These results have no metric {metric!r}. {suggest(metric, known)}")
         if metric == "accuracy":
             return self.accuracy(arm, confidence=confidence)
-        table = measure_table(self._table, self._find(arm), metric)
+        table = measure_table(self._table, self._find(arm), self._counted, metric)
         found = table.score(arm, confidence=confidence)
         if not table.entry(arm).seen:
             return found
@@ -257,7 +267,7 @@ class Results:
         """A row for each arm and room, or for one arm's rooms.
 
         The columns are arm, room, decision, truth, correct, outcome, calls and rounds, then cost,
-        tokens, question, subject and the swept settings where they apply. A large run keeps no
+        a graded score, tokens, question, subject and the swept settings where they apply. A large run keeps no
         rows, and decides the rooms again to give them.
         """
         frames = [self._frame(name) for name in (self._finished if arm is None else [arm])]
@@ -267,28 +277,24 @@ class Results:
 
     def episode(self, arm: str, room: Any) -> Any:
         """How one arm decided the room with this id: an ``Episode``, or else a ``Poll``."""
-        cell = self._find(arm).cell
-        return cell.arm.explain(cell.seat(cell.rooms.room(cell.rooms.position(room))))
+        return self._find(arm).explain(room)
 
     @property
     def _index(self) -> "pd.Index[str]":
         return pd.Index(list(self._finished), name="arm")
 
     @cached_property
+    def _counted(self) -> Counted:
+        ungraded = any(done.tally.outcomes["ungraded"] for done in self._finished.values())
+        return graded_rooms(self.rooms) if ungraded else slice(None)
+
+    @cached_property
+    def _is_graded(self) -> bool:
+        return not all(done.tally.is_binary for done in self._finished.values())
+
+    @cached_property
     def _table(self) -> ScoreTable:
-        seen = seen_shares([done.cell for done in self._finished.values()])
-        entries = {
-            name: Entry(
-                done.tally.correct,
-                {key: mean for key, mean in done.tally.means.items() if key in SPENDS},
-                seen[name],
-                done.cell.arm.ceiling,
-                bool(done.cell.settings),
-                why_missing(done),
-            )
-            for name, done in self._finished.items()
-        }
-        return ScoreTable(entries, self.rooms.clusters, ids=self.rooms.ids)
+        return accuracy_table(self.rooms, list(self._finished.values()), self._counted)
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -305,10 +311,9 @@ class Results:
             frame[[ERROR_RATE, "error_low", "error_high"]] = [
                 (rate.value, rate.low, rate.high) for rate in rates
             ]
-        for column, outcome in zip(("errors", "pending"), UNSCORED, strict=True):
-            counts = [done.tally.outcomes[outcome] for done in self._finished.values()]
-            if any(counts):
-                frame[column] = counts
+        for outcome in UNSCORED:
+            if any(counts := [tally.outcomes[outcome] for tally in tallies]):
+                frame["errors" if outcome == "error" else outcome] = counts
         settings = {_apart(axis, frame.columns): self._values_of(axis) for axis in self.axes}
         return frame.assign(**settings)[[*settings, *frame.columns]]
 
@@ -334,9 +339,10 @@ class Results:
         columns: dict[str, Any] = {
             "arm": name,
             "room": self.rooms.ids,
-            "decision": rows.named(rows.decision),
-            "truth": rows.named(rows.truth),
+            "decision": pd.Series(rows.named(rows.decision), dtype=object),
+            "truth": pd.Series(rows.named(rows.truth), dtype=object),
             "correct": rows.correct,
+            "score": rows.score if self._is_graded else None,
             "outcome": np.array(OUTCOMES, dtype=object)[rows.outcome],
             "calls": rows.calls.astype(np.int64),
             "rounds": rows.rounds.astype(np.int64),

@@ -3,20 +3,23 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from hivekit.core.errors import InputError
+from hivekit.core.values import Policy
 from hivekit.host.limits import LimitReached
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.fittable import Fittable, SharedFits
-from hivekit.lab.arms.seen import Seen
+from hivekit.lab.questions import Seen
 from hivekit.lab.results import Results
-from hivekit.lab.rooms import Rooms, draws
+from hivekit.lab.results.measures import graded_rooms
+from hivekit.lab.rooms import Rooms
 from hivekit.lab.rooms.chunk import Floats, Ints
 from hivekit.lab.verdicts import ScoreTable
-from hivekit.lab.verdicts.table import SPENDS
+
+Part = TypeVar("Part", bound=Policy)
 
 FOLDS = 5
 HOPELESS = -1e9
@@ -34,11 +37,19 @@ class Score:
     """The least and most that its accuracy could be, once any missing rooms are scored."""
 
 
+def having_seen_nothing(policy: Part) -> Part:
+    """An arm with no memory of rooms, nor any in its parts, for a caller who says what was seen."""
+    blank = {name: Seen() for name, value in policy if isinstance(value, Seen)}
+    parts = {name: having_seen_nothing(part) for name, part in policy if hasattr(part, "seen")}
+    return policy.model_copy(update=blank | parts)
+
+
 class Scorer:
     """A fittable arm is scored fold by fold, each time fitted on the other folds."""
 
     def __init__(self, rooms: Rooms, compare: Callable[[Rooms, Mapping[str, Arm]], Results]):
-        self.clusters = rooms.clusters
+        self._graded = graded_rooms(rooms)
+        self.clusters = None if rooms.clusters is None else rooms.clusters[self._graded]
         self._rooms, self._compare = rooms, compare
         self._folds: list[tuple[Ints, SharedFits, Rooms]] = []
 
@@ -52,15 +63,17 @@ class Scorer:
         sums = []
         for positions, fits, test in folds:
             # The hold-out warns of what an arm had seen before. Once is enough.
-            named = {str(at): fits.fitted(arm).replace(seen=Seen()) for at, arm in enumerate(arms)}
+            named = {str(at): having_seen_nothing(fits.fitted(arm)) for at, arm in enumerate(arms)}
             results = self._compare(test, named)
             if not results.complete:
                 raise LimitReached(results.notes[0])
             correct[:, positions] = [results.correct(name) for name in named]
-            sums.append(results.summary().filter(SPENDS) * len(test))
+            sums.append(results.score_table().spends * len(test))
         means = pd.concat(sums).groupby(level=0, sort=False).sum(min_count=len(folds))
         means /= len(self._rooms)
-        return [self._score(correct[at], dict(means.iloc[at])) for at in range(len(arms))]
+        return [
+            self._score(correct[at, self._graded], dict(means.iloc[at])) for at in range(len(arms))
+        ]
 
     def _score(self, correct: Floats, means: dict[str, float]) -> Score:
         table = ScoreTable({"trial": correct}, self.clusters)
@@ -71,10 +84,7 @@ class Scorer:
 
     def _dealt(self) -> list[tuple[Ints, SharedFits, Rooms]]:
         if not self._folds:
-            keys = draws.salted(draws.name_keys(self._rooms.questions), "fold")
-            fold_of = np.unique(keys, return_inverse=True)[1] % FOLDS
-            if not fold_of.any():
-                raise InputError("One question is too few to fit on and to score. Use more rooms.")
+            fold_of = self._rooms.fold_numbers(FOLDS)
             for fold in np.unique(fold_of):
                 inside, outside = np.flatnonzero(fold_of == fold), np.flatnonzero(fold_of != fold)
                 fits = SharedFits(self._rooms.take(outside))

@@ -25,7 +25,7 @@ from hivekit.lab.compare import Arms, compare, named_arms
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Engine
-from hivekit.lab.running.gauge import Gauge
+from hivekit.lab.running.progress import ProgressBar
 from hivekit.lab.running.runner import ready
 from hivekit.lab.sweep import cell_name
 from hivekit.lab.tuning.scoring import HOPELESS, Goal, Score, Scorer
@@ -99,17 +99,17 @@ def tune(
 
     call = (id(given_rooms), arm, target, max_calls, tolerance, cost, test, seed)
     search = _Search(arm, repr(call), cost or "calls")
-    gauge = Gauge(proposer.total, "trials", show=progress, partial=search.progress)
+    bar = ProgressBar(proposer.total, "trials", show=progress, partial=search.progress)
     outside = copy_context()
 
     def run_quietly(some: Rooms, arms: Mapping[str, Arm]) -> Results:
         # The watcher hears of trials, not rooms, but can still stop the work between chunks.
-        with watching(lambda _: outside.run(gauge.advance, 0, "Searching")):
+        with watching(lambda _: outside.run(bar.advance, 0, "Searching")):
             return run(some, arms)
 
     rival, stopped = None, None
     try:
-        with gauge:
+        with bar:
             scorer = Scorer(train, run_quietly)
             to_match = None if target is None else scorer.score([target])[0]
             if cost is None and to_match and to_match.figures.get("cost", 0) > 0:
@@ -120,7 +120,7 @@ def tune(
             for start in range(0, proposer.total, BATCH):
                 batch = proposer.ask(min(BATCH, proposer.total - start))
                 proposer.tell(search.attempt(batch, scorer, goal))
-                gauge.advance(len(batch), "Searching")
+                bar.advance(len(batch), "Searching")
         search.check_winner(max_calls)
         best = finalised(search.winner.arm, train)
         if target is not None:

@@ -1,7 +1,7 @@
 """What a table of scores comes to, in sentences: what to pick, by how much, and at what cost."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from hivekit.lab.statistics import SCORES, Estimate
 from hivekit.lab.verdicts.table import ScoreTable
@@ -15,11 +15,13 @@ def advice(
     votes: Collection[str] = (),
     simple: Collection[str] = (),
     deliberating: Collection[str] = (),
+    about: Callable[[str], str] = lambda arm: "",
 ) -> list[str]:
     """The cheapest arm that is within a point of the best and not shown worse, and its rivals.
 
     Those are the strongest of the ``votes``, of the ``simple`` baselines and of the arms that are
-    ``deliberating``. There is no pick if missing or seen rooms could overturn it.
+    ``deliberating``. There is no pick if missing or seen rooms could overturn it. ``about`` gives
+    what else to say of the pick.
     """
     ranked = table.ranked(table.contenders)
     if not ranked:
@@ -43,6 +45,7 @@ def advice(
     lines = [f"Pick {pick!r}, the {why}: {_figures(table, pick)}."]
     if pick != leader and not _gain(table, pick, leader).low >= -tolerance:
         lines[0] += f" These {table.unit} are too few to confirm that it is so close."
+    lines[0] = f"{lines[0]} {about(pick)}".rstrip()
     vote, plain, talker = (
         next((arm for arm in ranked if arm in kind), None) for kind in (votes, simple, deliberating)
     )

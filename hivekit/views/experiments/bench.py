@@ -6,13 +6,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from hivekit.lab import statistics
 from hivekit.lab.arms import Arm, baselines
 from hivekit.lab.arms.fittable import SharedFits
-from hivekit.lab.arms.seen import Seen
 from hivekit.lab.compare import compare
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.statistics import Estimate
+from hivekit.lab.tuning.scoring import having_seen_nothing
+from hivekit.lab.verdicts import ScoreTable
 
 CURRENT = "current"
 
@@ -25,7 +26,7 @@ class Trial:
     results: Results
     rival: str
     """The strongest baseline."""
-    gain: statistics.Estimate
+    gain: Estimate
 
 
 class Bench:
@@ -33,19 +34,19 @@ class Bench:
 
     def __init__(self, rooms: Rooms, extra: Mapping[str, Arm], test: float, seed: int) -> None:
         self.train, self.test = rooms.split(test, seed)
-        self._extra = extra
+        self.extra = extra
         self.fitted = SharedFits(self.train).fitted
 
     @cached_property
     def baselines(self) -> Results:
-        return self.on(self.train, {**baselines(self.train), **self._extra})
+        return self.on(self.train, {**baselines(self.train), **self.extra})
 
     def attempt(self, arm: Arm) -> Trial:
         results = self.on(self.train, {CURRENT: arm})
-        rival = self.baselines.best_name()
-        gain = statistics.paired_difference(
-            results.correct(CURRENT), self.baselines.correct(rival), self.train.clusters
-        )
+        own, rivals = results.score_table(), self.baselines.score_table()
+        rival = rivals.ranked(rivals.contenders)[0]
+        pair = ScoreTable({CURRENT: own.entry(CURRENT), rival: rivals.entry(rival)}, own.questions)
+        gain = pair.difference(CURRENT, rival)
         return Trial(results.arms[CURRENT], results, rival, gain)
 
     def table(self, trial: Trial, pins: Mapping[str, Trial]) -> pd.DataFrame:
@@ -62,7 +63,5 @@ class Bench:
     def on(self, rooms: Rooms, arms: Mapping[str, Arm]) -> Results:
         """Some arms on the training rooms, or on a few of them."""
         # The view itself says that these are training rooms, so no warning is wanted.
-        ready = {
-            name: self.fitted(arm).model_copy(update={"seen": Seen()}) for name, arm in arms.items()
-        }
+        ready = {name: having_seen_nothing(self.fitted(arm)) for name, arm in arms.items()}
         return compare(rooms, ready, progress=False)

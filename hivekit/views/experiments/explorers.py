@@ -1,11 +1,14 @@
 """Reading a sweep or a search, and picking a point of it."""
 
+import math
 from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
 from markupsafe import Markup
+from matplotlib import colormaps
+from matplotlib.colors import Normalize, to_hex
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms import Arm
@@ -13,15 +16,17 @@ from hivekit.lab.results import Results
 from hivekit.lab.results.results import pareto
 from hivekit.lab.sweep import cell_name, is_of_rooms
 from hivekit.lab.tuning import Tuned
-from hivekit.views.common import controls, html
+from hivekit.views.common import controls, html, palette
 from hivekit.views.common.figures import picture
-from hivekit.views.common.widget import View
+from hivekit.views.common.widget import View, discard
 from hivekit.views.experiments import plots
-from hivekit.views.experiments.code import as_code
+from hivekit.views.experiments.code import as_code, is_fitted, variable_of
 from hivekit.views.experiments.static import notes_html, summary_html
 
 _MOST_POINTS = 300
-_METRICS = ("accuracy", "calls", "rounds", "decided", "cost", "tokens")
+_POINTS_IN_SIGHT = 5
+_MOST_COLUMNS = 12
+_METRICS = ("accuracy", "calls", "rounds", "decided", "error_rate", "cost", "tokens")
 
 
 class _Explorer(View):
@@ -44,11 +49,17 @@ class _Explorer(View):
         ahead = [] if first is None else [first]
         listed = list(dict.fromkeys([*ahead, *edge[::-1], *ranked.index]))[:_MOST_POINTS]
         labels = [self._describe(key) + " (frontier)" * (key in edge) for key in listed]
-        self._pick = controls.dropdown("Point", list(zip(labels, listed, strict=True)))
-        self._figures = widgets.HTML()
+        self._pick = widgets.Select(
+            description="Point",
+            options=list(zip(labels, listed, strict=True)),
+            rows=min(len(listed), _POINTS_IN_SIGHT),
+            style=controls.WHOLE_LABEL,
+            layout={"width": "auto"},
+        )
+        self._board, self._figures = widgets.VBox(), widgets.HTML()
         for control in (self._pick, *menus):
             self.on_change(control, self._refresh)
-        self.lay_out(controls.row(self._pick, *menus), self._figures)
+        self.lay_out(self._pick, controls.row(*menus), self._board, self._figures)
         self._refresh()
 
     @property
@@ -74,7 +85,7 @@ class _Explorer(View):
     @property
     def code(self) -> str:
         """The Python that builds :attr:`arm`."""
-        return as_code(self.arm)
+        return self._code(self.picked)
 
     def _describe(self, key: Any) -> str:
         row = self._points.loc[key]
@@ -84,12 +95,15 @@ class _Explorer(View):
         key = self.picked
 
         def draw() -> Markup:
-            return html.join(self._draw(key), html.code(as_code(self._arm(key))))
+            return html.join(self._draw(key), html.code(self._code(key)))
 
         if key is not None:
             self.later(draw, lambda drawn: setattr(self._figures, "value", drawn))
 
     def _arm(self, key: Any) -> Arm:
+        raise NotImplementedError
+
+    def _code(self, key: Any) -> str:
         raise NotImplementedError
 
     def _settings(self, key: Any) -> str:
@@ -112,7 +126,71 @@ class SweepExplorer(_Explorer):
         self._up.observe(partial(_swap_if_taken, self._across), names="value")
         subtitle = f"{len(results.swept)} settings on {len(results.rooms):,} {results.kind} rooms"
         points = summary.filter(list(results.swept), axis="index").dropna(subset=["accuracy"])
-        super().__init__(results, "Sweep", subtitle, points, *menus, self._metric)
+        self.squares: dict[tuple[int, int], widgets.Button] = {}
+        """The heat map's buttons, by row and column. A large sweep is a picture instead."""
+        self._laid_out: tuple[str, str | None] | None = None
+        self._cost = plots.price_of(points)
+        super().__init__(results, "Sweep", subtitle, points, *menus, self._metric, cost=self._cost)
+
+    def close(self) -> None:
+        super().close()
+        vars(self).pop("_results", None)
+
+    def _refresh(self) -> None:
+        x, y, results = self._across.value, self._up.value, self._results
+        y = None if x == y else y
+        if (x, y) != self._laid_out:
+            self._lay_out_squares(x, y)
+        if self.squares:
+            self._colour_squares(plots.squares(results, x, y, self.picked))
+        super()._refresh()
+
+    def _lay_out_squares(self, x: str, y: str | None) -> None:
+        outgoing, self._laid_out, self.squares = self._board.children, (x, y), {}
+        columns, rows = self._results.axes[x], self._results.axes[y] if y else [None]
+        self._board.children = ()
+        discard(*outgoing)
+        if len(columns) > _MOST_COLUMNS or len(columns) * len(rows) > plots.MOST_LABELLED_SQUARES:
+            return
+        grid = []
+        for row in reversed(range(len(rows))):
+            grid.append(_axis_label({y: rows[row]} if y else {}))
+            for column in range(len(columns)):
+                self.squares[row, column] = self.button("", partial(self._pick_square, row, column))
+                grid.append(self.squares[row, column])
+        grid += [widgets.HTML(html.muted(x)), *(_axis_label({"": value}) for value in columns)]
+        template = f"max-content repeat({len(columns)}, minmax(0, 76px))"
+        hidden = ", ".join(axis for axis in self._results.axes if axis not in (x, y))
+        others = f" All but the outlined one are at their most accurate {hidden}." * bool(hidden)
+        self._board.children = (
+            widgets.GridBox(grid, layout={"grid_template_columns": template}),
+            widgets.HTML(html.muted(f"Click a square to pick it.{others}")),
+        )
+
+    def _colour_squares(self, shown: dict[tuple[int, int], str]) -> None:
+        self._shown, metric = shown, self._metric.value
+        values = self._results.summary()[metric][list(shown.values())]
+        scale = Normalize(values.min(), values.max())
+        for square, button in self.squares.items():
+            name = shown.get(square, "")
+            value = values.get(name, math.nan)
+            shade = 0.0 if math.isnan(value) else float(scale(value))
+            button.description, button.tooltip = plots.square_label(value, metric), name
+            button.disabled = name not in self._points.index
+            button.style.button_color = to_hex(colormaps["viridis"](shade))
+            button.style.text_color = "white" if shade < 0.55 else "black"
+            button.layout.border = f"3px solid {palette.RED}" if name == self.picked else "0"
+            button.layout.padding = "0"
+
+    def _pick_square(self, row: int, column: int) -> None:
+        self.picked = self._shown[row, column]
+
+    def _code(self, key: Any) -> str:
+        arm = self._results.arms[key]
+        if not is_fitted(arm):
+            return as_code(arm)
+        swept = variable_of({"{}": self._results, "{}.subject": self}) or "swept"
+        return f"{swept}.arms[{key!r}]"
 
     def _arm(self, key: Any) -> Arm:
         return self._results.arms[key].having_seen(self._results.rooms)
@@ -129,19 +207,11 @@ class SweepExplorer(_Explorer):
             for name, value in results.swept[key].items()
             if is_of_rooms(name, results.arms[key], results.rooms)
         }
+        heat = partial(plots.heatmap, results, x, y, metric=metric, marked=key)
+        frontier = partial(plots.tradeoff, results, cost=self._cost, marked=[key])
         return html.join(
-            html.columns(
-                picture(
-                    lambda ax: plots.heatmap(results, x, y, metric=metric, marked=key, ax=ax),
-                    f"{metric} by {x} and {y}",
-                    (5, 3.3),
-                ),
-                picture(
-                    lambda ax: plots.tradeoff(results, marked=[key], ax=ax),
-                    "Accuracy against calls",
-                    (5.2, 3.3),
-                ),
-            ),
+            None if self.squares else picture(lambda ax: heat(ax=ax), f"{metric} by {x} and {y}"),
+            picture(lambda ax: frontier(ax=ax), f"Accuracy against {self._cost}", (6.4, 3)),
             summary_html(results.summary().drop(index=others), marked=[key]),
             notes_html(results.notes),
             html.heading("The picked arm"),
@@ -149,6 +219,11 @@ class SweepExplorer(_Explorer):
             if of_rooms
             else None,
         )
+
+
+def _axis_label(setting: dict[str, Any]) -> widgets.HTML:
+    text = html.shorten(cell_name(setting).removeprefix("="), 32)
+    return widgets.HTML(Markup('<div style="text-align:center;padding:5px">{}</div>').format(text))
 
 
 def _swap_if_taken(other: widgets.Dropdown, change: Any) -> None:
@@ -168,6 +243,14 @@ class SearchExplorer(_Explorer):
 
     def _arm(self, key: Any) -> Arm:
         return self._tuned.arm(key)
+
+    def _code(self, key: Any) -> str:
+        tuned = variable_of({"{}": self._tuned, "{}.subject": self}) or "tuned"
+        return as_code(self._arm(key), f"{tuned}.search_rooms")
+
+    def close(self) -> None:
+        super().close()
+        vars(self).pop("_tuned", None)
 
     def _settings(self, key: Any) -> str:
         tried = {name: self._tuned.trials[name].tolist()[key] for name in self._tuned.settings}

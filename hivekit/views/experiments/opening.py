@@ -20,4 +20,8 @@ def view_results(results: Results, **options: Any) -> View:
 
 def _tuner_for(rooms: Rooms) -> type[View]:
     # Moving a slider must never spend money, so live rooms are only shown. Nor can one be split.
-    return Tuner if rooms.has_arrays and len(rooms) > 1 else StaticView
+    return (
+        Tuner
+        if "record" in rooms.offers and "key" in rooms.offers and len(rooms) > 1
+        else StaticView
+    )

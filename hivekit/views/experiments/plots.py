@@ -16,8 +16,9 @@ from hivekit.lab.tuning import Tuned
 from hivekit.views.common import palette
 from hivekit.views.common.figures import axes, literal
 
+_SHARES = ("accuracy", "decided", "error_rate")
 _MOST_NAMED = 12
-_MOST_LABELLED_CELLS = 120
+MOST_LABELLED_SQUARES = 120
 _MOST_TICKS = 16
 _INCHES_APART = 0.08
 
@@ -33,6 +34,8 @@ def tradeoff(
 
     A sweep's cells, or a search's trials, are dots under their frontier, and those in ``marked``
     are ringed. A ceiling is a dashed line. A frame is taken to be a summary.
+
+    >>> hk.plots.tradeoff(results, cost="calls").figure.savefig("tradeoff.pdf")
     """
     ax = axes(ax)
     named, many, ceilings = _sort_rows(results)
@@ -83,7 +86,9 @@ def heatmap(
     """A sweep over two of its axes, by default the first two.
 
     Where the sweep has more axes, each square shows its most accurate cell. The cell named
-    ``marked`` is outlined.
+    ``marked`` is outlined, and its square shows that cell.
+
+    >>> hk.plots.heatmap(swept, "quorum.threshold", "turn_budget", metric="calls")
     """
     x, y = _two_axes(results, x, y)
     summary = results.summary()
@@ -93,30 +98,55 @@ def heatmap(
         )
     columns, rows = results.axes[x], results.axes[y] if y else [""]
     grid = np.full((len(rows), len(columns)), np.nan)
-    settings = results.swept
     ax = axes(ax)
-    for name in summary.filter(list(settings), axis="index")["accuracy"].sort_values().index:
-        square = (rows.index(settings[name][y]) if y else 0, columns.index(settings[name][x]))
+    for square, name in squares(results, x, y, marked).items():
         grid[square] = summary[metric][name]
         if name == marked:
             outline = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]]) * 0.47
             ax.plot(square[1] + outline[0], square[0] + outline[1], color=palette.RED, lw=2.5)
-    share = metric in ("accuracy", "decided")
+    share = metric in _SHARES
     image = ax.imshow(grid, cmap="viridis", aspect="auto", origin="lower")
-    if grid.size <= _MOST_LABELLED_CELLS:
+    if grid.size <= MOST_LABELLED_SQUARES:
         for (row, column), value in np.ndenumerate(grid):
             # Neither is the default text colour, which pictures change to suit the page.
             ink = "#fefefe" if np.less(image.norm(value), 0.55) else "#010101"
-            shown = "" if np.isnan(value) else f"{100 * value:.1f}" if share else f"{value:.3g}"
+            shown = square_label(value, metric)
             ax.text(column, row, shown, ha="center", va="center", color=ink, fontsize=8.5)
     ax.figure.colorbar(image, ax=ax, label=metric, format=PercentFormatter(1) if share else None)
     ax.set_xticks(*_ticks(columns))
     ax.set_yticks(*_ticks(rows))
     hidden = ", ".join(literal(name) for name in results.axes if name not in (x, y))
-    best_of = f"\neach at its most accurate {hidden}" if hidden else ""
+    each = "each" if marked is None else "each other square"
+    best_of = f"\n{each} at its most accurate {hidden}" if hidden else ""
     ax.set_title(_caption(results) + best_of, loc="left", fontsize=9)
     ax.set(xlabel=literal(x), ylabel=literal(y or ""))
     return ax
+
+
+def squares(
+    results: Results, x: str, y: str | None, marked: str | None = None
+) -> dict[tuple[int, int], str]:
+    """By row and column, the cell on show: the marked one, or else the most accurate."""
+    settings = results.swept
+    accuracy = results.summary()["accuracy"].filter(list(settings))
+    last = [marked] if marked in settings else []
+    return {
+        (
+            list(results.axes[y]).index(settings[name][y]) if y else 0,
+            list(results.axes[x]).index(settings[name][x]),
+        ): name
+        for name in [*accuracy.sort_values(na_position="first", kind="stable").index, *last]
+    }
+
+
+def square_label(value: float, metric: str) -> str:
+    return "" if np.isnan(value) else f"{100 * value:.1f}" if metric in _SHARES else f"{value:.3g}"
+
+
+def price_of(summary: pd.DataFrame) -> str:
+    """The column to plot accuracy against: money if every arm has a price, and else calls."""
+    priced = "cost" in summary and summary["cost"].notna().all() and summary["cost"].any()
+    return "cost" if priced else "calls"
 
 
 def winning_trial(tuned: Tuned) -> int | None:

@@ -20,6 +20,9 @@ from hivekit.views.experiments import plots
 _ROOMS_SAMPLED = 20_000
 _BEST_CELLS_SHOWN = 5
 _MOST_ARMS = 30
+_OPTIONS_SHOWN = 12
+_POLL_COLUMNS = ("round", "member", "weight", "favourite", "text")
+_OPTIONAL_COLUMNS = ("cost", "tokens", "errors", "pending", "absent", "ungraded", "gain")
 
 
 def policy_html(policy: Policy) -> Markup:
@@ -43,7 +46,7 @@ def rooms_html(rooms: Rooms) -> Markup:
     if rooms.subjects:
         sizes["subjects"] = len(rooms.subjects)
     members = html.text(", ".join(rooms.members[:50]))
-    if rooms.has_arrays and len(rooms):
+    if {"record", "key"} <= rooms.offers and len(rooms):
         accuracy = rooms.take(slice(_ROOMS_SAMPLED)).member_accuracy().sort_values(ascending=False)
         alone = "right alone" + f" (first {_ROOMS_SAMPLED:,} rooms)" * (len(rooms) > _ROOMS_SAMPLED)
         members = html.table(
@@ -59,8 +62,11 @@ def results_html(results: Results) -> Markup:
     if not results.arms:
         return html.card("Results", notes_html(results.notes), subtitle=subtitle)
     summary = results.summary().sort_values("accuracy", ascending=False, kind="stable")
+    cost = plots.price_of(summary)
     size = (5.2 if results.axes else 7, 3.2)
-    chart = picture(lambda ax: plots.tradeoff(results, ax=ax), "Accuracy against calls", size)
+    chart = picture(
+        lambda ax: plots.tradeoff(results, cost=cost, ax=ax), f"Accuracy against {cost}", size
+    )
     if results.axes:
         surplus = [name for name in summary.index if name in results.swept][_BEST_CELLS_SHOWN:]
         heat = picture(lambda ax: plots.heatmap(results, ax=ax), "Accuracy by setting", (5, 3.2))
@@ -74,42 +80,81 @@ def results_html(results: Results) -> Markup:
 
 def tuned_html(tuned: Tuned) -> Markup:
     holdout = tuned.holdout.summary()
+    if holdout.empty:
+        title, trials = f"Tuned {type(tuned.best).__name__}", html.table(tuned.frontier)
+        return html.card(title, html.note(tuned.verdict, "warn"), html.heading("Frontier"), trials)
     return html.card(
         f"Tuned {type(tuned.best).__name__}",
         html.note(tuned.verdict),
         html.facts({name: str(value) for name, value in tuned.settings.items()}),
         html.heading(f"On {len(tuned.holdout.rooms):,} held-out rooms"),
         summary_html(holdout, marked=["tuned"], ceilings=tuned.holdout.ceilings),
-        picture(lambda ax: plots.tradeoff(tuned.holdout, ax=ax), "Accuracy against calls", (7, 3)),
-        notes_html([tuned.holdout.agents, *tuned.notes]),
+        picture(
+            lambda ax: plots.tradeoff(tuned.holdout, cost=tuned.cost, ax=ax),
+            f"Accuracy against {tuned.cost}",
+            (7, 3),
+        ),
+        notes_html([tuned.holdout.agents, *(n for n in tuned.notes if n not in tuned.verdict)]),
         subtitle=f"{len(tuned.trials)} trials",
     )
 
 
 def poll_html(poll: Poll) -> Markup:
-    right = poll.decision == poll.truth
-    verdict = html.badge("right" if right else "wrong", "good" if right else "bad")
-    facts = html.facts({"decision": poll.decision, "truth": poll.truth, "result": verdict})
+    texts, readings = poll.option_texts or {}, poll.to_frame()
+    first = list(texts)[:_OPTIONS_SHOWN]
+    options = (
+        html.text(html.join(Markup("<b>{}</b> ").format(option), html.shorten(text, 300)))
+        for option, text in texts.items()
+        if text and option in (*first, poll.truth, poll.decision)
+    )
+    facts = {"decision": poll.decision, "gold": poll.truth, "result": _result(poll.score)}
+    rated = [name for name in readings if name not in _POLL_COLUMNS]
+    if not texts and all(readings[name].nunique() <= 2 for name in rated):
+        # These would only repeat each favourite, in a column for every answer that was heard.
+        readings, rated = readings.drop(columns=rated), []
     key = html.muted("Under each option is the member's score for it. The higher, the likelier.")
-    return html.card("Poll", facts, html.table(poll.to_frame()), key, subtitle=f"room {poll.room}")
+    return html.card(
+        "Poll",
+        html.text(html.shorten(poll.task, 1500)),
+        *options,
+        html.facts(facts),
+        html.text(poll.reason),
+        html.table(readings, formats={"text": _reply}, limit=60),
+        key if rated else None,
+        subtitle=f"room {poll.room}",
+    )
+
+
+def _result(score: float) -> Markup:
+    if pd.isna(score):
+        return html.badge("not scored")
+    if 0 < score < 1:
+        return html.badge(f"{score:.0%} right", "warn")
+    return html.badge("right", "good") if score else html.badge("wrong", "bad")
+
+
+def _reply(text: Any) -> object:
+    is_long = isinstance(text, str) and len(text) > 80
+    return html.folded(html.shorten(text, 80), html.text(text)) if is_long else text
 
 
 def estimate_html(estimate: Estimate) -> Markup:
     form = "{:.4g}".format
     figures = {
         "estimate": html.MISSING if pd.isna(estimate.value) else form(estimate.value),
-        "interval": html.interval(estimate.low, estimate.high, form),
+        estimate.level: html.interval(estimate.low, estimate.high, form),
         **({} if pd.isna(estimate.p_value) else {"p": f"{estimate.p_value:.2g}"}),
         "n": estimate.n,
     }
-    return html.facts(figures)
+    doubt = html.note(estimate.caveat, "warn") if estimate.caveat else None
+    return html.join(html.facts(figures), doubt)
 
 
 def summary_html(
     summary: pd.DataFrame, *, marked: Collection[str] = (), ceilings: Collection[str] = ()
 ) -> Markup:
     """A summary frame as a table. Columns that it may have beyond the usual ones come last."""
-    extra = [name for name in ("cost", "tokens", "errors", "pending", "gain") if name in summary]
+    extra = [name for name in _OPTIONAL_COLUMNS if name in summary]
 
     def row(name: Any, values: "pd.Series[Any]") -> dict[str, object]:
         return {
@@ -117,9 +162,10 @@ def summary_html(
             "accuracy": _share(values["accuracy"]),
             "95% interval": html.muted(html.interval(values["low"], values["high"])),
             "decided": html.percent(values["decided"]),
+            **({"wrong if decided": _error(values)} if "error_rate" in values else {}),
             "calls": float(values["calls"]),
             "rounds": float(values["rounds"]),
-            **{column: values[column] for column in extra},
+            **{column: _spent(column, values[column]) for column in extra},
         }
 
     rows = [row(name, values) for name, values in summary.head(_MOST_ARMS).iterrows()]
@@ -131,6 +177,16 @@ def summary_html(
 
 def notes_html(notes: Iterable[str]) -> Markup:
     return html.join(*(html.block("hk-footnote", note) for note in notes))
+
+
+def _error(values: "pd.Series[Any]") -> Markup:
+    spread = html.interval(values["error_low"], values["error_high"])
+    return html.join(html.percent(values["error_rate"]), " ", html.muted(f"({spread})"))
+
+
+def _spent(column: str, value: Any) -> Any:
+    """A row of a frame holds its counts as floats."""
+    return value if column in ("cost", "tokens", "gain") or pd.isna(value) else int(value)
 
 
 def _share(share: float) -> Markup:

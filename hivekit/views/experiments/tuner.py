@@ -1,17 +1,18 @@
 """The policy tuner: move a control, and the rooms are decided again."""
 
+import itertools
 import re
 from collections.abc import Mapping
+from textwrap import indent
 from typing import Any
 
 import ipywidgets as widgets
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from hivekit.core.deliberation import EpisodePolicy
 from hivekit.core.settings import settings_of
-from hivekit.lab.arms import Arm, Hive, Sequential, Weighted
+from hivekit.lab.arms import Arm, BestSolo, Hive, Sequential, Weighted
 from hivekit.lab.arms.custom import as_arm
 from hivekit.lab.lint import lint
 from hivekit.lab.participants import Sharer
@@ -20,20 +21,24 @@ from hivekit.lab.rooms import Rooms
 from hivekit.views.common import controls, html
 from hivekit.views.common.figures import picture
 from hivekit.views.common.policy_form import PolicyForm
-from hivekit.views.common.widget import View
+from hivekit.views.common.widget import View, discard
 from hivekit.views.dispatch import view
 from hivekit.views.experiments import plots
 from hivekit.views.experiments.bench import CURRENT, Bench, Trial
-from hivekit.views.experiments.code import as_code
+from hivekit.views.experiments.code import as_code, is_fitted, variable_of
 from hivekit.views.experiments.static import notes_html, summary_html
+from hivekit.views.experiments.wrong_rooms import WrongRooms
 
-_WRONG_ROOMS_LISTED = 50
+_TRAIN = "tuner_train"
 
 
 class Tuner(View):
     """Tunes an arm on training rooms, and keeps the share ``test`` of the rooms unseen.
 
     ``arm`` is the arm, or the ``EpisodePolicy``, to start from.
+
+    >>> tuner = hk.view(hk.simulate(2000), arm=hk.arms.Sequential())
+    >>> tuner.arm, tuner.summary()
     """
 
     def __init__(
@@ -53,30 +58,39 @@ class Tuner(View):
         """The held-out score, from when it is asked for until the arm changes."""
         self.opened: View | None = None
         """The view of the room that was opened."""
+        self._split = f"split(test={test!r}, seed={seed!r})"
         self._trial: Trial | None = None
         self._pins: dict[str, Trial] = {}
-        self._looks = 0
+        self._pins_made, self._looks = itertools.count(1), 0
         subtitle = f"{len(self.train):,} training rooms, {rooms.kind}; {len(self.test):,} held out"
         super().__init__(subject, "Policy tuner", subtitle)
 
-        self._starts = _starting_arms(arm, tunable)
+        self._starts = _starting_arms(arm, tunable, self.train)
         self._menu = controls.dropdown("Arm", list(self._starts))
-        self._wrong = controls.dropdown("Went wrong", [])
+        self._shown_arm: str | None = None
         self.form = PolicyForm(self, self._refresh, members=rooms.members)
         """Its ``controls`` are the widgets, by setting."""
-        self._figures, self._below = widgets.HTML(), widgets.VBox()
-        self.on_change(self._menu, self._start_over)
+        opener = self.button("Open room", lambda: self.open_room(self.wrong.menu.value))
+        self.wrong = WrongRooms(self, self.train, opener)
+        self._pin_menu = controls.dropdown("Pins", [])
+        remover = self.button("Remove pin", lambda: self.unpin(self._pin_menu.value))
+        self._pin_row = controls.row(self._pin_menu, remover)
+        self._figures, self._code, self._score = widgets.HTML(), widgets.HTML(), widgets.HTML()
+        self._room = widgets.VBox()
+        self.on_change(self._menu, self._change_arm)
         buttons = controls.row(
             self.button("Pin", self.pin, tooltip="Keep this policy in the table, to compare"),
             self.button("Show code", self._show_code),
             self.button("Held-out score", self.score_held_out),
         )
-        opener = self.button("Open room", lambda: self.open_room(self._wrong.value))
-        actions = (buttons, controls.row(self._wrong, opener))
-        left = controls.pane(self._menu, self.form, *actions, width=330, grow=0)
-        right = controls.pane(self._figures, width=560)
-        self.lay_out(controls.panes(left, right), self._below)
-        self._start_over()
+        parts = (self._menu, self.form, buttons, self._pin_row, self.wrong)
+        left, right = (
+            controls.pane(*parts, width=330, grow=0),
+            controls.pane(self._figures, width=560),
+        )
+        self.lay_out(controls.panes(left, right), self._score, self._code, self._room)
+        self._list_pins()
+        self._change_arm()
 
     @property
     def arm(self) -> Arm:
@@ -94,6 +108,29 @@ class Tuner(View):
         return as_code(self.arm)
 
     @property
+    def script(self) -> str:
+        """What "Show code" shows: a cell that gives the figures on screen."""
+        subject = variable_of({"{}": self.subject, "{}.subject": self})
+        rooms = subject or "rooms"
+        if isinstance(self.subject, Results):
+            rooms = variable_of({"{}": self.subject.rooms}) or f"{subject or 'results'}.rooms"
+        extra = {name: self._bench.fitted(arm) for name, arm in self._bench.extra.items()}
+        arms = {CURRENT: self.arm, **extra, **self.pinned}
+        entries = [f"{name!r}: {as_code(arm, _TRAIN)}," for name, arm in arms.items()]
+        entries.insert(1, f"**hk.arms.baselines({_TRAIN}),")
+        lines = [
+            "import hivekit as hk",
+            "",
+            f"{_TRAIN}, tuner_test = {rooms}.{self._split}",
+            "tuner_arms = {",
+            indent("\n".join(entries), "    "),
+            "}",
+            f"print(hk.compare({_TRAIN}, tuner_arms).summary())",
+        ]
+        held_out = ["print(hk.compare(tuner_test, tuner_arms).summary())"]
+        return "\n".join(lines + held_out * (self.held_out is not None))
+
+    @property
     def pinned(self) -> dict[str, Arm]:
         return {name: pin.arm.having_seen(self.train) for name, pin in self._pins.items()}
 
@@ -107,10 +144,23 @@ class Tuner(View):
         arm = self.form.policy
 
         def keep(trial: Trial) -> None:
-            self._pins[f"pin {len(self._pins) + 1}"] = trial
-            self._refresh()
+            if all(pin.arm != trial.arm for pin in self._pins.values()):
+                self._pins[f"pin {next(self._pins_made)}"] = trial
+                self._list_pins()
+                self._refresh()
 
         self.later(lambda: self._bench.attempt(arm), keep, lane=None)
+
+    def unpin(self, name: str | None) -> None:
+        """Take a pin out of the table and the plot."""
+        if self._pins.pop(str(name), None):
+            self._list_pins()
+            self._refresh()
+
+    def close(self) -> None:
+        super().close()
+        for name in ("_bench", "_trial", "_pins", "_starts", "train", "test", "held_out"):
+            vars(self).pop(name, None)
 
     def score_held_out(self) -> None:
         """Score the current arm, the pins and the baselines on the rooms kept back."""
@@ -129,9 +179,10 @@ class Tuner(View):
             return results.episode(CURRENT, room), results.to_frame()["truth"][0]
 
         def show(found: tuple[Any, Any]) -> None:
+            self._close_room()
             self.opened = view(found[0])
-            answer = html.heading(f"Room {room}, where the right answer is {found[1]}")
-            self._below.children = (widgets.HTML(answer), self.opened)
+            answer = "" if found[1] is None else f", where the right answer is {found[1]}"
+            self._room.children = (widgets.HTML(html.heading(f"Room {room}{answer}")), self.opened)
 
         if room is not None:
             self.later(explain, show, lane=1)
@@ -141,10 +192,22 @@ class Tuner(View):
             return super().snapshot()
         return html.styled(html.card("Policy tuner", self._draw(self._trial), html.code(self.code)))
 
-    def _start_over(self) -> None:
-        start = self._starts[self._menu.value]
-        self.form.show(start.prepare(self.train) if isinstance(start, Hive) else start)
+    def _change_arm(self) -> None:
+        if self._shown_arm is not None:
+            self._starts[self._shown_arm] = self.form.policy
+        self._shown_arm, start = self._menu.value, self._starts[self._menu.value]
+        start = start.prepare(self.train) if isinstance(start, Hive) else start
+        self.form.show(start, _spans(start, self.train))
         self._refresh()
+
+    def _list_pins(self) -> None:
+        # With nothing selected, the second click of a double click removes nothing.
+        self._pin_menu.options, self._pin_menu.index = list(self._pins), None
+        self._pin_row.layout.display = "flex" if self._pins else "none"
+
+    def _close_room(self) -> None:
+        outgoing, self._room.children, self.opened = self._room.children, (), None
+        discard(*outgoing)
 
     def _refresh(self) -> None:
         arm = self.form.policy
@@ -155,24 +218,28 @@ class Tuner(View):
 
         def show(done: tuple[Trial, Markup]) -> None:
             if self._trial and self._trial.arm != done[0].arm:
-                # The code, score or room on show was another arm's.
-                self._below.children, self.held_out, self.opened = (), None, None
+                # The score or room on show was another arm's.
+                self._score.value, self.held_out = "", None
+                self._close_room()
             self._trial, self._figures.value = done
-            wrong = np.flatnonzero(self._trial.results.correct(CURRENT) == 0)[:_WRONG_ROOMS_LISTED]
-            self._wrong.options = self.train.ids[wrong].tolist()
-            self._wrong.index = 0 if len(wrong) else None
+            self.wrong.show(self._trial.results.correct(CURRENT))
+            self._update_code()
 
         self.later(work, show)
 
     def _draw(self, trial: Trial) -> Markup:
         table = self._bench.table(trial, self._pins)
         now, gain = table.iloc[0], trial.gain
-        spread = html.muted(f" ({html.interval(gain.low, gain.high, html.points)})")
+        # On the rooms of its own fit, an arm's gain has no honest interval.
+        doubt = "flattered by its fit" if is_fitted(trial.arm) else gain.caveat and "rooms missing"
+        spread = html.muted(f" ({doubt or html.interval(gain.low, gain.high, html.points)})")
+        cost = plots.price_of(table)
         headline = {
             "accuracy": html.percent(now["accuracy"]),
             f"points against {trial.rival}": html.join(html.points(gain.value), spread),
             "calls": now["calls"],
             "rounds": now["rounds"],
+            **({"cost": f"{now['cost']:,.4g}"} if cost == "cost" else {}),
         }
         tones: dict[str, html.Tone] = {"right": "good", "wrong": "bad"}
         outcomes = (
@@ -185,7 +252,11 @@ class Tuner(View):
         return html.join(
             html.facts(headline),
             html.block("", Markup(" ").join(outcomes)),
-            picture(lambda ax: plots.tradeoff(table, ax=ax), "Accuracy against calls", (6.6, 2.8)),
+            picture(
+                lambda ax: plots.tradeoff(table, cost=cost, ax=ax),
+                f"Accuracy against {cost}",
+                (6.6, 2.8),
+            ),
             summary_html(table, marked=[CURRENT]),
             self._pins_html(),
             html.findings(pitfalls),
@@ -202,15 +273,16 @@ class Tuner(View):
         why = arm.why_readable(self.train)
         slow = [f"The readable engine runs this, since {why}."] if why else []
         flattered = "Choosing on these rooms flatters an arm. Quote the held-out score."
-        return [flattered, *self.train.notes, *arm.notes(self.train), *slow]
+        modelled = filter(None, [arm.modelled(self.train)])
+        return [flattered, *modelled, *self.train.notes, *arm.notes(self.train), *slow]
 
     def _show_code(self) -> None:
-        arms = {"arm": self.arm, **{name.replace(" ", "_"): a for name, a in self.pinned.items()}}
-        code = "\n".join(f"{name} = {as_code(arm)}" for name, arm in arms.items())
-        selectable = Markup('<div style="user-select:all">{}</div>').format(html.code(code))
-        self._below.children = (
-            widgets.HTML(html.heading("Click to select, then copy") + selectable),
-        )
+        selectable = Markup('<div style="user-select:all">{}</div>').format(html.code(self.script))
+        self._code.value = html.heading("Click to select, then copy") + selectable
+
+    def _update_code(self) -> None:
+        if self._code.value:
+            self._show_code()
 
     def _show_held_out(self, results: Results) -> None:
         self.held_out, self._looks = results, self._looks + 1
@@ -223,7 +295,8 @@ class Tuner(View):
             html.note(html.text("\n".join(results.advice()))),
             summary_html(results.summary(), marked=[CURRENT], ceilings=results.ceilings),
         )
-        self._below.children = (widgets.HTML(shown),)
+        self._score.value = shown
+        self._update_code()
 
 
 def _given_arms(subject: Rooms | Results) -> dict[str, Arm]:
@@ -239,16 +312,27 @@ def _is_tunable(arm: Arm) -> bool:
     return not arm.ceiling and any(setting.span for setting in settings_of(arm))
 
 
-def _starting_arms(first: Arm | EpisodePolicy | None, given: Mapping[str, Arm]) -> dict[str, Arm]:
+def _spans(arm: Arm, rooms: Rooms) -> dict[str, tuple[Any, Any]]:
+    """Ranges that depend on the rooms, such as a budget's, for settings with none of their own."""
+    unbounded = {setting.path for setting in settings_of(arm) if not setting.span}
+    space = (arm.search_space(rooms) or {}).items()
+    return {name: span for name, span in space if name in unbounded and isinstance(span, tuple)}
+
+
+def _starting_arms(
+    first: Arm | EpisodePolicy | None, given: Mapping[str, Arm], rooms: Rooms
+) -> dict[str, Arm]:
     starts = dict(given)
     if first is not None:
         chosen = Hive(policy=first) if isinstance(first, EpisodePolicy) else as_arm(first)
         starts = {f"your {type(chosen).__name__}": chosen, **starts}
-    usual = {
-        "Hive": Hive(),
-        "Hive with Sharer": Hive(participant=Sharer()),
-        "Sequential": Sequential(),
-        "Weighted": Weighted(),
-    }
+    usual: dict[str, Arm] = {"BestSolo": BestSolo()}
+    if "answers" in rooms.offers:
+        usual = {
+            "Hive": Hive(),
+            "Hive with Sharer": Hive(participant=Sharer()),
+            "Sequential": Sequential(),
+            "Weighted": Weighted(),
+        }
     # An arm that was given no name is called after its class, and must not give way to the default.
     return starts | {name: arm for name, arm in usual.items() if name not in starts}

@@ -6,7 +6,7 @@ from hivekit.core.errors import InputError
 from hivekit.lab.arms import Decision, Mean, Oracle, Sequential, Solo, Vote
 from hivekit.lab.results import SeenRoomsWarning
 from hivekit.lab.rooms import RoomError
-from hivekit.lab.running import gauge
+from hivekit.lab.running import progress
 from tests.support.recorded import ballots, drawn
 
 ROOMS = hk.simulate(2000)
@@ -130,9 +130,9 @@ def test_the_notes_name_the_agents_and_a_member_who_beats_every_arm():
 
 def test_only_a_long_run_shows_a_bar(monkeypatch, capsys):
     monkeypatch.delenv("HIVEKIT_HEADLESS", raising=False)
-    monkeypatch.setattr(gauge, "QUIET_SECONDS", 1000)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 1000)
     hk.compare(ROOMS, Vote())
-    monkeypatch.setattr(gauge, "QUIET_SECONDS", -1)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", -1)
     hk.compare(ROOMS, Vote(), progress=False)
     assert not capsys.readouterr().err
     hk.compare(ROOMS, Vote())
