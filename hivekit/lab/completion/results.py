@@ -1,8 +1,10 @@
 """Scores of completion policies, with intervals that take the task as the unit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from hivekit.core.completion import CompletionPolicy
 from hivekit.core.errors import InputError, suggest
@@ -14,7 +16,8 @@ from hivekit.lab.verdicts import ScoreTable, advice
 _COLUMNS = (
     "policy task repeat score outcome turns waves calls tokens cost answer reason findings id"
 )
-_SPOILERS = {"failed_turns": "a seat raised or timed out", "work_not_taken": "work was dropped"}
+_FAILURES = {"failed_turns": "a seat raised or timed out", "hook_failed": "a hook failed"}
+_SPOILERS = {**_FAILURES, "work_not_taken": "work was dropped"}
 _COSTS = ["turns", "waves", "calls", "tokens", "cost"]
 
 
@@ -40,6 +43,9 @@ class CompletionResults:
         self._episodes = episodes
         self._ended = self._frame[self._frame["outcome"].isin(FINAL)]
         self._table = _score_table(frame)
+        # A score that rests on a failure is shown, but no conclusion may depend on it.
+        failed = frame["findings"].map(lambda found: any(code in found for code in _FAILURES))
+        self._sound = _score_table(frame, failed.to_numpy(bool)) if failed.any() else self._table
 
     @property
     def complete(self) -> bool:
@@ -71,22 +77,22 @@ class CompletionResults:
 
     def score(self, policy: str, *, confidence: float = 0.95) -> Estimate:
         """A policy's mean score."""
-        return self._table.score(self._known(policy), confidence=confidence)
+        return self._estimate(lambda table: table.score(self._known(policy), confidence=confidence))
 
     def difference(self, policy: str, baseline: str, *, confidence: float = 0.95) -> Estimate:
         """How much higher one policy scores than another, on the episodes that both ended."""
         first, second = self._known(policy), self._known(baseline)
-        return self._table.difference(first, second, confidence=confidence)
+        return self._estimate(lambda table: table.difference(first, second, confidence=confidence))
 
     def advice(self) -> list[str]:
-        """Which policy to pick, unless episodes that have not ended could overturn that."""
-        return advice(self._table)
+        """Which policy to pick, unless failed or unended episodes could overturn that."""
+        return advice(self._sound)
 
     def score_table(self, metric: str = "score") -> ScoreTable:
         """The scores by policy and episode, as ``hk.expect`` takes them."""
         if metric not in ("score", "accuracy"):
             raise InputError(f"These results have no metric {metric!r}, only 'score'.")
-        return self._table
+        return self._sound
 
     def summary(self) -> pd.DataFrame:
         """By policy: score, low, high, the share ``completed``, and mean costs of an episode.
@@ -106,13 +112,16 @@ class CompletionResults:
     ) -> pd.DataFrame:
         """Each other policy against one: difference, low, high and p_value, as in ``Results``.
 
-        If episodes have not ended, ``verdict`` says what can still be concluded.
+        If episodes failed or have not ended, ``verdict`` says what can still be concluded.
         """
         gains = self._table.versus(
             self._known(baseline), confidence=confidence, corrected=corrected
         )
-        unused = ["rooms", "verdict"] if self.complete else ["rooms"]
-        return gains.drop(columns=unused).rename_axis("policy")
+        gains = gains.drop(columns=["rooms", "verdict"]).rename_axis("policy")
+        if not self._sound.caveats:
+            return gains
+        sound = self._sound.versus(baseline, confidence=confidence, corrected=corrected)
+        return gains.assign(verdict=sound["verdict"].to_numpy())
 
     def to_frame(self) -> pd.DataFrame:
         """One row an episode, with its score, outcome, costs, answer and id in the store."""
@@ -126,6 +135,10 @@ class CompletionResults:
         hint = suggest(task, map(str, rows["task"].unique()))
         raise InputError(f"There is no episode of task {task!r}, repeat {repeat}. {hint}")
 
+    def _estimate(self, of: Callable[[ScoreTable], Estimate]) -> Estimate:
+        sound = of(self._sound)
+        return replace(of(self._table), outer=sound.outer, caveat=sound.caveat)
+
     def _known(self, policy: str) -> str:
         if policy not in self.policies:
             raise InputError(f"No policy is called {policy!r}. {suggest(policy, self.policies)}")
@@ -136,11 +149,15 @@ class CompletionResults:
         return f"<CompletionResults of {len(self.policies)} policies on {tasks} tasks>"
 
 
-def _score_table(frame: pd.DataFrame) -> ScoreTable:
+def _score_table(frame: pd.DataFrame, failed: ArrayLike | None = None) -> ScoreTable:
     rows = frame.assign(
         arm=frame["policy"],
         room=[f"{task}/{n}" for task, n in zip(frame["task"], frame["repeat"], strict=True)],
         question=frame.get("question", frame["task"]),
     )
     within = SCORES if frame["score"].dropna().between(*SCORES).all() else None
-    return ScoreTable.from_frame(rows, unit="episodes", within=within)
+    why = "They have not ended."
+    if failed is not None:
+        rows["score"] = rows["score"].mask(failed)
+        why = "A seat or hook failed in them, or they have not ended: see to_frame()."
+    return ScoreTable.from_frame(rows, unit="episodes", within=within, why_missing=why)

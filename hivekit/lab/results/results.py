@@ -110,9 +110,9 @@ class Results:
     def summary(self, *, confidence: float = 0.95) -> pd.DataFrame:
         """A row for each arm: accuracy with its interval, share decided, mean calls and rounds.
 
-        A sweep's settings come first. ``cost``, ``tokens``, and counts of rooms with no score follow
-        where they apply. If an arm abstained, ``error_rate`` is the share wrong among the rooms decided,
-        from ``error_low`` to ``error_high``.
+        A sweep's settings come first. ``cost``, ``tokens`` and counts of rooms with no score follow
+        where they apply. If an arm abstained, ``error_rate`` is the share wrong among the rooms
+        decided, from ``error_low`` to ``error_high``.
         """
         return self._summary.copy() if confidence == 0.95 else self._summarised(confidence)
 
@@ -267,8 +267,8 @@ class Results:
         """A row for each arm and room, or for one arm's rooms.
 
         The columns are arm, room, decision, truth, correct, outcome, calls and rounds, then cost,
-        a graded score, tokens, question, subject and the swept settings where they apply. A large run keeps no
-        rows, and decides the rooms again to give them.
+        a graded score, tokens, question, subject and the swept settings where they apply. A large
+        run keeps no rows, and decides the rooms again to give them.
         """
         frames = [self._frame(name) for name in (self._finished if arm is None else [arm])]
         if not frames:

@@ -75,7 +75,12 @@ class ScoreTable:
 
     @classmethod
     def from_frame(
-        cls, frame: pd.DataFrame, *, unit: str = "rooms", within: Range | None = SCORES
+        cls,
+        frame: pd.DataFrame,
+        *,
+        unit: str = "rooms",
+        within: Range | None = SCORES,
+        why_missing: str = "",
     ) -> Self:
         """From the columns arm, room and score, and any of question and :data:`SPENDS`."""
         if (twice := frame.duplicated(["arm", "room"])).any():
@@ -88,7 +93,7 @@ class ScoreTable:
             scores = np.full(len(ids), np.nan)
             scores[places[rows]] = given[rows]
             spent = spends.iloc[rows[~np.isnan(given[rows])]].astype(float).mean(skipna=False)
-            entries[str(name)] = Entry(scores, dict(spent.dropna()))
+            entries[str(name)] = Entry(scores, dict(spent.dropna()), why_missing=why_missing)
         firsts = np.unique(places, return_index=True)[1]
         questions = frame["question"].iloc[firsts] if "question" in frame else None
         return cls(entries, questions, ids=ids, unit=unit, within=within)
