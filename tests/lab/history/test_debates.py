@@ -109,7 +109,8 @@ def test_a_stored_debate_is_read_with_its_answers_its_costs_and_who_read_whom():
     members = {"hub": member("B", "B"), "ana": member("A", "B"), "bo": member("C", "C")}
     tasks = [{"question": "Which?", "options": ["oak", "elm", "ash"], "gold": "A"}]
     rooms = hk.live_rooms(tasks, members, store=(store := hk.Store()), shuffle=False)
-    hk.compare(rooms, {"star": hk.arms.Debate(rounds=2, quorum=None, topology="star")})
+    star = {"hub": ("ana", "bo"), "ana": ("hub",), "bo": ("hub",)}
+    hk.compare(rooms, {"star": hk.arms.Debate(rounds=2, quorum=None, topology=star)})
     history = hk.read_history(store)
     assert rows(history.episodes("arm"), "kind", "arm", "correct") == [("debate", "star", False)]
     assert rows(history.flips(), "seat", "against") == [("ana", 1)]
