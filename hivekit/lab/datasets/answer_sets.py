@@ -10,11 +10,11 @@ from typing import Any
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.files import shipped
 from hivekit.lab.datasets.downloads import PUBLICATIONS
-from hivekit.lab.readers.answer_rows import Source, counted, log_source
+from hivekit.lab.readers.answer_rows import Source, log_source
 from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source
 from hivekit.lab.readers.assembly import assemble
 from hivekit.lab.readers.files import PathLike, read_zipped_json
-from hivekit.lab.readers.tables import Table, read_table
+from hivekit.lab.readers.tables import Table, counted, read_table
 from hivekit.lab.rooms import RecordedRooms
 
 _GUESSED_FOR = (
@@ -42,7 +42,7 @@ def small_models() -> RecordedRooms:
         "The questions are model-written, from templates. The answers are real: each is the "
         "model's likeliest option, as scored by lm-evaluation-harness."
     )
-    source = table_source(table, model=None, models=None)
+    source = table_source(table)
     return assemble([source], origin="hivekit's small_models set", notes=[credit])
 
 

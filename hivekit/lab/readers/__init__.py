@@ -2,6 +2,7 @@
 
 from hivekit.lab.readers.answers import read_answers
 from hivekit.lab.readers.files import read_json, read_json_lines, read_text, read_zipped_json
+from hivekit.lab.readers.scores import read_scores
 from hivekit.lab.readers.tables import Table, read_table
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "read_answers",
     "read_json",
     "read_json_lines",
+    "read_scores",
     "read_table",
     "read_text",
     "read_zipped_json",

@@ -1,8 +1,8 @@
-"""The one shape that every source of answers is brought to: a row per question and model."""
+"""The one shape that every source of answers or scores is brought to: a row for each."""
 
 import reprlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,21 +12,31 @@ from numpy.typing import NDArray
 
 from hivekit.core.errors import InputError
 from hivekit.lab.readers.grids import TEXT, cell_text
-from hivekit.lab.rooms.chunk import Flags
+from hivekit.lab.readers.spellings import (
+    evenly_spaced,
+    first_spellings,
+    folded_name,
+    respelling_note,
+)
 
 Ints = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 
+BLANK = -1
+UNUSABLE = -2
 PROBABILITY = "p_"
 """Starts the name of each column that holds one option's probability."""
 
 
 @dataclass(frozen=True)
 class Source:
-    """The answers in one file.
+    """The answers or scores in one file.
 
-    ``frame`` has the text columns question_id, model, gold and answer. It may have the text
-    columns subject, question, options and repeat, and the number columns n_options, cost,
-    confidence and ``p_<option>``. Its index is each answer's place in the file.
+    ``frame`` has the text columns question_id and model. It may have the text columns gold,
+    aliases (a JSON list of every right answer), answer, reply, subject, question, options, repeat
+    and sample, and the number columns score, n_options, cost, tokens, confidence and
+    ``p_<option>``. Its index is each row's place in the file.
     """
 
     name: str
@@ -36,6 +46,10 @@ class Source:
     """What the index counts."""
     generated: bool = False
     """Whether answers are raw model output, so that an unusable one is no mistake in the file."""
+    guessed: bool = False
+    """Whether its models are columns that were only taken for models."""
+    decimal_commas: bool = False
+    """Whether its costs or probabilities are written with them."""
 
 
 def log_source(
@@ -44,7 +58,7 @@ def log_source(
     """A source from another tool's log, whose answers are whatever the models wrote."""
     cells = [
         {
-            key: value if key.startswith(PROBABILITY) else cell_text(value)
+            key: value if key.startswith(PROBABILITY) or key == "score" else cell_text(value)
             for key, value in row.items()
         }
         for row in rows.values()
@@ -52,14 +66,22 @@ def log_source(
     return Source(name, pd.DataFrame(cells, index=list(rows)), notes, unit, generated=True)
 
 
+class UnusableQuestions(InputError):
+    """Some questions cannot be used, whatever the others are. The message is of the first."""
+
+    rows: Flags
+
+
 class AnswerRows:
     """The rows of all sources, grouped into rooms, with errors that say where a row came from."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
+        self._sources = [replace(source, frame=source.frame[[]]) for source in sources]
         self._ends = np.cumsum([len(source.frame) for source in sources])
         self.frame = pd.concat([source.frame for source in sources], ignore_index=True)
         """Indexed by position among all rows that were read."""
+        self.has_decimal_commas = all(source.decimal_commas for source in sources)
+        self.notes = [note for source in sources for note in source.notes]
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -69,16 +91,21 @@ class AnswerRows:
 
     def drop(self, unwanted: Flags) -> None:
         self.frame = self.frame[~unwanted]
-        for cached in ("ids", "_rooms"):
+        for cached in ("ids", "_rooms", "_members"):
             self.__dict__.pop(cached, None)
 
     def text(self, column: str) -> pd.Series:
         if column not in self.frame:
-            return pd.Series("", index=self.frame.index, dtype=TEXT)
+            return pd.Series(pd.array([""], dtype=TEXT).repeat(len(self)), index=self.frame.index)
         cells = self.frame[column].astype(TEXT)
         return cells.fillna("") if cells.hasnans else cells
 
-    def numbers(self, column: str) -> NDArray[np.float64]:
+    def filled(self, column: str) -> Flags:
+        if column not in self.frame:
+            return np.zeros(len(self), dtype=bool)
+        return (self.text(column) != "").to_numpy(bool)
+
+    def numbers(self, column: str) -> Floats:
         if column not in self.frame:
             return np.full(len(self), np.nan)
         return self.frame[column].to_numpy(float)
@@ -86,8 +113,15 @@ class AnswerRows:
     @property
     def generated(self) -> Flags:
         """Whether each row's answer is raw model output."""
-        flags = [np.full(len(source.frame), source.generated) for source in self._sources]
-        return np.concatenate(flags).take(self.frame.index.to_numpy(int))
+        return self._by_row([source.generated for source in self._sources])
+
+    @property
+    def guessed(self) -> Flags:
+        """Whether each row's model is a column that was only taken for one."""
+        return self._by_row([source.guessed for source in self._sources])
+
+    def _by_row(self, flags: list[bool]) -> Flags:
+        return np.repeat(flags, np.diff(self._ends, prepend=0)).take(self.frame.index.to_numpy(int))
 
     @cached_property
     def ids(self) -> pd.Series:
@@ -100,7 +134,7 @@ class AnswerRows:
 
     @cached_property
     def _rooms(self) -> tuple[Ints, Ints]:
-        room = pd.factorize(self.ids)[0]
+        room, _, _ = self._spelt_one_way(self.ids, evenly_spaced)
         return room, first_rows(room, int(room.max()) + 1)
 
     @property
@@ -113,6 +147,33 @@ class AnswerRows:
         """Each room's first row."""
         return self._rooms[1]
 
+    @cached_property
+    def _members(self) -> tuple[Ints, list[str]]:
+        member, names, changes = self._spelt_one_way(self.text("model"), folded_name)
+        self.notes += respelling_note("model", changes)
+        return member, names
+
+    @property
+    def member(self) -> Ints:
+        """Each row's place in ``members``."""
+        return self._members[0]
+
+    @property
+    def members(self) -> list[str]:
+        return self._members[1]
+
+    @staticmethod
+    def _spelt_one_way(
+        cells: pd.Series, fold: Callable[[str], str]
+    ) -> tuple[Ints, list[str], list[tuple[str, str]]]:
+        codes, distinct = pd.factorize(cells)
+        merged, kept, changes = first_spellings(distinct.tolist(), fold)
+        return merged[codes] if changes else codes, kept, changes
+
+    def any_in_room(self, flags: Flags) -> Flags:
+        """For each room, whether any of its rows is flagged."""
+        return np.bincount(self.room[flags], minlength=len(self.first)) > 0
+
     def where(self, row: int) -> str:
         position = self.frame.index[row]
         file = int(np.searchsorted(self._ends, position, side="right"))
@@ -121,6 +182,14 @@ class AnswerRows:
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.where(row)}: {cause}")
+
+    def refuse(self, unusable: Flags, cause: Callable[[int], str]) -> None:
+        """Refuse the questions of these rows, if there are any. ``cause`` words a row's fault."""
+        if unusable.any():
+            row = int(np.argmax(unusable))
+            error = UnusableQuestions(f"{self.where(row)}: {cause(row)}")
+            error.rows = self.any_in_room(unusable)[self.room]
+            raise error
 
     def shown(self, column: str, row: int) -> str:
         """A cell, shortened for a message."""
@@ -132,27 +201,32 @@ class AnswerRows:
         agreed: NDArray[Any] = values[self.first]
         if (agreed[self.room] == values).all():
             return agreed
-        stated = np.flatnonzero(values != blank)
-        first = first_rows(self.room[stated], len(self.first))
-        witness = np.append(stated, -1)[first]
+        witness = self.first_in_room(values != blank)
         agreed = np.where(witness >= 0, values[witness], np.asarray(blank))
-        if len(differing := stated[values[stated] != agreed[self.room[stated]]]):
-            row = differing[0]
+
+        def cause(row: int) -> str:
             other = witness[self.room[row]]
-            raise self.error(
-                row,
+            return (
                 f"question {self.shown('question_id', row)} has the {column} "
                 f"{self.shown(column, row)}, but {self.shown(column, other)} in "
-                f"{self.where(other)}. Correct one, or give different questions different ids.",
+                f"{self.where(other)}. Correct one, or give different questions different ids."
             )
+
+        self.refuse((values != blank) & (values != agreed[self.room]), cause)
         return agreed
 
-    def agreed_text(self, column: str) -> NDArray[Any]:
+    def first_in_room(self, flags: Flags) -> Ints:
+        """Each room's first flagged row, or -1."""
+        flagged = np.flatnonzero(flags)
+        return np.append(flagged, -1)[first_rows(self.room[flagged], len(self.first))]
+
+    def agreed_text(self, column: str, fold: Callable[[str], str] = evenly_spaced) -> NDArray[Any]:
         """The text that each room's rows share in a column, or None."""
-        cells = self.text(column)
-        codes, texts = pd.factorize(cells.mask(cells == ""))
-        agreed: Ints = self.agreed(column, codes, -1)
-        return np.append(texts.to_numpy(object), np.array([None]))[agreed]
+        codes, texts, _ = self._spelt_one_way(self.text(column), fold)
+        blank = texts.index("") if "" in texts else -1
+        named = np.array([*(text or None for text in texts), None], dtype=object)
+        agreed: NDArray[Any] = named[self.agreed(column, codes, blank)]
+        return agreed
 
 
 def first_rows(codes: Ints, count: int) -> Ints:
@@ -162,8 +236,18 @@ def first_rows(codes: Ints, count: int) -> Ints:
     return np.where(first < len(codes), first, -1)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def for_distinct(work: Callable[..., Any], *codes: Ints, dtype: type = int) -> NDArray[Any]:
+    """``work`` on each row's codes, done once for each distinct combination."""
+    if not len(codes[0]):
+        return np.empty(0, dtype)
+    combination = codes[0]
+    for more in codes[1:]:
+        combination = pd.factorize(combination * (more.max() + 3) + more + 2)[0]
+    combination, distinct = pd.factorize(combination)
+    first = first_rows(combination, len(distinct))
+    done = (work(*values) for values in zip(*(c[first].tolist() for c in codes), strict=True))
+    results: NDArray[Any] = np.fromiter(done, dtype, len(first))
+    return results[combination]
 
 
 _short = reprlib.Repr()

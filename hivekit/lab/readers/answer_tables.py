@@ -1,73 +1,82 @@
 """Long and wide tables of answers."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from hivekit.core.errors import InputError, suggest
-from hivekit.core.sizes import MAX_MEMBERS, check_size
-from hivekit.lab.readers.answer_rows import PROBABILITY, Source
-from hivekit.lab.readers.grids import TEXT
+from hivekit.lab.readers import table_shapes
+from hivekit.lab.readers.answer_rows import PROBABILITY, Floats, Source
 from hivekit.lab.readers.headers import plain_name
-from hivekit.lab.readers.options import option_label
+from hivekit.lab.readers.numbers import decimal_mark, parse_numbers
+from hivekit.lab.readers.options import gather_options
 from hivekit.lab.readers.tables import Table, unused_note
 
 KNOWN_COLUMNS: Mapping[str, Sequence[str]] = {
-    "question_id": ("qid", "item_id", "doc_id", "problem_id", "id", "sample_id", "item"),
-    "model": ("model_name", "model_id", "member", "agent"),
-    "gold": (
-        *("gold_answer", "correct_answer", "right_answer", "answer_key", "ground_truth"),
-        *("truth", "target", "label"),
-    ),
+    **table_shapes.SHARED_COLUMNS,
+    "gold": table_shapes.GOLD_NAMES,
     "answer": ("model_answer", "prediction", "pred", "predicted", "response", "choice"),
-    "subject": ("category", "topic", "domain"),
-    "question": ("question_text",),
+    "reply": ("completion", "model_output", "model_response", "generation", "output"),
     "options": ("choices",),
     "n_options": ("num_options", "n_choices", "num_choices"),
     "confidence": (),
-    "cost": (),
-    "repeat": ("epoch",),
+    "score": (),
 }
 
-_NUMBERS = ("n_options", "confidence", "cost")
-_ABOUT_QUESTION = ("question_id", "gold", "subject", "question", "options", "n_options", "repeat")
-_DETAILS = (
-    "(is)?correct|score|accuracy|confidence|cost|tokens|latency|seconds|"
-    "explanation|rationale|reasoning"
+_NUMBERS = ("n_options", "confidence", "cost", "tokens")
+_ABOUT_QUESTION = (
+    *("question_id", "gold", "subject", "question", "options", "n_options", "repeat", "sample"),
 )
-_NEVER_MODELS = re.compile(
-    r"fold|split|source|index|unnamed\d+|notes?|comments?|remarks?|difficulty|level|dataset|"
-    r"benchmark|task|prompt|context|passage|solution|date|timestamp|url|majority(vote)?|.*unused|"
-    + "|".join([_DETAILS, *(plain_name(n) for k in _ABOUT_QUESTION for n in KNOWN_COLUMNS[k])])
-)
-_DETAIL_OF = re.compile(f"(.+?)({_DETAILS})")
+_DETAIL_OF = re.compile(f"(.+?)({table_shapes.DETAILS})")
 _PROBABILITY = re.compile(r"p(?:rob(?:ability)?)?(?:[_ (.-]+(.+?)\)?|([a-z]))", re.IGNORECASE)
-_OPTION_TEXT = re.compile(r"(?:option|choice)?([a-z])")
+_ROWS_THAT_SHOW_A_MARK = 1_000
 
 
-def table_source(table: Table, *, model: str | None, models: Sequence[str] | None) -> Source:
-    """The answers in a table. ``model`` names whose they are if it has no model column."""
-    frame = _gather_options(table.frame)
-    if "question_id" not in frame and "question" in frame:
-        frame = frame.assign(question_id=frame["question"])
-    table = Table(table.name, frame, table.notes)
+def table_source(
+    table: Table,
+    owner: str | None = None,
+    *,
+    models: Sequence[str] | None = None,
+    trust_scores: bool = False,
+) -> Source:
+    """The answers in a table. ``owner`` names whose they are if it has no model column."""
+    is_long = any(name in table.frame for name in ("model", "answer", "reply"))
+    # In a wide table, a bare A or B could as well be a model.
+    table = table_shapes.tidied(table.changed(gather_options(table.frame, bare_letters=is_long)))
     table.require_filled("question_id")
-    table.require("gold")
-    numbers = {name: table.numbers(name) for name in _NUMBERS if name in frame}
-    if "model" not in frame and "answer" not in frame:
-        return _wide(Table(table.name, frame.assign(**numbers), table.notes), models)
-    if "model" not in frame and model:
-        table = Table(table.name, frame := frame.assign(model=model), table.notes)
-    table.require("answer")
-    table.require_filled("model")
-    used = [name for name in frame if name in KNOWN_COLUMNS]
-    by_option = _probability_columns(frame)
-    numbers |= {PROBABILITY + option: table.numbers(name) for option, name in by_option.items()}
-    unused = list(frame.columns.drop([*used, *by_option.values()]))
-    return Source(table.name, frame[used].assign(**numbers), _notes(table, unused))
+    if not (is_long and "score" in table.frame):
+        table.require("gold")
+    if not is_long:
+        return _wide(table, models)
+    if "reply" not in table.frame:
+        table.require("answer")
+    table = table_shapes.with_model(table, owner)
+    frame = table.frame
+    numbers = {name: name for name in _NUMBERS if name in frame}
+    numbers |= {PROBABILITY + option: name for option, name in _probability_columns(frame).items()}
+    values = {name: table.numbers(heading) for name, heading in numbers.items()}
+    used = [name for name in frame.columns if name in KNOWN_COLUMNS and name != "score"]
+    notes = list(table.notes)
+    if (verdicts := _verdicts(table, trust_scores)) is not None:
+        values["score"], used = verdicts, [*used, "score"]
+        notes.append(f"{table.name}: kept the verdicts in its score column.")
+    notes += unused_note(list(frame.columns.drop([*used, *numbers.values()])))
+    shown = [frame[name].head(_ROWS_THAT_SHOW_A_MARK) for name in numbers.values()]
+    commas = bool(shown) and decimal_mark(pd.concat(shown, ignore_index=True)) == ","
+    return Source(table.name, frame[used].assign(**values), notes, decimal_commas=commas)
+
+
+def _verdicts(table: Table, trusted: bool) -> Floats | None:
+    """The score column, unless it may be something else of that name, such as a probability."""
+    if "score" not in table.frame:
+        return None
+    if trusted or "gold" not in table.frame or (table.frame["gold"] == "").all():
+        return table.numbers("score")
+    values, unusable = parse_numbers(table.frame["score"], lambda: None)
+    plain = np.isin(values[~np.isnan(values)], (0, 0.5, 1)).all()
+    return values if plain and not unusable.any() else None
 
 
 def _probability_columns(frame: pd.DataFrame) -> dict[str, str]:
@@ -75,75 +84,30 @@ def _probability_columns(frame: pd.DataFrame) -> dict[str, str]:
     found = filter(None, map(_PROBABILITY.fullmatch, frame.columns))
     headings = {(match[1] or match[2]).upper(): match[0] for match in found}
     if words := [option for option in headings if len(option) > 2]:
-        said = {cell.upper() for name in ("gold", "answer") for cell in frame[name].unique()}
+        stated = frame.columns.intersection(["gold", "answer"])
+        said = {cell.upper() for name in stated for cell in frame[name].unique()}
         headings = {o: name for o, name in headings.items() if o in said or o not in words}
     return headings if len(headings) > 1 else {}
 
 
-def _notes(table: Table, unused: Sequence[str]) -> list[str]:
-    return [*table.notes, *unused_note(unused)]
-
-
-def _gather_options(frame: pd.DataFrame) -> pd.DataFrame:
-    """Make one options column of the columns ``option_a``, ``option_b``, ... or ``A``, ``B``."""
-    # In a wide table, a bare A or B could as well be a model.
-    bare_allowed = "answer" in frame
-    by_letter = {
-        found[1].upper(): heading
-        for heading in frame.columns
-        if (found := _OPTION_TEXT.fullmatch(plain_name(heading)))
-        and (bare_allowed or len(found[0]) > 1)
-    }
-    headings: list[str] = []
-    while heading := by_letter.get(option_label(len(headings))):
-        headings.append(heading)
-    if len(headings) < 2 or "options" in frame:
-        return frame
-    listed = [_option_list(row) for row in frame[headings].to_numpy().tolist()]
-    return frame.drop(columns=headings).assign(options=pd.array(listed, dtype=TEXT))
-
-
-def _option_list(texts: list[str]) -> str:
-    while texts and not texts[-1]:
-        texts.pop()
-    return json.dumps(texts) if texts else ""
-
-
-def _may_be_model(heading: str, headings: set[str]) -> bool:
-    """False for the usual headings of other things, and for ``gpt_correct`` beside ``gpt``."""
-    detail = _DETAIL_OF.fullmatch(heading)
-    return not _NEVER_MODELS.fullmatch(heading) and not (detail and detail[1] in headings)
-
-
 def _wide(table: Table, models: Sequence[str] | None) -> Source:
     frame = table.frame
-    if "repeat" not in frame and (again := frame["question_id"].duplicated()).any():
-        raise table.error(
-            again.idxmax(),
-            f"question {frame['question_id'][again].iloc[0]!r} has a second row, but the table has "
-            "no column 'model' or 'answer'. Remove the row, or say which columns those are with "
-            "columns={'model': 'your heading', 'answer': 'your heading'}.",
-        )
-    about = [name for name in frame.columns if name in _ABOUT_QUESTION]
-    others = list(frame.columns.drop(about))
+    about = frame[[name for name in frame.columns if name in _ABOUT_QUESTION]]
+    others = list(frame.columns.drop(about.columns))
     if models is None:
         headings = set(map(plain_name, others))
-        chosen = [name for name in others if _may_be_model(plain_name(name), headings)]
+        chosen = [name for name in others if _holds_answers(name, headings)]
     else:
-        chosen = [name for name in others if name in models]
-    if not chosen:
-        hint = suggest(models[0], others) if models else "Add a column of answers for each model."
-        raise InputError(f"{table.name} has no model and answer columns, nor any model's. {hint}")
-    check_size(f"The number of models in {table.name}", len(chosen), MAX_MEMBERS, "Use models=.")
-    rows = np.tile(np.arange(len(frame)), len(chosen))
-    long = (
-        frame[about]
-        .iloc[rows]
-        .assign(
-            model=pd.array(chosen, dtype=TEXT).repeat(len(frame)),
-            answer=pd.concat([frame[name] for name in chosen]).array,
-        )
-    )
-    reading = f"Took each of these columns for a model: {', '.join(chosen)}."
-    notes = _notes(table, [name for name in others if name not in chosen])
-    return Source(table.name, long, [*notes, reading])
+        chosen = table_shapes.named_columns(others, models)
+    table_shapes.check_wide(table, chosen, models, "answer")
+    if "n_options" in frame:
+        about = about.assign(n_options=table.numbers("n_options"))
+    answers = pd.concat([frame[name] for name in chosen]).array
+    source = table_shapes.lengthened(table, about, {name: name for name in chosen}, answer=answers)
+    return replace(source, guessed=models is None)
+
+
+def _holds_answers(heading: str, headings: set[str]) -> bool:
+    """False for the usual headings of other things, and for ``gpt_correct`` beside ``gpt``."""
+    detail = _DETAIL_OF.fullmatch(plain_name(heading))
+    return table_shapes.may_be_model(heading) and not (detail and detail[1] in headings)

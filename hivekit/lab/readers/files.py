@@ -17,6 +17,7 @@ import charset_normalizer
 from hivekit.core import sizes
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import TooLarge, check_size
+from hivekit.host.store.files import is_database
 
 # Inspect compresses its logs with Zstandard, which zipfile reads from Python 3.14.
 if sys.version_info >= (3, 14):
@@ -39,6 +40,8 @@ def read_bytes(path: PathLike) -> bytes:
     file = Path(path).expanduser()
     try:
         check_unzipped_size(path, file.stat().st_size)
+        if is_database(file):  # Opening a live store as a file would drop this process's locks.
+            raise InputError(f"{path} is a database. Read a store with hk.read_history.")
         data = file.read_bytes()
     except FileNotFoundError:
         nearby = [other.name for other in file.parent.glob("*")]

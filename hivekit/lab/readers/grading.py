@@ -1,239 +1,204 @@
-"""From golds and answers as written to places among each question's options."""
+"""From golds and answers as written to each room's options and truth, and each row's score."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from hivekit.core.errors import InputError
-from hivekit.core.sizes import MAX_OPTIONS, check_size
-from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, Ints, first_rows
-from hivekit.lab.readers.normalisers import (
-    Normaliser,
-    normalise_number,
-    normalise_text,
+from hivekit.core.answers import Extract
+from hivekit.core.errors import HivekitError, InputError
+from hivekit.lab.readers.answer_rows import (
+    BLANK,
+    UNUSABLE,
+    AnswerRows,
+    Flags,
+    Floats,
+    Ints,
+    for_distinct,
 )
-from hivekit.lab.readers.options import letter_place, match_option, option_label, parse_options
+from hivekit.lab.readers.choices import (
+    BY_NUMBER,
+    NUMBERED,
+    Listings,
+    grade_choices,
+    read_listings,
+)
+from hivekit.lab.readers.free_answers import Spellings, grade_free
+from hivekit.lab.readers.normalisers import Normaliser
+from hivekit.lab.readers.numbers import DecimalMark
+from hivekit.lab.readers.options import letter_place, option_label
+from hivekit.lab.readers.said import Said, what_was_said
+from hivekit.lab.readers.spellings import MISSING_MARKS
 
-BLANK = -1
-UNUSABLE = -2
+Judge = Callable[[str, str], object]
+"""From an answer and its gold to True, False or a number from 0 to 1."""
 
-_USUAL_OPTIONS = 10
-"""Where nothing states the options, an answer up to J is taken to be one."""
-_BY_NUMBER = "Options may be numbered from 0 or from 1, so write their letters instead."
+_YES_OR_NO = ({"T", "F"}, {"T"}, {"Y", "N"}, {"Y"}, {"N"})
+_NEARLY_ALL = 0.9
 
-Texts = Sequence[Sequence[str] | None]
-"""Each room's option texts, where they are known."""
+
+@dataclass(frozen=True)
+class Grading:
+    """How answers are found and judged. The fields are arguments of ``read_answers``."""
+
+    extract: Extract = None
+    score: Judge | None = None
+    normalise: Normaliser | None = None
+    decimal: DecimalMark | None = None
+    regrade: bool = False
+    blank_invalid: bool = False
+
+    @property
+    def keeps_verdicts(self) -> bool:
+        return not (self.regrade or self.extract or self.score or self.normalise)
 
 
 @dataclass(frozen=True)
 class Graded:
-    """Each room's options and truth, and each row's answer."""
+    """Each room's options and truth, and each row's answer, as places in ``labels``."""
 
-    labels: Sequence[str]
-    options: Ints
-    """For each room, indices into ``labels``, padded with -1."""
+    labels: list[str]
+    counts: Ints
+    """Each room's number of options, which are the first labels. A free room has none."""
+    listings: Listings
     truth: Ints
+    said: Said
     answers: Ints
-    """A place among the room's options, or BLANK, or UNUSABLE."""
-    texts: Texts | None = None
-    notes: Sequence[str] = ()
-    free: bool = False
-    """Whether the options are whatever was answered."""
+    """BLANK and UNUSABLE are no answers."""
+    right: Floats
+    """Each row's score."""
+    by_equality: bool
+    """Whether every score is what comparing the answer with the truth would give."""
+    notes: list[str]
 
 
-def grade(rows: AnswerRows, normalise: Normaliser | None) -> Graded:
-    """Grade multiple-choice answers, given as letters or as option texts, or else free ones."""
-    texts = _option_texts(rows)
-    if texts is not None:
-        return _grade_choices(rows, texts, normalise or normalise_text)
-    if normalise is not None:
-        return _grade_free(rows, normalise)
-    if _has_lettered_golds(rows):
-        return _grade_choices(rows, None, normalise_text)
-    golds, answers = rows.text("gold"), rows.text("answer")
-    _refuse_numbered_golds(rows)
-    written = pd.concat([golds, answers[~rows.generated]]).unique()
-    if all(normalise_number(cell) for cell in written if cell):
-        graded, how = _grade_free(rows, normalise_number), "under normalise='numeric'"
-    else:
-        graded = _grade_free(rows, lambda cell: normalise_number(cell) or normalise_text(cell))
-        how = "by value if they are numbers, and else under normalise='text'"
-    note = f"The golds are not option letters, so answers are compared {how}."
-    return replace(graded, notes=[note, *graded.notes])
-
-
-def _refuse_numbered_golds(rows: AnswerRows) -> None:
-    golds = rows.text("gold")
-    if golds.str.fullmatch("[0-9]?").all() and _are_mostly_letters(rows.text("answer")):
-        row = int(np.argmax(golds != ""))
-        raise rows.error(
-            row, f"the gold is {rows.shown('gold', row)}, but the answers are letters. {_BY_NUMBER}"
+def grade(rows: AnswerRows, how: Grading) -> Graded:
+    """Grade each question as multiple choice or as a free answer, whichever it is."""
+    listings = read_listings(rows)
+    said = what_was_said(rows, how.extract, how.normalise)
+    chosen = listings.of_room > 0
+    if how.normalise is None and not chosen.all():
+        chosen = chosen | _lettered_rooms(rows, ~chosen)
+    counts, truth, answers, notes = grade_choices(rows, chosen, listings, said, how.normalise)
+    letters = [option_label(place) for place in range(counts.max())]
+    spellings = Spellings(letters, how.normalise, of_replies=bool(said.is_reply.any()))
+    if not chosen.all():
+        inside = ~chosen[rows.room]
+        free = grade_free(
+            rows, inside, said, spellings, decimal=how.decimal, as_written=how.normalise is str
         )
+        truth = np.where(chosen, truth, free.truth)
+        answers = np.where(inside, free.answers, answers)
+        notes += free.notes
+    equal = np.where(truth[rows.room] >= 0, answers == truth[rows.room], np.nan)
+    right = equal
+    if how.score or "aliases" in rows:
+        right = _judged(rows, answers, truth, spellings, how.score)
+    if how.keeps_verdicts and "score" in rows:
+        verdicts = _verdicts(rows)
+        right = np.where(np.isnan(verdicts), right, verdicts)
+        _name_rewarded(rows, (verdicts > 0) & (answers < 0), answers, counts, said, spellings)
+    by_equality = right is equal or np.array_equal(right, equal, equal_nan=True)
+    labels = spellings.labels
+    if len(labels) > len(letters):
+        # In order of appearance, the labels would tell an arm which of them are golds.
+        free_labels = labels[len(letters) :]
+        ranks = pd.factorize(np.array(free_labels, dtype=object), sort=True)[0] + len(letters)
+        moved = np.concatenate([np.arange(len(letters)), ranks, [UNUSABLE, BLANK]])
+        labels, truth, answers = [*letters, *sorted(free_labels)], moved[truth], moved[answers]
+    return Graded(labels, counts, listings, truth, said, answers, right, by_equality, notes)
 
 
-def _has_lettered_golds(rows: AnswerRows) -> bool:
-    golds = {gold.upper() for gold in rows.text("gold").unique() if gold}
-    if golds in ({"T", "F"}, {"T"}, {"Y", "N"}, {"Y"}, {"N"}):
-        return False
-    return _are_mostly_letters(rows.text("gold"))
+def _lettered_rooms(rows: AnswerRows, unlisted: Flags) -> Flags:
+    """Which rooms with no option texts are multiple choice, going by their subject's golds."""
+    codes, distinct = pd.factorize(rows.text("gold"))
+    golds: list[str] = distinct.tolist()
+    stated = np.array([gold not in ("", *MISSING_MARKS) for gold in golds])[codes]
+    stated &= unlisted[rows.room]
+    lettered = stated & np.array([letter_place(gold) is not None for gold in golds])[codes]
+    share = lettered.sum() / max(stated.sum(), 1)
+    if {golds[code].upper() for code in pd.unique(codes[stated])} in _YES_OR_NO:
+        return np.zeros_like(unlisted)
+    if share <= 1 - _NEARLY_ALL:
+        _refuse_unlettered_golds(rows, stated)
+        return np.zeros_like(unlisted)
+    if lettered.sum() == stated.sum():
+        return unlisted
+    subject = pd.factorize(rows.text("subject"))[0]
+    mostly = 2 * np.bincount(subject, lettered) >= np.maximum(np.bincount(subject, stated), 1)
+    # In a table, a word among letters is a slip. In a log, it is the gold.
+    worded = rows.any_in_room(stated & ~lettered & rows.generated)
+    lettered_rooms: Flags = unlisted & mostly[subject[rows.first]] & ~worded
+    return lettered_rooms
 
 
-def _are_mostly_letters(cells: pd.Series) -> bool:
-    counts = cells.value_counts().drop("", errors="ignore")
-    letters = sum(count for cell, count in counts.items() if letter_place(str(cell)) is not None)
-    return bool(letters and 2 * letters >= counts.sum())
+def _refuse_unlettered_golds(rows: AnswerRows, stated: Flags) -> None:
+    answers = rows.text("answer")[stated].value_counts().drop("", errors="ignore")
+    letters = answers[answers.index.str.fullmatch(r"\(?[A-Ea-e][).]?")].sum()
+    if letters and 2 * letters >= answers.sum() and "score" not in rows:
+        numbered = rows.text("gold").str.fullmatch(NUMBERED).all()
+        remedy = BY_NUMBER if numbered else "List each question's texts in an options column."
+        row = int(np.argmax(stated))
+        cause = f"the gold is {rows.shown('gold', row)}, but the answers are letters."
+        raise rows.error(row, f"{cause} {remedy}")
 
 
-def _grade_choices(rows: AnswerRows, texts: Texts | None, normalise: Normaliser) -> Graded:
-    golds = _places(rows, "gold", texts, normalise)
-    answers = _places(rows, "answer", texts, normalise)
-    if (golds == UNUSABLE).any():
-        row = int(np.argmax(golds == UNUSABLE))
-        cause = f"the gold {rows.shown('gold', row)} is neither a letter nor a listed option."
-        remedy = (
-            "Correct it, or list the texts in an options column. Read questions with free "
-            "answers apart from the others, with normalise='text' or normalise='numeric'."
-        )
-        numbered = texts is not None and rows.text("gold").str.fullmatch("[0-9]?").all()
-        raise rows.error(row, f"{cause} {_BY_NUMBER if numbered else remedy}")
-    truth = rows.agreed("gold", golds, BLANK)
-    counts = _stated_counts(rows, texts)
-    notes = []
-    if not counts.all():
-        width = _infer_count(rows, truth[counts == 0], answers[counts[rows.room] == 0])
-        counts = np.where(counts == 0, width, counts)
-        notes.append(
-            f"Took the options to be A to {option_label(width - 1)}, the last letter in use. "
-            "An n_options column can say otherwise."
-        )
-    if (beyond := golds >= counts[rows.room]).any():
-        row = int(np.argmax(beyond))
-        options = f"A to {option_label(counts[rows.room[row]] - 1)}"
-        raise rows.error(
-            row, f"the gold {rows.shown('gold', row)} is not in {options}. Correct it."
-        )
-    answers[answers >= counts[rows.room]] = UNUSABLE
-    slots = np.arange(counts.max())
-    labels = [option_label(slot) for slot in range(len(slots))]
-    return Graded(
-        labels, np.where(slots < counts[:, None], slots, -1), truth, answers, texts, notes
+def _judged(
+    rows: AnswerRows, answers: Ints, truth: Ints, spellings: Spellings, judge: Judge | None
+) -> Floats:
+    """Each answer's best score against its gold and the gold's aliases."""
+    alias_codes, cells = pd.factorize(rows.text("aliases"))
+    aliases = [[spellings.code(alias) for alias in json.loads(cell or "[]")] for cell in cells]
+    labels = spellings.labels
+
+    def best(answer: int, gold: int, others: int) -> float:
+        golds = [code for code in (gold, *aliases[others]) if code >= 0]
+        if not golds or answer < 0:
+            return 0.0 if golds else np.nan
+        if judge is None:
+            return float(answer in golds)
+        return max(checked_score(judge, labels[answer], labels[code]) for code in golds)
+
+    return for_distinct(best, answers, truth[rows.room], alias_codes, dtype=float)
+
+
+def checked_score(judge: Judge, answer: str, gold: str) -> float:
+    about = f"the answer {answer!r:.60} and the gold {gold!r:.60}"
+    remedy = "It must give True, False or a number from 0 to 1 for any two texts."
+    try:
+        value = judge(answer, gold)
+    except HivekitError:
+        raise
+    except Exception as error:
+        raise InputError(f"score= raised {error!r} for {about}. {remedy}") from error
+    if not isinstance(value, Real | np.bool_) or not 0 <= float(value) <= 1:
+        raise InputError(f"score= gave {value!r:.60} for {about}. {remedy}")
+    return float(value)
+
+
+def _verdicts(rows: AnswerRows) -> Floats:
+    verdicts = rows.numbers("score")
+    if (outside := (verdicts < 0) | (verdicts > 1)).any():
+        row = int(np.argmax(outside))
+        remedy = "Scores run from 0 to 1. Pass regrade=True to grade against the golds instead."
+        raise rows.error(row, f"the score is {rows.shown('score', row)}. {remedy}")
+    return verdicts
+
+
+def _name_rewarded(
+    rows: AnswerRows, rewarded: Flags, answers: Ints, counts: Ints, said: Said, spellings: Spellings
+) -> None:
+    """A reply that earned a score is an answer, even if none can be found in it."""
+    rows.refuse(
+        rewarded & (counts[rows.room] > 0),
+        lambda row: (
+            f"{said.texts[said.codes[row]]!r:.60} is no option, but has the score "
+            f"{rows.shown('score', row)}. Pass regrade=True to grade against the golds instead."
+        ),
     )
-
-
-def _option_texts(rows: AnswerRows) -> list[list[str] | None] | None:
-    if "options" not in rows:
-        return None
-    codes, cells = pd.factorize(rows.text("options"))
-    distinct: dict[tuple[str, ...], int] = {(): 0}
-    lists = []
-    for code, cell in enumerate(cells.tolist()):
-        try:
-            listed = tuple(parse_options(cell)) if cell else ()
-        except InputError as error:
-            raise rows.error(int(np.argmax(codes == code)), str(error)) from None
-        lists.append(distinct.setdefault(listed, len(distinct)))
-    if len(distinct) == 1:
-        return None
-    by_number = [list(listed) or None for listed in distinct]
-    return [by_number[number] for number in rows.agreed("options", np.array(lists)[codes], 0)]
-
-
-def _places(rows: AnswerRows, column: str, texts: Texts | None, normalise: Normaliser) -> Ints:
-    codes, uniques = pd.factorize(rows.text(column))
-    cells = uniques.tolist()
-    letters = np.array([_or_unusable(letter_place(cell)) if cell else BLANK for cell in cells])
-    places: Ints = letters[codes]
-    if texts is None:
-        return places
-
-    def as_texts(chosen: Ints) -> Ints:
-        pair_of, pairs = pd.factorize(rows.room[chosen] * len(cells) + codes[chosen])
-        found = [
-            match_option(cells[code], texts[room] or (), letters_first=False, normalise=normalise)
-            for room, code in (divmod(pair, len(cells)) for pair in pairs.tolist())
-        ]
-        return np.array([_or_unusable(place) for place in found], dtype=int)[pair_of]
-
-    listed = np.array([len(options or ()) for options in texts])[rows.room]
-    lettered = np.flatnonzero((places >= 0) & (places < listed))
-    worded = np.flatnonzero((listed > 0) & ((places == UNUSABLE) | (places >= listed)))
-    places[worded] = as_texts(worded)
-    if not (places[worded] >= 0).any():
-        return places
-    # The column holds option texts, so "C" may be the third option or carbon's symbol.
-    reread = as_texts(lettered)
-    doubtful = lettered[reread != places[lettered]]
-    if len(doubtful) and any(cells[codes[r]] not in (texts[rows.room[r]] or ()) for r in lettered):
-        raise rows.error(
-            doubtful[0],
-            f"the {column} {rows.shown(column, doubtful[0])} is one option's letter and another's "
-            "text, and the column holds both kinds. Write only letters, or only texts.",
-        )
-    places[lettered] = reread
-    return places
-
-
-def _or_unusable(place: int | None) -> int:
-    return UNUSABLE if place is None else place
-
-
-def _stated_counts(rows: AnswerRows, texts: Texts | None) -> Ints:
-    """Each room's number of options, or 0 where the table does not say."""
-    stated = rows.numbers("n_options")
-    usable = np.isnan(stated) | (
-        (stated >= 2) & (stated <= MAX_OPTIONS) & (stated.round() == stated)
-    )
-    if not usable.all():
-        row = int(np.argmin(usable))
-        remedy = f"Write a whole number from 2 to {MAX_OPTIONS:,}."
-        raise rows.error(row, f"n_options is {rows.shown('n_options', row)}. {remedy}")
-    counts: Ints = rows.agreed("n_options", np.nan_to_num(stated).astype(int), 0)
-    if texts is None:
-        return counts
-    listed = np.array([len(options or ()) for options in texts])
-    if (differing := (listed > 0) & (counts > 0) & (listed != counts)).any():
-        room = int(np.argmax(differing))
-        cause = f"n_options is {counts[room]}, but {listed[room]} options are listed. Correct one."
-        raise rows.error(rows.first[room], cause)
-    return np.where(listed > 0, listed, counts)
-
-
-def _infer_count(rows: AnswerRows, truth: Ints, answers: Ints) -> int:
-    headings = [name for name in rows.frame.columns if name.startswith(PROBABILITY)]
-    with_probability = [letter_place(name.removeprefix(PROBABILITY)) or 0 for name in headings]
-    last_answer = answers[answers < _USUAL_OPTIONS].max(initial=1)
-    return max(int(last_answer), int(truth.max()), *with_probability) + 1
-
-
-def _grade_free(rows: AnswerRows, normalise: Normaliser) -> Graded:
-    """A room's options are its gold and the distinct answers that it got."""
-    codes, cells = pd.factorize(pd.concat([rows.text("gold"), rows.text("answer")]))
-    names = [normalise(cell) if cell else None for cell in cells.tolist()]
-    named = pd.Series([None if name in (None, "") else str(name) for name in names], dtype=object)
-    label_of, labels = pd.factorize(named, sort=True)
-    label_of[(label_of < 0) & (cells != "")] = UNUSABLE
-    golds, answers = np.split(label_of[codes], 2)
-    if (golds == UNUSABLE).any():
-        row = int(np.argmax(golds == UNUSABLE))
-        cause = f"the normaliser makes nothing of the gold {rows.shown('gold', row)}"
-        raise rows.error(row, f"{cause}. Correct it, or pass another normalise=.")
-    rooms = np.arange(len(rows.first))
-    answered = answers >= 0
-    room = np.concatenate([rooms, rows.room[answered]])
-    label = np.concatenate([rows.agreed("gold", golds, BLANK), answers[answered]])
-    pairs, pair_of = np.unique(room * len(labels) + label, return_inverse=True)
-    pair_room, pair_label = np.divmod(pairs, len(labels))
-    slot = np.arange(len(pairs)) - first_rows(pair_room, len(rooms))[pair_room]
-    check_size("The number of options", slot.max() + 1, MAX_OPTIONS, "Use a coarser normaliser.")
-    options = np.full((len(rooms), slot.max() + 1), -1)
-    options[pair_room, slot] = pair_label
-    answers[answered] = slot[pair_of[len(rooms) :]]
-    note = (
-        "A question's options are its gold and the answers given. Where no model gave the gold, "
-        "an arm that draws among all options can still hit it."
-    )
-    return Graded(
-        labels.tolist(), options, slot[pair_of[: len(rooms)]], answers, notes=[note], free=True
+    answers[rewarded] = for_distinct(
+        lambda code: spellings.code(said.texts[code] or "no answer"), said.codes[rewarded]
     )

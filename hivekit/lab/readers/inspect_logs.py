@@ -1,18 +1,22 @@
 """Inspect AI's logs."""
 
 import json
+import math
 import re
 from contextlib import suppress
 from typing import Any
 
+from hivekit.core.answers import find_answer
 from hivekit.core.errors import InputError
-from hivekit.lab.readers.answer_rows import Source, counted, log_source
+from hivekit.lab.readers.answer_rows import Source, log_source
 from hivekit.lab.readers.files import PathLike, format_suffix, read_json, read_zipped_json
+from hivekit.lab.readers.options import letter_place, option_label
+from hivekit.lab.readers.tables import counted
 
 _HEADERS = ("header.json", "_journal/start.json")
 """A run that was killed has only the second."""
 _VERDICTS = {"C": 1, "P": 0.5, "I": 0, "N": 0, "yes": 1, "true": 1, "no": 0, "false": 0}
-_STATED_ANSWER = re.compile(r"ANSWER ?:([^\n]*)", re.IGNORECASE)
+_SEVERAL_LETTERS = re.compile(r"[A-Z](, ?[A-Z])+")
 
 
 def is_inspect_log(value: Any) -> bool:
@@ -62,53 +66,79 @@ def _text(message: dict[str, Any]) -> str:
 
 
 def verdict(sample: dict[str, Any]) -> float | None:
-    """The first scorer's value, if it is one number from 0 to 1 or a word for one."""
-    value = next(iter((sample.get("scores") or {}).values()), {}).get("value")
-    if isinstance(value, dict) and len(value) == 1:
-        [value] = value.values()
+    """The first scorer's value, if it is a number from 0 to 1 or a word for one."""
+    value = _value(sample)
+    return value if 0 <= value <= 1 else None
+
+
+def _value(sample: dict[str, Any]) -> float:
+    value = _first_score(sample).get("value")
+    if isinstance(value, dict):
+        value = next(iter(value.values()), None)
     if isinstance(value, str):
         value = _VERDICTS.get(value, _VERDICTS.get(value.lower(), value))
     with suppress(TypeError, ValueError):
-        return float(value) if 0 <= float(value) <= 1 else None
-    return None
+        return float(value)  # type: ignore[arg-type]
+    return math.nan
+
+
+def _first_score(sample: dict[str, Any]) -> dict[str, Any]:
+    return next(iter((sample.get("scores") or {}).values()), None) or {}
 
 
 def inspect_source(log: dict[str, Any], name: str) -> Source:
-    """A row for each sample and epoch, with the answer that the first scorer extracted."""
-    samples = log.get("samples") or []
+    """A row for each sample and epoch, with the first scorer's answer and verdict."""
     task, model = log["eval"]["task"], log["eval"]["model"]
+    # Inspect leaves a sample that failed unscored out of its own figures.
+    samples = [s for s in log["samples"] if s.get("scores") or not s.get("error")]
     notes = []
     if (status := log.get("status", "started")) != "success":
         notes.append(f"{name} is from a run that did not finish: its status is {status!r}.")
-    if failed := sum(bool(sample.get("error")) for sample in samples):
-        notes.append(f"{name}: {counted(failed, 'sample')} failed, and count as blank.")
+    if failed := len(log["samples"]) - len(samples):
+        notes.append(f"{name}: left out {counted(failed, 'sample')} that failed.")
+    if scorers := next((list(sample["scores"]) for sample in samples if sample.get("scores")), []):
+        notes.append(f"The verdicts of {task} are those of its scorer {scorers[0]!r}.")
     rows = {
         f"{sample['id']} of epoch {sample.get('epoch', 1)}": _row(sample, task, model)
         for sample in samples
     }
+    if unscored := sum(math.isnan(row["score"]) for row in rows.values()):
+        notes.append(f"{name}: graded {counted(unscored, 'sample')} with no verdict here.")
     return log_source(name, rows, notes, unit="sample")
 
 
 def _row(sample: dict[str, Any], task: str, model: str) -> dict[str, Any]:
     about = sample.get("metadata") or {}
-    target = sample["target"]
-    if isinstance(target, list):  # Rooms have one right answer, so a sample with more is dropped.
-        target = target[0] if len(target) == 1 else ""
+    targets = [sample["target"]] if isinstance(sample["target"], str) else sample["target"]
+    reply = (sample.get("output") or {}).get("completion") or ""
+    stated, choices = _first_score(sample).get("answer"), sample.get("choices")
+    # Scorers that search or judge a whole reply give it back as the answer.
+    if stated is None or (not choices and _is_whole_reply(str(stated), reply)):
+        labels = {option_label(place): text for place, text in enumerate(choices or ())}
+        stated = find_answer(reply or stated, labels or None) or (
+            "" if choices else stated or reply
+        )
+    if choices and _SEVERAL_LETTERS.fullmatch(right := ",".join(targets)):
+        stated, targets, choices = _selection(stated, choices), [_selection(right, choices)], None
     return {
         "question_id": f"{task}/{sample['id']}",
         "repeat": sample.get("epoch", 1),
         "subject": about.get("subject") or about.get("category") or task,
         "question": sample["input"] if isinstance(sample["input"], str) else "",
-        "options": json.dumps(sample["choices"]) if sample.get("choices") else "",
+        "options": json.dumps(choices) if choices else "",
         "model": model,
-        "gold": target,
-        "answer": "" if sample.get("error") else _answer(sample),
-    }
+        "gold": targets[0] if targets else "",
+        "answer": stated,
+        "reply": reply,
+        "score": _value(sample),
+    } | ({"aliases": json.dumps(targets)} if len(targets) > 1 else {})
 
 
-def _answer(sample: dict[str, Any]) -> Any:
-    for score in (sample.get("scores") or {}).values():
-        if score.get("answer") is not None:
-            return score["answer"]
-    reply = (sample.get("output") or {}).get("completion") or ""
-    return [reply, *_STATED_ANSWER.findall(reply)][-1]
+def _is_whole_reply(stated: str, reply: str) -> bool:
+    return " " in stated.strip() and stated.strip().lower() == reply.strip().lower()
+
+
+def _selection(letters: str, choices: list[str]) -> str:
+    """Several chosen options as one free answer, which is the same in any order of the options."""
+    places = map(letter_place, letters)
+    return " | ".join(sorted(choices[at] for at in places if at is not None and at < len(choices)))

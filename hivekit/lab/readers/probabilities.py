@@ -1,32 +1,47 @@
-"""Each row's probability for each of its question's options."""
+"""Each row's probability for each of its question's options, or for its own free answer."""
 
 import numpy as np
 
-from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, counted
+from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, Flags, Floats
 from hivekit.lab.readers.grading import Graded
-from hivekit.lab.rooms.chunk import Floats
+from hivekit.lab.readers.tables import counted
 
 _ROUNDING = 0.02
 """How far a row's sum may be from 1 before scaling it is worth a note."""
 
 
+def read_confidences(rows: AnswerRows, graded: Graded) -> Floats | None:
+    """The probability of each free answer, where the table gives one."""
+    free = (graded.counts == 0)[rows.room] & (graded.answers >= 0)
+    if not free.any():
+        return None
+    stated = np.minimum(_shares(rows, "confidence"), 1)
+    for code, heading in _headings(rows, graded.labels).items():
+        own = (graded.answers == code) & np.isnan(stated)
+        stated[own] = _shares(rows, heading)[own]
+    stated[~free] = np.nan
+    return None if np.isnan(stated).all() else stated
+
+
 def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None, list[str]]:
     """Probabilities by row and place, summing to 1 or all NaN, and notes on what was changed."""
-    by_name = {label.casefold(): code for code, label in enumerate(graded.labels)}
-    headings = [name for name in rows.frame.columns if name.startswith(PROBABILITY)]
-    codes = {name: by_name.get(name.removeprefix(PROBABILITY).casefold()) for name in headings}
-    strangers = [n for n in headings if codes[n] is None and rows.frame[n].notna().any()]
-    notes = [f"Columns not used, as they name no option: {', '.join(strangers)}."] * bool(strangers)
-    if len(strangers) == len(headings) and "confidence" not in rows:
-        return None, notes
-    stated = np.zeros((len(rows), graded.options.shape[1]), order="F")
-    for heading, code in codes.items():
-        if code is not None:
-            values, offered = _shares(rows, heading), graded.options == code
-            for slot in np.flatnonzero(offered.any(axis=0)):
-                np.copyto(stated[:, slot], values, where=offered[:, slot][rows.room] & (values > 0))
+    width = int(graded.counts.max())
+    headings = _headings(rows, graded.labels[:width])
+    if not width or not (headings or "confidence" in rows):
+        return None, []
+    offered = np.arange(width) < graded.counts[rows.room, None]
+    stated = np.zeros((len(rows), width), order="F")
+    for place, heading in headings.items():
+        places = graded.listings.aligned(rows, np.full(len(rows), place))
+        if (places == place).all():
+            stated[:, place] = _shares(rows, heading)
+        else:
+            stated[np.arange(len(rows)), places] = _shares(rows, heading)
+    if not offered.all():
+        stated[~offered] = 0
+    notes = _fill_gaps(stated, graded)
     if "confidence" in rows:
-        notes += _spread_confidence(rows, graded, stated)
+        notes += _spread_confidence(rows, graded, offered, stated)
     totals = stated.sum(axis=1)
     if not totals.any():
         return None, notes
@@ -37,27 +52,68 @@ def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None,
     totals[excess < 1e-9] = 1
     totals[totals == 0] = np.nan
     stated /= totals[:, None]
-    if (padding := graded.options < 0).any():
-        stated[padding[rows.room]] = np.nan
+    if not offered.all():
+        stated[~offered] = np.nan
     return stated, notes
+
+
+def _headings(rows: AnswerRows, labels: list[str]) -> dict[int, str]:
+    """The columns of probabilities, by the place of their label."""
+    named = {n.removeprefix(PROBABILITY).casefold(): n for n in rows.frame if _is_probability(n)}
+    places = enumerate(labels if named else ())
+    return {at: named[label.casefold()] for at, label in places if label.casefold() in named}
+
+
+def _is_probability(column: object) -> bool:
+    return str(column).startswith(PROBABILITY)
 
 
 def _shares(rows: AnswerRows, column: str) -> Floats:
     values = rows.numbers(column)
-    if (outside := (values < 0) | (values > 1 + _ROUNDING)).any():
-        row = int(np.argmax(outside))
-        remedy = "Write a probability from 0 to 1, or a percentage with its % sign."
-        raise rows.error(row, f"{column} is {rows.shown(column, row)}. {remedy}")
+    remedy = "Write a probability from 0 to 1, or a percentage with its % sign."
+    rows.refuse(
+        (values < 0) | (values > 1 + _ROUNDING),
+        lambda row: f"{column} is {rows.shown(column, row)}. {remedy}",
+    )
     return values
 
 
-def _spread_confidence(rows: AnswerRows, graded: Graded, stated: Floats) -> list[str]:
+def _fill_gaps(stated: Floats, graded: Graded) -> list[str]:
+    """Let a row's empty cells share the rest, unless that would speak against its own answer."""
+    gapped = np.flatnonzero(np.isnan(stated).any(axis=1))
+    part, answers = stated[gapped], graded.answers[gapped]
+    empty, rest = np.isnan(part), 1 - np.nansum(part, axis=1)
+    rest[rest <= _ROUNDING] = 0
+    each = rest / empty.sum(axis=1)
+    partly = np.nansum(part, axis=1) > 0
+    part = np.where(empty, each[:, None], part)
+    own = np.arange(part.shape[1]) == answers[:, None]
+    guessed = empty | (empty & own).any(axis=1, keepdims=True)
+    rival = np.where(guessed & ~own, part, -1).max(axis=1, initial=-1)
+    reversing = (answers >= 0) & (rival >= (part * own).sum(axis=1))
+    stated[gapped] = np.where((partly & ~reversing)[:, None], part, 0)
+    return [
+        note.format(counted(count, "answer"))
+        for note, count in {
+            "For {}, the empty probabilities share the rest.": (
+                (partly & ~reversing & (rest > 0)).sum()
+            ),
+            "Left out the probabilities of {}, as too many are empty.": (partly & reversing).sum(),
+        }.items()
+        if count
+    ]
+
+
+def _spread_confidence(
+    rows: AnswerRows, graded: Graded, offered: Flags, stated: Floats
+) -> list[str]:
     """Fill the rows that give only their own answer's probability."""
     confidence = np.minimum(_shares(rows, "confidence"), 1)
-    lacking = np.flatnonzero(~stated.any(axis=1) & (confidence >= 0) & (graded.answers >= 0))
+    answered = (graded.answers >= 0) & offered[:, 0]
+    lacking = np.flatnonzero(~stated.any(axis=1) & (confidence >= 0) & answered)
     if not len(lacking):
         return []
-    real = graded.options[rows.room[lacking]] >= 0
+    real = offered[lacking]
     each_other = (1 - confidence[lacking]) / np.maximum(real.sum(axis=1) - 1, 1)
     stated[lacking] = np.where(real, each_other[:, None], 0)
     stated[lacking, graded.answers[lacking]] = confidence[lacking]

@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "#NA", "NaN", "nan", "NULL", "<NA>", "\\N")
 """What R, pandas, Excel and databases write for a missing value. ``Na`` is sodium."""
+NO_ANSWER_MARKS = frozenset((*MISSING_MARKS, "None", "none", "null", "Null", "na", "-", "–", "—"))
+"""What stands in for an answer that was not given, unless it is a gold or an option."""
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
@@ -33,19 +36,26 @@ def two_spellings(names: Iterable[str]) -> tuple[str, str] | None:
     return None
 
 
-def one_spelling(
-    cells: pd.Series, fold: Callable[[str], str] = folded_name
-) -> tuple[pd.Series, list[tuple[str, str]]]:
-    """The cells, each in the first spelling that folds as it does; and each other with that one."""
+def first_spellings(
+    written: list[str], fold: Callable[[str], str]
+) -> tuple[NDArray[np.intp], list[str], list[tuple[str, str]]]:
+    """Each text's place among the first spellings; those; and each other with its first one."""
+    folded = list(map(fold, written))
+    if folded == written:
+        return np.arange(len(written)), written, []
+    places = pd.factorize(np.array(folded, dtype=object))[0]
+    kept = [written[at] for at in np.unique(places, return_index=True)[1]]
+    pairs = ((text, kept[place]) for text, place in zip(written, places, strict=True))
+    return places, kept, [(other, one) for other, one in pairs if other != one]
+
+
+def one_spelling(cells: pd.Series) -> tuple[pd.Series, list[tuple[str, str]]]:
+    """Names, each in its first spelling; and each other spelling with that one."""
     codes, distinct = pd.factorize(cells)
-    written: list[str] = distinct.tolist()
-    first: dict[str, int] = {}
-    kept = [first.setdefault(fold(cell), code) for code, cell in enumerate(written)]
-    if len(first) == len(written):
-        return cells, []
-    changes = [(cell, written[at]) for cell, at in zip(written, kept, strict=True)]
-    respelt = pd.Series(distinct.take(np.array(kept)[codes]), index=cells.index)
-    return respelt, [(other, one) for other, one in changes if other != one]
+    places, kept, changes = first_spellings(distinct.tolist(), folded_name)
+    if changes:
+        cells = pd.Series(pd.array(kept, dtype=cells.dtype).take(places[codes]), index=cells.index)
+    return cells, changes
 
 
 def respelling_note(column: str, changes: list[tuple[str, str]]) -> list[str]:

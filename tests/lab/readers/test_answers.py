@@ -9,10 +9,8 @@ from hypothesis import strategies as st
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.lab.arms import Oracle, Vote
-from hivekit.lab.readers.normalisers import normalise_number
+from hivekit.lab.readers.spellings import folded_name
 from tests.lab.readers.saved import CLEAN, column, frame, is_clean, notes, save
-
-pytestmark = pytest.mark.filterwarnings("ignore::hivekit.lab.readers.doubts.DoubtfulAnswersWarning")
 
 
 def one_question(gold, answers, **about):
@@ -72,33 +70,24 @@ def test_the_numeric_normaliser_makes_one_option_of_equal_numbers():
     assert "Blanked 1 unusable answer, first 'unsure' (the DataFrame, row 9)" in notes(rooms)
 
 
-@given(st.fractions(max_denominator=10**6), st.integers(1, 9))
-def test_equal_fractions_share_a_name_that_reads_back(value, factor):
-    name = normalise_number(f"{value.numerator * factor}/{value.denominator * factor}")
-    assert name == normalise_number(str(value)) == normalise_number(name)
-    assert name != normalise_number(str(value + 1))
-
-
-@pytest.mark.parametrize("text", ["1/0", "1e999999999", "9" * 5000, "1.2.3", "nan", "1 1/2"])
-def test_what_is_no_number_is_unusable(text):
-    assert normalise_number(text) is None
-
-
 @pytest.mark.parametrize(
     ("gold", "answers", "normalise", "read"),
     [
-        ("Paris", ["paris.", '"PARIS"', "None", "NA"], None, ["paris", "paris", "none", "na"]),
+        ("Paris", ["paris.", '"PARIS"', "None", "NA"], None, ["paris", "paris", None, None]),
+        ("Na", ["na", "N/A"], None, ["na", None]),
+        ("None", ["none", "NaN"], None, ["none", None]),
+        ("NA", ["NA", "None"], "exact", ["NA", "None"]),
+        ("3", ["(3)", "3 eggs", r"\$3", r"2\frac{1}{2}"], None, ["3", "3", "3", "2.5"]),
         ("Paris", ["paris", "Paris"], "exact", ["paris", "Paris"]),
         ("Paris", ["Paris, France", "?"], lambda a: a[:5].strip("?"), ["Paris", None]),
-        ("Y", ["y", "N"], None, ["y", "n"]),
+        ("Y", ["y", "N"], None, ["Y", "N"]),
         ("2", ["2.0", "0"], None, ["2", "0"]),
-        ("0", ["None", "0"], None, ["none", "0"]),
+        ("0", ["None", "0"], None, [None, "0"]),
     ],
 )
 def test_free_answers(gold, answers, normalise, read):
     rooms = hk.read_answers(one_question(gold, answers), normalise=normalise)
     assert column(rooms, "answer") == read
-    assert ("so answers are compared" in notes(rooms)) == (normalise is None)
 
 
 def test_a_gold_that_nobody_gave_wins_no_vote():
@@ -133,11 +122,11 @@ def test_a_folder_may_hold_a_file_for_each_model(tmp_path):
 def test_what_is_lacking_blanked_and_dropped_is_reported(tmp_path):
     path = save(tmp_path, CLEAN + "8,law,2,bo,A,maybe\n9,law,2,bo,,A\n")
     rooms = hk.read_answers(path, invalid="blank")
-    assert column(rooms, "answer")[-2:] == [None, None]
+    assert column(rooms, "answer")[-2:] == ["A", None]
     assert rooms.notes == (
         "Read 5 answers of 2 models to 3 questions. Blank, and so abstaining: 1.",
         f"Blanked 1 unusable answer, first 'maybe' ({path}, row 6).",
-        "ana lacks 1 question, and abstains there.",
+        "ana lacks 1 question, and is absent there.",
         f"Dropped 1 question with no gold, first '9' ({path}, row 7).",
     )
 
@@ -211,7 +200,7 @@ def test_a_bad_argument_says_what_to_pass(arguments, message):
         hk.read_answers(**{"source": frame(), **arguments})
 
 
-NAMES = st.text("ab07 ,;\"'|\té=", min_size=1, max_size=5).filter(lambda s: s == s.strip())
+NAMES = st.text("ab07 ,;\"'|\té=", min_size=1, max_size=5).filter(lambda s: s == folded_name(s))
 
 
 @settings(max_examples=25)
@@ -220,6 +209,7 @@ NAMES = st.text("ab07 ,;\"'|\té=", min_size=1, max_size=5).filter(lambda s: s =
     st.sampled_from(",;\t"),
 )
 def test_every_answer_lands_on_its_own_question_and_model(tmp_path_factory, answers, separator):
+    answers |= {("shared", model): "A" for _, model in answers}
     rows = [(question, model, "A", answer) for (question, model), answer in answers.items()]
     path = tmp_path_factory.mktemp("table") / "a.csv"
     table = pd.DataFrame(rows, columns=["question_id", "model", "gold", "answer"])

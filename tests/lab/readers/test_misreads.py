@@ -9,7 +9,6 @@ import pytest
 
 import hivekit as hk
 from hivekit.core.errors import InputError
-from hivekit.lab.readers.doubts import DoubtfulAnswersWarning
 
 
 def table(*lines):
@@ -48,40 +47,70 @@ def test_a_column_that_lost_its_name_to_another_is_no_model(wide):
 
 
 @pytest.mark.parametrize(
-    ("change", "doubt"),
+    "slip",
     [
-        (lambda t: t.assign(year=2020), "Never right: 'year'"),
-        (lambda t: t.assign(key=t["gold"]), "Always right: 'key'"),
-        (lambda t: t.assign(id=[*range(59), "Total"]), "Took 'Total' .* for a question"),
-        (lambda t: t.assign(Ana=t["bo"]), "'ana' and 'Ana' for two models"),
-        (lambda t: t.assign(subject=["law", "Law."] * 30), "'law' and 'Law.' for two subjects"),
-        (lambda t: t.assign(bo=t["bo"].replace(3, "NA")), "such as 'NA' .* can win a vote"),
+        lambda t: pd.concat([t, pd.DataFrame([{"id": "Total", "gold": 90, "ana": 88, "bo": 1}])]),
+        lambda t: pd.concat([t, pd.DataFrame({"id": ["Mean:", "Accuracy (%)"], "ana": 0.25})]),
+        lambda t: pd.concat([t[:9], pd.DataFrame([{"id": "Subtotal", "gold": 9}]), t[9:]]),
+        lambda t: pd.concat([t, pd.DataFrame([{"id": 60, "gold": "NA", "ana": 1, "bo": 2}])]),
+        lambda t: t.assign(key=t["gold"], Average=1.5),
+    ],
+)
+def test_what_is_no_question_or_model_is_left_out_with_a_note(wide, slip):
+    rooms, clean = hk.read_answers(slip(wide)), hk.read_answers(wide)
+    assert rooms.to_frame().equals(clean.to_frame())
+    assert set(rooms.notes) - set(clean.notes)
+
+
+def test_two_spellings_of_a_model_subject_or_question_are_one():
+    rooms = hk.read_answers(
+        table(
+            "question,subject,model,gold,answer",
+            *("Who is it?,law,gpt,A,A", "Who\xa0is it?,Law.,bo,A,B"),
+            *("Why?,LAW,GPT,B,B", "Why?,law,bo,B,B"),
+        )
+    )
+    assert (rooms.members, rooms.subjects, len(rooms)) == (("gpt", "bo"), ("law",), 2)
+    assert "Took the model 'GPT' for 'gpt'." in rooms.notes
+
+
+def test_a_question_that_a_model_was_never_asked_does_not_count_against_it():
+    rooms = hk.read_answers(table("id,model,gold,answer", "1,a,A,A", "1,b,A,A", "2,a,B,B"))
+    assert hk.compare(rooms, {"b": hk.arms.Solo("b")}).accuracy("b").value == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda t: t.assign(year=2020), "the column 'year' holds '2020'.*models="),
+        (lambda t: t.assign(Ana=t["bo"]), "'Ana' answers .* If 'ana' is another model"),
+        (lambda t: t.assign(gold="Paris", ana="A", bo="B"), "answers are letters.*options column"),
         (
             lambda t: t.melt(["id", "gold"], None, "model", "answer").assign(id=range(120)),
-            "Sharing no question with another model: 'ana', 'bo'",
+            "No two of the models 'ana', 'bo' share a question",
         ),
     ],
 )
-def test_a_likely_mistake_warns_and_stays_in_the_notes(wide, change, doubt):
-    with pytest.warns(DoubtfulAnswersWarning, match=doubt) as caught:
-        rooms = hk.read_answers(change(wide))
-    assert [warning.filename for warning in caught] == [__file__]
-    assert str(caught[0].message) in rooms.notes
+def test_a_table_that_would_give_a_wrong_figure_is_refused(wide, change, cause):
+    with pytest.raises(InputError, match=cause):
+        hk.read_answers(change(wide))
 
 
-def test_a_stray_column_that_was_blanked_warns():
-    with pytest.warns(DoubtfulAnswersWarning, match="Never right: 'author'"):
+def test_a_stray_column_is_refused_even_if_blanked_but_can_be_named(wide):
+    with pytest.raises(InputError, match="the column 'author' holds 'Ann'"):
         hk.read_answers(table("id,gold,ana,author", "1,A,A,Ann", "2,B,A,Bo"), invalid="blank")
+    named = hk.read_answers(wide.assign(year=2020), models=["ana", "year"])
+    assert "Never right: 'year'." in named.notes
 
 
-def test_sound_tables_raise_no_doubt(wide):
+def test_sound_tables_raise_no_warning(wide):
     with warnings.catch_warnings(action="error"):
         assert len(hk.read_answers(wide)) == 60
         assert len(hk.read_answers(table("id,gold,ana,bo", "1,None,None,up", "2,up,None,up"))) == 2
 
 
 def test_one_answer_in_words_leaves_numbers_compared_by_value():
-    rooms = hk.read_answers(table("id,gold,ana", "1,4,4.0", "2,0.5,1/2", "3,7,seven"))
+    rooms = hk.read_answers(table("id,gold,ana", "1,4,4.0", "2,0.5,1/2", "3,7,lots"))
     assert right(rooms) == [True, True, False]
 
 
@@ -151,20 +180,45 @@ def test_cells_that_pandas_merges_in_excel_stand_for_each_row(tmp_path):
         hk.read_answers(tmp_path / "merged.xlsx", sheet=["a", "b"])
 
 
-def test_a_subject_written_once_for_a_block_of_rows_warns(wide):
-    with pytest.warns(DoubtfulAnswersWarning, match="Only 2 of 60 questions have a subject"):
-        hk.read_answers(wide.assign(subject=["law", *[""] * 29, "art", *[""] * 29]))
+def test_a_subject_written_once_stands_for_its_block(wide):
+    rooms = hk.read_answers(wide.assign(subject=["law", *[""] * 29, "art", *[""] * 29]))
+    assert list(rooms.room_subjects) == ["law"] * 30 + ["art"] * 30
 
 
-def test_confidence_below_chance_warns():
+def test_confidence_below_chance_is_refused():
     sure = {"ana": 0.9, "bo": 0.18}
     rows = [f"q{n},{name},A,{'AB'[n % 2]},{p}" for n in range(20) for name, p in sure.items()]
-    with pytest.warns(DoubtfulAnswersWarning, match="likeliest option: 'bo'. Mean"):
+    with pytest.raises(InputError, match="Most answers of 'bo' are not its likeliest option"):
         hk.read_answers(table("question_id,model,gold,answer,confidence", *rows))
 
 
-def test_a_comma_that_could_be_decimal_is_doubted_and_spaces_mark_thousands():
-    table = pd.DataFrame({"id": [1, 2, 3], "gold": ["3,142", "0,5", "1250"]})
-    with pytest.warns(UserWarning, match="Took '3,142' for 3142, though '0,5' has a decimal comma"):
-        rooms = hk.read_answers(table.assign(ana=["3142", "1/2", "1\xa0250"], bo="7"))
-    assert hk.compare(rooms, {"ana": hk.arms.Solo("ana")}).accuracy("ana").value == 1
+@pytest.mark.parametrize(
+    ("cells", "read"),
+    [
+        (",0.1,0.1", [0.8, 0.1, 0.1]),
+        ("0.6,,", [0.6, 0.2, 0.2]),
+        ("0.4,0.6,", [0.4, 0.6, 0]),
+        (",,0.1", [np.nan] * 3),
+        (",0.9,0.1", [np.nan] * 3),
+        ("0.2,0.1,", [np.nan] * 3),
+    ],
+)
+def test_an_empty_probability_never_speaks_against_the_answer(cells, read):
+    lines = ("id,model,gold,answer,p_A,p_B,p_C", f"1,a,A,A,{cells}", "2,a,B,B,0,1,0")
+    stated = hk.read_answers(table(*lines)).to_frame().filter(like="p_")
+    np.testing.assert_allclose(stated.iloc[0], read)
+
+
+def test_a_file_that_shows_its_decimal_commas_is_graded_by_them():
+    golds = pd.DataFrame({"id": range(4), "gold": ["3,142", "0,5", "1.250", "1250"]})
+    rooms = hk.read_answers(golds.assign(ana=["3142", "1/2", "1250", "1\xa0250"]))
+    assert right(rooms) == [False, True, True, True]
+    costed = pd.DataFrame({"id": [1], "model": "a", "gold": "1.250", "answer": 1250, "cost": "0,5"})
+    assert right(hk.read_answers(costed)) == [True]
+
+
+def test_a_file_that_shows_both_marks_must_be_told_which_it_means():
+    both = pd.DataFrame({"id": range(3), "gold": ["1,250", "0,5", "0.25"], "ana": "1250"})
+    with pytest.raises(InputError, match=r"row 1: '1,250' may be in the thousands.*decimal="):
+        hk.read_answers(both)
+    assert [right(hk.read_answers(both, decimal=mark))[0] for mark in ".,"] == [True, False]

@@ -109,6 +109,15 @@ def test_a_workbook_gives_its_one_table_or_asks_which(tmp_path):
     assert len(hk.read_answers(path, sheet="June")) == 1
 
 
+def test_a_workbook_may_hold_a_sheet_for_each_model(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"model": ["ana"], "cost": 1}).to_excel(book, sheet_name="Summary")
+        for model, rows in frame().groupby("model"):
+            extra = {"confidence": ""} if model == "bo" else {}
+            rows.drop(columns="model").assign(**extra).to_excel(book, sheet_name=model, index=False)
+    assert is_clean(hk.read_answers(tmp_path / "a.xlsx"))
+
+
 def test_a_number_that_excel_shows_with_zeros_keeps_them(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["id", "gold", "ana"])
