@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, get_args
 
@@ -69,8 +69,8 @@ class Decisions:
     rounds: Ints
     cost: Floats | None = None
     tokens: Floats | None = None
-    asked: Ints | None = None
-    """The calls to each member, by room and member."""
+    asked: Callable[[], Ints] | None = None
+    """Gives the calls to each member in each room, which few keys need."""
 
     @classmethod
     def asking(
@@ -103,14 +103,31 @@ class Decisions:
             outcome, rounds = np.where(absent, _CODE["absent"], outcome), rounds * ~absent
         spent = (record.total(table, each) for table in (record.costs, record.tokens))
         return cls(
-            choice, outcome, calls, np.broadcast_to(rounds, choice.shape), *spent, asked=each
+            choice,
+            outcome,
+            calls,
+            np.broadcast_to(rounds, choice.shape),
+            *spent,
+            asked=lambda: each,
         )
 
     @classmethod
     def from_member(cls, chunk: Chunk, member: Ints | int) -> Self:
         """In each room, the answer of the member at this place, for one call."""
-        asked = np.asarray(member)[..., None] == np.arange(len(chunk.members))
-        return cls.asking(chunk, chunk.favourites[np.arange(len(chunk)), member], asked, 1)
+        rooms, record = np.arange(len(chunk)), chunk.record
+        choice = chunk.favourites[rooms, member]
+
+        def asked() -> Ints:
+            return (np.asarray(member)[..., None] == np.arange(len(chunk.members))).view(np.int8)
+
+        if record.counts is not None or record.unparsed is not None:
+            return cls.asking(chunk, choice, asked(), 1)
+        outcome = np.where(choice >= 0, _CODE["decided"], _CODE["abstained"])
+        one = np.broadcast_to(1, choice.shape)
+        cost, tokens = (
+            t if t is None else t[rooms, member, 0] for t in (record.costs, record.tokens)
+        )
+        return cls(choice, outcome, one, one, cost, tokens, asked)
 
 
 @dataclass(frozen=True)

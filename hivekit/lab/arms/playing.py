@@ -1,21 +1,25 @@
 """An arm in one room, scored by a key that the arm does not see."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 from hivekit.core.answers import canonical
 from hivekit.core.errors import InputError, suggest
+from hivekit.core.values import Policy
 from hivekit.host.models import ModelError
 from hivekit.host.spending import Meter, tally
-from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm, Decision, Outcome
+from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm, Decision, Outcome, Poll
 from hivekit.lab.questions.keys import RoomKey
 from hivekit.lab.rooms import Absent, Room, RoomError, Rooms
+from hivekit.lab.saving import is_built_in
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Played:
+class Played(NamedTuple):
     """A room once an arm has decided it."""
 
     room: Room
@@ -29,55 +33,77 @@ class Played:
 
 def play(arm: Arm, rooms: Rooms, name: str = "") -> list[Played]:
     """Let an arm decide some rooms, one after another."""
-    ready = arm.ready_for(rooms)
-    return [play_room(ready, room, key, name) for room, key in rooms.with_keys()]
+    player = Player(arm.ready_for(rooms), name)
+    return [player.play(room, key) for room, key in rooms.with_keys()]
 
 
-def seated(arm: Arm, room: Room, key: RoomKey, name: str) -> Room:
-    """A fresh room, with as much of the key as this arm may have."""
-    room.arm = name
-    if arm.ceiling or arm.needs_gold():
-        room.hand_key(key, to_ceiling=arm.ceiling)
-    return room
+class Player:
+    """An arm that is ready for its rooms. ``meter`` pays for its own calls if they are not live."""
+
+    def __init__(self, arm: Arm, name: str, meter: Meter | None = None) -> None:
+        self._arm, self._name, self._meter = arm, name, meter
+        self._gets_key = arm.ceiling or arm.needs_gold()
+
+    def play(self, room: Room, key: RoomKey) -> Played:
+        """Decide one fresh room, and score the decision."""
+        try:
+            decision, outcome = _checked(self._run(self._arm.decide, room, key), room)
+            score = math.nan if outcome in UNSCORED else key.score(decision.option, room.asked)
+        except (RoomError, ModelError) as failure:
+            return Played(room, Decision(None, "error"), "error", math.nan, key.gold, str(failure))
+        except Absent:
+            return Played(room, Decision(None, "absent"), "absent", math.nan, key.gold)
+        except Exception as failure:
+            failure.add_note(f"Raised by the arm {self._name!r} in room {room.id!r}.")
+            raise
+        if math.isnan(score) and outcome not in UNSCORED:
+            outcome = "ungraded"
+        return Played(room, decision, outcome, score, key.gold)
+
+    def explain(self, room: Room, key: RoomKey) -> Any:
+        """The full record of how a fresh room is decided: an episode, or else a :class:`Poll`."""
+        try:
+            record = self._run(self._arm.explain, room, key)
+        except Absent as absence:
+            return replace(Poll.of(room, None, str(absence)), truth=key.gold)
+        if isinstance(record, Poll):
+            return replace(record, truth=key.gold, score=key.score(record.decision, room.asked))
+        return record
+
+    def _run(self, method: Callable[[Room], T], room: Room, key: RoomKey) -> T:
+        """A model that the arm calls directly is metered, and counts in the room."""
+        room.arm = self._name
+        if self._gets_key:
+            room.hand_key(key, to_ceiling=self._arm.ceiling)
+        meter = room.meter or self._meter
+        if meter is not None:
+            with meter.charging(role="arm", repeat=room.repeat, on_reply=room.count_direct_call):
+                return method(room)
+        if self._calls_only_rooms:
+            return method(room)
+        with tally() as counted:
+            result = method(room)
+        for model, reply in counted.replies:
+            if reply is not None:
+                room.count_direct_call(model, reply)
+        return result
+
+    @cached_property
+    def _calls_only_rooms(self) -> bool:
+        """Whether all of the arm is hivekit's own code, with no function or model in a field."""
+
+        def is_plain(value: object) -> bool:
+            if isinstance(value, Policy):
+                return is_built_in(type(value)) and all(is_plain(inner) for _, inner in value)
+            return not callable(value)
+
+        return is_plain(self._arm)
 
 
-@contextmanager
-def counting_calls(room: Room, meter: Meter | None) -> Iterator[None]:
-    """A block in which a model that is called directly is metered, and counts in the room."""
-    if meter := room.meter or meter:
-        with meter.charging(role="arm", repeat=room.repeat, on_reply=room.count_direct_call):
-            yield
-        return
-    with tally() as counted:
-        yield
-    for model, reply in counted.replies:
-        if reply is not None:
-            room.count_direct_call(model, reply)
-
-
-def play_room(arm: Arm, room: Room, key: RoomKey, name: str, meter: Meter | None = None) -> Played:
-    """Decide one room with an arm that is ready for it, and score the decision."""
-    try:
-        with counting_calls(room, meter):
-            decided = arm.decide(seated(arm, room, key, name))
-        decision = _checked(decided, room)
-        assert decision.outcome is not None
-        if decision.outcome in UNSCORED:
-            return Played(room, decision, decision.outcome, math.nan, key.gold)
-        score = key.score(decision.option, room.asked)
-    except (RoomError, ModelError) as failure:
-        return Played(room, Decision(None, "error"), "error", math.nan, key.gold, str(failure))
-    except Absent:
-        return Played(room, Decision(None, "absent"), "absent", math.nan, key.gold)
-    except Exception as failure:
-        failure.add_note(f"Raised by the arm {name!r} in room {room.id!r}.")
-        raise
-    outcome = "ungraded" if math.isnan(score) else decision.outcome
-    return Played(room, decision, outcome, score, key.gold)
-
-
-def _checked(decided: Decision | str | None, room: Room) -> Decision:
+def _checked(decided: Decision | str | None, room: Room) -> tuple[Decision, Outcome]:
     """The decision with its outcome, and with no option unless that outcome has one."""
+    if isinstance(decided, str) and decided in room.candidates:
+        return Decision(decided, "decided"), "decided"
     decision = decided if isinstance(decided, Decision) else Decision(decided)
     option, outcome = decision.option, decision.outcome
     if option is not None and option not in room.candidates:
@@ -95,4 +121,4 @@ def _checked(decided: Decision | str | None, room: Room) -> Decision:
         outcome = outcome or "decided"
     else:
         outcome = "unparsed" if any(one.unparsed for _, one in room.heard) else "abstained"
-    return replace(decision, option=option, outcome=outcome)
+    return replace(decision, option=option, outcome=outcome), outcome

@@ -15,6 +15,8 @@ from hivekit.lab.statistics import proportion
 
 def mean_known(values: Floats, axis: int) -> Floats:
     """The mean of what is not NaN, or NaN."""
+    if values.shape[axis] == 1:
+        return values.squeeze(axis)
     known = ~np.isnan(values)
     with np.errstate(invalid="ignore"):
         return np.asarray(values.sum(axis=axis, where=known) / known.sum(axis=axis))

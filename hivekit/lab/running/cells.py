@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -10,9 +10,9 @@ import pandas as pd
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.spending import Meter, Sitting
-from hivekit.lab.arms.base import OUTCOMES, Arm, Poll
-from hivekit.lab.arms.playing import counting_calls, play_room, seated
-from hivekit.lab.rooms import Absent, Room, Rooms
+from hivekit.lab.arms.base import OUTCOMES, Arm
+from hivekit.lab.arms.playing import Player
+from hivekit.lab.rooms import Room, Rooms
 from hivekit.lab.running.rows import RoomResult, Rows, Tally
 
 Engine = Literal["auto", "readable", "compiled"]
@@ -61,9 +61,8 @@ class Cell:
     def decide(self, span: slice, meter: Meter | None = None) -> Rows:
         """The rows of one of :meth:`spans`."""
         if self.engine == "readable":
-            rooms = self.rooms.take(span).with_keys()
-            played = (play_room(self.arm, room, key, self.name, meter) for room, key in rooms)
-            return Rows.of([*map(RoomResult.of, played)])
+            player, rooms = Player(self.arm, self.name, meter), self.rooms.take(span).with_keys()
+            return Rows.of([RoomResult.of(player.play(room, key)) for room, key in rooms])
         chunk = self.rooms.chunk_at(span)
         return Rows.of_chunk(
             chunk, self.arm.decide_chunk(chunk if self.arm.ceiling else chunk.blind)
@@ -72,21 +71,11 @@ class Cell:
     def decide_all(self, meter: Meter | None = None) -> Rows:
         return Rows.joined([self.decide(span, meter) for span in self.spans()])
 
-    def explain(self, position: int, meter: Meter | None = None) -> Any:
-        """The full record of how one room is decided: an episode, or else a :class:`Poll`."""
-        ((room, key),) = self.rooms.take([position]).with_keys()
-        try:
-            with counting_calls(room, meter):
-                record = self.arm.explain(seated(self.arm, room, key, self.name))
-        except Absent as absence:
-            return replace(Poll.of(room, None, str(absence)), truth=key.gold)
-        if isinstance(record, Poll):
-            return replace(record, truth=key.gold, score=key.score(record.decision, room.asked))
-        return record
-
     def seat(self, room: Room) -> Room:
         ((_, key),) = self.rooms.take([self.rooms.position(room.id)]).with_keys()
-        return seated(self.arm, room, key, self.name)
+        room.hand_key(key, to_ceiling=self.arm.ceiling)
+        room.arm = self.name
+        return room
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +93,10 @@ class Finished:
 
     def explain(self, room: Any) -> Any:
         """How the room with this id was decided: an episode, or else a :class:`Poll`."""
+        cell = self.cell
+        (pair,) = cell.rooms.take([cell.rooms.position(room)]).with_keys()
         with self.meter.running(self.sitting) if self.meter else nullcontext():
-            return self.cell.explain(self.cell.rooms.position(room), self.meter)
+            return Player(cell.arm, cell.name, self.meter).explain(*pair)
 
     def all_rows(self) -> Rows:
         return self.cell.decide_all() if self.rows is None else self.rows

@@ -120,7 +120,7 @@ class Rows:
     def of_chunk(cls, chunk: Chunk, decisions: Decisions) -> Self:
         key, outcome, marks = chunk.shown_key, decisions.outcome.astype(np.int8), None
         if key.verdicts is not None or not key.graded.all():
-            marks = key.scores(decisions.choice, decisions.asked)
+            marks = key.scores(decisions.choice, decisions.asked and decisions.asked())
             outcome[np.isnan(marks) & _IS_SCORED[outcome]] = OUTCOMES.index("ungraded")
         return cls(
             chunk.labels,
