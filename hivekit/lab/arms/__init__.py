@@ -1,38 +1,5 @@
-"""Arms: ways of deciding a room."""
+"""Arms: ways of deciding a room. They are listed in ``__init__.pyi``, and load on first use."""
 
-from hivekit.lab.arms.base import Arm, Decision, Poll
-from hivekit.lab.arms.ceilings import Bayes, InformedSolo, Oracle
-from hivekit.lab.arms.controls import baselines
-from hivekit.lab.arms.debate import Debate, MixtureOfAgents, SelfRefine
-from hivekit.lab.arms.fittable import Fittable
-from hivekit.lab.arms.hive import Hive
-from hivekit.lab.arms.pooling import Borda, Mean, Runoff, Vote
-from hivekit.lab.arms.responders import BestSolo, RandomResponder, Solo
-from hivekit.lab.arms.sampling import SelfConsistency
-from hivekit.lab.arms.sequential import Sequential
-from hivekit.lab.arms.weighted import Weighted
+import lazy_loader
 
-__all__ = [
-    "Arm",
-    "Bayes",
-    "BestSolo",
-    "Borda",
-    "Debate",
-    "Decision",
-    "Fittable",
-    "Hive",
-    "InformedSolo",
-    "Mean",
-    "MixtureOfAgents",
-    "Oracle",
-    "Poll",
-    "RandomResponder",
-    "Runoff",
-    "SelfConsistency",
-    "SelfRefine",
-    "Sequential",
-    "Solo",
-    "Vote",
-    "Weighted",
-    "baselines",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,8 @@
 """Experiments on live models: tasks, rooms whose members are asked, and recordings of them."""
 
-import lazy_loader
+from hivekit.lab.live.previews import Preview, preview
+from hivekit.lab.live.recording import record_answers
+from hivekit.lab.live.rooms import live_rooms
+from hivekit.lab.live.tasks import Task, Tasks, read_tasks
 
-# Arms that talk import the live room from here, and recording imports the arms.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Preview", "Task", "Tasks", "live_rooms", "preview", "read_tasks", "record_answers"]

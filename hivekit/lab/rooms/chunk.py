@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hivekit.lab.questions.keys import Flags, Floats, Ints, Key, grade
 from hivekit.lab.rooms.offers import Offer
 from hivekit.lab.rooms.record import NO_OPTION, AnswerArrays
-from hivekit.lab.rooms.room import BASE_SCORE, Kind, Reading, Room, TruthHidden
+from hivekit.lab.rooms.room import BASE_SCORE, Kind, Reading, Room, TruthHidden, scores_behind
 
 __all__ = ["NO_OPTION", "Chunk", "ChunkKey", "ChunkRoom", "Flags", "Floats", "Ints", "across"]
 
@@ -58,6 +58,11 @@ class Chunk:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Each member's place on the member axis."""
+        return {member: column for column, member in enumerate(self.members)}
 
     @cached_property
     def blind(self) -> Self:
@@ -215,12 +220,12 @@ class ChunkRoom(Room):
         self.row = row
         members, absent = chunk.members, ()
         if chunk.seats is not None:
-            members = tuple(members[index] for index in chunk.seats[row].tolist())
+            members = tuple(map(members.__getitem__, chunk.seats[row].tolist()))
         if chunk.present is not None:
             size = chunk.present[row].sum()
             members, absent = members[:size], members[size:]
         self._slots = _slot_names(chunk, row)
-        subject = -1 if chunk.subjects is None else chunk.subjects[row]
+        subject = -1 if chunk.subjects is None else chunk.subjects.item(row)
         super().__init__(
             id=chunk.ids.item(row),
             kind=chunk.kind,
@@ -228,7 +233,7 @@ class ChunkRoom(Room):
             members=members,
             absent=absent,
             options=None if chunk.free is not None and chunk.free[row] else self._slots,
-            seed=int(chunk.seeds[row]),
+            seed=chunk.seeds.item(row),
             subject=None if subject < 0 else chunk.subject_names[subject],
             task="" if chunk.tasks is None else chunk.tasks[row],
             option_texts=None if chunk.option_texts is None else chunk.option_texts[row],
@@ -239,7 +244,7 @@ class ChunkRoom(Room):
 
     @property
     def candidates(self) -> tuple[str, ...]:
-        return self._slots[: self.chunk.n_options[self.row]]
+        return self._slots[: self.chunk.n_options.item(self.row)]
 
     def peek(self, member: str) -> Reading:
         return self._reading(member, 0, self.candidates)
@@ -259,8 +264,8 @@ class ChunkRoom(Room):
 
     def _reading(self, member: str, sample: int, options: tuple[str, ...]) -> Reading:
         record = self.chunk.record
-        at = (self.row, self.chunk.members.index(member), sample)
-        answer = None if (slot := record.answers[at]) < 0 else self._slots[slot]
+        at = (self.row, self.chunk.columns[member], sample)
+        answer = None if (slot := record.answers.item(at)) < 0 else self._slots[slot]
         if self.chunk.ratings is not None:
             ratings = self.chunk.ratings[at[:2]].tolist()
             return Reading(member, answer, dict(zip(options, ratings, strict=False)))
@@ -273,27 +278,26 @@ class ChunkRoom(Room):
             stated = {answer: float(record.confidences[at])}
         text = None if record.replies is None else record.replies[at]
         unparsed = record.unparsed is not None and bool(record.unparsed[at])
-        gap = self.settings["gap"]
-        return Reading.stated(member, answer, options, stated, gap, unparsed=unparsed, text=text)
+        scores = scores_behind(answer, options, stated, self.settings["gap"])
+        return Reading(member, answer, scores, unparsed, stated, text)
 
     def _sample_due(self, member: str, calls: int) -> int:
         """Which sample answers a member's call, after so many earlier ones."""
-        return calls % self._samples(member)
+        return calls and calls % self._samples(member)
 
     def _samples(self, member: str) -> int:
-        return int(self.chunk.sample_counts[self.row, self.chunk.members.index(member)])
+        return int(self.chunk.sample_counts[self.row, self.chunk.columns[member]])
 
     def _count_call(self, member: str) -> None:
         if self.cost is None and self.tokens is None:
             return
         record = self.chunk.record
-        at = (
-            self.row,
-            self.chunk.members.index(member),
-            self._sample_due(member, self.asked[member]),
+        sample = self._sample_due(member, self.asked.get(member, 0))
+        at = (self.row, self.chunk.columns[member], sample)
+        self.add_usage(
+            None if record.tokens is None else record.tokens.item(at),
+            None if record.costs is None else record.costs.item(at),
         )
-        tokens, cost = (None if t is None else float(t[at]) for t in (record.tokens, record.costs))
-        self.add_usage(tokens, cost)
 
 
 class ChunkKey:
@@ -301,7 +305,7 @@ class ChunkKey:
 
     def __init__(self, chunk: Chunk, row: int) -> None:
         self._chunk, self._row, self._key = chunk, row, chunk.shown_key
-        self.gold = None if (code := self._key.golds[row]) < 0 else chunk.labels[code]
+        self.gold = None if (code := self._key.golds.item(row)) < 0 else chunk.labels[code]
 
     def score(self, answer: str | None, asked: Mapping[str, int]) -> float:
         chunk, row, key = self._chunk, self._row, self._key
@@ -317,5 +321,5 @@ class ChunkKey:
 
 def _slot_names(chunk: Chunk, row: int) -> tuple[str, ...]:
     if chunk.options is None:
-        return chunk.labels[: chunk.n_options[row]]
-    return tuple(chunk.labels[code] for code in chunk.options[row].tolist() if code >= 0)
+        return chunk.labels[: chunk.n_options.item(row)]
+    return tuple([chunk.labels[code] for code in chunk.options[row].tolist() if code >= 0])

@@ -74,13 +74,24 @@ class Reading:
         gap: int = DEFAULT_GAP,
         **reply: Any,
     ) -> Self:
-        """The reading behind a model's answer: 40, plus ``gap`` times each option's probability.
-
-        With no probabilities the answer has them all. With no answer every option reads 40.
-        """
-        belief = {} if answer is None else probabilities or {answer: 1.0}
-        scores = {option: BASE_SCORE + round(gap * belief.get(option, 0)) for option in options}
+        """The reading behind a model's answer."""
+        scores = scores_behind(answer, options, probabilities, gap)
         return cls(member, answer, scores, probabilities=probabilities, **reply)
+
+
+def scores_behind(
+    answer: str | None, options: Sequence[str], probabilities: Mapping[str, float] | None, gap: int
+) -> dict[str, int]:
+    """40 for each option, plus ``gap`` times its probability.
+
+    With no probabilities the answer has them all. With no answer every option reads 40.
+    """
+    scores = dict.fromkeys(options, BASE_SCORE)
+    if answer is not None:
+        for option, share in (probabilities or {answer: 1}).items():
+            if option in scores:
+                scores[option] += round(gap * share)
+    return scores
 
 
 class Room(ABC):
@@ -260,17 +271,19 @@ class Room(ABC):
         self.rounds += bool(speakers)
         for member in speakers:
             self._count_call(member)
-            self.asked[member] += 1
+            self.asked[member] = self.asked.get(member, 0) + 1
 
     def _count_call(self, member: str) -> None:  # noqa: B027
         """Add what the record says of a member's next call, if it says anything."""
 
     def add_usage(self, tokens: float | None, cost: float | None) -> None:
         """Add to the room's tokens and cost. One that is unknown makes its total unknown."""
-        known = self.tokens is not None and tokens is not None and not math.isnan(tokens)
-        self.tokens = (self.tokens or 0) + int(tokens or 0) if known else None
-        known = self.cost is not None and cost is not None and not math.isnan(cost)
-        self.cost = (self.cost or 0.0) + (cost or 0.0) if known else None
+        if self.tokens is not None:
+            self.tokens = (
+                None if tokens is None or math.isnan(tokens) else self.tokens + int(tokens)
+            )
+        if self.cost is not None:
+            self.cost = None if cost is None or math.isnan(cost) else self.cost + cost
 
     def _samples(self, member: str) -> float:
         return math.inf if "new calls" in self.offers else 1

@@ -1,4 +1,6 @@
 import multiprocessing
+import os
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pandas as pd
@@ -75,3 +77,37 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_rows():
         assert killed
         assert killed[0] not in client.nthreads()
     assert_same(spread, hk.sweep(rooms, Hive(), grid))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("trouble", ["KilledWorker", "closed"])
+def test_a_dask_cluster_that_fails_leaves_the_finished_cells(trouble):
+    import dask
+    from distributed import Client, LocalCluster
+
+    class Fatal(hk.arms.Arm):
+        step: int = 0
+
+        def decide(self, room):
+            if self.step == 2:
+                time.sleep(3)
+                os._exit(1) if trouble == "KilledWorker" else None
+            return room.options[0]
+
+    local = {"host": "127.0.0.1", "dashboard_address": None}
+    options = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(
+            n_workers=1, threads_per_worker=3, scheduler_kwargs=options, **local
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+
+        def close_after_two(progress):
+            if trouble == "closed" and progress.done == 2:
+                client.close()
+
+        with watching(close_after_two), pytest.warns(IncompleteWarning, match=trouble):
+            swept = hk.sweep(hk.simulate(1), Fatal(), {"step": [0, 1, 2]}, executor=client)
+    assert list(swept.arms) == ["step=0", "step=1"]

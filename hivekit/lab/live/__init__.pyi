@@ -1,9 +1,0 @@
-from .previews import Preview as Preview
-from .previews import preview as preview
-from .recording import record_answers as record_answers
-from .room import LiveRoom as LiveRoom
-from .rooms import LiveRooms as LiveRooms
-from .rooms import live_rooms as live_rooms
-from .tasks import Task as Task
-from .tasks import Tasks as Tasks
-from .tasks import read_tasks as read_tasks
