@@ -54,7 +54,7 @@ def test_a_saved_arm_is_what_a_fit_gives_and_remembers_its_questions(version, na
 
 @pytest.mark.parametrize("tag", RELEASED_TAGS.split())
 def test_a_released_tag_is_declared_by_a_class(tag):
-    assert saving.tag_of(saving._find_type(tag)) == tag
+    assert saving._find_type(tag).__tag__ == tag
 
 
 def test_a_key_outlives_a_rename_a_move_and_a_new_field():

@@ -129,10 +129,12 @@ class Sequential(Weighing, tag="Sequential"):
     def notes(self, rooms: Rooms) -> list[str]:
         if self.fitted is None:
             return ["Sequential is not fitted: it stops by confidence, and margin has no effect."]
+        notes = []
         if self.confidence != type(self).model_fields["confidence"].default:
-            idle = "Sequential is fitted: it stops by margin, and confidence has no effect."
-            return [idle, *super().notes(rooms)]
-        return super().notes(rooms)
+            notes.append("Sequential is fitted: it stops by margin, and confidence has no effect.")
+        if {"samples", "record"} <= rooms.offers:
+            notes.append("Sequential is fitted: it asks each member once. Unfitted, it samples on.")
+        return [*notes, *super().notes(rooms)]
 
     def search_space(self, rooms: Rooms) -> SearchSpace:
         space: dict[str, Any] = {"margin": (0.0, 3.0)}

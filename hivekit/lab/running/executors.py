@@ -52,7 +52,7 @@ def on_workers(cells: Sequence[Cell], given: Any, meter: Meter | None) -> Parts:
             if getattr(given, "status", None) in ("closing", "closed"):
                 yield from _ended(running, [future for future in running if future.done()])
                 if running or next(waiting, None):
-                    raise BrokenExecutor("The Dask client was closed.")
+                    raise BrokenExecutor("The Dask client was closed")
             for cell, span in islice(waiting, MOST_IN_FLIGHT - len(running)):
                 part = dataclasses.replace(cell, rooms=cell.rooms.take(span))
                 piece = partial(part.decide_all, meter if cell.engine == "readable" else None)
@@ -61,9 +61,10 @@ def on_workers(cells: Sequence[Cell], given: Any, meter: Meter | None) -> Parts:
                 return
             # The time-out lets an interrupt through on platforms where a bare wait blocks it.
             yield from _ended(running, wait(running, 1, return_when=FIRST_COMPLETED).done)
+    except CancelledError as error:
+        raise BrokenExecutor("Its work was cancelled, or it was closed") from error
     except Exception as error:
-        is_dasks = type(error).__module__.partition(".")[0] == "distributed"
-        if is_dasks or isinstance(error, CancelledError):
+        if type(error).__module__.partition(".")[0] == "distributed":  # Such as KilledWorker.
             raise BrokenExecutor(f"{type(error).__name__}: {error}") from error
         raise
     finally:

@@ -33,12 +33,14 @@ def tasks(count, options, gold):
 def test_decide_gives_what_compare_gives_for_every_arm(options, gold, answers):
     models, store = {name: guesser(name, answers) for name in NAMES}, hk.Store()
     scored = tasks(5, options, gold)
-    train = hk.record_answers([{**t, "question": f"{t['question']}?"} for t in scored * 4], models)
+    train = hk.record_answers(tasks(45, options, gold)[5:], models)
     every = [
         *(arms.Vote(), arms.Runoff(), arms.Mean(), arms.Borda(), arms.Solo("bo"), arms.Hive()),
         *(arms.RandomResponder(), arms.SelfConsistency(samples=2), arms.InformedSolo()),
         *(arms.Debate(rounds=2), arms.Sequential(max_calls=6)),
         *(kind().fit(train) for kind in (arms.BestSolo, arms.Weighted, arms.Sequential)),
+        *(arms.SelfRefine(), arms.MixtureOfAgents(), arms.Router().fit(train)),
+        *(arms.Cascade().fit(train), arms.Selective(arms.Vote(), max_error=0.6).fit(train)),
     ]
     results = hk.compare(hk.live_rooms(scored, models, store=store), dict(enumerate(every)))
     questions = [task["question"] for task in scored]
