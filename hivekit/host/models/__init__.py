@@ -3,13 +3,11 @@
 from hivekit.host.models.chat import ChatModel
 from hivekit.host.models.model import Model, ModelLike, as_model
 from hivekit.host.models.scripted import ScriptedModel
-from hivekit.host.spending import Meter, charging
 from hivekit.host.spending.reply import Message, ModelError, Reply, Request, ToolCall
 
 __all__ = [
     "ChatModel",
     "Message",
-    "Meter",
     "Model",
     "ModelError",
     "ModelLike",
@@ -18,5 +16,4 @@ __all__ = [
     "ScriptedModel",
     "ToolCall",
     "as_model",
-    "charging",
 ]

@@ -2,13 +2,12 @@
 
 from hivekit.host.spending.allowance import UnknownSpending
 from hivekit.host.spending.charges import charging, tally
-from hivekit.host.spending.meter import Meter, NotBought, PreviewMeter, Sitting, meter_for
+from hivekit.host.spending.meter import Meter, PreviewMeter, Sitting, meter_for
 from hivekit.host.spending.prices import Quote
 from hivekit.host.spending.reply import OutOfCredit
 
 __all__ = [
     "Meter",
-    "NotBought",
     "OutOfCredit",
     "PreviewMeter",
     "Quote",

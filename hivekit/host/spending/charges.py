@@ -36,7 +36,6 @@ class Payable(Protocol):
     name: str
     server: str
     price: tuple[float, float] | None
-    params: dict[str, Any]
 
     def source(self) -> Source: ...
 

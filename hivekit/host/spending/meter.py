@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import Lanes, check_abandoned, gather, gather_batches, sleep
-from hivekit.host.limits import LimitReached, Limits, Spending
+from hivekit.host.limits import Limits, Spending
 from hivekit.host.spending.allowance import Allowance
 from hivekit.host.spending.charges import Charge, Payable, Source, digest, send, setting, under
 from hivekit.host.spending.prices import PriceList, Quote, quote
@@ -155,11 +155,9 @@ class Meter:
                     if self._place_of(key) not in self._sitting.bought:
                         raise source.refusal
 
-    def preview(self, stand_in: Callable[[Any, Request], Reply] | None = None) -> "PreviewMeter":
-        """A meter on the same cache that buys and records nothing."""
-        dry = PreviewMeter(self.store, self.limits, account=self.account, models=self._models)
-        dry.stand_in = stand_in
-        return dry
+    def preview(self, stand_in: Callable[[Any, Request], Reply]) -> "PreviewMeter":
+        """A meter that buys and records nothing. ``stand_in`` makes up what is not cached."""
+        return PreviewMeter(self, stand_in)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Meter, self.store, self.limits, account=self.account), ()
@@ -274,38 +272,27 @@ class Meter:
         self._tables.record(CallRow(*caller, call.model.name, call.key, cached, *ending, seconds))
 
 
-class NotBought(LimitReached):
-    """A preview met a call that is not in the cache."""
-
-
 class PreviewMeter(Meter):
     """Answers from the cache, and notes what a real run would have to buy."""
 
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        self.stand_in: Callable[[Any, Request], Reply] | None = None
-        """Makes up the reply to a call that is not cached. With none, it raises ``NotBought``."""
+    def __init__(self, real: Meter, stand_in: Callable[[Any, Request], Reply]) -> None:
+        super().__init__(real.store, real.limits, account=real.account, models=real._models)
+        self._stand_in = stand_in
         self._wanted: dict[str, Quote] = {}
-        self._seen = cache(partial(self._tables.recent_tokens, most=_CALLS_TO_QUOTE_FROM))
+        self._seen = cache(partial(self._tables.recent_output_tokens, most=_CALLS_TO_QUOTE_FROM))
 
     @property
     def wanted(self) -> list[Quote]:
         """One for each distinct request that was not in the cache."""
         return list(self._wanted.values())
 
-    def quote(self, model: Payable, request: Request | None = None) -> Quote:
-        """What a call is likely to take. Leave out a request that is not known yet."""
-        return quote(model, request, self._seen(model.name))
-
     def _from_version_1(self, call: _Call) -> str | None:
         old = self._tables.version_1_replies(call.model.name, call.charge.seat, call.body)
         return old[0][1] if old else None
 
     def _buy(self, call: _Call) -> Reply:
-        self._wanted[call.key] = self.quote(call.model, call.request)
-        if self.stand_in is None:
-            raise NotBought("This is a preview, which buys nothing.")
-        return self.stand_in(call.model, call.request)
+        self._wanted[call.key] = quote(call.model, call.request, self._seen(call.model.name))
+        return self._stand_in(call.model, call.request)
 
     def _record(self, *call: Any, **details: Any) -> None:
         pass

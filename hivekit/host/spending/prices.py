@@ -9,10 +9,9 @@ from hivekit.host.spending.charges import Payable
 from hivekit.host.spending.reply import Request
 from hivekit.host.store.calls import CallTotals
 
-# For a model that has not been called yet. Prose has about 4 characters a token, code fewer.
+# Prose has about 4 characters a token, code fewer.
 _CHARS_A_TOKEN = (6, 2)
 _TEMPLATE_TOKENS = 300
-_UNSEEN_INPUT = (1, 4000)
 _UNSEEN_OUTPUT = (1, 4000)
 
 
@@ -60,17 +59,13 @@ class Quote(NamedTuple):
     cost: tuple[float, float] | None
 
 
-def quote(model: Payable, request: Request | None, seen: Sequence[tuple[int, int]]) -> Quote:
-    """``seen`` holds the input and output tokens of the model's earlier calls."""
-    inputs, outputs = _UNSEEN_INPUT, _UNSEEN_OUTPUT
-    if seen:
-        inputs, outputs = ((min(counts), max(counts)) for counts in zip(*seen, strict=True))
-    if request:
-        said = [*(m.get("content") for m in request["messages"]), request.get("tools")]
-        size = sum(len(p if isinstance(p, str) else json.dumps(p)) for p in said if p)
-        inputs = size // _CHARS_A_TOKEN[0], size // _CHARS_A_TOKEN[1] + _TEMPLATE_TOKENS
-    params = request or model.params
-    if most := params.get("max_completion_tokens") or params.get("max_tokens"):
+def quote(model: Payable, request: Request, seen: Sequence[int]) -> Quote:
+    """``seen`` holds the output tokens of the model's earlier calls."""
+    said = [*(message.get("content") for message in request["messages"]), request.get("tools")]
+    size = sum(len(part if isinstance(part, str) else json.dumps(part)) for part in said if part)
+    inputs = size // _CHARS_A_TOKEN[0], size // _CHARS_A_TOKEN[1] + _TEMPLATE_TOKENS
+    outputs = (min(seen), max(seen)) if seen else _UNSEEN_OUTPUT
+    if most := request.get("max_completion_tokens") or request.get("max_tokens"):
         outputs = min(outputs[0], most), most
     low, high = zip(inputs, outputs, strict=True)
     cost = model.price and (cost_at(model.price, *low), cost_at(model.price, *high))

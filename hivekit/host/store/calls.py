@@ -90,13 +90,13 @@ class CallTables:
         )
         return [key for (key,) in self._database.query(sql, (account, model, seat))]
 
-    def recent_tokens(self, model: str, most: int) -> list[tuple[int, int]]:
-        """The input and output tokens of a model's latest calls."""
-        return self._database.query(
-            "SELECT input_tokens, output_tokens FROM calls WHERE model = ? AND NOT cached"
-            " AND input_tokens + output_tokens IS NOT NULL ORDER BY id DESC LIMIT ?",
+    def recent_output_tokens(self, model: str, most: int) -> list[int]:
+        rows = self._database.query(
+            "SELECT output_tokens FROM calls WHERE model = ? AND NOT cached"
+            " AND output_tokens IS NOT NULL ORDER BY id DESC LIMIT ?",
             (model, most),
         )
+        return [tokens for (tokens,) in rows]
 
     def reply(self, key: str) -> str | None:
         found = self._database.query("SELECT reply FROM responses WHERE key = ?", (key,))

@@ -191,16 +191,6 @@ class Run:
         sql = "SELECT 1 FROM calls WHERE run = ? AND error = ? LIMIT 1"
         return bool(self._database.query(sql, (self.id, _OUTAGE_IN_VERSION_1)))
 
-    def usage(self) -> tuple[int | None, float | None]:
-        """The tokens and cost of the replies that the run used, cached or not. None if unknown."""
-        replies = self._database.query(
-            "SELECT max(input_tokens + output_tokens), max(cost) FROM calls"
-            " WHERE run = ? AND status != 'error' GROUP BY turn, request_key",
-            (self.id,),
-        )
-        tokens, costs = [reply[0] for reply in replies], [reply[1] for reply in replies]
-        return None if None in tokens else sum(tokens), None if None in costs else sum(costs)
-
     def check_same(self, kind: str, setup: Mapping[str, Any]) -> None:
         """Raise :class:`RunMismatch`, naming each difference, unless this is the same run."""
         if kind != self.kind:

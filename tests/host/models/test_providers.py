@@ -112,6 +112,17 @@ def test_no_credit_stops_the_queue_at_once_and_a_rerun_goes_on(meter, refusal):
     assert meter.spent.calls == 20
 
 
+@pytest.mark.parametrize("arm", [hk.arms.Vote, hk.arms.Hive])
+def test_no_credit_stops_a_whole_study(arm):
+    tasks = [{"question": f"Item {n}?", "options": ["x", "y"], "gold": "x"} for n in range(16)]
+    with MockOpenAI(default=fails(429, code="insufficient_quota")) as server:
+        members = dict.fromkeys("abc", hk.ChatModel("m", base_url=server.url))
+        rooms = hk.live_rooms(tasks, members, limits=hk.Limits(concurrency=2))
+        with pytest.warns(UserWarning, match="no credit"):
+            hk.compare(rooms, {"arm": arm()})
+    assert len(server.requests) <= 2
+
+
 def test_azure_keeps_its_query_and_its_filter_gives_an_empty_reply(meter):
     with MockOpenAI(fails(400, "The prompt was filtered.", code="content_filter")) as server:
         model = hk.ChatModel("m", base_url=f"{server.url}/deployments/d?api-version=2024-10-21")

@@ -13,7 +13,7 @@ import hivekit as hk
 from hivekit.host.bridge import gather
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Reply
-from hivekit.host.spending import NotBought, allowance, meter_for, tally
+from hivekit.host.spending import allowance, meter_for, tally
 from hivekit.host.store.calls import CallTables, Holder
 
 SPENDER = """
@@ -126,11 +126,10 @@ def test_stored_calls_cost_what_their_model_costs_today(before):
 def test_a_preview_quotes_what_is_missing_and_spends_nothing():
     meter, model = meter_for(None, None, id="a"), hk.ScriptedModel("a b c", price=(1, 2))
     ask(meter, model, "Old?")
-    dry = meter.preview()
+    dry = meter.preview(lambda model, request: Reply(text="made up"))
     assert ask(dry, model, "Old?") == "a b c"
     for _ in range(2):
-        with pytest.raises(NotBought):
-            ask(dry, model, "What about this new question?")
+        assert ask(dry, model, "What about this new question?") == "made up"
     assert (len(model.requests), len(meter.store.frame("SELECT * FROM calls"))) == (1, 1)
     (wanted,) = dry.wanted
     with tally() as real:

@@ -1,3 +1,0 @@
-from hivekit.host.spending import UnknownSpending
-
-__all__ = ["UnknownSpending"]

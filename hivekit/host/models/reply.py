@@ -1,3 +1,0 @@
-from hivekit.host.spending.reply import ToolCall
-
-__all__ = ["ToolCall"]
