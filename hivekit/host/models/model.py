@@ -11,7 +11,7 @@ from hivekit.host.bridge import acall, call
 from hivekit.host.json_form import json_form
 from hivekit.host.models.identity import CannotTell, Identified, identify, name_of
 from hivekit.host.replies import clean_reply
-from hivekit.host.spending.charges import Source, metered
+from hivekit.host.spending.charges import ReplySource, metered
 from hivekit.host.spending.prices import cost_at
 from hivekit.host.spending.reply import Message, Reply, Request
 from hivekit.host.store.log import storable
@@ -57,15 +57,15 @@ class Model(Identified):
     def identity(self) -> tuple[object, ...]:
         return self.server, self.name, self._code, *sorted(self.params.items())
 
-    def source(self) -> Source:
+    def source(self) -> ReplySource:
         """What tells this model's cached replies from those of another with the same name."""
         if self._code is None:
-            return Source(self.server)
+            return ReplySource(self.server)
         identity = identify(self._code)
         if not (identity.doubt or identity.is_vouched):
-            return Source(identity.digest)
+            return ReplySource(identity.digest)
         refusal = CannotTell.of(identity) if identity.doubt else None
-        return Source(f"{self.server} {name_of(self._code)}", self._code, refusal)
+        return ReplySource(f"{self.server} {name_of(self._code)}", self._code, refusal)
 
     @abstractmethod
     def send(self, request: Request) -> Reply:

@@ -19,7 +19,7 @@ from hivekit.host.spending.reply import Reply, Request
 T = TypeVar("T")
 
 
-class Source(NamedTuple):
+class ReplySource(NamedTuple):
     """Where a model's replies come from."""
 
     name: str
@@ -37,7 +37,7 @@ class Payable(Protocol):
     server: str
     price: tuple[float, float] | None
 
-    def source(self) -> Source: ...
+    def source(self) -> ReplySource: ...
 
     def send(self, request: Request) -> Reply: ...
 

@@ -17,7 +17,7 @@ from hivekit.core.errors import InputError
 from hivekit.host.bridge import Lanes, check_abandoned, gather, gather_batches, sleep
 from hivekit.host.limits import Limits, Spending
 from hivekit.host.spending.allowance import Allowance
-from hivekit.host.spending.charges import Charge, Payable, Source, digest, send, setting, under
+from hivekit.host.spending.charges import Charge, Payable, ReplySource, digest, send, setting, under
 from hivekit.host.spending.prices import PriceList, Quote, quote
 from hivekit.host.spending.reply import OutOfCredit, Reply, Request
 from hivekit.host.store import Store, StoreError, StoreLike, open_store
@@ -48,7 +48,7 @@ class Sitting:
 @dataclass(frozen=True, slots=True)
 class _Call:
     model: Payable
-    source: Source
+    source: ReplySource
     request: Request
     body: str
     charge: Charge
