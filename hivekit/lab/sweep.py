@@ -15,8 +15,8 @@ from hivekit.host.limits import Limits
 from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
-from hivekit.lab.arms.custom import as_arm
-from hivekit.lab.compare import Arms, named_arms, run_study
+from hivekit.lab.arms.custom import Arms, as_arm, named_arms
+from hivekit.lab.compare import run_study
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Engine

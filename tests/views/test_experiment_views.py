@@ -1,6 +1,10 @@
+import gc
 import re
+import sys
+import weakref
 from typing import Literal
 
+import ipywidgets
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -10,7 +14,7 @@ import hivekit as hk
 from hivekit.lab.statistics import Estimate
 from hivekit.views.dispatch import static_html
 from tests.support.browser import HOSTILE
-from tests.support.recorded import ballots
+from tests.support.recorded import ballots, drawn
 
 GRID = {"quorum.threshold": [2, 3, 4], "blind_round": [True, False]}
 
@@ -118,10 +122,14 @@ def test_the_tuner_in_a_browser(open_notebook):
     notebook.screenshot("tuner")
 
     notebook.click("Show code")
-    expect(tuner.locator(".hk-code").last).to_contain_text("pin_1 = hk.arms.Hive(")
+    expect(tuner.locator(".hk-code").last).to_contain_text("= view.subject.split(")
     expect(tuner).not_to_contain_text("On 10,000 held-out rooms")
     notebook.click("Held-out score")
     expect(tuner).to_contain_text("On 10,000 held-out rooms")
+    notebook.run(tuner.locator(".hk-code").last.inner_text())
+    assert (
+        notebook.value("hk.compare(tuner_train, tuner_arms).accuracy('current').value") == accuracy
+    )
     notebook.choose("Arm", "Sequential")
     expect(notebook.control("margin")).to_be_visible()
     notebook.screenshot("tuner-held-out")
@@ -129,6 +137,8 @@ def test_the_tuner_in_a_browser(open_notebook):
     notebook.click("Open room")
     expect(tuner).to_contain_text("where the right answer is")
     assert notebook.value("view.opened.episode.turns_taken") > 0
+    assert notebook.value("view.policy.quorum.threshold") == 2
+    notebook.screenshot("tuner-room", of=tuner)
 
 
 @pytest.mark.slow
@@ -145,9 +155,11 @@ def test_the_sweep_and_search_views_in_a_browser(open_notebook):
     expect(notebook.view.locator(".hk-marked")).to_contain_text(notebook.value("view.picked"))
     notebook.screenshot("sweep")
     notebook.choose("Colour", "calls")
-    expect(
-        notebook.view.get_by_alt_text("calls by quorum.threshold and turn_budget")
-    ).to_be_visible()
+    corner = "quorum.threshold=5, turn_budget=15"
+    calls = notebook.value(f"view.subject.summary().calls[{corner!r}]")
+    expect(notebook.view.get_by_title(corner)).to_have_text(f"{calls:.3g}")
+    notebook.view.get_by_title(corner).click()
+    notebook.until(f"view.picked == {corner!r}")
 
     notebook.run("view = hk.view(hk.tune(rooms, hk.arms.Sequential(), trials=12)); view")
     expect(notebook.view).to_contain_text("unseen rooms")
@@ -284,3 +296,111 @@ def test_a_weighted_poll_shows_the_weights_that_decided_it():
     arm = hk.arms.Weighted().fit(train)
     polled = hk.compare(test, {"w": arm}).episode("w", test.ids[0]).to_frame()
     assert dict(polled.set_index("member")["weight"]) == dict(arm.weights()["overall"])
+
+
+def test_the_outlined_square_shows_the_picked_cell():
+    swept = hk.sweep(hk.simulate(200), hk.arms.Hive(), GRID | {"turn_budget": [6, 15]})
+    name = "quorum.threshold=4, blind_round=True, turn_budget=6"
+    accuracy = swept.summary()["accuracy"]
+    assert accuracy[name] < accuracy[name.replace("=6", "=15")]
+    ax = hk.plots.heatmap(swept, marked=name, ax=Figure().add_subplot())
+    assert ax.images[0].get_array()[0, 2] == accuracy[name]
+    explorer = hk.view(swept)
+    explorer.picked = name
+    assert explorer.squares[0, 2].description == f"{100 * accuracy[name]:.1f}"
+    explorer.squares[1, 0].click()
+    assert explorer.picked.startswith("quorum.threshold=2, blind_round=False")
+
+
+def choose_arm(tuner, name):
+    tuner.children[2].children[0].children[0].value = name
+    assert tuner.error is None
+
+
+@pytest.mark.filterwarnings("ignore::hivekit.lab.results.SeenRoomsWarning")
+def test_the_shown_code_gives_the_figures_on_screen(monkeypatch):
+    mine = hk.compare(drawn(200), {"first": first_member})
+    monkeypatch.setattr(sys.modules["__main__"], "mine", mine, raising=False)
+    tuner = hk.view(mine, test=0.3, seed=4)
+    tuner.form.controls["quorum.threshold"].value = 2
+    tuner.pin()
+    choose_arm(tuner, "Selective")
+    tuner.score_held_out()
+    printed = []
+    exec(tuner.script, {"mine": mine, "first_member": first_member, "print": printed.append})
+    for shown, made in zip((tuner.summary(), tuner.held_out.summary()), printed, strict=True):
+        figures = ["accuracy", "low", "calls", "cost"]
+        pd.testing.assert_frame_equal(shown[figures], made[figures], check_like=True)
+
+
+def test_settings_outlive_a_change_of_arm_and_a_pin_can_go(few):
+    tuner = hk.view(few)
+    tuner.form.controls["turn_budget"].value = 7
+    tuner.pin(), tuner.pin()
+    choose_arm(tuner, "Sequential")
+    tuner.pin()
+    choose_arm(tuner, "Hive")
+    assert tuner.policy.turn_budget == tuner.form.controls["turn_budget"].value == 7
+    tuner.unpin("pin 1")
+    assert list(tuner.pinned) == ["pin 2"]
+    assert "pin 1" not in tuner.summary().index
+
+
+def test_every_wrong_room_can_be_found_and_opened():
+    tuner = hk.view(drawn(600), arm=hk.arms.Solo("m4"))
+    rows = hk.compare(tuner.train, hk.arms.Solo("m4")).to_frame().query("not correct")
+    assert len(tuner.wrong.menu.options) < len(rows)
+    last = rows.iloc[-1]
+    tuner.wrong.search.value = f"{last['room']} · {last['subject'].upper()}"
+    assert tuner.wrong.menu.value == last["room"]
+    tuner.open_room(tuner.wrong.menu.value)
+    assert tuner.opened.subject.truth == last["truth"]
+    assert ">wrong<" in tuner.opened.snapshot()
+
+
+def test_a_closed_tuner_keeps_no_widget_and_no_rooms():
+    def count():
+        return len(ipywidgets.widgets.widget._instances)
+
+    before, tuner = count(), hk.view(hk.simulate(60))
+    opened, train = count(), weakref.ref(tuner.train)
+    tuner.open_room(tuner.wrong.menu.value)
+    choose_arm(tuner, "Sequential")
+    choose_arm(tuner, "Hive")
+    assert count() == opened
+    tuner.close()
+    gc.collect()
+    assert (count(), train()) == (before, None)
+
+
+def test_a_budget_has_a_slider_whose_every_stop_is_legal():
+    tuner = hk.view(drawn(200))
+    choose_arm(tuner, "Router")
+    slider, unlimited = tuner.form.controls["max_cost"], tuner.summary()["cost"]["current"]
+    slider.index = 0
+    assert tuner.error is None
+    assert tuner.summary()["cost"]["current"] <= tuner.arm.max_cost < unlimited
+
+
+def test_free_answers_show_with_their_question_and_replies():
+    replies = {"ana": "So it is 42.\nAnswer: 42", "bo": "Answer: 41", "cy": "Answer: 41"}
+    rows = [
+        {"question": f"Six sevens, take {n}?", "model": model, "gold": "42", "reply": reply}
+        for n in range(24)
+        for model, reply in replies.items()
+    ]
+    rooms = hk.read_answers(pd.DataFrame(rows))
+    results = hk.compare(rooms, hk.arms.Vote())
+    shown = static_html(results.episode("Vote", rooms.ids[0]))
+    assert all(part in shown for part in ("Six sevens", "So it is 42.", ">wrong<"))
+    tuner = hk.view(rooms)
+    tuner.open_room(tuner.train.ids[0])
+    assert tuner.error is None
+    assert tuner.summary()["accuracy"][["vote", "best solo"]].tolist() == [0, 1]
+
+
+def test_advice_says_whom_the_best_by_subject_asks():
+    train, test = drawn(600).split()
+    advice = hk.compare(test, {"experts": hk.arms.BestSolo(by_subject=True).fit(train)}).advice()
+    assert "best on the question's subject" in advice[0]
+    assert all(f"m{n} on" in advice[0] for n in range(3))

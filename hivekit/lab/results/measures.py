@@ -1,11 +1,15 @@
 """Finished cells as score tables: of accuracy, and of any other figure that needs an interval."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 
 import numpy as np
 
+from hivekit.core.errors import InputError
+from hivekit.lab.arms import Fittable
 from hivekit.lab.results.notes import seen_shares, why_missing
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.rooms.chunk import Flags, Floats
@@ -64,6 +68,23 @@ def measure_table(
     )
 
 
+def caps_of(max_calls: object, max_cost: object, *, priced: bool) -> dict[str, float]:
+    """By spend, the most that its mean may be. With no prices, a cost is a number of calls."""
+    caps: dict[str, float] = {}
+    for name, cap in (("max_calls", max_calls), ("max_cost", max_cost)):
+        if not isinstance(cap, Real | None):
+            raise InputError(f"{name} is {cap!r}. Give a number, or None for no cap.")
+        if cap is not None:
+            spend = "cost" if priced and name == "max_cost" else "calls"
+            caps[spend] = min(float(cap), caps.get(spend, math.inf))
+    return caps
+
+
+def over_the_cap(what: str, spend: str, cap: float, least: float) -> str:
+    amount = f"{least:.3g} calls" if spend == "calls" else f"a cost of {least:.4g}"
+    return f"No {what} stays within max_{spend}={cap:g}. The cheapest takes {amount} a room."
+
+
 def _among(scores: Callable[[], Floats], counted: Counted) -> Floats:
     return scores()[counted]
 
@@ -75,12 +96,12 @@ def _spend_range(done: Finished, metric: str, spent: Floats, calls: Floats) -> R
         return SCORES
     spent, calls = spent[known], calls[known]
     least, most = float(spent.min()), float(spent.max())
-    # An arm that reads the question makes as many calls everywhere, but to dearer members in some.
-    if arm.fixed_calls and (metric in ("calls", "rounds") or "text" not in arm.needs()):
+    # An arm that was fitted may make as many calls everywhere, but to dearer members in some.
+    if arm.fixed_calls and (metric in ("calls", "rounds") or not isinstance(arm, Fittable)):
         return least, most
-    # Any other may elsewhere ask everyone, or go on for longer.
+    # Elsewhere it may ask everyone, or go on for longer.
     everyone = len(rooms.members) * float((spent / np.maximum(calls, 1)).max())
     if metric == "cost" and {"record", "costs"} <= rooms.offers:
         prices = (chunk.costs for chunk in rooms.chunks() if chunk.costs is not None)
         everyone = max(float(np.nansum(costs, axis=1).max()) for costs in prices)
-    return 0.0, max(everyone, most if least < most else 2 * most)
+    return 0.0, max(everyone, most if least < most or arm.fixed_calls else 2 * most)

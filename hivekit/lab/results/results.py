@@ -4,7 +4,6 @@ import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,10 @@ from hivekit.lab.results.measures import (
     ERROR_RATE,
     Counted,
     accuracy_table,
+    caps_of,
     graded_rooms,
     measure_table,
+    over_the_cap,
 )
 from hivekit.lab.results.notes import caveats_of_run, how_it_decides
 from hivekit.lab.rooms import Rooms
@@ -212,30 +213,30 @@ class Results:
         ended = [n for n in self._table.contenders if not self._find(n).tally.outcomes["pending"]]
         return pareto(self._summary.loc[ended], self._cost(cost))
 
-    def best_name(self, *, max_calls: float | None = None) -> str:
-        """The most accurate arm within a cap on mean calls. A tie goes to the cheaper one.
+    def best_name(self, *, max_calls: float | None = None, max_cost: float | None = None) -> str:
+        """The most accurate arm within caps on mean calls and cost. A tie goes to the cheaper one.
 
         Ceilings are never picked, nor are a sweep's baselines. It raises ``NoVerdict`` if the
         winner was fitted on these rooms, or if rooms with no score could overturn it.
         """
-        if not isinstance(max_calls, Real | None):
-            raise InputError(f"max_calls is {max_calls!r}. Give a number, or None for no cap.")
         table = self._table
+        caps = caps_of(max_calls, max_cost, priced="cost" in table.spends)
         names = [name for name in table.contenders if table.entry(name).swept or not self.axes]
         if names and not self.complete:
             raise NoVerdict(self.advice()[0])
-        if names and max_calls is not None:
-            calls = table.spends["calls"][names]
-            if not (names := list(calls.index[~(calls > max_calls)])):
-                raise InputError(
-                    f"No arm stays within max_calls={max_calls:g}. "
-                    f"The cheapest takes {calls.min():.3g} calls a room."
-                )
+        for spend, cap in caps.items() if names else ():
+            least = min(table.spent(name, spend) for name in names)
+            # An arm with no score at all may yet turn out to be within the cap.
+            names = [n for n in names if table.spent(n, spend) <= cap or math.isnan(table.mean(n))]
+            if not names:
+                raise InputError(over_the_cap("arm", spend, cap, least))
         return table.best(names)
 
-    def best(self, *, max_calls: float | None = None) -> Arm:
+    def best(self, *, max_calls: float | None = None, max_cost: float | None = None) -> Arm:
         """The arm of :meth:`best_name`, marked as chosen on these rooms."""
-        return self.arms[self.best_name(max_calls=max_calls)].having_seen(self.rooms)
+        return self.arms[self.best_name(max_calls=max_calls, max_cost=max_cost)].having_seen(
+            self.rooms
+        )
 
     def cheapest_name(self, match: str, *, tolerance: float = 0.01, cost: str | None = None) -> str:
         """The cheapest arm shown to be at most ``tolerance`` less accurate than the arm ``match``.

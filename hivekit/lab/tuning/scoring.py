@@ -100,7 +100,8 @@ class Goal:
     """
 
     cost: str
-    max_calls: float | None
+    caps: Mapping[str, float]
+    """The most that the mean of some spends may be."""
     target: Score | None
     """The score of the arm to match, if there is one."""
     tolerance: float
@@ -113,9 +114,12 @@ class Goal:
         """
         if math.isnan(score.figures["accuracy"]):
             return HOPELESS, math.inf
-        if self.max_calls is not None and (excess := score.figures["calls"] - self.max_calls) > 0:
+        excess = np.max([0, *(score.figures[spend] / cap - 1 for spend, cap in self.caps.items())])
+        if math.isnan(excess):
+            return HOPELESS, HOPELESS
+        if excess:
             # The cap is a limit and matching is a wish, so to miss the cap is worse.
-            return -2 - excess, -2 - excess
+            return -2 - float(excess), -2 - float(excess)
         if self.target is None:
             return score.possible
         cost = score.figures.get(self.cost, math.nan)

@@ -20,9 +20,10 @@ from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms import Arm, Fittable
 from hivekit.lab.arms import baselines as simple_baselines
 from hivekit.lab.arms.base import SearchSpace
-from hivekit.lab.arms.custom import as_arm
-from hivekit.lab.compare import Arms, compare, named_arms
+from hivekit.lab.arms.custom import Arms, as_arm, named_arms
+from hivekit.lab.compare import compare
 from hivekit.lab.results import Results
+from hivekit.lab.results.measures import caps_of, over_the_cap
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Engine
 from hivekit.lab.running.progress import ProgressBar
@@ -41,6 +42,7 @@ Cost = Literal["calls", "rounds", "cost", "tokens"]
 
 class _Options(Value):
     max_calls: float | None = Field(gt=0)
+    max_cost: float | None = Field(gt=0)
     tolerance: float = Field(ge=0, lt=1)
     cost: Cost | None
     trials: int = Field(ge=1, le=100_000)
@@ -54,6 +56,7 @@ def tune(
     space: SearchSpace | None = None,
     *,
     max_calls: float | None = None,
+    max_cost: float | None = None,
     match: Any = None,
     tolerance: float = 0.01,
     cost: Cost | None = None,
@@ -68,10 +71,11 @@ def tune(
 ) -> Tuned:
     """Search an arm's settings on some of the rooms, and score the winner on the share ``test``.
 
-    The winner is the most accurate trial whose mean calls stay within ``max_calls``. With
-    ``match``, an arm, it is instead the cheapest by ``cost`` that is shown to be at most
-    ``tolerance`` less accurate than that arm. A tie goes to the cheaper or more accurate trial.
-    ``cost`` defaults to money for a match on rooms with prices, and else to calls.
+    The winner is the most accurate trial whose means stay within ``max_calls`` and ``max_cost``.
+    With ``match``, an arm, it is instead the cheapest by ``cost`` that is shown to be at most
+    ``tolerance`` less accurate than that arm.
+    A tie goes to the cheaper or more accurate trial.
+    ``cost`` defaults to money for a match or a ``max_cost`` on rooms with prices, and else to calls.
 
     ``space`` gives each setting a list of choices or a ``(low, high)`` range; by default the arm
     says what is worth trying. An arm that learns is fitted here, as are such baselines.
@@ -83,7 +87,14 @@ def tune(
     >>> tuned.best, tuned.verdict
     """
     with explained("tune"):
-        _Options(max_calls=max_calls, tolerance=tolerance, cost=cost, trials=trials, seed=seed)
+        _Options(
+            max_calls=max_calls,
+            max_cost=max_cost,
+            tolerance=tolerance,
+            cost=cost,
+            trials=trials,
+            seed=seed,
+        )
     given_rooms = rooms
     rooms, opened = ready(rooms, store)
     arm = as_arm(arm)
@@ -97,8 +108,9 @@ def tune(
         raise InputError(f"A baseline cannot be called {taken.pop()!r}. Give it another name.")
     target = None if match is None else as_arm(match, "match")
 
-    call = (id(given_rooms), arm, target, max_calls, tolerance, cost, test, seed)
-    search = _Search(arm, repr(call), cost or "calls")
+    caps = caps_of(max_calls, max_cost, priced="costs" in rooms.offers)
+    call = (id(given_rooms), arm, target, caps, tolerance, cost, test, seed)
+    search = _Search(arm, repr(call), cost or ("cost" if "cost" in caps else "calls"))
     bar = ProgressBar(proposer.total, "trials", show=progress, partial=search.progress)
     outside = copy_context()
 
@@ -114,14 +126,14 @@ def tune(
             to_match = None if target is None else scorer.score([target])[0]
             if cost is None and to_match and to_match.figures.get("cost", 0) > 0:
                 search.cost = "cost"
-            goal = Goal(search.cost, max_calls, to_match, tolerance, scorer.clusters)
+            goal = Goal(search.cost, caps, to_match, tolerance, scorer.clusters)
             if space is None:
                 search.attempt([_held(arm, train, searched)], scorer, goal)
             for start in range(0, proposer.total, BATCH):
                 batch = proposer.ask(min(BATCH, proposer.total - start))
                 proposer.tell(search.attempt(batch, scorer, goal))
                 bar.advance(len(batch), "Searching")
-        search.check_winner(max_calls)
+        search.check_winner(caps)
         best = finalised(search.winner.arm, train)
         if target is not None:
             target = _learnt(target, train)
@@ -190,7 +202,8 @@ class _Search:
         unscored = {name: arm for name, (_, arm) in fresh.items() if name not in self._earlier}
         found = dict(self._earlier)
         for name, score in zip(unscored, scorer.score([*unscored.values()]), strict=True):
-            _require_cost(score, goal.cost)
+            for cost in (goal.cost, *goal.caps):
+                _require_cost(score, cost)
             found[name] = score.figures, *goal.merits(score)
         self._trials |= {name: _Trial(*given, *found[name]) for name, given in fresh.items()}
         tried = (self._trials.get(cell_name(settings)) for settings in batch)
@@ -203,16 +216,15 @@ class _Search:
             key=lambda trial: (trial.merit, trial.figures["accuracy"], -trial.figures[self.cost]),
         )
 
-    def check_winner(self, max_calls: float | None) -> None:
+    def check_winner(self, caps: Mapping[str, float]) -> None:
         if not self._trials:
             raise next(iter(self._refused.values()))
         if self.winner.merit == HOPELESS:
             raise InputError("No trial could be scored. Run the arm with hk.compare to see why.")
-        if max_calls is not None and (calls := self.winner.figures["calls"]) > max_calls:
-            raise InputError(
-                f"No trial stayed within max_calls={max_calls:g}. The cheapest took "
-                f"{calls:.3g} calls a room. Raise the cap, or widen the space."
-            )
+        for spend, cap in caps.items():
+            if not (least := self.winner.figures[spend]) <= cap:
+                refusal = over_the_cap("trial", spend, cap, least)
+                raise InputError(f"{refusal} Raise the cap, or widen the space.")
 
     def caveats(self, stopped: str | None, tolerance: float) -> Iterator[Caveat]:
         winner = self.winner

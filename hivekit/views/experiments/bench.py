@@ -8,6 +8,7 @@ import pandas as pd
 
 from hivekit.lab.arms import Arm, baselines
 from hivekit.lab.arms.fittable import SharedFits
+from hivekit.lab.arms.routing.budgets import Budgeted
 from hivekit.lab.compare import compare
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
@@ -36,6 +37,7 @@ class Bench:
         self.train, self.test = rooms.split(test, seed)
         self.extra = extra
         self.fitted = SharedFits(self.train).fitted
+        self._curves: dict[str, pd.DataFrame] = {}
 
     @cached_property
     def baselines(self) -> Results:
@@ -54,6 +56,12 @@ class Bench:
         pinned = [pin.results.summary().rename(index={CURRENT: name}) for name, pin in pins.items()]
         rivals = self.baselines.summary().drop(index=self.baselines.ceilings)
         return pd.concat([trial.results.summary(), rivals, *pinned])
+
+    def curve(self, arm: Budgeted) -> pd.DataFrame:
+        """A fitted arm's accuracy at every budget, which does not change as its budget moves."""
+        if (fit := repr(arm.replace(max_cost=None))) not in self._curves:
+            self._curves[fit] = having_seen_nothing(arm).curve(self.train)
+        return self._curves[fit]
 
     def hold_out(self, arms: Mapping[str, Arm]) -> Results:
         """Some arms and the baselines on the rooms that the tuner never showed."""

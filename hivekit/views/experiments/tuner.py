@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from functools import partial
 from textwrap import indent
 from typing import Any
 
@@ -11,23 +11,24 @@ import pandas as pd
 from markupsafe import Markup
 
 from hivekit.core.deliberation import EpisodePolicy
-from hivekit.core.settings import settings_of
-from hivekit.lab.arms import Arm, BestSolo, Hive, Sequential, Weighted
-from hivekit.lab.arms.custom import as_arm
+from hivekit.host.episode import Episode
+from hivekit.lab.arms import Arm, Hive
+from hivekit.lab.arms.routing.budgets import Budgeted
+from hivekit.lab.history import loss_in
 from hivekit.lab.lint import lint
-from hivekit.lab.participants import Sharer
 from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.views.common import controls, html
 from hivekit.views.common.figures import picture
-from hivekit.views.common.policy_form import PolicyForm
 from hivekit.views.common.widget import View, discard
 from hivekit.views.dispatch import view
 from hivekit.views.experiments import plots
 from hivekit.views.experiments.bench import CURRENT, Bench, Trial
 from hivekit.views.experiments.code import as_code, is_fitted, variable_of
+from hivekit.views.experiments.offered import ArmForm, is_tunable, starting_arms, whole_debate
 from hivekit.views.experiments.static import notes_html, summary_html
 from hivekit.views.experiments.wrong_rooms import WrongRooms
+from hivekit.views.routing.plots import cost_curve
 
 _TRAIN = "tuner_train"
 
@@ -51,8 +52,9 @@ class Tuner(View):
     ) -> None:
         rooms = subject.rooms if isinstance(subject, Results) else subject
         given = _given_arms(subject)
-        tunable = {name: each for name, each in given.items() if _is_tunable(each)}
-        self._bench = Bench(rooms, {n: a for n, a in given.items() if n not in tunable}, test, seed)
+        tunable = {name: each for name, each in given.items() if is_tunable(each)}
+        fixed = {name: each for name, each in given.items() if name not in tunable}
+        self._bench = Bench(rooms, whole_debate(rooms) | fixed, test, seed)
         self.train, self.test = self._bench.train, self._bench.test
         self.held_out: Results | None = None
         """The held-out score, from when it is asked for until the arm changes."""
@@ -65,10 +67,10 @@ class Tuner(View):
         subtitle = f"{len(self.train):,} training rooms, {rooms.kind}; {len(self.test):,} held out"
         super().__init__(subject, "Policy tuner", subtitle)
 
-        self._starts = _starting_arms(arm, tunable, self.train)
+        self._starts = starting_arms(arm, tunable, self.train)
         self._menu = controls.dropdown("Arm", list(self._starts))
         self._shown_arm: str | None = None
-        self.form = PolicyForm(self, self._refresh, members=rooms.members)
+        self.form = ArmForm(self, self._refresh, self.train)
         """Its ``controls`` are the widgets, by setting."""
         opener = self.button("Open room", lambda: self.open_room(self.wrong.menu.value))
         self.wrong = WrongRooms(self, self.train, opener)
@@ -170,19 +172,27 @@ class Tuner(View):
         )
 
     def open_room(self, room: Any) -> None:
-        """Show how the current arm decided one training room."""
+        """Show how the current arm decided one training room, from where it went wrong."""
         arm = self.form.policy
 
-        def explain() -> tuple[Any, Any]:
+        def explain() -> tuple[Any, str | None, float]:
             alone = self.train.take([self.train.position(room)])
             results = self._bench.on(alone, {CURRENT: arm})
-            return results.episode(CURRENT, room), results.to_frame()["truth"][0]
+            gold, score = results.to_frame()["truth"][0], results.correct(CURRENT)[0]
+            return results.episode(CURRENT, room), gold, score
 
-        def show(found: tuple[Any, Any]) -> None:
+        def show(found: tuple[Any, str | None, float]) -> None:
+            record, gold, score = found
+            loss = (
+                loss_in(record, gold)
+                if isinstance(record, Episode) and gold and score < 1
+                else None
+            )
             self._close_room()
-            self.opened = view(found[0])
-            answer = "" if found[1] is None else f", where the right answer is {found[1]}"
-            self._room.children = (widgets.HTML(html.heading(f"Room {room}{answer}")), self.opened)
+            self.opened = view(record, turn=loss.turn) if loss else view(record)
+            answer = "" if gold is None else f", where the right answer is {gold}"
+            title = html.join(html.heading(f"Room {room}{answer}"), loss and html.text(str(loss)))
+            self._room.children = (widgets.HTML(title), self.opened)
 
         if room is not None:
             self.later(explain, show, lane=1)
@@ -195,9 +205,8 @@ class Tuner(View):
     def _change_arm(self) -> None:
         if self._shown_arm is not None:
             self._starts[self._shown_arm] = self.form.policy
-        self._shown_arm, start = self._menu.value, self._starts[self._menu.value]
-        start = start.prepare(self.train) if isinstance(start, Hive) else start
-        self.form.show(start, _spans(start, self.train))
+        self._shown_arm = self._menu.value
+        self.form.show_arm(self._starts[self._menu.value])
         self._refresh()
 
     def _list_pins(self) -> None:
@@ -233,14 +242,18 @@ class Tuner(View):
         # On the rooms of its own fit, an arm's gain has no honest interval.
         doubt = "flattered by its fit" if is_fitted(trial.arm) else gain.caveat and "rooms missing"
         spread = html.muted(f" ({doubt or html.interval(gain.low, gain.high, html.points)})")
-        cost = plots.price_of(table)
+        cost, describe = plots.price_of(table), getattr(trial.arm, "describe", None)
         headline = {
             "accuracy": html.percent(now["accuracy"]),
             f"points against {trial.rival}": html.join(html.points(gain.value), spread),
             "calls": now["calls"],
             "rounds": now["rounds"],
-            **({"cost": f"{now['cost']:,.4g}"} if cost == "cost" else {}),
         }
+        if cost == "cost":
+            headline["cost"] = f"{now['cost']:,.4g}"
+        if "abstained" in trial.results.outcomes():
+            headline["answered"] = html.percent(now["decided"])
+            headline["wrong among those"] = html.percent(now["error_rate"])
         tones: dict[str, html.Tone] = {"right": "good", "wrong": "bad"}
         outcomes = (
             html.badge(f"{count:,} {name}", tones.get(str(name), "warn"))
@@ -252,16 +265,20 @@ class Tuner(View):
         return html.join(
             html.facts(headline),
             html.block("", Markup(" ").join(outcomes)),
-            picture(
-                lambda ax: plots.tradeoff(table, cost=cost, ax=ax),
-                f"Accuracy against {cost}",
-                (6.6, 2.8),
-            ),
+            self._plot(trial.arm, table, cost),
+            html.code(describe()) if callable(describe) else None,
             summary_html(table, marked=[CURRENT]),
             self._pins_html(),
             html.findings(pitfalls),
             html.folded(html.muted(self.train.agents), notes_html(self._caveats(trial.arm))),
         )
+
+    def _plot(self, arm: Arm, table: pd.DataFrame, cost: str) -> Markup:
+        draw = partial(plots.tradeoff, table, cost=cost)
+        if isinstance(arm, Budgeted):
+            label = type(arm).__name__
+            draw = partial(cost_curve, self._bench.curve(arm), budget=arm.max_cost, label=label)
+        return picture(lambda ax: draw(ax=ax), f"Accuracy against {cost}", (6.6, 2.8))
 
     def _pins_html(self) -> Markup | None:
         if not self._pins:
@@ -306,33 +323,3 @@ def _given_arms(subject: Rooms | Results) -> dict[str, Arm]:
         f"your {name}" if re.fullmatch(rf"{CURRENT}|pin \d+", name) else name: arm
         for name, arm in arms.items()
     }
-
-
-def _is_tunable(arm: Arm) -> bool:
-    return not arm.ceiling and any(setting.span for setting in settings_of(arm))
-
-
-def _spans(arm: Arm, rooms: Rooms) -> dict[str, tuple[Any, Any]]:
-    """Ranges that depend on the rooms, such as a budget's, for settings with none of their own."""
-    unbounded = {setting.path for setting in settings_of(arm) if not setting.span}
-    space = (arm.search_space(rooms) or {}).items()
-    return {name: span for name, span in space if name in unbounded and isinstance(span, tuple)}
-
-
-def _starting_arms(
-    first: Arm | EpisodePolicy | None, given: Mapping[str, Arm], rooms: Rooms
-) -> dict[str, Arm]:
-    starts = dict(given)
-    if first is not None:
-        chosen = Hive(policy=first) if isinstance(first, EpisodePolicy) else as_arm(first)
-        starts = {f"your {type(chosen).__name__}": chosen, **starts}
-    usual: dict[str, Arm] = {"BestSolo": BestSolo()}
-    if "answers" in rooms.offers:
-        usual = {
-            "Hive": Hive(),
-            "Hive with Sharer": Hive(participant=Sharer()),
-            "Sequential": Sequential(),
-            "Weighted": Weighted(),
-        }
-    # An arm that was given no name is called after its class, and must not give way to the default.
-    return starts | {name: arm for name, arm in usual.items() if name not in starts}

@@ -23,6 +23,7 @@ PLACE = 0
 class Seat(Arm):
     seat: int = 0
 
+    @hk.versioned(version=1)
     def decide(self, room):
         if trouble := troubles.get((self.seat, room.id)):
             troubles[self.seat, room.id] = None

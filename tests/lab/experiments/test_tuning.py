@@ -9,6 +9,7 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.progress import Aborted, resuming, watching
 from hivekit.lab.arms import Arm, Fittable, Hive, Sequential, Solo, Vote, Weighted
+from hivekit.lab.arms.routing import Router
 from hivekit.lab.results import IncompleteWarning, SeenRoomsWarning
 from hivekit.lab.rooms import RoomError
 from tests.support.recorded import drawn
@@ -78,6 +79,14 @@ def test_matching_finds_the_cheapest_trial_that_is_as_good():
     costs = tuned.holdout.summary()["cost"]
     assert costs["tuned"] < costs["vote"] / 10
     assert tuned.holdout.difference("tuned", "vote").low > -0.05
+
+
+def test_a_router_is_tuned_within_a_cost():
+    tuned = hk.tune(ROOMS, Router(), max_cost=8, trials=8)
+    within = tuned.trials.query("cost <= 8")
+    assert (tuned.cost, 0 < len(within) < len(tuned.trials)) == ("cost", True)
+    assert tuned.best.max_cost in within.nlargest(1, "accuracy", keep="all")["max_cost"].tolist()
+    assert tuned.holdout.summary()["cost"][tuned.holdout.best_name(max_cost=12)] <= 12
 
 
 def test_it_says_when_nothing_matches():
@@ -191,7 +200,8 @@ def test_one_model_at_a_time_matches_the_vote_of_eleven(shared):
     ("arm", "options", "message"),
     [
         (Vote(), {}, "nothing to tune"),
-        (Solo(), {"max_calls": 0.5}, "cheapest took 1"),
+        (Solo(), {"max_calls": 0.5}, "cheapest takes 1"),
+        (Solo(), {"max_cost": 0.5}, "max_cost=0.5. The cheapest takes a cost of"),
         (Solo(), {"trials": 0}, "trials is 0"),
         (Solo(), {"cost": "tokens"}, "do not record"),
         (Sequential(), {"space": {"margn": (0, 1)}}, "Did you mean 'margin'"),
