@@ -379,7 +379,8 @@ def test_a_budget_has_a_slider_whose_every_stop_is_legal():
     slider, unlimited = tuner.form.controls["max_cost"], tuner.summary()["cost"]["current"]
     slider.index = 0
     assert tuner.error is None
-    assert tuner.summary()["cost"]["current"] <= tuner.arm.max_cost < unlimited
+    assert tuner.arm.max_cost == slider.value
+    assert tuner.summary()["cost"]["current"] < unlimited / 2
 
 
 def test_free_answers_show_with_their_question_and_replies():

@@ -73,9 +73,8 @@ def tune(
 
     The winner is the most accurate trial whose means stay within ``max_calls`` and ``max_cost``.
     With ``match``, an arm, it is instead the cheapest by ``cost`` that is shown to be at most
-    ``tolerance`` less accurate than that arm.
-    A tie goes to the cheaper or more accurate trial.
-    ``cost`` defaults to money for a match or a ``max_cost`` on rooms with prices, and else to calls.
+    ``tolerance`` less accurate than that arm. A tie goes to the cheaper or more accurate trial.
+    ``cost`` defaults to money for a match or a ``max_cost`` on priced rooms, and else to calls.
 
     ``space`` gives each setting a list of choices or a ``(low, high)`` range; by default the arm
     says what is worth trying. An arm that learns is fitted here, as are such baselines.
@@ -99,7 +98,7 @@ def tune(
     rooms, opened = ready(rooms, store)
     arm = as_arm(arm)
     train, holdout = rooms.split(test, seed)
-    searched = space_for(arm, train, space)
+    searched = space_for(arm, train, space, max_cost)
     proposer = Proposer(searched, trials, seed)
     run = partial(compare, engine=engine, executor=executor, store=opened, progress=progress)
     given = simple_baselines(train) if baselines is None else named_arms(baselines)

@@ -16,7 +16,9 @@ from hivekit.lab.sweep import listed_values
 Settings = dict[str, Any]
 
 
-def space_for(arm: Arm, rooms: Rooms, given: SearchSpace | None) -> dict[str, Any]:
+def space_for(
+    arm: Arm, rooms: Rooms, given: SearchSpace | None, max_cost: float | None
+) -> dict[str, Any]:
     """Each setting's list of choices, or its ``(low, high)`` range."""
     space = (arm.search_space(rooms) or _from_fields(arm)) if given is None else given
     if not isinstance(space, Mapping) or not space:
@@ -30,6 +32,9 @@ def space_for(arm: Arm, rooms: Rooms, given: SearchSpace | None) -> dict[str, An
         checked[name] = values if _is_range(values) else listed_values(f"space[{name!r}]", values)
         if _is_range(values) and not values[0] <= values[1]:
             raise InputError(f"space[{name!r}] is {values!r}. A range is (low, high).")
+    if given is None and max_cost is not None and _is_range(budgets := checked.get("max_cost", ())):
+        # An arm with a budget of its own would spend most trials above the cap.
+        checked["max_cost"] = (budgets[0], max(budgets[0], min(budgets[1], float(max_cost))))
     return checked
 
 

@@ -174,5 +174,7 @@ def test_a_tolerance_in_points_is_refused():
 
 
 def test_a_hive_that_could_never_decide_is_explained():
-    results = hk.compare(hk.simulate(5, members=12), {"hive": hk.arms.Hive({"turn_budget": 12})})
+    results = hk.compare(
+        hk.simulate(5, members=12), {"hive": hk.arms.Hive({"turn_budget": 12})}, engine="readable"
+    )
     assert any("leaves no room for a commit" in note for note in results.notes)
