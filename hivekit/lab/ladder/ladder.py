@@ -28,7 +28,7 @@ from hivekit.lab.ladder.saved_routers import SavedRouter, saved_router
 from hivekit.lab.ladder.team import Agents, assemble
 from hivekit.lab.ladder.walker import Account, Walker
 from hivekit.lab.questions import Questions, Seen
-from hivekit.lab.readers.normalisers import two_spellings
+from hivekit.lab.readers.spellings import two_spellings
 
 
 class Ladder:

@@ -9,7 +9,7 @@ from hivekit.host.files import shipped
 from hivekit.host.routers.examples import NOBODY_WORDS, agent_ids
 from hivekit.lab.readers import read_table
 from hivekit.lab.readers.files import PathLike
-from hivekit.lab.readers.normalisers import two_spellings
+from hivekit.lab.readers.spellings import two_spellings
 
 _COLUMNS = {
     "text": ["message", "utterance", "query", "question", "content", "sentence"],
@@ -23,7 +23,7 @@ def read_messages(
     *,
     columns: Mapping[str, str] | None = None,
     nobody: Iterable[str] = NOBODY_WORDS,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel, Parquet or JSON table into ``text``, ``agent`` and its other columns.

@@ -97,13 +97,16 @@ class Vocabulary(Value):
     def has_words(self) -> bool:
         return bool(self._places)
 
+    def shapes(self, questions: Sequence[Asked]) -> Floats:
+        """The measures of each question's shape, in standard deviations."""
+        mean, spread = self.shape_scale.array
+        shapes = np.array([_shape(question.text) for question in questions])
+        return np.asarray((shapes - mean) / np.where(spread > 1e-9, spread, np.inf)).clip(-3, 3)
+
     def rows(self, questions: Sequence[Asked]) -> Matrix:
         from scipy import sparse
 
-        words = self._words(questions)
-        mean, spread = self.shape_scale.array
-        shapes = np.array([_shape(question.text) for question in questions])
-        shapes = ((shapes - mean) / np.where(spread > 1e-9, spread, np.inf)).clip(-3, 3)
+        words, shapes = self._words(questions), self.shapes(questions)
         dense = [_SHAPE * shapes]
         if self.embedding:
             dense.append(embed([question.text for question in questions], self.embedding))

@@ -1,9 +1,7 @@
 """Abstaining where an arm is likely to be wrong, so that its errors stay under a bound."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,96 +14,12 @@ from hivekit.lab.arms.custom import HeldArm
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.playing import Played, play
 from hivekit.lab.arms.routing.budgets import FEWEST_QUESTIONS
-from hivekit.lab.arms.routing.features import Asked
-from hivekit.lab.arms.routing.forecasts import FOLDS, Forecast, log_odds
-from hivekit.lab.questions import fold_numbers, text_keys
+from hivekit.lab.arms.routing.calibration import Calibration, certified
+from hivekit.lab.arms.routing.sureness import Sureness
 from hivekit.lab.rooms import Room, Rooms, require
-from hivekit.lab.rooms.chunk import Floats
 from hivekit.lab.verdicts import NoVerdict
 
-_CALIBRATION_SHARE = 0.6
-_CUTS = 50
-
-
-class Calibration(Value):
-    """For each level of sureness from the highest down, the answers that reach it."""
-
-    levels: tuple[float, ...]
-    foreseen: tuple[float, ...]
-    """The error among them, as expected before calibrating."""
-    counts: tuple[tuple[int, int], ...]
-    """How many calibration answers reach it, and how many of those are wrong."""
-    questions: int
-
-    @classmethod
-    def of(cls, expected: Floats, sureness: Floats, wrong: Any, questions: int) -> Self:
-        """``expected`` is the sureness of answers on other rooms, which fixes the levels."""
-        cuts = np.quantile(expected, np.linspace(0, 1, _CUTS + 1)[1:-1], method="lower")
-        levels = np.unique([0.0, *(cuts - 1e-9)])[::-1]
-        sure, reach = (one >= levels[:, None] for one in (expected, sureness))
-        errors = 1 - (sure @ expected) / sure.sum(axis=1)
-        return cls(
-            levels=levels.tolist(),
-            foreseen=errors.round(5).tolist(),
-            counts=np.column_stack([reach.sum(axis=1), (reach & wrong).sum(axis=1)]).tolist(),
-            questions=questions,
-        )
-
-
-@lru_cache(maxsize=256)
-def certified(calibration: Calibration, max_error: float, confidence: float) -> int | None:
-    """The lowest level whose error is shown to be within the bound, if any is.
-
-    The levels are tested downwards by the exact binomial test until one fails, so that the tests
-    need no correction (Learn then Test: Angelopoulos et al., arXiv:2110.01052). They start at the
-    level that is likeliest to pass, which is chosen without looking at the calibration's errors.
-    """
-    from scipy.special import bdtr
-
-    answers, wrong = np.array(calibration.counts).T
-    errors = np.array(calibration.foreseen)
-    enough = answers >= math.log(1 - confidence) / math.log(1 - max_error)
-    start = int(np.where(enough, (max_error - errors) * np.sqrt(answers), -np.inf).argmax())
-    passes = bdtr(wrong[start:], answers[start:], max_error) <= 1 - confidence
-    run = int(np.append(passes, False).argmin())
-    return start + run - 1 if run else None
-
-
-class Sureness(Value):
-    """A logistic model of whether the held arm's answer is right."""
-
-    members: tuple[str, ...]
-    forecast: Forecast
-    weights: tuple[float, ...]
-    """The bias, the question's forecast, and then each sign of :func:`_signs`."""
-
-    @classmethod
-    def learn(cls, played: Sequence[Played], members: Sequence[str]) -> tuple[Self, Floats]:
-        """The model, and how sure it is of each of these answers."""
-        from sklearn.linear_model import LogisticRegression
-
-        questions = [Asked.in_room(one.room) for one in played]
-        scores = np.array([one.score for one in played])
-        labels = [question.text or str(at) for at, question in enumerate(questions)]
-        folds = fold_numbers(text_keys(labels), FOLDS, 0)
-        forecast, held_out = Forecast.learn(questions, scores[:, None], folds)
-        signs = [_signs(one.room, one.decision, members) for one in played]
-        rows = np.column_stack([log_odds(held_out), signs])
-        # Each answer is a right row and a wrong row, weighted by its score and never quite 0.
-        model = LogisticRegression(C=0.3).fit(
-            np.vstack([rows, rows]),
-            np.repeat([1, 0], len(rows)),
-            np.concatenate([scores, 1 - scores]) + 1e-3,
-        )
-        weights = np.append(model.intercept_, model.coef_).tolist()
-        learnt = cls(members=tuple(members), forecast=forecast, weights=weights)
-        return learnt, model.predict_proba(rows)[:, 1]
-
-    def of(self, room: Room, decision: Decision) -> float:
-        """The chance that this decision is right."""
-        (forecast,) = log_odds(self.forecast.chances([Asked.in_room(room)]))
-        odds = np.dot(self.weights, [1, *forecast, *_signs(room, decision, self.members)])
-        return float(1 / (1 + np.exp(-np.clip(odds, -30, 30))))
+_CALIBRATION_SHARE = 0.65
 
 
 class SelectiveFit(Value):
@@ -156,15 +70,15 @@ class Selective(Fittable, tag="Selective", positional=("arm",)):
                 f"{type(self.arm).__name__} answered only {len(rehearsed)} of the "
                 f"{len(practice):,} rooms that Selective learns from. Give more rooms."
             )
-        sureness, expected = Sureness.learn(rehearsed, sorted(rooms.members))
+        sureness = Sureness.learn(rehearsed)
+        expected = sureness.of([(one.room, one.decision) for one in rehearsed])
         # The test needs independent rows, so a question counts once.
         clusters = (
             np.arange(len(calibration)) if calibration.clusters is None else calibration.clusters
         )
         calibration = calibration.take(np.unique(clusters, return_index=True)[1])
         answers = _answered(play(self.arm, calibration))
-        sureness.forecast.chances([Asked.in_room(one.room) for one in answers])
-        sure = np.array([sureness.of(one.room, one.decision) for one in answers])
+        sure = sureness.of([(one.room, one.decision) for one in answers])
         # A partial score is wrong by lot, which keeps the binomial test exact.
         wrong = np.random.default_rng(0).random(len(answers)) >= [one.score for one in answers]
         counted = Calibration.of(expected, sure, wrong, len(calibration))
@@ -175,7 +89,7 @@ class Selective(Fittable, tag="Selective", positional=("arm",)):
         decision = given if isinstance(given, Decision) else Decision(given)
         if decision.option is None or decision.outcome not in (None, "decided", "converged"):
             return decision
-        sure, level = self._fit.sureness.of(room, decision), self._level
+        sure, level = self._fit.sureness.of([(room, decision)])[0], self._level
         why = f"{self.arm.why(room, decision)} Selective is {sure:.0%} sure of {decision.option}"
         if level is None:
             return Decision(None, "abstained", decision.episode, f"{why}. {self.describe()}")
@@ -247,27 +161,3 @@ def _answered(played: Sequence[Played]) -> list[Played]:
             "Fit again when the members are well."
         )
     return [one for one in played if one.decision.option is not None and not math.isnan(one.score)]
-
-
-def _signs(room: Room, decision: Decision, members: Sequence[str]) -> list[float]:
-    """What the calls that were made say for and against a decision."""
-    readings = [reading for _, reading in room.heard]
-    if not readings and "record" in room.offers:
-        readings = [room.peek(member) for member in room.asked]
-    votes = Counter(one.favourite for one in readings if one.favourite is not None)
-    backing, calls = votes.pop(decision.option or "", 0), len(readings) or 1
-    agree = Counter(one.member for one in readings if one.favourite == decision.option)
-    asked = Counter(one.member for one in readings)
-    stated = [
-        one.probabilities.get(decision.option or "", 0.0) for one in readings if one.probabilities
-    ]
-    return [
-        *(agree[member] / (asked[member] or 1) for member in members),
-        *(0.5 * bool(asked[member]) for member in members),
-        3 * backing / calls,
-        3 * max(votes.values(), default=0) / calls,
-        math.log1p(len(votes)),
-        math.log1p(room.calls),
-        math.log1p(room.rounds),
-        float(log_odds(np.array(stated)).mean()) if stated else 0.0,
-    ]

@@ -1,0 +1,124 @@
+"""How likely an arm's answer is to be right, by the calls behind it, the answer and the question."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from hivekit.core.values import Value
+from hivekit.lab.arms.base import Decision
+from hivekit.lab.arms.playing import Played
+from hivekit.lab.arms.routing.features import Asked, Matrix, Vocabulary
+from hivekit.lab.arms.routing.forecasts import log_odds
+from hivekit.lab.rooms import Reading, Room
+from hivekit.lab.rooms.chunk import Floats
+from hivekit.lab.saving import PackedArray
+
+Answered = tuple[Room, Decision]
+
+_PENALTY = 3.0
+_MERIT = 10
+"""A member who is right ten points more often counts e times as much."""
+
+
+class Sureness(Value):
+    """A logistic model. Its signs are scaled by how much each is likely to matter."""
+
+    merits: dict[str, float]
+    vocabulary: Vocabulary
+    weights: PackedArray
+    """The last is the bias."""
+
+    @classmethod
+    def learn(cls, played: Sequence[Played]) -> Self:
+        from scipy import sparse
+        from sklearn.linear_model import LogisticRegression
+
+        answers = [(one.room, one.decision) for one in played]
+        merits, scores = _merits(played), np.array([one.score for one in played])
+        vocabulary = Vocabulary.learn([Asked.in_room(room) for room, _ in answers], None)
+        rows = _rows(answers, merits, vocabulary)
+        # Each answer is a right row and a wrong row, weighted by its score and never quite 0.
+        model = LogisticRegression(C=1 / _PENALTY, max_iter=500).fit(
+            sparse.vstack([rows, rows]),
+            np.repeat([1, 0], len(scores)),
+            np.concatenate([scores, 1 - scores]) + 1e-3,
+        )
+        weights = np.append(model.coef_, model.intercept_).astype(np.float32)
+        return cls(merits=merits, vocabulary=vocabulary, weights=PackedArray.of(weights))
+
+    def of(self, answers: Sequence[Answered]) -> Floats:
+        """The chance that each decision is right."""
+        from scipy.special import expit
+
+        if not answers:
+            return np.zeros(0)
+        rows, weights = _rows(answers, self.merits, self.vocabulary), self.weights.array
+        return np.asarray(expit(rows @ weights[:-1] + weights[-1]))
+
+
+def _rows(
+    answers: Sequence[Answered], merits: Mapping[str, float], vocabulary: Vocabulary
+) -> Matrix:
+    from scipy import sparse
+
+    questions = [Asked.in_room(room) for room, _ in answers]
+    signs = [[*_of_calls(*one, merits), *_of_option(*one)] for one in answers]
+    dense = np.hstack([signs, 0.15 * vocabulary.shapes(questions)])
+    return sparse.hstack([sparse.csr_array(dense), vocabulary.rows(questions)], format="csr")
+
+
+def _readings(room: Room) -> list[Reading]:
+    """What the members that were paid for said. An episode pays for turns, and asks for none."""
+    if room.heard or "record" not in room.offers:
+        return [reading for _, reading in room.heard]
+    return [room.peek(member) for member in room.asked]
+
+
+def _merits(played: Sequence[Played]) -> dict[str, float]:
+    """Each member's weight, by how often it gave the arm's answer when that was right."""
+    backed: dict[str, list[float]] = defaultdict(list)
+    for one in played:
+        for reading in _readings(one.room):
+            backed[reading.member].append(one.score * (reading.favourite == one.decision.option))
+    shares = {member: (sum(marks) + 2) / (len(marks) + 4) for member, marks in backed.items()}
+    return {member: round(math.exp(_MERIT * shares[member]), 3) for member in sorted(shares)}
+
+
+def _of_calls(room: Room, decision: Decision, merits: Mapping[str, float]) -> list[float]:
+    """What the calls that were made say for and against a decision."""
+    readings, option = _readings(room), decision.option
+    asked = Counter(one.member for one in readings)
+    agreed = Counter(one.member for one in readings if one.favourite == option)
+    signs = [0.3 * agreed[member] / (asked[member] or 1) for member in merits]
+    signs += [0.3 * bool(asked[member]) for member in merits]
+    for scale, weights in ((3, dict.fromkeys(asked, 1.0)), (4, merits)):
+        votes: dict[str | None, float] = defaultdict(float)
+        for one in readings:
+            votes[one.favourite] += weights.get(one.member, 0.0)
+        total, backing = sum(votes.values()) or 1, votes.pop(option, 0)
+        votes.pop(None, 0)
+        signs += [scale * backing / total, scale * max(votes.values(), default=0) / total]
+    stated = [one.probabilities.get(option or "", 0.0) for one in readings if one.probabilities]
+    signs.append(float(log_odds(np.array(stated)).mean()) if stated else 0.0)
+    return [*signs, *map(math.log1p, (len(votes), room.calls, room.rounds))]
+
+
+def _of_option(room: Room, decision: Decision) -> list[float]:
+    """How the chosen option reads beside the others: models share a taste for some wrong ones."""
+    others = dict(room.option_texts)
+    text = others.pop(decision.option or "", None)
+    if text is None or not others:
+        return [0.0] * 5
+    words = set(text.lower().split())
+    rivals = [set(other.lower().split()) for other in others.values()]
+    usual = sum(map(len, others.values())) / len(others)
+    return [
+        0.5 * math.log(len(others)),
+        0.5 * math.log((len(text) + 1) / (usual + 1)),
+        0.5 * max(len(words & rival) / (len(words | rival) or 1) for rival in rivals),
+        0.5 * len(words.intersection(room.task.lower().split())) / (len(words) or 1),
+        0.3 * any(map(str.isdigit, text)),
+    ]
