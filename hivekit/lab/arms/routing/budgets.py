@@ -17,13 +17,12 @@ from hivekit.lab.arms.base import SearchSpace, require_members
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.routing import curves
 from hivekit.lab.arms.routing.features import Asked
-from hivekit.lab.arms.routing.forecasts import FOLDS, Forecast
+from hivekit.lab.arms.routing.forecasts import FOLDS, Forecast, lots
 from hivekit.lab.rooms import Chunk, Rooms, require
 from hivekit.lab.rooms.chunk import Floats, Ints
-from hivekit.lab.simulation import Rng, mix
 from hivekit.lab.verdicts.caveats import SeenRoomsWarning, seen_caveat
 
-FEWEST_QUESTIONS = 2 * FOLDS
+FEWEST_QUESTIONS = 10
 _MOST_TRAINING_ROOMS = 20_000
 _CURVE_POINTS = 41
 _LOT_SALT, _LOTS = 0x6275646765, 2**20
@@ -50,8 +49,7 @@ class Frontier(Value):
     def plans_for(self, seeds: Any, max_cost: float | None) -> Ints:
         """The plan of each room, drawn from its seed."""
         plan, share = self.mixture(max_cost)
-        lots = Rng(mix(np.asarray(seeds, dtype=np.uint64), _LOT_SALT)).below(_LOTS)
-        return np.asarray(plan + (lots < share * _LOTS))
+        return np.asarray(plan + (lots(seeds, _LOT_SALT, _LOTS) < share * _LOTS))
 
     def columns(self, chunk: Chunk) -> Ints:
         """Where each of these members is in a chunk, or -1."""
@@ -148,6 +146,15 @@ class Budgeted(Fittable):
             frame.attrs["caveat"] = seen_caveat(seen, [type(self).__name__]).text
             warnings.warn(frame.attrs["caveat"], SeenRoomsWarning, stacklevel=2)
         return frame
+
+    def to_saved(self) -> Self:
+        """What :func:`hivekit.save` writes."""
+        if self.estimator is not None:
+            raise InputError(
+                f"This {type(self).__name__} holds your own estimator, which only a pickle could "
+                "keep, and loading a pickle runs code. Fit it with estimator=None to save it."
+            )
+        return self
 
     def prepare(self, rooms: Rooms) -> Self:
         super().prepare(rooms)

@@ -72,7 +72,7 @@ class Cascade(Budgeted, tag="Cascade"):
     def decide(self, room: Room) -> Decision:
         fit = self._fit
         plan = fit.plans[fit.plans_for([room.seed], self.max_cost)[0]]
-        forecasts = fit.forecast.chances([Asked.in_room(room)]).T
+        forecasts = fit.forecast.chances([Asked.in_room(room)], [room.seed]).T
         answers: list[str | None] = []
         codes, confidences = np.full((len(plan), 1), -1), np.full((len(plan), 1), np.nan)
         for at, step in enumerate(plan):
@@ -99,7 +99,10 @@ class Cascade(Budgeted, tag="Cascade"):
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         fit = self._fit
-        forecasts, stated = fit.forecast.chances(Asked.in_chunk(chunk)).T, _confidences(chunk)
+        forecasts, stated = (
+            fit.forecast.chances(Asked.in_chunk(chunk), chunk.seeds).T,
+            _confidences(chunk),
+        )
         choice, asked = np.full(len(chunk), -1), np.zeros(chunk.favourites.shape, dtype=np.int32)
         plan_of = fit.plans_for(chunk.seeds, self.max_cost)
         for number in np.unique(plan_of):

@@ -49,7 +49,7 @@ def curve_frame(
     rows = []
     for budget, made in decided.items():
         present = made.outcome != OUTCOMES.index("absent")
-        scores = chunk.shown_key.scores(made.choice, made.asked)
+        scores = chunk.shown_key.scores(made.choice, made.asked() if made.asked else None)
         accuracy = proportion(np.where(present, scores, np.nan), clusters)
         spent = made.cost if priced and made.cost is not None else made.calls
         rows.append((budget, spent[present].mean(), accuracy.value, accuracy.low, accuracy.high))

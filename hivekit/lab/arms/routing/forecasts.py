@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +12,10 @@ from hivekit.lab.arms.routing.features import Asked, Matrix, Vocabulary
 from hivekit.lab.questions.identity import NO_TEXT, text_keys
 from hivekit.lab.rooms.chunk import Floats, Ints
 from hivekit.lab.saving import PackedArray
+from hivekit.lab.simulation import Rng, mix
 
-FOLDS = 5
+FOLDS = 8
+_FOLD_SALT = 0x666F6C64
 _PENALTIES = (16.0, 4.0, 1.0, 0.25)
 _SHARED = 0.7
 """The weight of what makes a question hard for every member, beside what does so for one."""
@@ -22,20 +23,26 @@ _BIAS_SCALE = 3.0
 _MOST_REMEMBERED = 200_000
 
 
-class Forecast(Value):
-    """A logistic model for each member, or the user's own estimators.
+def lots(seeds: Any, salt: int, size: int) -> Ints:
+    """A number below ``size`` for each room's seed."""
+    return np.asarray(Rng(mix(np.asarray(seeds, dtype=np.uint64), salt)).below(size), dtype=np.intp)
 
-    A training question gets the forecast of a fit that left it out. So on its own training rooms,
-    as in the tuner, an arm spends and scores much as it will on new ones.
+
+class Forecast(Value):
+    """A fit without each fold of the training questions: logistic, or by the user's estimator.
+
+    A training question is forecast by the fit that left it out, and a new one by a fit drawn by
+    lot. Both kinds of forecast are then spread alike, so a budget that is set on the first holds
+    on the second. With one fit on everything, a group of like questions could tip over together.
     """
 
     vocabulary: Vocabulary
     training_keys: PackedArray
-    training_chances: PackedArray
+    training_folds: PackedArray
     weights: PackedArray | None = None
-    """A column for each member. The last row is the bias."""
+    """By term, fold and member. The last term is the bias."""
     estimators: Any = None
-    """For each member, a fitted scikit-learn estimator or a constant."""
+    """By fold and member, a fitted scikit-learn estimator or a constant."""
 
     @classmethod
     def learn(
@@ -47,61 +54,69 @@ class Forecast(Value):
         embedding: str | None = None,
         estimator: Any = None,
     ) -> tuple[Self, Floats]:
-        """The forecast, and what a fit without each question's fold forecasts for it.
+        """The forecast, and what it is for these questions.
 
         ``scores`` has a column for each member, with NaN where one was not asked.
         """
         vocabulary = Vocabulary.learn(questions, embedding)
         model: dict[str, Any] = {}
         if estimator is None:
-            weights, held_out = _fit_logistic(vocabulary.rows(questions), scores, folds)
-            model["weights"] = PackedArray.of(weights)
+            inputs = vocabulary.rows(questions)
+            model["weights"] = PackedArray.of(_fit_logistic(inputs, scores, folds).astype("f2"))
         else:
-            inputs, held_out = _inputs_for(estimator, vocabulary, questions), np.zeros(scores.shape)
-            for fold in np.unique(folds):
-                out = folds == fold
-                fits = _fit_estimators(estimator, inputs[~out], scores[~out])
-                held_out[out] = _predict(fits, inputs[out])
-            model["estimators"] = _fit_estimators(estimator, inputs, scores)
+            inputs = _inputs_for(estimator, vocabulary, questions)
+            kept = (folds != fold for fold in range(folds.max() + 1))
+            model["estimators"] = [_fit_estimators(estimator, inputs[k], scores[k]) for k in kept]
         keys, firsts = np.unique(text_keys([one.text for one in questions]), return_index=True)
-        worded, held_out = keys != NO_TEXT, held_out.astype(np.float32)
         forecast = cls(
             vocabulary=vocabulary,
-            training_keys=PackedArray.of(keys[worded]),
-            training_chances=PackedArray.of(held_out[firsts[worded]]),
+            training_keys=PackedArray.of(keys[keys != NO_TEXT]),
+            training_folds=PackedArray.of(folds[firsts[keys != NO_TEXT]].astype(np.uint8)),
             **model,
         )
-        return forecast, held_out.astype(float)
+        by_fold = forecast._by_fold(inputs)
+        forecast._remember(questions, by_fold)
+        return forecast, by_fold[np.arange(len(folds)), folds]
 
-    def chances(self, questions: Sequence[Asked]) -> Floats:
-        """A row for each question and a column for each member."""
-        known = self._known
-        if len(known) > _MOST_REMEMBERED:
-            known = self.__dict__["_known"] = {}
-        if new := [one for one in dict.fromkeys(questions) if one not in known]:
-            known.update(zip(new, self._work_out(new), strict=True))
-        return np.array([known[question] for question in questions])
+    def chances(self, questions: Sequence[Asked], seeds: Any) -> Floats:
+        """A row for each question and a column for each member, given the rooms' seeds."""
+        if len(self._known) > _MOST_REMEMBERED:
+            del self.__dict__["_known"]
+        if new := [one for one in dict.fromkeys(questions) if one not in self._known]:
+            self._remember(new, self._by_fold(self._inputs(new)))
+        by_fold = np.array([self._known[question] for question in questions])
+        return by_fold[np.arange(len(by_fold)), lots(seeds, _FOLD_SALT, by_fold.shape[1])]
 
     @cached_property
     def _known(self) -> dict[Asked, Floats]:
         """Every budget of a sweep or a slider asks about the same questions."""
         return {}
 
-    def _work_out(self, questions: Sequence[Asked]) -> Floats:
-        keys, known = text_keys([one.text for one in questions]), self.training_keys.array
-        chances = np.zeros((len(keys), self.training_chances.array.shape[1]))
-        places = np.searchsorted(known, keys)
-        seen = np.searchsorted(known, keys, side="right") > places
-        chances[seen] = self.training_chances.array[places[seen]]
-        if not seen.all():
-            chances[~seen] = self._by_model([*compress(questions, ~seen)])
-        return chances
+    @cached_property
+    def _fold_of(self) -> dict[int, int]:
+        pairs = self.training_keys.array.tolist(), self.training_folds.array.tolist()
+        return dict(zip(*pairs, strict=True))
 
-    def _by_model(self, questions: Sequence[Asked]) -> Floats:
+    @cached_property
+    def _weights(self) -> Floats | None:
+        return None if self.weights is None else self.weights.array.astype(float)
+
+    def _remember(self, questions: Sequence[Asked], by_fold: Floats) -> None:
+        keys = text_keys([question.text for question in questions]).tolist()
+        for question, key, rows in zip(questions, keys, by_fold, strict=True):
+            fold = self._fold_of.get(key)
+            self._known[question] = rows if fold is None else rows[[fold] * len(rows)]
+
+    def _inputs(self, questions: Sequence[Asked]) -> Any:
         if self.weights is not None:
-            return _logistic(self.vocabulary.rows(questions), self.weights.array)
-        fit = next((one for one in self.estimators if not isinstance(one, float)), None)
-        return _predict(self.estimators, _inputs_for(fit, self.vocabulary, questions))
+            return self.vocabulary.rows(questions)
+        fits = (one for fold in self.estimators for one in fold if not isinstance(one, float))
+        return _inputs_for(next(fits, None), self.vocabulary, questions)
+
+    def _by_fold(self, inputs: Any) -> Floats:
+        if (weights := self._weights) is None:
+            return np.stack([_predict(fits, inputs) for fits in self.estimators], axis=1)
+        return _logistic(inputs, weights.reshape(len(weights), -1)).reshape(-1, *weights.shape[1:])
 
 
 def log_odds(chances: Floats) -> Floats:
@@ -115,9 +130,9 @@ def _logistic(rows: Matrix, weights: Floats) -> Floats:
     return np.asarray(expit(rows @ weights[:-1] + weights[-1]))
 
 
-def _fit_logistic(rows: Matrix, scores: Floats, folds: Ints) -> tuple[Floats, Floats]:
+def _fit_logistic(rows: Matrix, scores: Floats, folds: Ints) -> Floats:
     """Loosen the penalty for as long as the forecasts for held-out folds improve."""
-    best: tuple[float, Floats, Floats] | None = None
+    best: tuple[float, Floats] | None = None
     starts: dict[int, Any] = dict.fromkeys(np.unique(folds))
     for penalty in _PENALTIES:
         held_out, fits = np.zeros(scores.shape), []
@@ -129,10 +144,9 @@ def _fit_logistic(rows: Matrix, scores: Floats, folds: Ints) -> tuple[Floats, Fl
         loss = float(np.nanmean((held_out - scores) ** 2))
         if best is not None and loss >= best[0]:
             break
-        # The mean of the folds' fits spreads its forecasts as they do, so their budgets carry over.
-        best = loss, np.mean(fits, axis=0).astype(np.float32), held_out
+        best = loss, np.stack(fits, axis=1)
     assert best is not None
-    return best[1], best[2]
+    return best[1]
 
 
 def _minimise(rows: Matrix, scores: Floats, penalty: float, start: Any) -> tuple[Floats, Any]:

@@ -13,8 +13,9 @@ from hivekit.lab.arms.base import Arm, Decision, SearchSpace
 from hivekit.lab.arms.custom import HeldArm
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.playing import Played, play
-from hivekit.lab.arms.routing.budgets import FEWEST_QUESTIONS
+from hivekit.lab.arms.routing.budgets import FEWEST_QUESTIONS, Budgeted
 from hivekit.lab.arms.routing.calibration import Calibration, certified
+from hivekit.lab.arms.routing.features import Asked
 from hivekit.lab.arms.routing.sureness import Sureness
 from hivekit.lab.rooms import Room, Rooms, require
 from hivekit.lab.verdicts import NoVerdict
@@ -117,6 +118,21 @@ class Selective(Fittable, tag="Selective", positional=("arm",)):
             f"answered {answers:,} of {calibration.questions:,} calibration questions, {wrong:,} "
             f"of them wrongly, so on questions like them it is {bound}."
         )
+
+    def to_saved(self) -> Self:
+        """What :func:`hivekit.save` writes, unless the held arm refuses."""
+        if isinstance(self.arm, Budgeted):
+            self.arm.to_saved()
+        return self
+
+    def prepare(self, rooms: Rooms) -> Self:
+        super().prepare(rooms)
+        if self._fit.sureness.vocabulary.has_words:
+            require(rooms, "text", who="A Selective that was fitted on texts")
+        if "record" in rooms.offers:
+            for chunk in rooms.chunks():  # Reading them together is far quicker.
+                self._fit.sureness.of_questions(Asked.in_chunk(chunk))
+        return self
 
     def notes(self, rooms: Rooms) -> list[str]:
         return [*self.arm.notes(rooms), self.describe()]

@@ -1,8 +1,9 @@
-"""How likely an arm's answer is to be right, by the calls behind it, the answer and the question."""
+"""How likely an arm's answer is to be right, by its calls, its wording and the question."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -28,8 +29,9 @@ class Sureness(Value):
 
     merits: dict[str, float]
     vocabulary: Vocabulary
-    weights: PackedArray
-    """The last is the bias."""
+    sign_weights: tuple[float, ...]
+    question_weights: PackedArray
+    bias: float
 
     @classmethod
     def learn(cls, played: Sequence[Played]) -> Self:
@@ -38,36 +40,53 @@ class Sureness(Value):
 
         answers = [(one.room, one.decision) for one in played]
         merits, scores = _merits(played), np.array([one.score for one in played])
-        vocabulary = Vocabulary.learn([Asked.in_room(room) for room, _ in answers], None)
-        rows = _rows(answers, merits, vocabulary)
+        questions = [Asked.in_room(room) for room, _ in answers]
+        vocabulary, signs = Vocabulary.learn(questions, None), _signs(answers, merits)
+        rows = sparse.hstack([sparse.csr_array(signs), _question_rows(questions, vocabulary)])
         # Each answer is a right row and a wrong row, weighted by its score and never quite 0.
         model = LogisticRegression(C=1 / _PENALTY, max_iter=500).fit(
             sparse.vstack([rows, rows]),
             np.repeat([1, 0], len(scores)),
             np.concatenate([scores, 1 - scores]) + 1e-3,
         )
-        weights = np.append(model.coef_, model.intercept_).astype(np.float32)
-        return cls(merits=merits, vocabulary=vocabulary, weights=PackedArray.of(weights))
+        of_signs, of_questions = np.split(model.coef_[0], [signs.shape[1]])
+        return cls(
+            merits=merits,
+            vocabulary=vocabulary,
+            sign_weights=of_signs.tolist(),
+            question_weights=PackedArray.of(of_questions.astype(np.float32)),
+            bias=model.intercept_[0],
+        )
 
     def of(self, answers: Sequence[Answered]) -> Floats:
         """The chance that each decision is right."""
-        from scipy.special import expit
-
         if not answers:
             return np.zeros(0)
-        rows, weights = _rows(answers, self.merits, self.vocabulary), self.weights.array
-        return np.asarray(expit(rows @ weights[:-1] + weights[-1]))
+        odds = self.of_questions([Asked.in_room(room) for room, _ in answers])
+        odds += _signs(answers, self.merits) @ self.sign_weights + self.bias
+        return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
+
+    def of_questions(self, questions: Sequence[Asked]) -> Floats:
+        """What each question adds to the log odds."""
+        if new := [one for one in dict.fromkeys(questions) if one not in self._known]:
+            odds = _question_rows(new, self.vocabulary) @ self.question_weights.array
+            self._known.update(zip(new, odds, strict=True))
+        return np.array([self._known[question] for question in questions])
+
+    @cached_property
+    def _known(self) -> dict[Asked, float]:
+        return {}
 
 
-def _rows(
-    answers: Sequence[Answered], merits: Mapping[str, float], vocabulary: Vocabulary
-) -> Matrix:
+def _signs(answers: Sequence[Answered], merits: Mapping[str, float]) -> Floats:
+    return np.array([[*_of_calls(*one, merits), *_of_option(*one)] for one in answers])
+
+
+def _question_rows(questions: Sequence[Asked], vocabulary: Vocabulary) -> Matrix:
     from scipy import sparse
 
-    questions = [Asked.in_room(room) for room, _ in answers]
-    signs = [[*_of_calls(*one, merits), *_of_option(*one)] for one in answers]
-    dense = np.hstack([signs, 0.15 * vocabulary.shapes(questions)])
-    return sparse.hstack([sparse.csr_array(dense), vocabulary.rows(questions)], format="csr")
+    shapes = sparse.csr_array(0.15 * vocabulary.shapes(questions))
+    return sparse.hstack([shapes, vocabulary.rows(questions)], format="csr")
 
 
 def _readings(room: Room) -> list[Reading]:
