@@ -18,7 +18,7 @@ from hivekit.lab.rooms.offers import Offer, require
 from hivekit.lab.rooms.record import NO_OPTION, AnswerArrays
 from hivekit.lab.rooms.recorded import RecordedRooms
 from hivekit.lab.rooms.room import Reading
-from hivekit.lab.statistics import mean_interval
+from hivekit.lab.statistics import proportion
 
 
 @dataclass(frozen=True)
@@ -195,21 +195,21 @@ class DebateRooms(RecordedRooms):
         return frame
 
     def by_round(self) -> pd.DataFrame:
-        """For each round: the accuracy of its vote, with an interval, that of its members, the mean
-        share behind the leading answer, and the share of unanimous rooms.
+        """For each round, with intervals: the ``accuracy`` of its vote, ``member_accuracy``, the
+        ``agreement`` of members with the leading answer, and the share of ``unanimous`` rooms.
 
         A debate that ended earlier stays as it ended.
         """
         parts = zip(*map(_standing_by_round, self.chunks()), strict=True)
         vote, members, agreement = (np.concatenate(part) for part in parts)
-        rows = []
-        for number in range(self.rounds):
-            accuracy = mean_interval(vote[:, number], self.clusters, within=(0, 1))
-            shares = agreement[:, number]
-            others = np.nanmean(members[:, number]), shares.mean(), (shares == 1).mean()
-            rows.append((accuracy.value, accuracy.low, accuracy.high, *others))
-        columns = ["accuracy", "low", "high", "member_accuracy", "agreement", "unanimous"]
-        return pd.DataFrame(rows, pd.RangeIndex(1, self.rounds + 1, name="round"), columns)
+        measures = {"accuracy": vote, "member_accuracy": members, "agreement": agreement}
+        columns = {}
+        for name, table in (measures | {"unanimous": agreement == 1}).items():
+            shares = [proportion(column, self.clusters) for column in table.T]
+            columns[name] = [share.value for share in shares]
+            columns[f"{name}_low"] = [share.low for share in shares]
+            columns[f"{name}_high"] = [share.high for share in shares]
+        return pd.DataFrame(columns, pd.RangeIndex(1, self.rounds + 1, name="round"))
 
     def _keep_members(self, indices: list[int]) -> None:
         dropped = np.delete(self._record.present[:, :, 0], indices, axis=1).any()

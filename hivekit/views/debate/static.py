@@ -83,7 +83,7 @@ def debates_html(debates: DebateRooms) -> Markup:
         {
             "round": row.Index,
             "vote is right": row.accuracy,
-            "95% interval": html.interval(row.low, row.high),
+            "95% interval": html.interval(row.accuracy_low, row.accuracy_high),
             "member is right": row.member_accuracy,
             "unanimous": row.unanimous,
         }
