@@ -96,3 +96,12 @@ def test_both_engines_agree_on_free_answers_with_members_absent(ragged, particip
         episode = compiled.episode("hive", row.room)
         assert (episode.outcome.step, episode.turns_taken) == (row.outcome, row.calls)
         assert episode.policy == hk.EpisodePolicy.for_room(len(episode.members))
+
+
+def test_a_preview_leaves_no_episode_behind():
+    models, arms = members(*["Answer: B"] * 3), {"hive": hk.arms.Hive()}
+    rooms = hk.live_rooms(ROCKS, models)
+    hk.preview(rooms, arms)
+    assert not rooms.meter.store.runs()
+    assert not any(model.requests for model in models.values())
+    assert hk.compare(rooms, arms).to_frame().decision.tolist() == ["B"]
