@@ -71,15 +71,18 @@ def hidden_profiles(given):
     )
     rooms = live(tasks[:6], 4, given)
     arms = {
-        "hive": hk.arms.Hive({"turn_budget": 10}, free_commit=True),
+        "hive": hk.arms.Hive({"turn_budget": 9}, free_commit=True),
         "vote": hk.arms.Vote(),
         "informed": hk.arms.InformedSolo(),
     }
     results = hk.compare(rooms, arms, progress=False)
     print(results.to_frame().to_string())
     print(results.summary().to_string())
-    report_turns([results.episode("hive", room) for room in rooms.ids])
-    print(hk.read_history(given.store).private_facts().to_string())
+    episodes = [results.episode("hive", room) for room in rooms.ids]
+    report_turns(episodes)
+    facts = hk.read_history(given.store).private_facts()
+    facts = facts[facts.episode.isin([episode.id for episode in episodes])]
+    report("Hidden facts that were told", f"{facts.stated.sum()} of {len(facts)}")
 
 
 def main():

@@ -108,7 +108,8 @@ class ReplyReader:
             lead = _BEFORE_AN_OPTION.match(rest) if guess and self._options else None
             if lead and self._options and not _ARTICLE_OR_PRONOUN.match(rest, lead.end()):
                 found = self._options.opening(rest[lead.end() :])
-                return (f" #{found[0]}{lead[0].rstrip()}{found[1]}" if found else rest), None
+                if found and not found[1].startswith(" or "):
+                    return f" #{found[0]}{lead[0].rstrip()}{found[1]}", None
             return rest, None
         before, named = rest[: sign.start()], rest[sign.end() :]
         word = named.split(maxsplit=1)[0]
@@ -147,12 +148,10 @@ class ReplyReader:
         # An objection or a piece of evidence names an option without choosing it.
         asides = {line for kind, line in moves if kind not in _BACKING}
         own = "\n".join(line for line in _own_words(row).split("\n") if line not in asides).strip()
-        if self._options and own.startswith("#") and (named := self._options.opening(own[1:])):
-            return Found(named[0], "option's id") if not named[1].strip() else self._ask(own, turn)
-        return self._ask(own, turn)
-
-    def _ask(self, own: str, turn: Turn) -> Found:
-        found = read_answer(own, self._options.texts if self._options else {})
+        is_a_tag = own.startswith("#") and len(own) < 400
+        if self._options and is_a_tag and (named := self._options.named(own[1:])):
+            return Found(named, "option's id")
+        found = read_answer(own, options)
         if found.answer is None and (agreed := _AGREEMENT.search(own)) and not _BUT.search(own):
             name = agreed[1].casefold()
             theirs = [s.topic for s in turn.standings if name in map(str.casefold, s.supporters)]

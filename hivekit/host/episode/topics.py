@@ -31,8 +31,9 @@ def trimmed(word: str) -> str:
 def folded(text: str) -> str:
     """What all spellings of one option have in common."""
     words = " ".join(trimmed(text.strip()).replace("_", " ").casefold().split())
-    has_digit = any(map(str.isdigit, words))
-    return (has_digit and "%" not in words and canonical_number(words)) or words
+    if any(map(str.isalpha, words)):
+        return words.replace(" ", "")
+    return ("%" not in words and canonical_number(words)) or words
 
 
 def as_topic(answer: str) -> str:
@@ -48,7 +49,9 @@ class DeclaredOptions:
         # An id wins over another option's text. A spelling that two options share names neither.
         self._named = _unshared((folded(text), option) for option, text in texts.items())
         self._named |= _unshared((folded(option), option) for option in texts)
-        self._most_words = max(name.count(" ") for name in self._named) + 1
+        self._most_words = max(
+            len(text.replace("_", " ").split()) for text in [*texts, *texts.values()]
+        )
 
     def opening(self, text: str) -> tuple[str, str] | None:
         """The option that ``text`` begins with, and what follows it."""

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hivekit as hk
-from hivekit.core.deliberation import parse
+from hivekit.core.deliberation import parse, read
 from hivekit.core.transcript import OPERATOR
 
 ROCKS = {"A": "limestone", "B": "shale", "C": "granite", "D": "Can't tell"}
@@ -78,6 +78,7 @@ def test_a_models_plain_reply_backs_its_option(reply):
         "Answer: basalt",
         "!propose #basalt It is like granite.",
         "!propose a closer look",
+        "!propose A or C",
     ],
 )
 def test_quotes_code_reasoning_and_hedges_back_nothing(reply):
@@ -144,7 +145,9 @@ PIECES = [
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.booleans())
 def test_no_reply_backs_what_is_no_option(reply, is_plain):
-    assert backed((chat if is_plain else function)(reply), ["A", "B"]) <= {"A", "B"}
+    rows = opened((chat if is_plain else function)(reply), ["A", "B"]).transcript()
+    backing = (trace for trace in read(rows) if trace.kind in ("propose", "support", "commit"))
+    assert {trace.topic for trace in backing} <= {"A", "B", None}
 
 
 @pytest.mark.parametrize("piece", ["*", " ", "- ", "#", "`", '"', "“", "\n", "^1", "$", "(", "a "])

@@ -57,6 +57,16 @@ def test_a_live_hive_decides_free_answers(gold, replies):
     assert "Right." in static_html(results.episode("hive", 0))
 
 
+def test_a_free_answer_survives_being_asked_for_its_commit():
+    def echo(messages):
+        last = messages[-1]["content"].splitlines()[-1]
+        return last if last.startswith("Answer:") else "Answer: x_1 + 2"
+
+    tasks = [{"question": "What is it?", "gold": "x_1 + 2"}]
+    rows = run(tasks, members(echo, echo, echo), {"hive": hk.arms.Hive()}).to_frame()
+    assert rows[["correct", "calls"]].values.tolist() == [[True, 4]]
+
+
 def test_the_rooms_extract_reads_a_hives_replies_too():
     arms = {"hive": hk.arms.Hive()}
     results = run(ROCKS, members(*["Answer: A\nVerdict=B"] * 3), arms, extract=r"Verdict=(\w)")
