@@ -82,7 +82,7 @@ def hidden_profiles(given):
     report_turns(episodes)
     facts = hk.read_history(given.store).private_facts()
     facts = facts[facts.episode.isin([episode.id for episode in episodes])]
-    report("Hidden facts that were told", f"{facts.stated.sum()} of {len(facts)}")
+    report("Hidden facts that were told", f"{facts.disclosed.sum()} of {len(facts)}")
 
 
 def main():
