@@ -55,13 +55,13 @@ class Selective(Fittable, tag="Selective", positional=("arm",)):
         arm = self.arm
         if isinstance(arm, Fittable) and (arm.fitted is None or arm.share_seen(calibration)):
             # The bound is shown on rooms that the arm has not seen, so it must forget those.
-            return self.model_copy(update={"arm": _unfitted(arm).fit(practice)})
-        if arm.share_seen(calibration):
+            arm = _unfitted(arm).fit(practice)
+        elif arm.share_seen(calibration):
             raise InputError(
                 f"{type(arm).__name__} was chosen on these rooms, so no bound can be shown on "
                 "them. Fit Selective on other rooms."
             )
-        return self
+        return self.model_copy(update={"arm": arm.ready_for(rooms)})
 
     def learn(self, rooms: Rooms) -> SelectiveFit:
         practice, calibration = _parts(rooms)
