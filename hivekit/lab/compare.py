@@ -74,13 +74,13 @@ def run_study(
     for note in seen_notes(cells):
         warnings.warn(note, SeenRoomsWarning, stacklevel=4)
     # A background task that was killed and started again goes on from what it had.
-    earlier = last_attempt()
-    is_ours = isinstance(earlier, Results) and earlier.rooms is rooms
+    last = last_attempt()
+    earlier = last._finished.values() if isinstance(last, Results) and last.rooms is rooms else ()
     bar = ProgressBar(len(cells) * len(rooms), "rooms", show=progress, partial=results)
     reason = None
     try:
         with bar:
-            runner.work(executor, bar, earlier._finished.values() if is_ours else ())
+            runner.work(executor, bar, earlier)
     except LimitReached as limit:
         reason = f"A spending limit stopped the run: {limit}"
     except (KeyboardInterrupt, BrokenExecutor) as stop:

@@ -1,5 +1,6 @@
 """Using an arm on new questions, which need no gold."""
 
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,7 +41,7 @@ class Ruling:
     answer: str | None
     """A free answer or an option's label, or None if there was no decision."""
     text: str | None
-    """The free answer, or the text of the option."""
+    """The free answer as a member wrote it, or the text of the option."""
     outcome: Outcome
     reason: str
     calls: int
@@ -52,7 +53,8 @@ class Ruling:
     """The full record: an episode, or else a poll of the readings."""
 
     def __str__(self) -> str:
-        shown = self.answer if self.text == self.answer else f"{self.answer} ({self.text})"
+        is_label = (self.text or "").casefold() != (self.answer or "").casefold()
+        shown = f"{self.answer} ({self.text})" if is_label else self.text
         head = f"No answer ({self.outcome})" if self.answer is None else f"Answer: {shown}"
         spent = [f"{self.calls} call{'s' * (self.calls != 1)}"]
         spent += [] if self.tokens is None else [f"{self.tokens:,} tokens"]
@@ -80,7 +82,7 @@ class Rulings(tuple[Ruling, ...]):
 
 
 @overload
-def decide(arm: Any, question: str, models: Members, **options: Any) -> Ruling: ...  # type: ignore[overload-overlap]
+def decide(arm: Any, question: str, models: Members, **options: Any) -> Ruling: ...
 @overload
 def decide(
     arm: Any, question: Sequence[str] | TaskSource, models: Members, **options: Any
@@ -148,7 +150,7 @@ def _tasks(question: Any, options: Sequence[str] | None, subject: str | None) ->
     if not texts or not all(isinstance(text, str) for text in texts):
         if options is not None or subject is not None:
             raise InputError("options and subject go with texts. Give each task its own instead.")
-        return texts if isinstance(question, Mapping) else question  # type: ignore[no-any-return]
+        return texts if isinstance(question, Mapping) else question
     if not all(map(str.strip, texts)):
         raise InputError("A question is blank. Give each one some text.")
     shared = {"options": options, "subject": subject}
@@ -174,6 +176,15 @@ def _pending(room: Room, limit: LimitReached | None) -> Ruling:
 
 
 def _of_room(room: Room, answer: str | None, outcome: Outcome, reason: str, episode: Any) -> Ruling:
-    text = answer and room.option_texts.get(answer, answer)
+    text = answer and (room.option_texts.get(answer) or _as_written(answer, room))
     spent = (room.calls, room.rounds, room.tokens, room.cost)
     return Ruling(room.id, room.task, answer, text, outcome, reason, *spent, episode)
+
+
+def _as_written(answer: str, room: Room) -> str:
+    """A free answer in the letter case of a member who gave it."""
+    for _, reading in room.heard:
+        if reading.favourite == answer:
+            for found in reversed(re.findall(re.escape(answer), reading.text or "", re.IGNORECASE)):
+                return str(found)
+    return answer

@@ -101,15 +101,9 @@ class Decisions:
         if chunk.present is not None:
             absent = (calls == 0) & (np.broadcast_to(given, shape).any(axis=1))
             outcome, rounds = np.where(absent, _CODE["absent"], outcome), rounds * ~absent
-        spent = (record.total(table, each) for table in (record.costs, record.tokens))
-        return cls(
-            choice,
-            outcome,
-            calls,
-            np.broadcast_to(rounds, choice.shape),
-            *spent,
-            asked=lambda: each,
-        )
+        cost, tokens = (record.total(table, each) for table in (record.costs, record.tokens))
+        waited = np.broadcast_to(rounds, choice.shape)
+        return cls(choice, outcome, calls, waited, cost, tokens, lambda: each)
 
     @classmethod
     def from_member(cls, chunk: Chunk, member: Ints | int) -> Self:
@@ -118,7 +112,7 @@ class Decisions:
         choice = chunk.favourites[rooms, member]
 
         def asked() -> Ints:
-            return (np.asarray(member)[..., None] == np.arange(len(chunk.members))).view(np.int8)
+            return np.eye(len(chunk.members), dtype=np.int8)[member]
 
         if record.counts is not None or record.unparsed is not None:
             return cls.asking(chunk, choice, asked(), 1)

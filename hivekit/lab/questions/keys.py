@@ -99,7 +99,7 @@ class Key:
     def scores(self, choice: Ints, asked: Ints | None, rooms: slice = slice(None)) -> Floats:
         """The score of one slot of each room, by the verdicts on the answers that were heard."""
         if self.verdicts is None:
-            return ((choice == self.truth[rooms]) & (choice >= 0)) + self._blank[rooms]
+            return np.asarray(((choice == self.truth[rooms]) & (choice >= 0)) + self._blank[rooms])
         marks = self.marks[rooms][np.arange(len(choice)), choice]
         if asked is not None:
             verdicts = self.verdicts[rooms]

@@ -1,6 +1,5 @@
 """Rooms: questions, with each member's private reading of the options."""
 
-from hivekit.lab.questions import draws
 from hivekit.lab.rooms.base import Rooms
 from hivekit.lab.rooms.chunk import Chunk, ChunkRoom
 from hivekit.lab.rooms.offers import Offer, require
@@ -19,6 +18,5 @@ __all__ = [
     "RoomError",
     "Rooms",
     "TruthHidden",
-    "draws",
     "require",
 ]

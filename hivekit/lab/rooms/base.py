@@ -100,10 +100,6 @@ class Rooms(ABC):
         """What an arm can have of these rooms."""
 
     @property
-    def has_arrays(self) -> bool:
-        return "record" in self.offers
-
-    @property
     def has_absences(self) -> bool:
         """Whether some member is missing from some room."""
         return False

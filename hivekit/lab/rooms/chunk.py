@@ -218,7 +218,8 @@ class ChunkRoom(Room):
     def __init__(self, chunk: Chunk, row: int) -> None:
         self.chunk = chunk
         self.row = row
-        members, absent = chunk.members, ()
+        members = chunk.members
+        absent: tuple[str, ...] = ()
         if chunk.seats is not None:
             members = tuple(map(members.__getitem__, chunk.seats[row].tolist()))
         if chunk.present is not None:

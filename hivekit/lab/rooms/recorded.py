@@ -178,14 +178,6 @@ class RecordedRooms(Rooms):
         """How far a member's answer stands above its other options."""
         return self._settings.gap
 
-    @property
-    def has_probabilities(self) -> bool:
-        return "probabilities" in self.offers
-
-    @property
-    def has_costs(self) -> bool:
-        return "costs" in self.offers
-
     def chunk(self) -> Chunk:
         seeds = draws.salted(draws.name_keys(self.ids), self._settings.seed)
         record, free = self._record, self._free

@@ -12,7 +12,7 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.host.spending import Meter, Sitting
 from hivekit.lab.arms.base import OUTCOMES, Arm
 from hivekit.lab.arms.playing import Player
-from hivekit.lab.rooms import Room, Rooms
+from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.rows import RoomResult, Rows, Tally
 
 Engine = Literal["auto", "readable", "compiled"]
@@ -70,12 +70,6 @@ class Cell:
 
     def decide_all(self, meter: Meter | None = None) -> Rows:
         return Rows.joined([self.decide(span, meter) for span in self.spans()])
-
-    def seat(self, room: Room) -> Room:
-        ((_, key),) = self.rooms.take([self.rooms.position(room.id)]).with_keys()
-        room.hand_key(key, to_ceiling=self.arm.ceiling)
-        room.arm = self.name
-        return room
 
 
 @dataclass(frozen=True, eq=False)

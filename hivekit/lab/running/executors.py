@@ -51,7 +51,7 @@ def on_workers(cells: Sequence[Cell], given: Any, meter: Meter | None) -> Parts:
             # A Dask client that has closed leaves its futures waiting for ever.
             if getattr(given, "status", None) in ("closing", "closed"):
                 yield from _ended(running, [future for future in running if future.done()])
-                if running or next(waiting, None):
+                if running or any(waiting):
                     raise BrokenExecutor("The Dask client was closed")
             for cell, span in islice(waiting, MOST_IN_FLIGHT - len(running)):
                 part = dataclasses.replace(cell, rooms=cell.rooms.take(span))

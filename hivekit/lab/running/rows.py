@@ -12,16 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hivekit.core.answers import unparsed_note
-from hivekit.lab.arms import base
-from hivekit.lab.arms.base import OUTCOMES, Decisions, Outcome
+from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Decisions, Outcome
 from hivekit.lab.arms.playing import Played
 from hivekit.lab.rooms import Chunk, Room
 from hivekit.lab.rooms.chunk import Flags, Floats, Ints
 
-UNSCORED: tuple[Outcome, ...] = ("error", "pending")
-
 _ENDING_KEPT = 200
-_IS_SCORED = np.array([outcome not in base.UNSCORED for outcome in OUTCOMES])
+_IS_SCORED = np.array([outcome not in UNSCORED for outcome in OUTCOMES])
 _BEYOND_THE_RECORD = [OUTCOMES.index("absent"), OUTCOMES.index("ungraded")]
 
 
@@ -296,9 +293,6 @@ class Tally:
     def beyond_the_record(self) -> Flags:
         """Which rooms are absent or ungraded, as opposed to failed or pending."""
         return ~self._flags(None) if self.outside_bits is None else self._flags(self.outside_bits)
-
-    def correct(self) -> Floats:
-        return self.scores()
 
     def _flags(self, bits: NDArray[np.uint8] | None) -> Flags:
         if bits is None:

@@ -130,13 +130,3 @@ class Runner:
         if cell.rooms is not self._rooms:
             # A sweep over a setting of the rooms would otherwise hold arrays for every value.
             cell.rooms.release()
-
-
-class Run:
-    def __init__(self, *given: Any) -> None:
-        self._given = given
-
-    def to_end(self, **options: Any) -> Any:
-        from hivekit.lab.compare import run_study
-
-        return run_study(*self._given, **options)

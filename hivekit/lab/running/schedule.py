@@ -18,7 +18,6 @@ _FIRST_GUESS = {"calls": 200, "tokens": 200_000, "cost": math.inf}
 """What an arm may need in a room, until one has ended."""
 _TRIES_PAST_A_LIMIT = 8
 """An arm goes on for this many rooms after a limit stops one, since the cache may hold the next."""
-_NOT_DONE: Any = object()
 
 
 def room_by_room(
@@ -42,8 +41,8 @@ def room_by_room(
         for job, value, error in endings:
             if error is not None:
                 raise error
-            if value is not _NOT_DONE:
-                yield *divmod(job, arms), value
+            if value is not None:
+                yield *divmod(job, arms), value[0]
     if attempts.limit is not None:
         raise attempts.limit
 
@@ -119,23 +118,24 @@ class _Attempts(Generic[T]):
         self._stopped_in_a_row = [0] * arms
         self.limit: LimitReached | None = None
 
-    def make(self, room: int, arm: int) -> T:
+    def make(self, room: int, arm: int) -> tuple[T] | None:
+        """The work's value, or None if it was not done."""
         if not self._gate.enter(room):
-            return _NOT_DONE
+            return None
         with tally() as counted:
             try:
                 return self._within_limits(room, arm)
             finally:
                 self._gate.leave(room, {name: getattr(counted, name) for name in _FIRST_GUESS})
 
-    def _within_limits(self, room: int, arm: int) -> T:
+    def _within_limits(self, room: int, arm: int) -> tuple[T] | None:
         if self._stopped_in_a_row[arm] >= _TRIES_PAST_A_LIMIT:
-            return _NOT_DONE
+            return None
         try:
             value = self._work(room, arm)
         except LimitReached as limit:
             self.limit = self.limit or limit
             self._stopped_in_a_row[arm] += 1
-            return _NOT_DONE
+            return None
         self._stopped_in_a_row[arm] = 0
-        return value
+        return (value,)

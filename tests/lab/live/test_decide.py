@@ -63,6 +63,8 @@ def test_a_ruling_says_why():
     assert str(made).startswith("Answer: B (ship). ")
     assert "cy said A. It took 3 calls" in str(made)
     assert asyncio.run(adecide(arms.Vote(), "Stage or ship?", models, ["stage", "ship"])) == made
+    made = decide(arms.Vote(), "The capital?", [hk.ScriptedModel("Answer: Canberra.")])
+    assert (made.answer, made.text) == ("canberra", "Canberra")
 
 
 @pytest.mark.parametrize("file", ["sequential.json", "hive.json", "policy.json"])

@@ -1,1 +1,0 @@
-from hivekit.lab.questions import Seen as Seen

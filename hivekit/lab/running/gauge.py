@@ -1,3 +1,0 @@
-from hivekit.lab.running.progress import ProgressBar
-
-Gauge = ProgressBar
