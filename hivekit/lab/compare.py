@@ -20,8 +20,6 @@ from hivekit.lab.running.rows import warn_if_unparsed
 from hivekit.lab.running.runner import Runner, ready
 from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning
 
-__all__ = ["Arms", "compare", "named_arms", "run_study"]
-
 
 @dispatchable("sweep")
 def compare(

@@ -205,14 +205,6 @@ class Rooms(ABC):
         """Each room's fold, from 0. The rooms of one question share one."""
         return identity.fold_numbers(self.identities, folds, seed)
 
-    def folds(self, folds: int, seed: int = 0) -> list[tuple[Self, Self]]:
-        """For each fold, the rooms outside it and the rooms in it."""
-        numbers = self.fold_numbers(folds, seed)
-        return [
-            (self.take(np.flatnonzero(numbers != fold)), self.take(np.flatnonzero(numbers == fold)))
-            for fold in np.unique(numbers)
-        ]
-
     def take(self, positions: slice | Sequence[int] | Ints) -> Self:
         """The rooms at some positions, counted from 0."""
         rooms = copy.copy(self)

@@ -5,12 +5,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self, get_args
 
-import numpy as np
-import pandas as pd
-
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.spending import Meter, Sitting
-from hivekit.lab.arms.base import OUTCOMES, Arm
+from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.playing import Player
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.rows import RoomResult, Rows, Tally
@@ -102,25 +99,6 @@ class Finished:
         if mishaps.noted_rooms:
             notes.append(f"{name!r}, in {mishaps.noted_rooms:,} room(s): {mishaps.first_note}")
         return notes
-
-    def table(self) -> pd.DataFrame:
-        """This arm's part of the score table. A cost or token count that is unknown is missing."""
-        rows, rooms = self.all_rows(), self.cell.rooms
-        return pd.DataFrame(
-            {
-                "arm": self.cell.name,
-                "room": rooms.ids,
-                "question": rooms.questions,
-                "score": rows.score,
-                "outcome": np.array(OUTCOMES, dtype=object)[rows.outcome],
-                "calls": rows.calls.astype(np.int64),
-                "rounds": rows.rounds.astype(np.int64),
-                "tokens": np.nan if rows.tokens is None else rows.tokens,
-                "cost": np.nan if rows.cost is None else rows.cost,
-                "decision": pd.Series(rows.named(rows.decision), dtype=object),
-                "truth": pd.Series(rows.named(rows.truth), dtype=object),
-            }
-        )
 
 
 def _why_readable(arm: Arm, rooms: Rooms) -> str | None:

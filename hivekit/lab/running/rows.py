@@ -19,7 +19,6 @@ from hivekit.lab.rooms.chunk import Flags, Floats, Ints
 
 _ENDING_KEPT = 200
 _IS_SCORED = np.array([outcome not in UNSCORED for outcome in OUTCOMES])
-_BEYOND_THE_RECORD = [OUTCOMES.index("absent"), OUTCOMES.index("ungraded")]
 
 
 class UnparsedWarning(UserWarning):
@@ -230,8 +229,6 @@ class Tally:
     """None if every room was scored."""
     answered_bits: NDArray[np.uint8] | None
     """None if every room has a decision."""
-    outside_bits: NDArray[np.uint8] | None
-    """The rooms that no rerun would score: absent or ungraded. None if there are none."""
     fractions: Floats | None
     """The scores, if some are neither 0 nor 1."""
     mishaps: Mishaps
@@ -257,7 +254,6 @@ class Tally:
             np.packbits(rows.correct),
             None if whole else np.packbits(scored),
             None if answered.all() else np.packbits(answered),
-            None if whole else np.packbits(np.isin(rows.outcome, _BEYOND_THE_RECORD)),
             None if is_binary else rows.score,
             rows.mishaps,
         )
@@ -289,10 +285,6 @@ class Tally:
     def answered(self) -> Flags:
         """Which rooms have a decision."""
         return self._flags(self.answered_bits)
-
-    def beyond_the_record(self) -> Flags:
-        """Which rooms are absent or ungraded, as opposed to failed or pending."""
-        return ~self._flags(None) if self.outside_bits is None else self._flags(self.outside_bits)
 
     def _flags(self, bits: NDArray[np.uint8] | None) -> Flags:
         if bits is None:

@@ -168,9 +168,9 @@ def test_rows_are_one_question_by_id_or_by_text_and_options():
 @pytest.mark.parametrize("seed", range(3))
 def test_no_text_is_on_both_sides_of_a_split_or_a_fold(seed):
     rooms = ballots(*"A" * 36, tasks=[f"Text {n % 12}" for n in range(36)], subjects=[*"abc"] * 12)
-    for train, test in (rooms.split(seed=seed), *rooms.folds(3, seed)):
-        assert len(train) + len(test) == 36
-        assert not set(train.texts) & set(test.texts)
+    train, test = rooms.split(seed=seed)
+    assert (len(train), set(train.texts) & set(test.texts)) == (18, set())
+    assert len(set(zip(rooms.texts, rooms.fold_numbers(3, seed), strict=True))) == 12
 
 
 def test_other_texts_under_the_same_ids_and_golds_were_not_seen():
