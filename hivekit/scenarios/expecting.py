@@ -28,7 +28,7 @@ _UPDATE = "`hivekit check SUITE --update` stores this run as the baseline."
 _POWER = 0.9
 _GAP_WHEN_ON_THE_BOUND = 0.01
 
-_plain_number = "{:.4g}".format
+_plain_number: Callable[[float], str] = "{:.4g}".format
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
 _short.maxlist = _short.maxtuple = _short.maxdict = _short.maxset = 12

@@ -26,6 +26,7 @@ _TYPE_NAMES = {
 }
 _CELL_TAGS = {"parameters", "injected-parameters"}
 _LONGEST_NAME = 60
+_BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}")}
 _PATH_EXPRESSION = re.compile(r"(\w+\.)?Path(\(.*\)|(\(.*\)|\.\w+\(\)) / .+)")
 
 
@@ -236,7 +237,7 @@ def _shaped_like(value: Any, default: Any) -> Any:
 def _source(value: Any, modules: set[str]) -> str:
     """Python that gives ``value``. The modules that it needs are added to ``modules``."""
     if type(value) in (list, tuple) or (type(value) is set and value):
-        opening, closing = {list: ("[", "]"), tuple: ("(", ")"), set: ("{", "}")}[type(value)]
+        opening, closing = _BRACKETS[type(value)]
         comma = "," if opening == "(" and len(value) == 1 else ""
         return opening + ", ".join(_source(item, modules) for item in value) + comma + closing
     if type(value) is dict:

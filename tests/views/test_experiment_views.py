@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from pydantic import Field, model_validator
 
 import hivekit as hk
+from hivekit.lab.rooms.debates import DebateRooms
 from hivekit.lab.statistics import Estimate
 from hivekit.views.dispatch import static_html
 from tests.support.browser import HOSTILE
@@ -405,3 +406,23 @@ def test_advice_says_whom_the_best_by_subject_asks():
     advice = hk.compare(test, {"experts": hk.arms.BestSolo(by_subject=True).fit(train)}).advice()
     assert "best on the question's subject" in advice[0]
     assert all(f"m{n} on" in advice[0] for n in range(3))
+
+
+def test_the_tuner_works_on_debates():
+    by_round = {"ana": "AAA", "bo": "AAA", "cy": "BBA"}
+    rows = [
+        {"id": n, "model": model, "gold": "AB"[n % 5 == 0], "sample": number, "answer": answer}
+        for n in range(40)
+        for model, answers in by_round.items()
+        for number, answer in enumerate(answers, 1)
+    ]
+    tuner = hk.view(DebateRooms.of(hk.read_answers(pd.DataFrame(rows)), [""] * 40, {}))
+    controls = tuner.form.controls
+    assert (list(controls), controls["rounds"].max) == (
+        ["rounds", "quorum", "stable", "protocol"],
+        3,
+    )
+    controls["quorum"].label = "2 of 3"
+    assert tuner.summary()["calls"][["current", "whole debate"]].tolist() == [3, 9]
+    tuner.open_room(tuner.wrong.menu.value)
+    assert (type(tuner.opened).__name__, tuner.error) == ("DebateGrid", None)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from hivekit.core.completion import CompletionPolicy
 from hivekit.core.errors import InputError, suggest
@@ -45,7 +44,7 @@ class CompletionResults:
         self._table = _score_table(frame)
         # A score that rests on a failure is shown, but no conclusion may depend on it.
         failed = frame["findings"].map(lambda found: any(code in found for code in _FAILURES))
-        self._sound = _score_table(frame, failed.to_numpy(bool)) if failed.any() else self._table
+        self._sound = _score_table(frame, failed) if failed.any() else self._table
 
     @property
     def complete(self) -> bool:
@@ -149,7 +148,7 @@ class CompletionResults:
         return f"<CompletionResults of {len(self.policies)} policies on {tasks} tasks>"
 
 
-def _score_table(frame: pd.DataFrame, failed: ArrayLike | None = None) -> ScoreTable:
+def _score_table(frame: pd.DataFrame, failed: "pd.Series[bool] | None" = None) -> ScoreTable:
     rows = frame.assign(
         arm=frame["policy"],
         room=[f"{task}/{n}" for task, n in zip(frame["task"], frame["repeat"], strict=True)],

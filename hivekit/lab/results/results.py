@@ -325,7 +325,7 @@ class Results:
         return values.infer_objects() if values.notna().all() else values
 
     def _cost(self, cost: str | None) -> str:
-        known = list(self._table.spends) or ["calls"]
+        known = list(self._table.spends.columns) or ["calls"]
         if cost is not None and cost not in known:
             raise InputError(f"These results have no cost called {cost!r}. {suggest(cost, known)}")
         return cost or self._table.price(self._table.contenders)

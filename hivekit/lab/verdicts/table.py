@@ -92,7 +92,7 @@ class ScoreTable:
         for name, rows in frame.groupby("arm", sort=False, observed=True).indices.items():
             scores = np.full(len(ids), np.nan)
             scores[places[rows]] = given[rows]
-            spent = spends.iloc[rows[~np.isnan(given[rows])]].astype(float).mean(skipna=False)
+            spent: Any = spends.iloc[rows[~np.isnan(given[rows])]].astype(float).mean(skipna=False)
             entries[str(name)] = Entry(scores, dict(spent.dropna()), why_missing=why_missing)
         firsts = np.unique(places, return_index=True)[1]
         questions = frame["question"].iloc[firsts] if "question" in frame else None

@@ -134,7 +134,7 @@ class SweepExplorer(_Explorer):
 
     def close(self) -> None:
         super().close()
-        vars(self).pop("_results", None)
+        self.__dict__.pop("_results", None)
 
     def _refresh(self) -> None:
         x, y, results = self._across.value, self._up.value, self._results
@@ -250,7 +250,7 @@ class SearchExplorer(_Explorer):
 
     def close(self) -> None:
         super().close()
-        vars(self).pop("_tuned", None)
+        self.__dict__.pop("_tuned", None)
 
     def _settings(self, key: Any) -> str:
         tried = {name: self._tuned.trials[name].tolist()[key] for name in self._tuned.settings}

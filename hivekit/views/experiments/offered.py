@@ -44,7 +44,7 @@ def starting_arms(
         chosen = Hive(policy=first) if isinstance(first, EpisodePolicy) else as_arm(first)
         starts = {f"your {type(chosen).__name__}": chosen, **starts}
     usual: list[Arm] = [*whole_debate(rooms).values()] or [Hive(), Hive(participant=Sharer())]
-    usual += [Sequential(), Weighted(), Cascade(), Selective(Weighted())]
+    usual += [Sequential(), Weighted(), Cascade(), Selective(arm=Weighted())]
     if "answers" not in rooms.offers:
         usual = []
     if "costs" in rooms.offers and ("text" in rooms.offers or rooms.subjects):
@@ -69,7 +69,7 @@ class ArmForm(PolicyForm):
         self.show(arm.prepare(self._rooms) if isinstance(arm, Hive) else arm, spans)
 
     def close(self) -> None:
-        vars(self).pop("_rooms", None)
+        self.__dict__.pop("_rooms", None)
         super().close()
 
     def _control(self, name: str, setting: Setting) -> widgets.Widget | None:

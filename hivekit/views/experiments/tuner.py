@@ -162,7 +162,7 @@ class Tuner(View):
     def close(self) -> None:
         super().close()
         for name in ("_bench", "_trial", "_pins", "_starts", "train", "test", "held_out"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def score_held_out(self) -> None:
         """Score the current arm, the pins and the baselines on the rooms kept back."""

@@ -29,7 +29,7 @@ class WrongRooms(widgets.VBox):  # type: ignore[misc]
         self._list()
 
     def close(self) -> None:
-        vars(self).pop("_rooms", None)
+        self.__dict__.pop("_rooms", None)
         super().close()
 
     def _list(self) -> None:
