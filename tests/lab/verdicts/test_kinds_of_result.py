@@ -13,7 +13,7 @@ ROWS = pd.DataFrame({"question_id": range(120), "question": TEXTS, "gold": "A"})
 
 
 def of_arms():
-    return hk.compare(hk.read_answers(ROWS.assign(ana="A", bo="B")), hk.arms.Solo("ana"))
+    return hk.compare(hk.read_answers(ROWS.assign(ana="A", bo="A")), hk.arms.Solo("ana"))
 
 
 def of_a_ladder():
