@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import hivekit as hk
-from hivekit.lab.readers import read_json_lines
+from hivekit.lab.readers.files import read_json_lines
 
 HERE = Path(__file__).parent
 

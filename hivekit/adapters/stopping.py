@@ -8,7 +8,7 @@ from hivekit.core.answers import Extract, find_answer
 from hivekit.core.debate.stopping import backed
 from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, Speak
 from hivekit.core.errors import InputError
-from hivekit.core.transcript import OPERATOR, AgentAuthor, SessionMessage
+from hivekit.core.transcript import DESK, OPERATOR, AgentAuthor, SessionAuthor, SessionMessage
 from hivekit.host.episode.prompt import write_turn
 from hivekit.host.episode.reading import NO_MARKER, ReplyReader, with_one_spelling
 from hivekit.host.episode.setup import Options, make_setup
@@ -110,7 +110,7 @@ class _EpisodeFollower(Follower):
             first_replies=None,
         )
         self._reader = ReplyReader(self._setup, extract)
-        task = SessionMessage(sequence=1, author=OPERATOR, content=self._setup.task)
+        task = _message(1, OPERATOR, self._setup.task)
         self._room = Deliberation(members, self._setup.policy, task.sequence, [task])
         self._round: list[tuple[str, str]] = []
         self._advance(EpisodeState.opened(self._setup.conversation, task.sequence))
@@ -128,8 +128,8 @@ class _EpisodeFollower(Follower):
         if not self._setup.options:
             rows = with_one_spelling(rows, self._room.traces)
         for speaker, row in zip(speakers, rows, strict=True):
-            author, sequence = AgentAuthor(id=speaker, label=speaker), self._room.at + 1
-            self._room.append(SessionMessage(sequence=sequence, author=author, content=row))
+            author = AgentAuthor(id=speaker, label=speaker)
+            self._room.append(_message(self._room.at + 1, author, row))
         self._round = []
         self._advance(self._speak.next_state)
 
@@ -149,3 +149,7 @@ class _EpisodeFollower(Follower):
         else:
             on = f" on {step.topic}" if step.topic else ""
             self.stop = Stop(step.topic, f"{step.step.capitalize()}{on} after {state.spent} turns.")
+
+
+def _message(sequence: int, author: SessionAuthor, text: str) -> SessionMessage:
+    return SessionMessage(sequence=sequence, author=author, content=text, audience=DESK)

@@ -1,6 +1,7 @@
-"""read_answers on 1,000,000 rows against a bare pandas.read_csv, and how soon it refuses."""
+"""read_answers against a bare pandas.read_csv, how the readers grow, and how soon they refuse."""
 
 import gzip
+import json
 import tempfile
 import time
 from contextlib import suppress
@@ -46,7 +47,62 @@ def refuse(path):
         raise AssertionError(f"{path} was accepted")
 
 
+def small_sources(folder, questions):
+    """Each reader, with a file of this many questions for it."""
+    numbers = np.arange(questions)
+    asked = pd.DataFrame({"id": numbers, "question": [f"What is twice {n}?" for n in numbers]})
+    long = asked.assign(gold=2 * numbers).merge(pd.Series(["a", "b"], name="model"), how="cross")
+    replies = [
+        f"Adding it to itself, try {n} gives {2 * (n // 2)}.\n#### {n}" for n in range(len(long))
+    ]
+    tables = {
+        "replies.csv": (hk.read_answers, long.assign(reply=replies, confidence=0.5)),
+        "samples.csv": (
+            hk.read_answers,
+            long.merge(pd.Series(range(10), name="sample"), how="cross").assign(answer=4),
+        ),
+        "scores.csv": (hk.read_scores, asked.assign(small=numbers % 2 == 0, big=True)),
+        "tasks.csv": (hk.read_tasks, asked.assign(options="odd|even", gold="even")),
+    }
+    for name, (read, table) in tables.items():
+        table.to_csv(folder / name, index=False)
+        yield read, folder / name
+    long.assign(answer=4).to_excel(folder / "answers.xlsx")
+    yield hk.read_answers, folder / "answers.xlsx"
+    scored = [
+        {
+            "id": n,
+            "input": f"{n}?",
+            "target": str(n),
+            "scores": {"s": {"value": "C", "answer": f"{n}."}},
+        }
+        for n in range(questions)
+    ]
+    log = {"eval": {"task": "t", "model": "a"}, "samples": scored}
+    (folder / "inspect.json").write_text(json.dumps(log))
+    lines = (
+        {"doc_id": n, "target": n, "filtered_resps": [str(n)], "em": n % 2}
+        for n in range(questions)
+    )
+    (folder / "harness.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    yield from ((hk.read_answers, folder / name) for name in ("inspect.json", "harness.jsonl"))
+
+
+def growth(folder):
+    small, large = (
+        {
+            (read.__name__, path.name): cpu_seconds(read, path, 2)
+            for read, path in small_sources(folder, size)
+        }
+        for size in (1_000, 10_000)
+    )
+    for (reader, name), taken in large.items():
+        measured = f"{taken / small[reader, name]:.1f}x ({taken:.2f} s)"
+        report(f"`{reader}` on {name}, 10,000 questions against 1,000", measured, "12x")
+
+
 def main(folder):
+    growth(folder)
     table = answers()
     tables = {
         "letters": table.iloc[:, :6],

@@ -2,6 +2,14 @@
 
 from hivekit.lab.datasets.answer_sets import mmlu_pro, small_models
 from hivekit.lab.datasets.downloads import DownloadError
-from hivekit.lab.datasets.text_sets import banking77, clinc150, hiddenbench
+from hivekit.lab.datasets.text_sets import banking77, clinc150, gsm8k, hiddenbench
 
-__all__ = ["DownloadError", "banking77", "clinc150", "hiddenbench", "mmlu_pro", "small_models"]
+__all__ = [
+    "DownloadError",
+    "banking77",
+    "clinc150",
+    "gsm8k",
+    "hiddenbench",
+    "mmlu_pro",
+    "small_models",
+]

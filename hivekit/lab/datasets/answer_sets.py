@@ -30,6 +30,8 @@ _STATES_ANSWER = re.compile(r"answer is \(?[A-J]|[aA]nswer:\s*[A-J]")
 def small_models() -> RecordedRooms:
     """Five small open models' answers to 2,000 model-written questions in 8 subjects. Offline.
 
+    >>> train, test = hk.datasets.small_models().split(test=0.5, seed=0)
+
     Each answer is the option that the model found likeliest, with every option's probability.
     """
     folder = shipped("data") / "small_models"
@@ -53,6 +55,8 @@ def mmlu_pro(
     cache: PathLike | None = None,
 ) -> RecordedRooms:
     """Twelve models' published answers to MMLU-Pro (Wang et al. 2024, Apache-2.0; 43 MB).
+
+    >>> rooms = hk.datasets.mmlu_pro(models=["Yi-34B", "jamba-1.5-large"])
 
     A question is kept, once, if the files of all the chosen ``models`` have it with the same text,
     options and gold. ``base_url`` names a mirror, and ``cache`` the folder for downloads. The

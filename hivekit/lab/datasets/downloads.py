@@ -27,12 +27,12 @@ class Publication:
     licence: str
     base_url: str
     hashes: dict[str, str]
-    """Each file's SHA-256, by its path below the base address."""
+    """Each file's SHA-256, by its path below the base address. Empty where none is known."""
 
     def fetch(
         self, paths: Sequence[str], base_url: str | None, cache: PathLike | None
     ) -> list[Path]:
-        """Local copies of these files, each with the right hash."""
+        """Local copies of these files, each checked against its hash."""
         import platformdirs
         import pooch
 
@@ -44,7 +44,7 @@ class Publication:
             try:
                 pooch.retrieve(
                     f"{base}/{path}",
-                    known_hash=f"sha256:{self.hashes[path]}",
+                    known_hash=f"sha256:{self.hashes[path]}" if self.hashes[path] else None,
                     fname=file.name,
                     path=file.parent,
                     downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS),

@@ -1,19 +1,27 @@
-"""Data sets of messages to route and tasks to discuss.
+"""Data sets of messages to route and tasks to put to models.
 
 Each frame has its credit and licence in ``attrs``.
 """
 
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
-from hivekit.lab.datasets.downloads import PUBLICATIONS
-from hivekit.lab.readers.files import PathLike, read_json
+from hivekit.core.errors import InputError
+from hivekit.lab.datasets.downloads import PUBLICATIONS, DownloadError
+from hivekit.lab.readers.files import PathLike, read_json, read_json_lines
+from hivekit.lab.readers.normalisers import final_answer
 from hivekit.lab.readers.tables import read_table
+
+_GSM8K_SIZES = {"test": 1_319, "train": 7_473}
 
 
 def clinc150(*, base_url: str | None = None, cache: PathLike | None = None) -> pd.DataFrame:
     """Messages in 10 domains and 150 intents (Larson et al. 2019, CC BY 3.0).
+
+    >>> train = hk.datasets.clinc150().query("split == 'train'")
+    >>> ladder = hk.Ladder.from_examples(train["text"], train["domain"])
 
     The columns are message_id, split (train, val or test), text, domain and intent. A message that
     no agent should take has the domain ``out_of_scope`` and the intent ``oos``. ``base_url`` names
@@ -32,6 +40,9 @@ def clinc150(*, base_url: str | None = None, cache: PathLike | None = None) -> p
 def banking77(*, base_url: str | None = None, cache: PathLike | None = None) -> pd.DataFrame:
     """Bank customers' messages in 77 intents (Casanueva et al. 2020, CC BY 4.0).
 
+    >>> train = hk.datasets.banking77().query("split == 'train'")
+    >>> ladder = hk.Ladder.from_examples(train["text"], train["intent"])
+
     The columns are message_id, split (train or test), text and intent. ``base_url`` names a
     mirror, and ``cache`` the folder for downloads.
     """
@@ -45,12 +56,48 @@ def banking77(*, base_url: str | None = None, cache: PathLike | None = None) -> 
 def hiddenbench(*, base_url: str | None = None, cache: PathLike | None = None) -> pd.DataFrame:
     """65 hidden-profile tasks (Li, Naito and Shirado 2026, MIT), which ``read_tasks`` takes.
 
+    >>> tasks = hk.read_tasks(hk.datasets.hiddenbench())
+
     The columns are the publisher's: id, name, description, shared_information, hidden_information,
     possible_answers, correct_answer and rationale, which gives the answer away. ``base_url`` names
     a mirror, and ``cache`` the folder for downloads.
     """
     [file] = _fetch("hiddenbench", base_url, cache)
     return _credited("hiddenbench", pd.DataFrame(read_json(file)))
+
+
+def gsm8k(
+    split: Literal["test", "train"] = "test",
+    *,
+    base_url: str | None = None,
+    cache: PathLike | None = None,
+) -> pd.DataFrame:
+    """Grade-school word problems (Cobbe et al. 2021, MIT), which ``read_tasks`` takes.
+
+    >>> tasks = hk.read_tasks(hk.datasets.gsm8k().head(100))
+
+    The columns are question_id, question, gold (a number) and solution, which reaches no model.
+    ``base_url`` names a mirror, and ``cache`` the folder for downloads.
+    """
+    if split not in _GSM8K_SIZES:
+        raise InputError(f"split is {split!r}. Pass 'test' or 'train'.")
+    [file] = PUBLICATIONS["gsm8k"].fetch([f"grade_school_math/data/{split}.jsonl"], base_url, cache)
+    try:
+        problems = [(line["question"], line["answer"]) for _, line in read_json_lines(file)]
+    except (InputError, LookupError, TypeError):
+        problems = []
+    if len(problems) != _GSM8K_SIZES[split]:
+        raise DownloadError(
+            f"{file} does not hold GSM8K's {_GSM8K_SIZES[split]:,} {split} problems. Delete it, "
+            "and download it again."
+        )
+    prefix = "gsm8k" if split == "test" else "gsm8k-train"
+    rows = [
+        (f"{prefix}-{number:04}", question, final_answer(solution).replace(",", ""), solution)
+        for number, (question, solution) in enumerate(problems)
+    ]
+    columns = ["question_id", "question", "gold", "solution"]
+    return _credited("gsm8k", pd.DataFrame(rows, columns=columns))
 
 
 def _fetch(name: str, base_url: str | None, cache: PathLike | None) -> list[Path]:

@@ -28,6 +28,7 @@ def refuse_stray_columns(rows: AnswerRows, graded: Graded) -> None:
     given = _by_model(rows, graded.answers != BLANK)
     suspects = (_by_model(rows, rows.guessed) > 0) & (_by_model(rows, graded.right > 0) == 0)
     suspects &= (given >= _TOO_MANY_MISSES) | (_by_model(rows, graded.answers == UNUSABLE) == given)
+    suspects &= _by_model(rows, (graded.answers >= 0) & (graded.counts > 0)[rows.room]) == 0
     for member in np.flatnonzero(suspects & (given > 0)):
         own = rows.member == member
         elsewhere = np.concatenate([graded.truth, graded.answers[~own]])

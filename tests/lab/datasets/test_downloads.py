@@ -11,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 import pytest
 
+import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.lab import datasets
 from hivekit.lab.datasets.downloads import PUBLICATIONS
@@ -31,7 +32,7 @@ class Mirror:
         self.at = {"base_url": f"http://127.0.0.1:{self.server.server_port}", "cache": self.cache}
 
     def place(self, path):
-        (self.root / path).parent.mkdir(exist_ok=True)
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         return self.root / path
 
     def pin(self, name, path):
@@ -108,13 +109,25 @@ def test_clinc150_gives_each_intent_its_domain(mirror):
 
 
 def test_hiddenbench_gives_tasks(mirror, shared):
-    from hivekit.lab.live import read_tasks
-
     published = shared / "data/hidden_profile/hiddenbench.json"
     shutil.copy(published, mirror.place("benchmark_all_clean.json"))
-    tasks = read_tasks(datasets.hiddenbench(**mirror.at))
+    tasks = hk.read_tasks(datasets.hiddenbench(**mirror.at))
     assert len(tasks) == 65
     assert sum(len(task.hidden_facts) == 4 for task in tasks) == 58
+
+
+def test_gsm8k_gives_tasks_whose_gold_is_the_number_and_refuses_a_part(mirror):
+    line = json.dumps(
+        {"question": "How many?", "answer": "2 * 625 = <<2*625=1250>>1250\n#### 1,250"}
+    )
+    for split in ("test", "train"):
+        mirror.place(f"grade_school_math/data/{split}.jsonl").write_text(f"{line}\n" * 1319)
+    problems = datasets.gsm8k(**mirror.at)
+    last = hk.read_tasks(problems)[-1]
+    assert (last.question_id, last.options, last.gold) == ("gsm8k-1318", (), "1250")
+    assert "Cobbe" in problems.attrs["credit"]
+    with pytest.raises(datasets.DownloadError, match="does not hold GSM8K's 7,473 train problems"):
+        datasets.gsm8k("train", **mirror.at)
 
 
 def test_mmlu_pro_keeps_agreed_questions_and_blanks_guessed_letters(mirror):

@@ -8,7 +8,7 @@ import pytest
 
 import hivekit as hk
 from hivekit.host.files import shipped
-from hivekit.lab.readers import read_json_lines
+from hivekit.lab.readers.files import read_json_lines
 
 FOLDER = shipped("data") / "small_models"
 

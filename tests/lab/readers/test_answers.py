@@ -30,7 +30,7 @@ def test_public_tables_give_their_known_accuracies(shared, name, shape, mean, or
     assert (len(rooms), len(rooms.members)) == shape
     assert round(100 * right.mean(), 1) == mean
     assert round(100 * right.groupby(table["question_id"]).any().mean(), 1) == oracle
-    assert rooms.has_probabilities == (name == "stated_confidence")
+    assert ("probabilities" in rooms.offers) == (name == "stated_confidence")
     assert hk.read_answers(table).fingerprint == rooms.fingerprint
 
 

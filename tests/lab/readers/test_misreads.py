@@ -99,6 +99,7 @@ def test_a_table_that_would_give_a_wrong_figure_is_refused(wide, change, cause):
 def test_a_stray_column_is_refused_even_if_blanked_but_can_be_named(wide):
     with pytest.raises(InputError, match="the column 'author' holds 'Ann'"):
         hk.read_answers(table("id,gold,ana,author", "1,A,A,Ann", "2,B,A,Bo"), invalid="blank")
+    assert len(hk.read_answers(wide.assign(gold="A", ana="A", bo="B")).members) == 2
     named = hk.read_answers(wide.assign(year=2020), models=["ana", "year"])
     assert "Never right: 'year'." in named.notes
 
