@@ -64,6 +64,8 @@ def test_the_board_and_the_picker_in_a_browser(open_notebook):
     nb.assert_shows_hostile_text(board)
     nb.screenshot("task-board", board)
     nb.click("Kill")
+    expect(board).to_contain_text("1 stopping")
+    nb.run("permits.release(10)")
     expect(board).to_contain_text("killed")
     assert nb.value("(sweep.status, len(sweep.partial().arms))") == ["killed", 3]
 

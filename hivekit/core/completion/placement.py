@@ -58,7 +58,7 @@ def plan_broadcast(
         thread_context=routing.thread_context,
         candidates=tuple(candidate for candidate in hive.candidates if candidate.id in others),
         roster_version=routing.roster_version,
-        policy=routing.policy.replace(round_width=width),
+        policy=routing.policy.model_copy(update={"round_width": width}),
     )
     neighbour = order[(order.index(author) + 1) % len(order)]
     plan = route_broadcast(routing.primary, routing.reasoning, request, neighbour)

@@ -56,4 +56,5 @@ def aside_addressees(text: str) -> list[str] | None:
 def _is_dressed_as_code(marker: re.Match[str]) -> bool:
     if marker["opens_line"] is None:
         return False
-    return "`" in marker[0] or bool(_FENCE_ALONE.fullmatch(marker.string, 0, marker.start()))
+    opens_message = marker.start() < 80 and _FENCE_ALONE.fullmatch(marker.string, 0, marker.start())
+    return "`" in marker[0] or bool(opens_message)
