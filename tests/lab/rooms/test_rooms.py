@@ -122,9 +122,11 @@ def test_the_fingerprint_follows_the_content():
     assert len({rooms.fingerprint, *(other.fingerprint for other in others)}) == 6
 
 
-@pytest.mark.filterwarnings("ignore:Mostly answering")  # These probabilities are random.
 def test_the_frame_reads_back_as_the_same_rooms():
-    rooms = drawn(probabilities=True)
+    stated = [[[0.7, 0.3], [0.4, 0.6], [0.45, 0.55]], [[0.9, 0.1], [np.nan] * 2, [np.nan] * 2]]
+    present = [[True] * 3, [True, True, False]]
+    known = {"probabilities": stated, "present": present, "costs": [[1, 2, 3]] * 2}
+    rooms = ballots("ABB", "A-B", options=2, subjects=["art", "law"], **known)
     arms = [hk.arms.Vote(), hk.arms.Mean()]
     again = hk.read_answers(rooms.to_frame())
     pd.testing.assert_frame_equal(*(hk.compare(r, arms).to_frame() for r in (rooms, again)))
