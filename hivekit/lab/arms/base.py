@@ -318,6 +318,8 @@ def _account(room: Room, decision: Decision) -> str:
         + (" gave no answer" if answer is None else f" said {answer}")
         for answer, members in sorted(voices.items(), key=lambda pair: -pair[1].total())
     ]
+    if cut_off := sum(one.cut_off and one.favourite is None for _, one in room.heard):
+        said.append(f"max_tokens cut off {cut_off} of the replies")
     if decision.episode is not None:
         said.append(f"the episode ended as {decision.outcome} after {room.calls} calls")
     return f"{'; '.join(said)}." if said else "No member was asked."

@@ -87,6 +87,7 @@ def test_working_that_was_cut_off_is_no_answer_and_the_warning_names_max_tokens(
     with pytest.warns(UnparsedWarning, match="max_tokens"):
         recorded = hk.compare(hk.record_answers(SUMS, [model]), Vote())
     assert set(results.to_frame().outcome) == set(recorded.to_frame().outcome) == {"unparsed"}
+    assert "max_tokens cut off 1" in results.episode("Vote", 0).reason
 
 
 def test_recorded_samples_are_the_ones_that_self_consistency_would_buy():
