@@ -280,7 +280,10 @@ class Tally:
         """For each room, a score from 0 to 1, or NaN if it was not scored."""
         if self.fractions is not None:
             return self.fractions.copy()
-        return np.where(self._flags(self.scored_bits), self._flags(self.right_bits), np.nan)
+        scores = self._flags(self.right_bits).astype(float)
+        if self.scored_bits is not None:
+            scores[~self._flags(self.scored_bits)] = np.nan
+        return scores
 
     def answered(self) -> Flags:
         """Which rooms have a decision."""
