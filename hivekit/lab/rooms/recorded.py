@@ -227,9 +227,15 @@ class RecordedRooms(Rooms):
     def to_frame(self) -> pd.DataFrame:
         """A row for each answer, in the columns that ``read_answers`` or ``read_scores`` takes."""
         record, given = self._record, self._record.present
-        room, member, sample = np.nonzero(given)
+        place, sample = np.divmod(np.flatnonzero(given), record.depth)
+        room, member = np.divmod(place, len(self.members))
+
+        def spread(values: ArrayLike, places: Ints) -> Any:
+            # The column's type is inferred from the few values, before they are repeated.
+            return pd.Series(values).array.take(places)
+
         names = np.array([*self._labels, None], dtype=object)
-        columns: dict[str, Any] = {"question_id": self.questions[room]}
+        columns: dict[str, Any] = {"question_id": spread(self.questions, room)}
         if not pd.Index(self.questions).is_unique:
             numbers = [
                 str(id).removeprefix(str(question)).removeprefix("#") or "1"
@@ -237,16 +243,16 @@ class RecordedRooms(Rooms):
             ]
             columns["repeat"] = np.array(numbers, dtype=object)[room]
         if self.subjects:
-            columns["subject"] = self.room_subjects[room]
+            columns["subject"] = spread(self.room_subjects, room)
         if not self._free.all():
             sizes = pd.Series((self._options >= 0).sum(axis=1)[room])
             columns["n_options"] = sizes if sizes.all() else sizes.astype("Int64").where(sizes > 0)
-        columns["model"] = np.array(self.members, dtype=object)[member]
+        columns["model"] = spread(np.array(self.members, dtype=object), member)
         if record.depth > 1:
             columns["sample"] = sample + 1
         if self._comparable:
-            columns["gold"] = names[self._label_codes(self._truth)[room]]
-            columns["answer"] = names[self._label_codes(record.answers)[given]]
+            columns["gold"] = spread(names, self._label_codes(self._truth)[room])
+            columns["answer"] = spread(names, self._label_codes(record.answers)[given])
         tables = {
             "score": record.scores,
             "cost": record.costs,
@@ -262,7 +268,7 @@ class RecordedRooms(Rooms):
                 columns[f"p_{self._labels[code]}"] = stated = np.full(len(room), np.nan)
                 stated[rows] = listed[rows, slots]
         if "text" in self.offers:
-            columns["question"] = self.texts[room]
+            columns["question"] = spread(self.texts, room)
         if self._option_texts is not None:
             lists = [
                 texts and json.dumps([*texts.values()], ensure_ascii=False)
