@@ -60,7 +60,7 @@ def read_debates(
     rounds = _round_numbers(table)
     _require_whole_debates(table, pd.factorize(frame["question_id"] + "\n" + sitting)[0], rounds)
     as_samples = frame.drop(columns=["team", "round"], errors="ignore").assign(
-        sample=rounds.astype(str), **({"repeat": sitting} if sitting.any() else {})
+        sample=rounds.astype(str), **({"repeat": sitting} if (sitting != "").any() else {})
     )
     in_order = table.changed(as_samples.iloc[np.argsort(rounds.to_numpy(), kind="stable")])
     rooms = assemble(
