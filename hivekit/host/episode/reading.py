@@ -25,9 +25,10 @@ _KINDS = "|".join(IMPORTANCE)
 _DRESS = r"^[^\S\n]*+(?:(?:[-+*•]|\d{1,3}[.)])[ \t]++)?(?P<emphasis>[*_]{0,3})"
 _KIND_AND_REST = rf"(?P<kind>{_KINDS})[*_:]{{0,4}}(?=\s|$)(?P<rest>[^\n]*)"
 _MARKER = re.compile(rf"{_DRESS}!{_KIND_AND_REST}", re.IGNORECASE | re.MULTILINE)
-# Small models also write "! propose #C", "^1 propose #C" and "propose #C".
+# Small models also write "! propose #C", "^1 propose #C", "propose #C" and "Propose C!".
+_UNMARKED = r"(?=\w++[ \t]++#|propose (?-i:[A-Z])[!.,:])"
 _LOOSE_MARKER = re.compile(
-    rf"{_DRESS}(?:\^\d++:?[ \t]*+!?|!|(?=\w++[ \t]++#))[ \t]*+{_KIND_AND_REST}",
+    rf"{_DRESS}(?:\^\d++:?[ \t]*+!?|!|{_UNMARKED})[ \t]*+{_KIND_AND_REST}",
     re.IGNORECASE | re.MULTILINE,
 )
 _TIDY_LINE = re.compile(rf"!(?:{_KINDS}) #(\S++)(?: \^\d++)*+(?: [^\n^>]*+)?")

@@ -39,27 +39,24 @@ def work(path):
     """Two seats are plain functions and three go through a model. Each notes what it is asked."""
     notes = os.open(path.with_suffix(".asked"), os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
 
+    @hk.versioned(version=1)
     def plain(turn):
-        os.write(notes, f"{json.dumps(turn.prompt)}\n".encode())
+        os.write(notes, f"{json.dumps(turn.seat + turn.prompt)}\n".encode())
         return follower(turn)
 
+    @hk.versioned(version=1)
     def echo(messages):
-        os.write(NOTES[0], f"{json.dumps(messages[0]['content'])}\n".encode())
+        os.write(notes, f"{json.dumps(messages[0]['content'])}\n".encode())
         return messages[1]["content"]
 
     def chat(turn):
         return [
-            {"role": "user", "content": turn.prompt},
+            {"role": "user", "content": turn.seat + turn.prompt},
             {"role": "assistant", "content": follower(turn)},
         ]
 
-    NOTES[:] = [notes]
     modelled = dict.fromkeys(["bo", "cy", "di"], hk.ChatSeat(echo, prompt=chat))
     assert five(plain, seats=modelled, store=path, id="e").run().topic == "oak"
-
-
-# A global, because what a model closes over is part of its cache key.
-NOTES = []
 
 
 def fork_worker(path, arm_the_kill):
@@ -87,7 +84,7 @@ def read(path, sql):
 
 def stored_prompts(path):
     cached = "SELECT json_extract(request, '$.messages[0].content') FROM responses"
-    return {prompt for (prompt,) in read(path, f"SELECT prompt FROM turns UNION {cached}")}
+    return {prompt for (prompt,) in read(path, f"SELECT seat || prompt FROM turns UNION {cached}")}
 
 
 def final_log(path):
