@@ -28,7 +28,7 @@ from hivekit.lab.rooms.chunk import Floats
 from hivekit.lab.running.cells import Finished
 from hivekit.lab.statistics import Estimate
 from hivekit.lab.verdicts import Caveat, NoVerdict, ScoreTable, advice
-from hivekit.lab.verdicts.table import Picked
+from hivekit.lab.verdicts.table import PickedName
 
 
 class Results:
@@ -257,7 +257,7 @@ class Results:
         shown = [name for name, gain in table.gains(match).items() if is_shown(name, gain)]
         passing = table.ranked([name for name in (match, *shown) if not table.entry(name).ceiling])
         cheapest = min(passing, key=lambda name: table.spent(name, price), default=match)
-        return match if cheapest == match else Picked.of(cheapest, len(table.entries) - 1)
+        return match if cheapest == match else PickedName.of(cheapest, len(table.entries) - 1)
 
     def cheapest(self, match: str, *, tolerance: float = 0.01, cost: str | None = None) -> Arm:
         """The arm of :meth:`cheapest_name`, marked as chosen on these rooms."""

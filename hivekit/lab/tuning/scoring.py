@@ -44,7 +44,7 @@ def having_seen_nothing(policy: Part) -> Part:
     return policy.model_copy(update=blank | parts)
 
 
-class Scorer:
+class FoldScorer:
     """A fittable arm is scored fold by fold, each time fitted on the other folds."""
 
     def __init__(self, rooms: Rooms, compare: Callable[[Rooms, Mapping[str, Arm]], Results]):

@@ -29,7 +29,7 @@ from hivekit.lab.running.cells import Engine
 from hivekit.lab.running.progress import ProgressBar
 from hivekit.lab.running.runner import ready
 from hivekit.lab.sweep import cell_name
-from hivekit.lab.tuning.scoring import HOPELESS, Goal, Score, Scorer
+from hivekit.lab.tuning.scoring import HOPELESS, FoldScorer, Goal, Score
 from hivekit.lab.tuning.space import Proposer, Settings, space_for
 from hivekit.lab.tuning.tuned import Tuned, finalised
 from hivekit.lab.verdicts.caveats import Caveat, IncompleteWarning, listed
@@ -121,7 +121,7 @@ def tune(
     rival, stopped = None, None
     try:
         with bar:
-            scorer = Scorer(train, run_quietly)
+            scorer = FoldScorer(train, run_quietly)
             to_match = None if target is None else scorer.score([target])[0]
             if cost is None and to_match and to_match.figures.get("cost", 0) > 0:
                 search.cost = "cost"
@@ -166,7 +166,7 @@ def tune(
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _Tried:
     settings: Settings
     arm: Arm
     figures: dict[str, float]
@@ -184,12 +184,12 @@ class _Search:
     def __init__(self, arm: Arm, call: str, cost: str) -> None:
         self.cost = cost
         self._arm, self._call = arm, call
-        self._trials: dict[str, _Trial] = {}
+        self._trials: dict[str, _Tried] = {}
         self._refused: dict[str, PolicyError] = {}
         earlier = last_attempt()
         self._earlier = earlier.attrs.get(call, {}) if isinstance(earlier, pd.DataFrame) else {}
 
-    def attempt(self, batch: list[Settings], scorer: Scorer, goal: Goal) -> list[float]:
+    def attempt(self, batch: list[Settings], scorer: FoldScorer, goal: Goal) -> list[float]:
         """Score some settings, and return their merits."""
         fresh: dict[str, tuple[Settings, Arm]] = {}
         for settings in batch:
@@ -204,12 +204,12 @@ class _Search:
             for cost in (goal.cost, *goal.caps):
                 _require_cost(score, cost)
             found[name] = score.figures, *goal.merits(score)
-        self._trials |= {name: _Trial(*given, *found[name]) for name, given in fresh.items()}
+        self._trials |= {name: _Tried(*given, *found[name]) for name, given in fresh.items()}
         tried = (self._trials.get(cell_name(settings)) for settings in batch)
         return [HOPELESS if trial is None else trial.merit for trial in tried]
 
     @property
-    def winner(self) -> _Trial:
+    def winner(self) -> _Tried:
         return max(
             self._trials.values(),
             key=lambda trial: (trial.merit, trial.figures["accuracy"], -trial.figures[self.cost]),

@@ -35,7 +35,7 @@ class Entry:
     why_missing: str = ""
 
 
-class Picked(str):
+class PickedName(str):
     """The name of an arm that was picked by its score. Its intervals allow for the search."""
 
     among: int
@@ -117,7 +117,7 @@ class ScoreTable:
     def searched(self, arm: str) -> str:
         """The name to make a claim under: any cell of a sweep may have been picked by its score."""
         swept = sum(entry.swept for entry in self.entries.values())
-        return Picked.of(arm, swept) if self.entry(arm).swept else arm
+        return PickedName.of(arm, swept) if self.entry(arm).swept else arm
 
     def score(self, arm: str, *, confidence: float = 0.95) -> Estimate:
         """An arm's mean score."""
@@ -225,7 +225,7 @@ class ScoreTable:
         alike = all(self.entry(arm).swept and self.entry(arm).seen for arm in arms)
         if rivals or not self._total(winner)[1] or (self.entry(winner).seen and not alike):
             raise NoVerdict(f"No arm can be picked. {self.doubts([winner, *rivals])}")
-        return Picked.of(winner, len(arms))
+        return PickedName.of(winner, len(arms))
 
     def possible(self, arm: str) -> Range:
         """The least and most that an arm's mean could be, once its missing rooms are scored."""
@@ -311,7 +311,7 @@ class ScoreTable:
 
 
 def _among(arm: str) -> int:
-    return arm.among if isinstance(arm, Picked) else 1
+    return arm.among if isinstance(arm, PickedName) else 1
 
 
 def _corrected(confidence: float, comparisons: int) -> float:

@@ -179,8 +179,10 @@ class SweepExplorer(_Explorer):
             button.disabled = name not in self._points.index
             button.style.button_color = to_hex(colormaps["viridis"](shade))
             button.style.text_color = "white" if shade < 0.55 else "black"
-            button.layout.border = f"3px solid {palette.RED}" if name == self.picked else "0"
-            button.layout.padding = "0"
+            button.layout.border = (
+                f"3px solid {palette.RED if name == self.picked else 'transparent'}"
+            )
+            button.layout.padding, button.layout.height = "0", "34px"
 
     def _pick_square(self, row: int, column: int) -> None:
         self.picked = self._shown[row, column]

@@ -72,7 +72,7 @@ class Tuner(View):
         self._shown_arm: str | None = None
         self.form = ArmForm(self, self._refresh, self.train)
         """Its ``controls`` are the widgets, by setting."""
-        opener = self.button("Open room", lambda: self.open_room(self.wrong.menu.value))
+        opener = self.button("Open room", self._open_listed_room)
         self.wrong = WrongRooms(self, self.train, opener)
         self._pin_menu = controls.dropdown("Pins", [])
         remover = self.button("Remove pin", lambda: self.unpin(self._pin_menu.value))
@@ -213,6 +213,10 @@ class Tuner(View):
         # With nothing selected, the second click of a double click removes nothing.
         self._pin_menu.options, self._pin_menu.index = list(self._pins), None
         self._pin_row.layout.display = "flex" if self._pins else "none"
+
+    def _open_listed_room(self) -> None:
+        # Queued, so that the list is the current arm's by then, and not the last one's.
+        self.later(lambda: self.wrong.menu.value, self.open_room, lane="listed room")
 
     def _close_room(self) -> None:
         outgoing, self._room.children, self.opened = self._room.children, (), None
