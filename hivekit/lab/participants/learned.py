@@ -30,9 +30,11 @@ TERMS = (
     "new answer when opposed",
     "no answer",
     "no answer again",
+    "no answer when opposed",
 )
 _NEW = "\0new"
 _PENALTY = 0.05
+_GOLD_PENALTY = 0.1
 _ROLLS = 5
 
 Terms = tuple[float, ...]
@@ -66,7 +68,11 @@ class Learned(Participant, tag="Learned"):
     def fit(self, debates: Rooms) -> Self:
         """A copy fitted on recorded debates."""
         courses = courses_of(debates, "Learned.fit")
-        minds = Minds(with_gold=_fit(courses, True), without_gold=_fit(courses, False))
+        questions = len(set(debates.identities.tolist()))
+        minds = Minds(
+            with_gold=_fit(courses, questions, with_gold=True),
+            without_gold=_fit(courses, questions, with_gold=False),
+        )
         return self.replace(fitted=minds, seen=self.seen.including(debates))
 
     def weights(self) -> "pd.Series[float]":
@@ -193,9 +199,9 @@ def _candidates(own: str | None, heard: Answers, gold: str | None) -> dict[str |
     opposed = (len(heard) - backers[own] * (own is not None)) / size
     said = sorted({answer for answer in (own, *heard) if answer is not None})
     return {
-        **{a: (a == own, backers[a] / size, a in backers, a == gold, 0, 0, 0, 0) for a in said},
-        _NEW: (0, 0, 0, 0, 1, opposed, 0, 0),
-        None: (0, 0, 0, 0, 0, 0, 1, own is None),
+        **{a: (a == own, backers[a] / size, a in backers, a == gold, 0, 0, 0, 0, 0) for a in said},
+        _NEW: (0, 0, 0, 0, 1, opposed, 0, 0, 0),
+        None: (0, 0, 0, 0, 0, 0, 1, own is None, opposed),
     }
 
 
@@ -208,7 +214,7 @@ def _changes(course: Course) -> Iterator[tuple[str | None, Answers, str | None, 
             yield said[member], [said[peer] for peer in peers[member]], course.gold, answer
 
 
-def _fit(courses: Sequence[Course], with_gold: bool) -> dict[str, float]:
+def _fit(courses: Sequence[Course], questions: int, *, with_gold: bool) -> dict[str, float]:
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
@@ -224,12 +230,15 @@ def _fit(courses: Sequence[Course], with_gold: bool) -> dict[str, float]:
         terms[row, : len(rows)], barred[row, : len(rows)] = rows, 0
     chosen = np.arange(len(cases)), np.array([taken for _, taken in cases])
     counts = np.array(list(cases.values()))
+    penalties = np.full(len(TERMS), _PENALTY)
+    # The gold's pull is a trait of questions, so many replies to one question tell little of it.
+    penalties[TERMS.index("right answer")] += _GOLD_PENALTY * counts.sum() / questions
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(terms @ weights + barred, axis=1)
         expected = np.einsum("cw,cwt->ct", np.exp(logs), terms)
-        slope = 2 * _PENALTY * weights - counts @ (terms[chosen] - expected)
-        return _PENALTY * weights @ weights - counts @ logs[chosen], slope
+        slope = 2 * penalties * weights - counts @ (terms[chosen] - expected)
+        return penalties @ weights**2 - counts @ logs[chosen], slope
 
     best = minimize(loss, np.zeros(len(TERMS)), jac=True, method="L-BFGS-B").x
     return dict(zip(TERMS, best.round(6).tolist(), strict=True))

@@ -1,5 +1,6 @@
 """From a table of debates to rooms."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 
@@ -26,6 +27,7 @@ _COLUMNS = {
     "round": ("round_number", "round_id", "round_index", "debate_round"),
     "team": ("group", "panel", "team_name", "team_id"),
 }
+_ON_ABSENCES = re.compile(r"is absent there\.$|^So are ")
 
 
 def read_debates(
@@ -70,6 +72,8 @@ def read_debates(
         prices=read_prices(prices),
         seed=seed,
     )
+    # To a reader of answers, rounds are samples, and a small team is one with absences.
+    rooms.notes = tuple(note for note in rooms.notes[1:] if not _ON_ABSENCES.search(note))
     team_of = dict(zip(sitting, team, strict=True))
     ids = zip(rooms.ids, rooms.questions, strict=True)
     sittings = (str(id).removeprefix(str(question))[1:] for id, question in ids)
