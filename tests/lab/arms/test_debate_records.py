@@ -55,7 +55,9 @@ def test_both_engines_give_the_same_rows(answers):
 def test_other_arms_see_only_the_blind_round(debates):
     blind = made_up().query("round == 1").drop(columns="round").rename(columns={"team": "repeat"})
     assert rows(debates, hk.arms.Vote()).equals(rows(hk.read_answers(blind), hk.arms.Vote()))
-    assert rows(debates, Debate(rounds=1))["correct"].equals(rows(debates, hk.arms.Vote())["correct"])
+    assert rows(debates, Debate(rounds=1))["correct"].equals(
+        rows(debates, hk.arms.Vote())["correct"]
+    )
 
 
 def test_teams_of_several_sizes_pay_for_their_own_members(debates):

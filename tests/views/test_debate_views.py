@@ -1,0 +1,61 @@
+"""The views of debates."""
+
+import pandas as pd
+import pytest
+
+import hivekit as hk
+from hivekit.views.dispatch import static_html
+from tests.support.browser import HOSTILE
+
+SAID = {"ana": ["42", "42"], "bo": ["42", "40"], "cy": ["40", "40"]}
+TABLE = [
+    {"question_id": "q", "question": "Six sevens?", "gold": "42", "model": name, "round": number}
+    | {"reply": f"{HOSTILE}\n{name} in {number}. Answer: {answer}"}
+    for name, answers in SAID.items()
+    for number, answer in enumerate(answers, 1)
+]
+
+
+@pytest.fixture
+def debates():
+    return hk.read_debates(pd.DataFrame(TABLE))
+
+
+def test_a_debate_opens_where_a_right_answer_was_given_up(debates):
+    debate = hk.compare(debates, {"d": hk.arms.Debate(rounds=2)}).episode("d", "q")
+    shown = static_html(debate)
+    assert all(part in shown for part in ("Six sevens?", "42 ✓", "40 ✗", ">wrong<"))
+    assert HOSTILE not in shown
+    view = hk.view(debate)
+    assert (view.selected.member, view.selected.round) == ("bo", 2)
+    view.cells["cy", 1].click()
+    assert view.selected.text.endswith("cy in 1. Answer: 40")
+
+
+def test_debates_by_round(debates):
+    assert "66.7%" in static_html(debates)
+    accuracy, agreement = hk.plots.by_round(debates).lines
+    assert accuracy.get_ydata().tolist() == [1, 0]
+    assert agreement.get_ydata() == pytest.approx([2 / 3, 2 / 3])
+
+
+@pytest.mark.slow
+def test_the_grid_and_the_tuner_in_a_browser(open_notebook):
+    from playwright.sync_api import expect
+
+    notebook = open_notebook(
+        f"import hivekit as hk, pandas as pd\nrooms = hk.read_debates(pd.DataFrame({TABLE!r}))",
+        "results = hk.compare(rooms, {'d': hk.arms.Debate(rounds=2)})",
+        "view = hk.view(results.episode('d', 'q')); view",
+    )
+    expect(notebook.view).to_contain_text("bo in 2.")
+    notebook.view.get_by_role("button", name="42 ✓").first.click()
+    expect(notebook.view).to_contain_text("ana in 1.")
+    assert notebook.value("view.selected.member") == "ana"
+    notebook.assert_shows_hostile_text()
+    notebook.screenshot("debate")
+
+    notebook.run("tuner = hk.view(hk.datasets.small_debates()); tuner")
+    notebook.slide("rounds", -1)
+    notebook.until("tuner.arm.rounds == 2")
+    notebook.screenshot("debate-tuner")
