@@ -52,7 +52,7 @@ def certified(calibration: Calibration, max_error: float, confidence: float) -> 
     from scipy.special import bdtr
 
     answers, wrong = np.array(calibration.counts).T
-    p_values, half = bdtr(wrong, answers, max_error), (1 - confidence) / 2
+    p_values, half = np.asarray(bdtr(wrong, answers, max_error)), (1 - confidence) / 2
     first, second = _starts(calibration, max_error, half)
 
     def passed(start: int, stop: int | None, risk: float) -> range:
@@ -70,5 +70,5 @@ def _starts(calibration: Calibration, max_error: float, risk: float) -> tuple[in
     enough = answers >= 1.5 * math.log(risk) / math.log(1 - max_error)
     enough[-1] = True
     safest = int(np.where(enough, (max_error - errors) * np.sqrt(answers), -np.inf).argmax())
-    last = max(safest, np.count_nonzero(errors <= max_error) - 1)
-    return safest, int(safest + last + 1) // 2
+    last = max(safest, int(np.count_nonzero(errors <= max_error)) - 1)
+    return safest, (safest + last + 1) // 2

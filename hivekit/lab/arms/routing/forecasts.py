@@ -85,7 +85,8 @@ class Forecast(Value):
         if new := [one for one in dict.fromkeys(questions) if one not in self._known]:
             self._remember(new, self._by_fold(self._inputs(new)))
         by_fold = np.array([self._known[question] for question in questions])
-        return by_fold[np.arange(len(by_fold)), lots(seeds, _FOLD_SALT, by_fold.shape[1])]
+        drawn = lots(seeds, _FOLD_SALT, by_fold.shape[1])
+        return np.asarray(by_fold[np.arange(len(by_fold)), drawn])
 
     @cached_property
     def _known(self) -> dict[Asked, Floats]:
@@ -161,7 +162,7 @@ def _minimise(rows: Matrix, scores: Floats, penalty: float, start: Any) -> tuple
     by_column = rows.T.tocsr()
 
     def weights_of(flat: Floats) -> Floats:
-        weights = flat.reshape(-1, members) @ mixing
+        weights: Floats = flat.reshape(-1, members) @ mixing
         weights[-1] = usual + _BIAS_SCALE * weights[-1]
         return weights
 
@@ -175,7 +176,7 @@ def _minimise(rows: Matrix, scores: Floats, penalty: float, start: Any) -> tuple
 
     if start is None:
         start = np.zeros((rows.shape[1] + 1) * members)
-    options = {"maxcor": 4, "ftol": 1e-5, "maxiter": 60}
+    options: Any = {"maxcor": 4, "ftol": 1e-5, "maxiter": 60}
     found = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=options).x
     return weights_of(found), found
 
