@@ -57,7 +57,11 @@ def _mark_members(ax: Axes, curve: pd.DataFrame) -> None:
             and point[1] >= np.interp(point[0], curve["budget"], curve["chance"]) - 1e-3
         ):
             side = -1 if point[0] > dearest / 2 else 1
-            place = {"xytext": (4 * side, -11 if side > 0 else -22), "textcoords": "offset points", "size": 8}
+            place = {
+                "xytext": (4 * side, -11 if side > 0 else -22),
+                "textcoords": "offset points",
+                "size": 8,
+            }
             text = figures.literal(shorten(name, 24))
             ax.annotate(text, point, ha="left" if side > 0 else "right", **place)  # type: ignore[arg-type]
         best = max(best, point[1])
