@@ -84,6 +84,7 @@ FREE = {
     "Answer: She makes $18 a day.": "18",
     "Answer: n = 9": "9",
     "Answer: 3 + 4 = 7": "7",
+    "\\boxed{82 boxes - 1 = 81 boxes}": "81",
     "\\boxed{1{,}000}": "1000",
     "\\boxed{52 \\text{ WPM}}": "52",
     "\\boxed{90^\\circ}": "90",
