@@ -42,7 +42,7 @@ _WORD = re.compile(rf"(?<![\w.])({NUMBER})(?!\w)|\d++(?:[.,/:]\d++)++|[^\W_]++[+
 
 FULL_STOP = r"(?<!\b[A-Z])(?<!\b(?:Mr|Dr|St|Mt|Ms|Jr|vs))(?<!\bMrs)[.!?]"
 _END_OF_CLAUSE = re.compile(
-    rf"{FULL_STOP}(?: |$)|;| - |—"
+    rf"{FULL_STOP}(?: |$)|;| - (?=[^\W\d]{{2}})|—"
     r"|,? (?:because|since|which|as (?:it|the|this|shown)|given)\b"
 )
 _END_OF_QUANTITY = re.compile(r"(?<=\D),|, (?=[^\W\d])| \(|: ")
