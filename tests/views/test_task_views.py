@@ -65,9 +65,9 @@ def test_the_board_and_the_picker_in_a_browser(open_notebook):
     nb.screenshot("task-board", board)
     nb.click("Kill")
     expect(board).to_contain_text("1 stopping")
+    assert nb.value("(sweep.status, len(sweep.partial().arms))") == ["killed", 3]
     nb.run("permits.release(10)")
     expect(board).to_contain_text("killed")
-    assert nb.value("(sweep.status, len(sweep.partial().arms))") == ["killed", 3]
 
     nb.run("clicked = tasks.run(lambda: 7, label='clicked')")
     expect(nb.view).to_contain_text("How should clicked (function) run?")
