@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import check_abandoned
+from hivekit.host.limits import LimitReached
 from hivekit.host.spending.reply import Reply, Request
 
 T = TypeVar("T")
@@ -58,6 +59,17 @@ class Charge:
     """Those of each request that this charge has taken: asking again asks for a new one."""
 
 
+@dataclass(eq=False)
+class Sponsor:
+    """The charge under which a user's own code runs. It pays even where another meter asks."""
+
+    active: ClassVar[set["Sponsor"]] = set()
+
+    charge: Charge | None
+    limit: LimitReached | None = None
+    """One that stopped such a call."""
+
+
 @dataclass
 class CallTally:
     """The calls made in a block, cached and failed ones too."""
@@ -79,7 +91,8 @@ class CallTally:
         return None if None in costs else sum(filter(None, costs), 0.0)
 
 
-_charge: ContextVar[Charge | None] = ContextVar("charge", default=None)
+current_charge: ContextVar[Charge | None] = ContextVar("charge", default=None)
+current_sponsor: ContextVar[Sponsor | None] = ContextVar("sponsor", default=None)
 _tallies: ContextVar[tuple[CallTally, ...]] = ContextVar("tallies", default=())
 _draw: ContextVar[tuple[object, ...]] = ContextVar("draw", default=())
 
@@ -94,12 +107,12 @@ def setting(variable: ContextVar[T], value: T) -> Iterator[T]:
 
 
 def under(charge: Charge | None) -> AbstractContextManager[object]:
-    return setting(_charge, charge)
+    return setting(current_charge, charge)
 
 
 def charging(**changes: Any) -> AbstractContextManager[object]:
     """Change some fields of the current charge, such as ``role``. Outside a meter, do nothing."""
-    charge = _charge.get()
+    charge = current_charge.get()
     return under(charge and replace(charge, **changes))
 
 
@@ -113,7 +126,7 @@ def tally() -> Iterator[CallTally]:
 def metered(model: Payable, request: Request) -> Reply:
     """Make a call through the current meter, or directly if there is none."""
     check_abandoned()
-    charge, reply = _charge.get(), None
+    charge, reply = _charge_in_force(), None
     try:
         reply = (
             charge.answer(model, request, charge) if charge else send(model, request, _draw.get())
@@ -121,15 +134,44 @@ def metered(model: Payable, request: Request) -> Reply:
     finally:
         for counted in _tallies.get():
             counted.replies.append((model, reply))
-    if charge and charge.on_reply:
-        charge.on_reply(model, reply)
+    for told in (charge, _other_payer()):
+        if told and told.on_reply:
+            told.on_reply(model, reply)
     return reply
+
+
+def _charge_in_force() -> Charge | None:
+    charge, sponsor = current_charge.get(), current_sponsor.get()
+    if sponsor is None or sponsor in Sponsor.active or charge is not sponsor.charge:
+        return charge
+    if Sponsor.active:
+        raise InputError(
+            "A model was called on a thread that an arm started in an earlier room, so the call "
+            "cannot be counted. Make the thread pool inside the arm, or use room.say_all."
+        )
+    return None
+
+
+def _other_payer() -> Charge | None:
+    """The sponsor's charge, if the current one is another meter's."""
+    charge, sponsor = current_charge.get(), current_sponsor.get()
+    if charge and sponsor and sponsor.charge and sponsor in Sponsor.active:
+        return None if charge.answer == sponsor.charge.answer else sponsor.charge
+    return None
 
 
 def send(model: Payable, request: Request, draw: tuple[object, ...]) -> Reply:
     """Make the call itself. ``draw`` tells this sample from the others of the same request."""
+    if (sponsor := current_sponsor.get()) and (payer := _other_payer()):
+        asking = replace(payer, seat=cast(Charge, current_charge.get()).seat)
+        try:
+            with under(asking):
+                return payer.answer(model, request, asking)
+        except LimitReached as limit:
+            sponsor.limit = limit
+            raise
     # A function that stands in for a model may itself call one: that is the same call.
-    with under(None), setting(_tallies, ()), setting(_draw, draw):
+    with under(None), setting(current_sponsor, None), setting(_tallies, ()), setting(_draw, draw):
         return model.send({**request, **_own_seed(request, draw)})
 
 

@@ -11,6 +11,7 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.core.values import Policy
 from hivekit.host.models import ModelError
 from hivekit.host.spending import Meter, tally
+from hivekit.host.spending.sponsors import sponsoring
 from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm, Decision, Outcome, Poll
 from hivekit.lab.questions.keys import RoomKey
 from hivekit.lab.rooms import Absent, Room, RoomError, Rooms
@@ -76,12 +77,13 @@ class Player:
         if self._gets_key:
             room.hand_key(key, to_ceiling=self._arm.ceiling)
         meter = room.meter or self._meter
-        if meter is not None:
-            with meter.charging(role="arm", repeat=room.repeat, on_reply=room.count_direct_call):
-                return method(room)
         if self._calls_only_rooms:
             return method(room)
-        with tally() as counted:
+        if meter is not None:
+            own = meter.charging(role="arm", repeat=room.repeat, on_reply=room.count_direct_call)
+            with own, sponsoring():
+                return method(room)
+        with tally() as counted, sponsoring():
             result = method(room)
         for model, reply in counted.replies:
             if reply is not None:
