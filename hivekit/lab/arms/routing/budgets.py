@@ -24,6 +24,7 @@ from hivekit.lab.verdicts.caveats import SeenRoomsWarning, seen_caveat
 
 FEWEST_QUESTIONS = 10
 _MOST_TRAINING_ROOMS = 20_000
+_ROOMS_TO_PRICE = 200
 _CURVE_POINTS = 41
 _LOT_SALT, _LOTS = 0x6275646765, 2**20
 _MARGIN = 0.5
@@ -140,6 +141,8 @@ class Budgeted(Fittable):
             cheapest, enough = self.budget_range
             budgets = np.unique(np.linspace(cheapest, max(enough, singles.dearest), _CURVE_POINTS))
         arms = {float(one): self.replace(max_cost=float(one)).ready_for(rooms) for one in budgets}
+        if not arms:
+            raise InputError("budgets is empty. Give some mean costs, or leave it out.")
         decided = {budget: arm.decide_chunk(chunk.blind) for budget, arm in arms.items()}
         frame = curves.curve_frame(decided, chunk, rooms.clusters, singles, priced)
         if seen := self.share_seen(rooms):
@@ -168,11 +171,8 @@ class Budgeted(Fittable):
                     f"max_cost is {self.max_cost:g}, but the cheapest member alone needs "
                     f"{frontier.costs[0]:.6g}{unit}. Give at least that."
                 )
-            if not frontier.priced and {"costs", "record"} <= rooms.offers:
-                raise InputError(
-                    f"These rooms have costs, and {name} was fitted on rooms with none, so its "
-                    "max_cost counts calls. Fit it on rooms with the same prices."
-                )
+            if {"costs", "record"} <= rooms.offers:
+                self._check_prices(rooms)
         require_members(self, self._members_asked(), rooms)
         return self
 
@@ -194,6 +194,24 @@ class Budgeted(Fittable):
 
     @abstractmethod
     def _members_asked(self) -> Sequence[str]: ...
+
+    def _check_prices(self, rooms: Rooms) -> None:
+        """Refuse rooms that are priced otherwise than training was, where no budget would hold."""
+        frontier, name = self.frontier, type(self).__name__
+        remedy = "so its max_cost would not hold. Fit it on rooms with the same prices."
+        if not frontier.priced:
+            raise InputError(f"These rooms have costs, and {name} was fitted on none, {remedy}")
+        if len(rooms) < FEWEST_QUESTIONS:
+            return
+        chunk = rooms.take(slice(None, None, -(-len(rooms) // _ROOMS_TO_PRICE))).chunk()
+        costs = pd.DataFrame(_call_costs(chunk, True), columns=list(chunk.members))
+        for member, then in zip(frontier.members, frontier.prices, strict=True):
+            paid = costs.get(member, pd.Series(dtype=float)).dropna()
+            # A cost by the token differs from one set of questions to the next.
+            leeway = 1.01 if paid.nunique() == 1 else 2
+            if len(paid) >= FEWEST_QUESTIONS and not then / leeway <= paid.mean() <= then * leeway:
+                was = f"{member} costs {paid.mean():g} here, and {name} was fitted at {then:g}"
+                raise InputError(f"{was}, {remedy}")
 
     def _lesson(self, rooms: Rooms) -> Lesson:
         name = type(self).__name__

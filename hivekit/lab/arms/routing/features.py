@@ -55,7 +55,23 @@ def _with_options(task: str | None, options: Mapping[str, str] | None) -> str:
     return "".join([task or "", *lines])[:_READ_CHARS]
 
 
-class Vocabulary(Value):
+class Caching(Value):
+    """A value whose cached properties are no part of its equality or its pickle."""
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in type(self).model_fields}
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._fields() == other._fields()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __getstate__(self) -> dict[Any, Any]:
+        return super().__getstate__() | {"__dict__": self._fields()}
+
+
+class Vocabulary(Caching):
     """Turns questions into rows of numbers, as training did."""
 
     terms: PackedArray

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hivekit.core.errors import InputError
-from hivekit.core.values import Value
-from hivekit.lab.arms.routing.features import Asked, Matrix, Vocabulary
+from hivekit.lab.arms.routing.features import Asked, Caching, Matrix, Vocabulary
 from hivekit.lab.questions.identity import NO_TEXT, text_keys
 from hivekit.lab.rooms.chunk import Floats, Ints
 from hivekit.lab.saving import PackedArray
@@ -28,7 +27,7 @@ def lots(seeds: Any, salt: int, size: int) -> Ints:
     return np.asarray(Rng(mix(np.asarray(seeds, dtype=np.uint64), salt)).below(size), dtype=np.intp)
 
 
-class Forecast(Value):
+class Forecast(Caching):
     """A fit without each fold of the training questions: logistic, or by the user's estimator.
 
     A training question is forecast by the fit that left it out, and a new one by a fit drawn by

@@ -8,10 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from hivekit.core.values import Value
 from hivekit.lab.arms.base import Decision
 from hivekit.lab.arms.playing import Played
-from hivekit.lab.arms.routing.features import Asked, Matrix, Vocabulary
+from hivekit.lab.arms.routing.features import Asked, Caching, Matrix, Vocabulary
 from hivekit.lab.arms.routing.forecasts import log_odds
 from hivekit.lab.rooms import Reading, Room
 from hivekit.lab.rooms.chunk import Floats
@@ -24,7 +23,7 @@ _MERIT = 10
 """A member who is right ten points more often counts e times as much."""
 
 
-class Sureness(Value):
+class Sureness(Caching):
     """A logistic model. Its signs are scaled by how much each is likely to matter."""
 
     merits: dict[str, float]

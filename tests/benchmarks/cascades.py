@@ -1,0 +1,134 @@
+"""Routers, cascades and error bounds on public data, always on questions that were not fitted on.
+
+    python -m tests.benchmarks.cascades [router] [dates] [mmlu_pro] [selective] [--splits N]
+
+Each split fits on a random half of the questions and scores the other. All settings are defaults.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import hivekit as hk
+from hivekit.lab.arms.playing import play
+from hivekit.lab.arms.routing.calibration import Calibration, certified
+from tests.benchmarks.timing import report
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+def read_mmlu_pro():
+    answers = pd.read_csv(DATA / "answers" / "mmlu_pro.csv.gz")
+    questions = pd.read_json(DATA / "answers" / "mmlu_pro_questions.jsonl.gz", lines=True)
+    table = answers.merge(questions[["question_id", "question", "options"]])
+    prices = DATA / "answers" / "mmlu_pro_prices.csv"
+    return hk.read_answers(table.drop(columns=["fold", "response_chars"]), prices=prices)
+
+
+def spread(values, form=".3f"):
+    return f"{np.mean(values):{form}} (splits: {min(values):{form}} to {max(values):{form}})"
+
+
+def fits(arm, rooms, splits):
+    for seed in range(splits):
+        train, test = rooms.split(test=0.5, seed=seed)
+        yield arm.fit(train), test
+
+
+def overspent(arm, test, budgets):
+    """For each budget, whether the whole interval of the cost lies above it."""
+    arms = {str(one): arm.replace(max_cost=one) for one in budgets}
+    results = hk.compare(test, arms, progress=False)
+    return [results.estimate(str(one), "cost").low > one for one in budgets]
+
+
+def report_budgets(name, broken):
+    report(f"{name}: budgets clearly overspent", f"{np.sum(broken)} of {np.size(broken)}", "5%")
+
+
+def router(splits):
+    table = pd.read_csv(DATA / "scores" / "mmlu.csv.gz")
+    rooms = hk.read_scores(table, prices={"mixtral-8x7b": 1, "gpt-4-1106": 20})
+    for by_subject in (True, False):
+        gaps, broken = [], []
+        for arm, test in fits(hk.arms.Router(by_subject=by_subject), rooms, splits):
+            curve = arm.curve(test)
+            gaps.append(np.trapezoid(curve.gap_recovered, curve.budget) / 19)
+            broken.append(overspent(arm, test, [3, 6, 10, 15]))
+        name = f"MMLU, Router {'with' if by_subject else 'without'} subjects"
+        report(f"{name}: gap recovered", spread(gaps), "0.68, aim 0.72" * by_subject)
+        report_budgets(name, broken)
+
+
+def cascade(name, rooms, member, price, within, target, splits):
+    """The least budget from which the mean accuracy over the splits stays that near the member."""
+    shares, behind, broken = np.arange(5, 101) / 100, [], []
+    for arm, test in fits(hk.arms.Cascade(), rooms, splits):
+        alone = hk.compare(test, hk.arms.Solo(member)).summary().accuracy.item()
+        behind.append(alone - arm.curve(test, shares * price).accuracy)
+        broken.append(overspent(arm, test, [price * share for share in (0.2, 0.3, 0.4, 0.5)]))
+    short = np.flatnonzero(np.mean(behind, axis=0) > within)
+    least = shares[min(short.max(initial=-1) + 1, len(shares) - 1)]
+    what = f"{name}, Cascade within {100 * within:g} points of {member}: share of its cost"
+    report(what, f"{least:.0%}", target)
+    for share in (0.35, 0.4, 0.45, 0.5):
+        gains = -100 * np.array(behind)[:, np.isclose(shares, share)].ravel()
+        report(f"{name}, points over {member} at {share:.0%} of its cost", spread(gains, "+.1f"))
+    report_budgets(f"{name}, Cascade", broken)
+
+
+def dates(splits):
+    rooms = hk.read_answers(pd.read_csv(DATA / "replies" / "dates.csv.gz").drop(columns="reply"))
+    cascade("Dates", rooms, "gpt-4", 22, 0.01, "45%, aim 35%", 3 * splits)
+
+
+def mmlu_pro(splits):
+    cascade("MMLU-Pro", read_mmlu_pro(), "gemini-1.5-pro-002", 5, 0.005, "50%, aim 40%", splits)
+
+
+def selective(splits):
+    arm, rooms = hk.arms.Selective(hk.arms.Weighted(), max_error=0.1), read_mmlu_pro()
+    summaries = [
+        hk.compare(
+            test, {str(c): fitted.replace(confidence=c) for c in (0.9, 0.8, 0.5)}, progress=False
+        ).summary()
+        for fitted, test in fits(arm, rooms, splits)
+    ]
+    for confidence, rows in pd.concat(summaries).groupby("arm", sort=False):
+        name = f"MMLU-Pro, Selective(Weighted) at 10% error, confidence {confidence}"
+        report(f"{name}: share answered", spread(rows.decided, ".1%"), "45%, aim 55%")
+        report(f"{name}: error among those", spread(rows.error_rate.dropna(), ".1%"))
+    broken_bounds(arm, rooms)
+
+
+def broken_bounds(arm, rooms, splits=200):
+    """One fit gives each other question's sureness. Each split then calibrates afresh on a sample.
+
+    The sample is drawn from those questions with replacement, so their error is the true one.
+    """
+    train, rest = rooms.split(test=0.5, seed=0)
+    fitted = arm.fit(train)
+    size, sureness = fitted.fitted.calibration.questions, fitted.fitted.sureness
+    played = [one for one in play(fitted.arm, rest) if one.decision.option is not None]
+    sure = sureness.of([(one.room, one.decision) for one in played])
+    wrong = np.array([one.score < 1 for one in played])
+    rng, broken = np.random.default_rng(0), 0
+    for _ in range(splits):
+        drawn = rng.integers(len(sure), size=size)
+        calibration = Calibration.of(sure, sure[drawn], wrong[drawn], size)
+        level = certified(calibration, arm.max_error, arm.confidence)
+        broken += level is not None and wrong[sure >= calibration.levels[level]].mean() > 0.1
+    allowed = f"at most {(1 - arm.confidence) * splits:.0f}"
+    report("MMLU-Pro, Selective: bound broken", f"{broken} of {splits}", allowed)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (router, dates, mmlu_pro, selective)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--splits", type=int, default=10)
+    arguments = parser.parse_args()
+    for chosen in arguments.parts or parts:
+        parts[chosen](arguments.splits)
