@@ -134,6 +134,8 @@ def test_each_plot_draws_its_analysis_and_refuses_an_empty_one():
     history = hk.read_history(LOG)
     ax = plots.by_round(history, ax=Figure().add_subplot())
     assert list(ax.lines[1].get_ydata()) == history.by_round()["agreement"].tolist()
+    ax = plots.by_round(history.rooms(), "agreement", ax=Figure().add_subplot())
+    assert list(ax.lines[0].get_ydata()) == pytest.approx(history.by_round()["agreement"].tolist())
     ax = plots.peer_pressure(history, ax=Figure().add_subplot())
     assert [text.get_text() for text in ax.texts] == ["1/4", "1/3"]
     ax = plots.influence(history, ax=Figure().add_subplot())

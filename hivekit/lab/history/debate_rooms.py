@@ -1,24 +1,24 @@
 """A history's debates as rooms."""
 
+import json
 import warnings
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
 from hivekit.core.errors import InputError
+from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
 from hivekit.lab.history.frames import cells
 from hivekit.lab.history.joined import JoinedFrames
 from hivekit.lab.history.notes import HistoryWarning
+from hivekit.lab.readers.debates import read_debates
+from hivekit.lab.rooms.debates import DebateRooms
 
-if TYPE_CHECKING:
-    from hivekit.lab.rooms import Rooms
 
-
-def debate_rooms(frames: JoinedFrames) -> "Rooms":
+def debate_rooms(frames: JoinedFrames) -> DebateRooms:
     """A room for each finished episode in which every seat replied once in every round."""
-    from hivekit.lab.readers.debates import read_debates
-
     truths = dict(cells(frames["finals"], "episode", "truth"))
     debates = [c for c in frames.courses if c.is_debate and c.episode["episode"] in truths]
     if not debates:
@@ -27,30 +27,59 @@ def debate_rooms(frames: JoinedFrames) -> "Rooms":
             "every round. A table needs a round column. To try other policies on stored "
             "deliberations, use hk.replay."
         )
+    held_under = _held_under(debates)
     if left := len(frames.courses) - len(debates):
         message = f"Left out {left:,} episodes that are unfinished, or are no debates in rounds."
         warnings.warn(message, HistoryWarning, stacklevel=4)
-    texts = {key[:2]: key[2] for key in cells(frames["turns"], "episode", "turn", "text")}
-    met: Counter[tuple[str, int]] = Counter()
-    rows: list[dict[str, Any]] = []
+    table = pd.DataFrame(_replies(frames, debates, truths)).dropna(axis="columns", how="all")
+    if table["repeat"].max() == 1:
+        table = table.drop(columns="repeat")
+    rooms = read_debates(table)
+    return DebateRooms.of(rooms, rooms.teams, held_under)
+
+
+def _held_under(debates: Sequence[EpisodeCourse]) -> dict[str, Any]:
+    """The settings that shaped the replies of stored debates. Other logs have the defaults."""
+    first, *others = (
+        {name: each.episode["settings"].get(name) for name in ("show", "named", "prompt")}
+        | {"topology": None if each.topology == "full" else each.topology}
+        for each in debates
+    )
+    for name in (name for other in others for name in first if other[name] != first[name]):
+        raise InputError(
+            f"These debates were held under several values of {name}, and rooms have one. "
+            "Select some first, as in history.select(arm=...).rooms()."
+        )
+    return {name: value for name, value in first.items() if value is not None}
+
+
+def _replies(
+    frames: JoinedFrames, debates: Sequence[EpisodeCourse], truths: dict[str, str | None]
+) -> Iterator[Row]:
+    texts = {(id, n): text for id, n, text in cells(frames["turns"], "episode", "turn", "text")}
+    ids: dict[tuple[Any, ...], str] = {}
+    wordings: Counter[str] = Counter()
+    sittings: Counter[tuple[Any, str]] = Counter()
     for course in debates:
-        id, labels = course.episode["episode"], course.episode["labels"]
-        team = str(labels.get("team") or course.episode["policy"] or course.episode["file"])
-        question = frames.groups.questions[id]
-        met[team, question] += 1
+        episode, labels = course.episode, course.episode["labels"]
+        id, options = episode["episode"], list(filter(None, episode["options"].values()))
+        number = frames.groups.questions[id]
+        # An id in a table of answers has one gold, so options in another order need another id.
+        if (asked := (number, episode["task"], truths[id], *options)) not in ids:
+            wordings[name := str(labels.get("question", f"q{number + 1}"))] += 1
+            ids[asked] = name if wordings[name] == 1 else f"{name} ({wordings[name]})"
+        team = labels.get("team", labels.get("arm", episode["policy"]))
+        sittings[team, ids[asked]] += 1
         about = {
-            "team": team if met[team, question] == 1 else f"{team} #{met[team, question]}",
+            "team": team,
+            "repeat": sittings[team, ids[asked]],
             "subject": labels.get("subject"),
-            "question_id": labels.get("question_id", f"q{question + 1}"),
-            "question": course.episode["task"],
+            "question_id": ids[asked],
+            "question": episode["task"],
+            "options": json.dumps(options) if options else None,
             "gold": truths[id],
         }
-        for number, turns in enumerate(course.rounds.values(), 1):
-            rows += (
-                about
-                | {"model": turn["seat"], "round": number, "answer": turn["answer"]}
-                | {"reply": texts[id, turn["turn"]]}
-                for turn in turns
-            )
-    unused = [name for name in ("subject", "question") if not any(row[name] for row in rows)]
-    return read_debates(pd.DataFrame(rows).drop(columns=unused))
+        for round, turns in enumerate(course.rounds.values(), 1):
+            for turn in turns:
+                said = {"answer": turn["answer"] or "", "reply": texts[id, turn["turn"]]}
+                yield about | {"model": turn["seat"], "round": round} | said

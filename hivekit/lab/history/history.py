@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -19,9 +19,7 @@ from hivekit.lab.history.frames import COLUMNS
 from hivekit.lab.history.joined import JoinedFrames
 from hivekit.lab.history.labelling import KnownLabels, ModelLabels
 from hivekit.lab.readers.files import PathLike, format_suffix
-
-if TYPE_CHECKING:
-    from hivekit.lab.rooms import Rooms
+from hivekit.lab.rooms.debates import DebateRooms
 
 _SHEETS = (
     *("messages", "episodes", "turns", "prompts", "standings", "calls", "notices", "routes"),
@@ -160,7 +158,7 @@ class History(Analyses):
         place = self.frames.locate(episode)
         return place is not None and place[0].kinds[place[1]] in ("episode", "completion")
 
-    def rooms(self) -> "Rooms":
+    def rooms(self) -> DebateRooms:
         """The debates, as rooms on which any stopping rule can be tried with no calls.
 
         >>> hk.compare(history.rooms(), {"early": hk.arms.Debate(quorum=2 / 3)})

@@ -10,7 +10,7 @@ import pandas as pd
 from hivekit.core.answers import Extract
 from hivekit.host.store import Store
 from hivekit.lab.history.analysis import talk
-from hivekit.lab.history.analysis.courses import Course, courses
+from hivekit.lab.history.analysis.courses import EpisodeCourse, courses
 from hivekit.lab.history.analysis.grading import WITHOUT_ANSWERS, Grades, grade
 from hivekit.lab.history.analysis.grouping import Groups
 from hivekit.lab.history.analysis.scores import scores
@@ -76,7 +76,7 @@ class JoinedFrames:
         return Groups(self["episodes"], self["row_labels"], lambda: self.episodes)
 
     @cached_property
-    def courses(self) -> list[Course]:
+    def courses(self) -> list[EpisodeCourse]:
         return courses(self["episodes"], self["answers"])
 
     @cached_property

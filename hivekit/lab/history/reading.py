@@ -29,6 +29,7 @@ from hivekit.lab.history.frames import FrameSource
 from hivekit.lab.history.history import History
 from hivekit.lab.history.joined import JoinedFrames
 from hivekit.lab.history.notes import HistoryWarning
+from hivekit.lab.history.policies import flatten
 from hivekit.lab.history.stored import StoredFrames
 from hivekit.lab.readers.files import (
     PathLike,
@@ -39,6 +40,7 @@ from hivekit.lab.readers.files import (
 )
 from hivekit.lab.readers.inspect_logs import read_inspect_log
 from hivekit.lab.readers.tables import JSON_SUFFIXES, TABLE_SUFFIXES, read_table
+from hivekit.lab.rooms.debates import DebateRooms
 
 _STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 _SUFFIXES = (*TABLE_SUFFIXES, *_STORE_SUFFIXES, ".eval")
@@ -47,7 +49,7 @@ _PATH = (str, os.PathLike)
 
 
 def read_history(
-    source: PathLike | Store | pd.DataFrame | list[Any] | dict[str, Any],
+    source: PathLike | Store | pd.DataFrame | DebateRooms | list[Any] | dict[str, Any],
     *,
     format: str | None = None,
     extract: Extract = None,
@@ -79,21 +81,7 @@ def read_history(
             "", extract=extract
         )  # Refuses a bad pattern now, and not at the first analysis.
     reader = _Gatherer(format, columns, encoding, sheet, has_extractor=extract is not None)
-    if isinstance(source, Store):
-        reader.sources[""] = StoredFrames(source)
-    elif isinstance(source, pd.DataFrame):
-        reader.add_table(source, "frame", prefix="")
-    elif isinstance(source, list) and source and all(isinstance(s, _PATH) for s in source):
-        reader.add_files({Path(file).as_posix(): Path(file).expanduser() for file in source})
-    elif isinstance(source, list | dict):
-        reader.add_document(parse_json(json.dumps(source, default=_plain), "The log"), "log", "")
-    elif not isinstance(source, _PATH):
-        hint = "its .store" if hasattr(source, "store") else "a path, an hk.Store or a DataFrame"
-        raise InputError(f"Cannot read a history from {source!r:.80}. Pass {hint}.")
-    elif (path := Path(source).expanduser()).is_dir():
-        reader.add_folder(path)
-    else:
-        reader.add_file(path, path.name, prefix="")
+    reader.add(source)
     for conversation in reader.conversations.values() if regrade else ():
         conversation.about["score"] = None
     if reader.conversations:
@@ -117,6 +105,29 @@ class _Gatherer:
     conversations: dict[str, ImportedRun] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+
+    def add(self, source: Any) -> None:
+        if isinstance(source, Store):
+            self.sources[""] = StoredFrames(source)
+        elif isinstance(source, pd.DataFrame):
+            self.add_table(source, "frame", prefix="")
+        elif isinstance(source, DebateRooms):
+            self.add_table(source.to_frame(), "frame", prefix="")
+            for conversation in self.conversations.values():
+                conversation.about["settings"] = flatten(source.held_under)
+        elif isinstance(source, list) and source and all(isinstance(s, _PATH) for s in source):
+            self.add_files({Path(file).as_posix(): Path(file).expanduser() for file in source})
+        elif isinstance(source, list | dict):
+            self.add_document(parse_json(json.dumps(source, default=_plain), "The log"), "log", "")
+        elif not isinstance(source, _PATH):
+            hint = (
+                "its .store" if hasattr(source, "store") else "a path, an hk.Store or a DataFrame"
+            )
+            raise InputError(f"Cannot read a history from {source!r:.80}. Pass {hint}.")
+        elif (path := Path(source).expanduser()).is_dir():
+            self.add_folder(path)
+        else:
+            self.add_file(path, path.name, prefix="")
 
     def add_folder(self, folder: Path) -> None:
         names = sorted(

@@ -10,7 +10,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.lab.history import GroupComparison, History
+from hivekit.lab.history import GroupComparison, History, read_history
+from hivekit.lab.rooms.debates import DebateRooms
 from hivekit.views.common import figures, palette
 from hivekit.views.common.html import shorten
 
@@ -20,13 +21,15 @@ _MOST_SEATS = 12
 
 
 def by_round(
-    history: History,
+    history: History | DebateRooms,
     measures: str | Sequence[str] = ("accuracy", "agreement"),
     *,
     by: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Some columns of ``history.by_round(by)``: shares, or one of replies, tokens and cost.
+
+    Recorded debates may stand for the history.
 
     >>> hk.plots.by_round(history, "accuracy", by="subject")
     """
@@ -36,7 +39,11 @@ def by_round(
     are_shares = set(names) <= set(_SHARES)
     if not are_shares and len(names) > 1:
         raise InputError(f"measures is {names}, which have no common scale. Plot them apart.")
-    table = _filled(history.by_round(by).dropna(subset=names, how="all"), " or ".join(names))
+    if isinstance(history, DebateRooms) and by is None and are_shares:
+        table = history.by_round()
+    else:
+        table = (history if isinstance(history, History) else read_history(history)).by_round(by)
+    table = _filled(table.dropna(subset=names, how="all"), " or ".join(names))
     ax = figures.axes(ax)
     lines = [(group, name, rows) for group, rows in _groups(table) for name in names]
     for place, (group, name, rows) in enumerate(lines):

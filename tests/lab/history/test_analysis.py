@@ -218,7 +218,7 @@ def test_the_published_figures_of_real_models(shared, name, phi, same):
     rooms = hk.read_answers(shared / f"data/answers/{name}.csv.gz")
     means = rooms.error_correlation().mean()
     assert (round(means["correlation"], 2), round(means["same_answer"], 3)) == (phi, same)
-    if rooms.has_probabilities:
+    if "probabilities" in rooms.offers:
         assert rows(rooms.calibration(bins=1).round(2), "confidence", "accuracy") == [(0.9, 0.82)]
 
 

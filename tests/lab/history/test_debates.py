@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hivekit as hk
+from hivekit.core.errors import InputError
 from hivekit.host.models import Reply
-from hivekit.lab.history import loss_in
-from tests.lab.history.samples import LOG, debate, rows, scripted
+from hivekit.lab.history import HistoryWarning, loss_in
+from tests.lab.history.samples import LOG, debate, rows, scripted, write
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +117,35 @@ def test_a_stored_debate_is_read_with_its_answers_its_costs_and_who_read_whom():
     assert rows(history.flips(), "seat", "against") == [("ana", 1)]
     assert rows(history.losses(), "cause", "seat") == [("given up", "ana")]
     assert history.by_round()["tokens"].tolist() == [30, 60]
+    again = hk.compare(history.rooms(), {"d": hk.arms.Debate(rounds=2, topology=star)})
+    assert rows(again.to_frame(), "correct", "calls") == [(False, 6)]
+    assert hk.read_history(history.rooms()).flips()["against"].tolist() == [1]
+    with pytest.raises(InputError, match="topology"):
+        hk.compare(history.rooms(), {"full": hk.arms.Debate(rounds=2)})
+
+
+def test_the_rooms_of_a_history_score_as_it_does():
+    history = hk.read_history({question: LOG[question] for question in list(LOG)[1:]})
+    arms = {f"{n} rounds": hk.arms.Debate(rounds=n, quorum=None) for n in (1, 2, 3)}
+    summary = hk.compare(history.rooms(), arms).summary()
+    assert summary["accuracy"].tolist() == history.by_round()["accuracy"].tolist()
+    assert summary["calls"].tolist() == history.by_round()["replies"].tolist()
+
+
+def test_only_debates_in_rounds_become_rooms():
+    with pytest.raises(InputError, match="needs a round column"):
+        hk.read_history(pd.DataFrame({"speaker": [*"abab"], "text": "(A)"})).rooms()
+    history = hk.read_history(LOG | {"Ragged?": debate("A", "AA", "A")})
+    with pytest.warns(HistoryWarning, match="Left out 1 episodes"):
+        assert len(history.rooms()) == 4
+
+
+@pytest.mark.filterwarnings("ignore:No answer was found")
+def test_rooms_keep_a_historys_own_answers_and_its_repeats(tmp_path):
+    for name in ("one", "two"):
+        write(tmp_path / f"{name}.json", {"Which?": debate("A", "AA", "B-", "AA")})
+    history = hk.read_history(tmp_path, extract=lambda text: "A" if "(A)" in text else None)
+    rooms = history.rooms()
+    assert (len(rooms), len(set(rooms.clusters))) == (2, 1)
+    assert rooms.by_round()["agreement"].tolist() == history.by_round()["agreement"].tolist()
+    assert "B" not in rooms.to_frame()["answer"].tolist()

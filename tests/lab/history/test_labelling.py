@@ -64,9 +64,7 @@ def test_agreement_with_ones_own_labels(server):
 
 def test_each_message_can_be_labelled_in_free_words():
     def model(messages):
-        return (
-            "It is short.\n**Answer:** Sure" if "(B)" in messages[0]["content"] else "Answer: vague"
-        )
+        return "It is short.\n**Label:** Sure" if "(B)" in messages[0]["content"] else "Vague."
 
     labelled = hk.read_history(LOG).select(episode="log#1").label("Tone?", model, per="message")
     assert rows(labelled.history.messages(), "label")[:3] == [(None,), ("vague",), ("sure",)]

@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 
 @dataclass
-class Course:
+class EpisodeCourse:
     """An episode's row, and its rows of the answer frame."""
 
     episode: Row
@@ -86,9 +86,9 @@ def plurality(held: Mapping[str, Row]) -> Row | None:
     return max(given, key=lambda row: counts[row["answer"]], default=None)
 
 
-def courses(episodes: pd.DataFrame, answers: pd.DataFrame) -> list[Course]:
+def courses(episodes: pd.DataFrame, answers: pd.DataFrame) -> list[EpisodeCourse]:
     """One for each episode, with or without answers."""
     given = defaultdict(list)
     for row in records(answers):
         given[row["episode"]].append(row)
-    return [Course(episode, given[episode["episode"]]) for episode in records(episodes)]
+    return [EpisodeCourse(episode, given[episode["episode"]]) for episode in records(episodes)]

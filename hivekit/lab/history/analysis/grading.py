@@ -9,7 +9,7 @@ from typing import Self
 import pandas as pd
 
 from hivekit.core.answers import Extract, canonical, read_answer, unparsed_note
-from hivekit.lab.history.analysis.courses import Course, Row
+from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
 from hivekit.lab.history.frames import (
     COUNT,
     MAYBE_COUNT,
@@ -82,7 +82,7 @@ def _may_answer(turn: Row) -> bool:
     return turn["status"] in ("replied", "empty") and not settles and not is_tool_call
 
 
-def deliberation_course(episode: Row, rows: list[Row]) -> Course:
+def deliberation_course(episode: Row, rows: list[Row]) -> EpisodeCourse:
     """A deliberation whose turns have their answers, with its truth spelt as its option is."""
     if (truth := episode["truth"]) is not None:
         topics = dict.fromkeys(
@@ -90,15 +90,15 @@ def deliberation_course(episode: Row, rows: list[Row]) -> Course:
         )
         found = option_for(truth, episode["options"] or topics)
         truth = found if episode["options"] else found or truth
-    return Course(episode | {"truth": truth, "final": episode["decision"]}, rows)
+    return EpisodeCourse(episode | {"truth": truth, "final": episode["decision"]}, rows)
 
 
-def _talk_course(episode: Row, rows: list[Row], extract: Extract) -> Course:
+def _talk_course(episode: Row, rows: list[Row], extract: Extract) -> EpisodeCourse:
     reader = _AnswerReader.of(episode, extract)
     for row in rows:
         is_stated = row["stated"] is not None and not extract
         row["answer"] = reader.stated(row["stated"]) if is_stated else reader.find(row["text"])
-    course = Course(episode | {"truth": reader.truth}, rows)
+    course = EpisodeCourse(episode | {"truth": reader.truth}, rows)
     if (decision := episode["decision"]) is not None:
         course.episode["final"] = reader.stated(decision, known=[row["answer"] for row in rows])
     else:
@@ -158,7 +158,7 @@ def _stray_truths(episodes: pd.DataFrame) -> str | None:
     )
 
 
-def _drop_unlike_truths(all_courses: Iterable[Course]) -> Iterator[str]:
+def _drop_unlike_truths(all_courses: Iterable[EpisodeCourse]) -> Iterator[str]:
     """Leave a file unscored if most answers are letters and their truths not, or the reverse."""
     by_file = defaultdict(list)
     for course in all_courses:
@@ -182,7 +182,7 @@ def _drop_unlike_truths(all_courses: Iterable[Course]) -> Iterator[str]:
             )
 
 
-def judge(course: Course) -> Row | None:
+def judge(course: EpisodeCourse) -> Row | None:
     """Mark each answer, and give the episode's row of the finals if it is finished.
 
     A log's own verdict stands, and holds for every turn that gave the final answer.

@@ -9,7 +9,7 @@ import pandas as pd
 from hivekit.core.deliberation import parse
 from hivekit.core.transcript import OPERATOR
 from hivekit.host.episode import Episode
-from hivekit.lab.history.analysis.courses import Course, Row
+from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
 from hivekit.lab.history.analysis.grading import deliberation_course, judge
 from hivekit.lab.history.analysis.grouping import By, Groups
 from hivekit.lab.history.frames import MAYBE_COUNT, TEXT, cells, records, tidy
@@ -48,7 +48,7 @@ class Loss:
         return f"The right answer was held to the end, but {ending}.{lapse}"
 
 
-def find_loss(course: Course, truth: str | None, final: str | None) -> Loss:
+def find_loss(course: EpisodeCourse, truth: str | None, final: str | None) -> Loss:
     turns = list(course.changes(row for rows in course.rounds.values() for row in rows))
     if truth is None or all(row["answer"] is None for row in turns):
         return Loss("unknown")
@@ -67,7 +67,7 @@ def find_loss(course: Course, truth: str | None, final: str | None) -> Loss:
     return Loss(cause, at["turn"], at["round"], at["sequence"], at["seat"] if lapse else None)
 
 
-def losses(courses: Iterable[Course], finals: pd.DataFrame) -> pd.DataFrame:
+def losses(courses: Iterable[EpisodeCourse], finals: pd.DataFrame) -> pd.DataFrame:
     wrong = {row["episode"]: row for row in records(finals[finals["score"] < 1])}
     rows = (
         end | asdict(find_loss(course, end["truth"], end["final"]))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hivekit.core.debate.topologies import peers_of
 from hivekit.lab.history.analysis import grouping
-from hivekit.lab.history.analysis.courses import Course, Row
+from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
 from hivekit.lab.history.analysis.grading import PLACE
 from hivekit.lab.history.analysis.grouping import RATE, By, Groups
 from hivekit.lab.history.frames import FLAG, MAYBE_COUNT, MAYBE_FLAG, TEXT, tidy
@@ -22,7 +22,7 @@ STEPS = (
 _PULLS = PLACE | {"mover": TEXT, "moved": FLAG, "is_right": MAYBE_FLAG}
 
 
-def _followed(courses: Iterable[Course]) -> Iterator[tuple[Row, Row, dict[str, Row]]]:
+def _followed(courses: Iterable[EpisodeCourse]) -> Iterator[tuple[Row, Row, dict[str, Row]]]:
     """Each answer that follows another by its seat, that other, and what its peers last answered.
 
     The peers' answers are those of earlier rounds, and a blind turn has heard none.
@@ -41,7 +41,7 @@ def _followed(courses: Iterable[Course]) -> Iterator[tuple[Row, Row, dict[str, R
                 latest[row["seat"]] = row
 
 
-def steps(courses: Iterable[Course]) -> pd.DataFrame:
+def steps(courses: Iterable[EpisodeCourse]) -> pd.DataFrame:
     """Each answer that follows another by the same seat, changed or not."""
     table = []
     for row, before, peers in _followed(courses):
@@ -81,7 +81,7 @@ def peer_pressure(stepped: pd.DataFrame, groups: Groups, by: By) -> pd.DataFrame
     return groups.rate(rows, [*grouping.names_in(by), "against"], "given_up")
 
 
-def influence(courses: Iterable[Course], groups: Groups, by: By) -> pd.DataFrame:
+def influence(courses: Iterable[EpisodeCourse], groups: Groups, by: By) -> pd.DataFrame:
     pulls = (
         row | {"mover": peer, "moved": row["answer"] == said["answer"], "is_right": said["correct"]}
         for row, before, peers in _followed(courses)

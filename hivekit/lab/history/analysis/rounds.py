@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hivekit.lab.history.analysis import grouping, spending
-from hivekit.lab.history.analysis.courses import Course, Row, plurality
+from hivekit.lab.history.analysis.courses import EpisodeCourse, Row, plurality
 from hivekit.lab.history.analysis.grouping import By, Groups
 from hivekit.lab.history.frames import COUNT, FLAG, MAYBE_FLAG, NUMBER, TEXT, cells, records, tidy
 from hivekit.lab.statistics import paired_difference
@@ -24,7 +24,7 @@ _ROUNDS = {"episode": TEXT, "round": COUNT, "running": FLAG} | dict.fromkeys(
 )
 
 
-def votes(courses: Sequence[Course], finals: pd.DataFrame) -> pd.DataFrame:
+def votes(courses: Sequence[EpisodeCourse], finals: pd.DataFrame) -> pd.DataFrame:
     ended = {row["episode"]: row for row in records(finals)}
     table = []
     for course in courses:
@@ -52,7 +52,7 @@ def vote_versus_final(voted: pd.DataFrame, groups: Groups, by: By) -> pd.DataFra
 
 
 def by_round(
-    courses: Sequence[Course],
+    courses: Sequence[EpisodeCourse],
     finals: pd.DataFrame,
     turns: pd.DataFrame,
     calls: pd.DataFrame,
@@ -94,7 +94,7 @@ def _spent_by_round(turns: pd.DataFrame, calls: pd.DataFrame) -> dict[str, dict[
 
 
 def _states(
-    course: Course, numbers: Sequence[int], is_scored: bool, spent: dict[int, Any] | None
+    course: EpisodeCourse, numbers: Sequence[int], is_scored: bool, spent: dict[int, Any] | None
 ) -> Iterator[Row]:
     """An episode after each round. One that has ended stays in, lest only hard ones remain."""
     seats = len(set(course.seats).union(course.episode["seats"]))
