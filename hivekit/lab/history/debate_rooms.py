@@ -4,6 +4,7 @@ import json
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
 from typing import Any
 
 import pandas as pd
@@ -34,6 +35,11 @@ def debate_rooms(frames: JoinedFrames) -> DebateRooms:
     table = pd.DataFrame(_replies(frames, debates, truths)).dropna(axis="columns", how="all")
     if table["repeat"].max() == 1:
         table = table.drop(columns="repeat")
+    if "gold" in table and "subject" not in table:
+        # The reader of answers takes each subject to have one kind of gold.
+        is_lettered = table["gold"].isin(list(ascii_uppercase))
+        if is_lettered.nunique() > 1:
+            table["subject"] = is_lettered.map({True: "multiple choice", False: "free answer"})
     rooms = read_debates(table)
     return DebateRooms.of(rooms, rooms.teams, held_under)
 

@@ -132,6 +132,12 @@ def test_the_rooms_of_a_history_score_as_it_does():
     assert summary["calls"].tolist() == history.by_round()["replies"].tolist()
 
 
+def test_lettered_and_free_questions_mix_in_rooms():
+    sums = [[[{"role": "assistant", "content": "Answer: 56"}]] * 2, "56"]
+    rooms = hk.read_history({"Which?": debate("A", "A", "A"), "7 x 8?": sums}).rooms()
+    assert hk.compare(rooms, {"vote": hk.arms.Vote()}).accuracy("vote").value == 1
+
+
 def test_only_debates_in_rounds_become_rooms():
     with pytest.raises(InputError, match="needs a round column"):
         hk.read_history(pd.DataFrame({"speaker": [*"abab"], "text": "(A)"})).rooms()
