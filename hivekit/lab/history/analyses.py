@@ -215,4 +215,8 @@ class Analyses:
 
     def _scored(self, work: Callable[[JoinedFrames], Result]) -> Result:
         """The same for work on scores, which rest on the answers only if a log has no verdicts."""
-        return self._graded(work) if self.frames.has_unscored else work(self.frames)
+        try:
+            return work(self.frames)
+        finally:
+            if self.frames.has_unscored:
+                self.frames.warn_of_grading()

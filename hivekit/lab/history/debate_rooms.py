@@ -9,13 +9,18 @@ from typing import Any
 
 import pandas as pd
 
+from hivekit.core.answers import find_answer
 from hivekit.core.errors import InputError
 from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
 from hivekit.lab.history.frames import cells
 from hivekit.lab.history.joined import JoinedFrames
 from hivekit.lab.history.notes import HistoryWarning
+from hivekit.lab.history.truths import options_of
 from hivekit.lab.readers.debates import read_debates
 from hivekit.lab.rooms.debates import DebateRooms
+
+_LETTERS = tuple(ascii_uppercase)
+_USUAL_OPTIONS = 10
 
 
 def debate_rooms(frames: JoinedFrames) -> DebateRooms:
@@ -37,7 +42,7 @@ def debate_rooms(frames: JoinedFrames) -> DebateRooms:
         table = table.drop(columns="repeat")
     if "gold" in table and "subject" not in table:
         # The reader of answers takes each subject to have one kind of gold.
-        is_lettered = table["gold"].isin(list(ascii_uppercase))
+        is_lettered = table["gold"].isin(_LETTERS)
         if is_lettered.nunique() > 1:
             table["subject"] = is_lettered.map({True: "multiple choice", False: "free answer"})
     rooms = read_debates(table)
@@ -68,7 +73,7 @@ def _replies(
     sittings: Counter[tuple[Any, str]] = Counter()
     for course in debates:
         episode, labels = course.episode, course.episode["labels"]
-        id, options = episode["episode"], list(filter(None, episode["options"].values()))
+        id, options = episode["episode"], list(filter(None, options_of(episode).values()))
         number = frames.groups.questions[id]
         # An id in a table of answers has one gold, so options in another order need another id.
         if (asked := (number, episode["task"], truths[id], *options)) not in ids:
@@ -85,7 +90,23 @@ def _replies(
             "options": json.dumps(options) if options else None,
             "gold": truths[id],
         }
+        letters = _letters(truths[id], len(options))
         for round, turns in enumerate(course.rounds.values(), 1):
             for turn in turns:
-                said = {"answer": turn["answer"] or "", "reply": texts[id, turn["turn"]]}
+                said = _said(turn["answer"], texts[id, turn["turn"]], letters)
                 yield about | {"model": turn["seat"], "round": round} | said
+
+
+def _letters(truth: str | None, options: int) -> tuple[str, ...]:
+    """The letters to choose among, or none for a free answer."""
+    if options or truth not in _LETTERS:
+        return _LETTERS[:options]
+    return _LETTERS[: max(_USUAL_OPTIONS, _LETTERS.index(truth) + 1)]
+
+
+def _said(answer: str | None, reply: str, letters: tuple[str, ...]) -> Row:
+    """An answer that is none of the letters abstains."""
+    if answer is not None and (answer in letters or not letters):
+        return {"answer": answer, "reply": reply}
+    # The reader would look in the reply again, by rules that this history may have replaced.
+    return {"answer": "", "reply": "" if find_answer(reply, letters) else reply}

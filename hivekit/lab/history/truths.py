@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from string import ascii_uppercase
+from typing import Any
 
 from hivekit.core.answers import canonical_text
 
@@ -21,7 +22,15 @@ def option_for(truth: str, options: Mapping[str, str]) -> str | None:
     return None
 
 
-def lettered_options(task: str) -> dict[str, str]:
+def options_of(episode: Mapping[str, Any]) -> dict[str, str]:
+    """An episode's own options, or else those in its task, if its truth is one of them."""
+    if episode["options"] or episode["truth"] is None:
+        return dict(episode["options"])
+    listed = _lettered_options(episode["task"] or "")
+    return listed if option_for(episode["truth"], listed) else {}
+
+
+def _lettered_options(task: str) -> dict[str, str]:
     """The options that a question lists as ``A) ... B) ...``, each to the end of its line."""
     marks: list[re.Match[str]] = []
     for mark in _LETTER_MARK.finditer(task):

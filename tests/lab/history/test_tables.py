@@ -143,4 +143,6 @@ def test_the_public_teams_are_380_debates_on_40_questions(shared):
     assert (len(history), history.episodes()["task"].nunique()) == (380, 40)
     assert rounds["accuracy"].tolist()[::2] == pytest.approx([0.742, 0.758], abs=0.02)
     assert rounds["accuracy"].iloc[-1] == history.accuracy(by=None)["rate"].iloc[0]
+    members = history.rooms().by_round()["member_accuracy"]
+    assert members.tolist() == pytest.approx(rounds["member_accuracy"].tolist())
     assert len(history.losses()) == (~history.episodes()["correct"]).sum()

@@ -21,7 +21,7 @@ from hivekit.lab.history.frames import (
     records,
     tidy,
 )
-from hivekit.lab.history.truths import lettered_options, option_for
+from hivekit.lab.history.truths import option_for, options_of
 
 PLACE = {"episode": TEXT, "turn": COUNT, "round": COUNT, "seat": TEXT, "sequence": MAYBE_COUNT}
 ANSWERS = PLACE | {"visibility": TEXT, "answer": TEXT, "truth": TEXT, "correct": MAYBE_FLAG}
@@ -118,13 +118,8 @@ class _AnswerReader:
 
     @classmethod
     def of(cls, episode: Row, extract: Extract) -> Self:
-        truth, options = episode["truth"], episode["options"]
-        if truth is None:
-            return cls(options, None, extract)
-        if not options and canonical(truth) not in _LETTERS:
-            listed = lettered_options(episode["task"] or "")
-            options = listed if option_for(truth, listed) else {}
-        return cls(options, canonical(option_for(truth, options) or truth), extract)
+        truth, options = episode["truth"], options_of(episode)
+        return cls(options, truth and canonical(option_for(truth, options) or truth), extract)
 
     def find(self, reply: str) -> str | None:
         found = read_answer(reply, self.options or None, extract=self.extract)
