@@ -24,7 +24,7 @@ POINTS = 10
 BALLOTS: dict[Protocol, str] = {
     "approval": "the label of every candidate that you accept, with commas between them",
     "ranked": "all the labels, from the best to the worst, with commas between them",
-    "cumulative": f"each label with = and its points. You have {POINTS} points to share out",
+    "cumulative": f"how many of your {POINTS} points each label gets, as label=points",
 }
 """What each kind of ballot asks a member to write."""
 
@@ -56,6 +56,8 @@ def read_ballot(protocol: Protocol, reply: str, candidates: Mapping[str, str]) -
     if protocol == "ranked":
         return {label: len(candidates) - 1.0 - place for place, label in enumerate(entries)}
     total = sum(entries.values())
+    if all(canonical(candidates[label]) == canonical(n) for label, n in entries.items()):
+        total = total if total == POINTS else 0  # A small model copies out "A = 54, B = 5400".
     return {label: n * min(1, POINTS / total) for label, n in entries.items()} if total else {}
 
 

@@ -116,6 +116,7 @@ def test_no_ballot_is_bought_where_one_answer_is_left():
         ("approval", "**Ballot:** (b), 1,250\nA is wrong.", {"B": 1, "C": 1}),
         ("ranked", "Ballot:\n- C\n- A\n- B", {"C": 2, "A": 1, "B": 0}),
         ("cumulative", "A: 3, B = 2", {"A": 3, "B": 2}),
+        ("cumulative", "Ballot:\nA = 40\nC = 1250", {}),
         ("approval", "I would rather not say.", {}),
     ],
 )
