@@ -149,8 +149,14 @@ class AnswerRows:
 
     @cached_property
     def _members(self) -> tuple[Ints, list[str]]:
-        member, names, changes = self._spelt_one_way(self.text("model"), folded_name)
-        self.notes += respelling_note("model", changes)
+        cells = self.text("model")
+        member, names, changes = self._spelt_one_way(cells, folded_name)
+        if changes:  # The slip may be in the first row, so the commonest spelling is kept.
+            names = [str(own.value_counts().idxmax()) for _, own in cells.groupby(member)]
+            others = (
+                (name, names[at]) for name, at in dict(zip(cells, member, strict=True)).items()
+            )
+            self.notes += respelling_note("model", [pair for pair in others if pair[0] != pair[1]])
         return member, names
 
     @property

@@ -89,9 +89,10 @@ def decode(data: bytes, name: PathLike, encoding: str | None = None) -> str:
     except LookupError:
         raise InputError(f"encoding is {encoding!r}, which is no known encoding.") from None
     if text is None or "\0" in text:
+        sign = "" if text is None else ": it holds NUL bytes"
         raise InputError(
-            f"{name} is not {encoding or 'UTF-8, UTF-16 or cp1252'} text. Save it as UTF-8, or "
-            "name its encoding, such as encoding='utf-16-le' or encoding='shift_jis'."
+            f"{name} is not {encoding or 'UTF-8, UTF-16 or cp1252'} text{sign}. Save it as plain "
+            "UTF-8, or name its encoding, such as encoding='utf-16-le' or encoding='shift_jis'."
         )
     return text.removeprefix("\ufeff")
 

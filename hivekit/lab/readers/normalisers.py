@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from hivekit.core.answers import canonical_number, canonical_text, find_answer
 from hivekit.core.errors import InputError, suggest
-from hivekit.lab.readers.spellings import two_spellings as two_spellings
 
 Normaliser = Callable[[str], str | None]
 """From an answer to its one spelling, or None if it is no usable answer."""

@@ -8,7 +8,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-MISSING_MARKS = ("NA", "N/A", "n/a", "#N/A", "#NA", "NaN", "nan", "NULL", "<NA>", "\\N")
+MISSING_MARKS = (
+    "NA",
+    "N/A",
+    "n/a",
+    "#N/A",
+    "#NA",
+    "NaN",
+    "nan",
+    "NULL",
+    "<NA>",
+    "\\N",
+    "#VALUE!",
+    "#DIV/0!",
+    "#REF!",
+    "#NAME?",
+    "#NUM!",
+)
 """What R, pandas, Excel and databases write for a missing value. ``Na`` is sodium."""
 NO_ANSWER_MARKS = frozenset((*MISSING_MARKS, "None", "none", "null", "Null", "na", "-", "–", "—"))
 """What stands in for an answer that was not given, unless it is a gold or an option."""

@@ -72,6 +72,8 @@ def test_two_spellings_of_a_model_subject_or_question_are_one():
     )
     assert (rooms.members, rooms.subjects, len(rooms)) == (("gpt", "bo"), ("law",), 2)
     assert "Took the model 'GPT' for 'gpt'." in rooms.notes
+    slip_first = table("id,model,gold,answer", "1,Bo.,A,A", "2,bo,B,B", "3,bo,A,B")
+    assert hk.read_answers(slip_first).members == ("bo",)
 
 
 def test_a_question_that_a_model_was_never_asked_does_not_count_against_it():
