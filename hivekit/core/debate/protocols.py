@@ -1,4 +1,4 @@
-"""Ways of turning a debate's last round into one decision, after MALLM (Becker et al., 2025)."""
+"""Ways of turning a debate's last round into one decision, as MALLM has them."""
 
 import re
 from collections import Counter

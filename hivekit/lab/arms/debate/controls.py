@@ -43,7 +43,7 @@ class SelfRefine(Arm, tag="SelfRefine", positional=("member",)):
 
 
 class MixtureOfAgents(Arm, tag="MixtureOfAgents", positional=("aggregator",)):
-    """Everyone answers, and one member writes the answer from their replies (Wang et al., 2024).
+    """Everyone answers, and one member writes the answer from their replies.
 
     >>> hk.arms.MixtureOfAgents("big", layers=1)
     """
