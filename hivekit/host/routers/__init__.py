@@ -1,7 +1,7 @@
 """Routers and selectors, and the walk down the responder ladder that consults them."""
 
 from hivekit.core.routing import JevRouter
-from hivekit.host.routers.arguments import Selector, as_router
+from hivekit.host.routers.arguments import Selector
 from hivekit.host.routers.chat import ChatRouter, ChatSelector
 from hivekit.host.routers.embedding import EmbeddingRouter, EmbeddingUnavailable
 from hivekit.host.routers.evaluations import evaluation_from
@@ -21,7 +21,6 @@ __all__ = [
     "Response",
     "Selector",
     "TransportError",
-    "as_router",
     "evaluation_from",
     "walk_ladder",
 ]

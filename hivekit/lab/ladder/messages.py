@@ -7,9 +7,9 @@ import pandas as pd
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
 from hivekit.host.files import shipped
 from hivekit.host.routers.examples import NOBODY_WORDS, agent_ids
-from hivekit.lab.readers import read_table
 from hivekit.lab.readers.files import PathLike
 from hivekit.lab.readers.spellings import two_spellings
+from hivekit.lab.readers.tables import read_table
 
 _COLUMNS = {
     "text": ["message", "utterance", "query", "question", "content", "sentence"],
