@@ -76,7 +76,7 @@ class QuorumTermination(TerminationCondition):  # type: ignore[misc]
             if author in self._follower.members and not self.terminated:
                 self._follower.hear(author, text)
         self.stop = self._follower.stop
-        return self.stop and StopMessage(content=self.stop.reason, source="hivekit")
+        return StopMessage(content=self.stop.reason, source="hivekit") if self.stop else None
 
     async def reset(self) -> None:
         self._follower = self._begin()

@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hivekit.core.errors import InputError
-from hivekit.lab.readers.grids import TEXT, cell_text
+from hivekit.lab.readers.grids import TEXT, cell_text, holds
+from hivekit.lab.readers.numbers import decimal_mark
 from hivekit.lab.readers.spellings import (
     evenly_spaced,
     first_spellings,
@@ -48,8 +49,8 @@ class Source:
     """Whether answers are raw model output, so that an unusable one is no mistake in the file."""
     guessed: bool = False
     """Whether its models are columns that were only taken for models."""
-    decimal_commas: bool = False
-    """Whether its costs or probabilities are written with them."""
+    number_cells: Sequence[pd.Series] = ()
+    """Its first costs and probabilities as written, which may show the file's decimal mark."""
 
 
 def log_source(
@@ -80,7 +81,7 @@ class AnswerRows:
         self._ends = np.cumsum([len(source.frame) for source in sources])
         self.frame = pd.concat([source.frame for source in sources], ignore_index=True)
         """Indexed by position among all rows that were read."""
-        self.has_decimal_commas = all(source.decimal_commas for source in sources)
+        self._codes: dict[str, tuple[Ints, list[str]]] = {}
         self.notes = [note for source in sources for note in source.notes]
 
     def __len__(self) -> int:
@@ -90,7 +91,7 @@ class AnswerRows:
         return column in self.frame
 
     def drop(self, unwanted: Flags) -> None:
-        self.frame = self.frame[~unwanted]
+        self.frame, self._codes = self.frame[~unwanted], {}
         for cached in ("ids", "_rooms", "_members"):
             self.__dict__.pop(cached, None)
 
@@ -99,6 +100,19 @@ class AnswerRows:
             return pd.Series(pd.array([""], dtype=TEXT).repeat(len(self)), index=self.frame.index)
         cells = self.frame[column].astype(TEXT)
         return cells.fillna("") if cells.hasnans else cells
+
+    def coded(self, column: str) -> tuple[Ints, list[str]]:
+        """Each row's place among a column's distinct cells, and those cells."""
+        if column not in self._codes:
+            codes, cells = pd.factorize(self.text(column))
+            self._codes[column] = codes, cells.tolist()
+        return self._codes[column]
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        """Whether the costs or probabilities are written with them."""
+        cells = [column for source in self._sources for column in source.number_cells]
+        return bool(cells) and decimal_mark(pd.concat(cells, ignore_index=True)) == ","
 
     def filled(self, column: str) -> Flags:
         if column not in self.frame:
@@ -121,6 +135,8 @@ class AnswerRows:
         return self._by_row([source.guessed for source in self._sources])
 
     def _by_row(self, flags: list[bool]) -> Flags:
+        if len(set(flags)) == 1:
+            return np.full(len(self), flags[0])
         return np.repeat(flags, np.diff(self._ends, prepend=0)).take(self.frame.index.to_numpy(int))
 
     @cached_property
@@ -134,7 +150,9 @@ class AnswerRows:
 
     @cached_property
     def _rooms(self) -> tuple[Ints, Ints]:
-        room, _, _ = self._spelt_one_way(self.ids, evenly_spaced)
+        room, ids = pd.factorize(self.ids)
+        if holds(ids, b" ", b"\xc2"):  # Questions that stand in as ids may be spaced differently.
+            room = first_spellings(ids.tolist(), evenly_spaced)[0][room]
         return room, first_rows(room, int(room.max()) + 1)
 
     @property
@@ -150,7 +168,7 @@ class AnswerRows:
     @cached_property
     def _members(self) -> tuple[Ints, list[str]]:
         cells = self.text("model")
-        member, names, changes = self._spelt_one_way(cells, folded_name)
+        member, names, changes = self._spelt_one_way("model", folded_name)
         if changes:  # The slip may be in the first row, so the commonest spelling is kept.
             names = [str(own.value_counts().idxmax()) for _, own in cells.groupby(member)]
             others = (
@@ -168,12 +186,11 @@ class AnswerRows:
     def members(self) -> list[str]:
         return self._members[1]
 
-    @staticmethod
     def _spelt_one_way(
-        cells: pd.Series, fold: Callable[[str], str]
+        self, column: str, fold: Callable[[str], str]
     ) -> tuple[Ints, list[str], list[tuple[str, str]]]:
-        codes, distinct = pd.factorize(cells)
-        merged, kept, changes = first_spellings(distinct.tolist(), fold)
+        codes, cells = self.coded(column)
+        merged, kept, changes = first_spellings(cells, fold)
         return merged[codes] if changes else codes, kept, changes
 
     def any_in_room(self, flags: Flags) -> Flags:
@@ -228,7 +245,7 @@ class AnswerRows:
 
     def agreed_text(self, column: str, fold: Callable[[str], str] = evenly_spaced) -> NDArray[Any]:
         """The text that each room's rows share in a column, or None."""
-        codes, texts, _ = self._spelt_one_way(self.text(column), fold)
+        codes, texts, _ = self._spelt_one_way(column, fold)
         blank = texts.index("") if "" in texts else -1
         named = np.array([*(text or None for text in texts), None], dtype=object)
         agreed: NDArray[Any] = named[self.agreed(column, codes, blank)]

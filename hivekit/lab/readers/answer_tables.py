@@ -10,7 +10,7 @@ import pandas as pd
 from hivekit.lab.readers import table_shapes
 from hivekit.lab.readers.answer_rows import PROBABILITY, Floats, Source
 from hivekit.lab.readers.headers import plain_name
-from hivekit.lab.readers.numbers import decimal_mark, parse_numbers
+from hivekit.lab.readers.numbers import parse_numbers
 from hivekit.lab.readers.options import gather_options
 from hivekit.lab.readers.tables import Table, unused_note
 
@@ -64,8 +64,7 @@ def table_source(
         notes.append(f"{table.name}: kept the verdicts in its score column.")
     notes += unused_note(list(frame.columns.drop([*used, *numbers.values()])))
     shown = [frame[name].head(_ROWS_THAT_SHOW_A_MARK) for name in numbers.values()]
-    commas = bool(shown) and decimal_mark(pd.concat(shown, ignore_index=True)) == ","
-    return Source(table.name, frame[used].assign(**values), notes, decimal_commas=commas)
+    return Source(table.name, frame[used].assign(**values), notes, number_cells=shown)
 
 
 def _verdicts(table: Table, trusted: bool) -> Floats | None:

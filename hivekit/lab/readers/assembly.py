@@ -49,7 +49,7 @@ def _arguments(
 ) -> tuple[dict[str, Any], str | None]:
     """The arguments of the rooms, and what to warn of."""
     graded = grade(rows, how)
-    if not (keyed := rows.any_in_room(~np.isnan(graded.right))).all():
+    if (graded.truth < 0).any() and not (keyed := rows.any_in_room(graded.right >= 0)).all():
         _drop_ungraded(rows, keyed)
         graded = grade(rows, how)
     layout = Layout(rows)
@@ -67,7 +67,7 @@ def _arguments(
         replied = pd.notna(replies)
         unparsed = replied & (graded.answers < 0)
         warning = unparsed_note(replies[unparsed].tolist(), int(replied.sum()))
-    tables = {
+    tables: dict[str, tuple[Any, object]] = {
         "answers": (np.maximum(graded.answers, BLANK), BLANK),
         "scores": (None if graded.by_equality else graded.right, np.nan),
         "probabilities": (probabilities, np.nan),

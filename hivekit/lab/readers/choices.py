@@ -41,6 +41,8 @@ class Listings:
 
     def aligned(self, rows: AnswerRows, places: Ints) -> Ints:
         """Places in each row's own list, as places in its room's."""
+        if len(self.lists) == 1:
+            return places
         wanted = self.of_room[rows.room]
         moved = np.flatnonzero((self.of_row != wanted) & (places >= 0))
         places = places.copy()
@@ -93,8 +95,7 @@ def grade_choices(
         rooms = np.zeros(len(chosen), int)
         return GradedChoices(rooms, rooms + BLANK, np.full(len(rows), BLANK), [])
     inside = chosen[rows.room]
-    codes, cells = pd.factorize(rows.text("gold"))
-    golds = _places(rows, "gold", inside, codes, cells.tolist(), listings, normalise)
+    golds = _places(rows, "gold", inside, *rows.coded("gold"), listings, normalise)
     rows.refuse(golds == UNUSABLE, lambda row: _no_option(rows, row, listings))
     golds = listings.aligned(rows, golds)
     truth = rows.agreed("gold", golds, BLANK)
@@ -143,7 +144,11 @@ def _places(
     """The option that each cell names in its row's own list."""
     marks = np.array([not cell or cell in NO_ANSWER_MARKS for cell in cells])
     letters = np.array([_or_unusable(letter_place(cell)) if cell else BLANK for cell in cells])
-    places: Ints = np.where(inside, letters[codes], BLANK)
+    if len(listings.lists) == 1:
+        letters[marks] = BLANK
+    places: Ints = letters[codes] if inside.all() else np.where(inside, letters[codes], BLANK)
+    if len(listings.lists) == 1:
+        return places
 
     def as_text(code: int, listing: int) -> int:
         texts = listings.lists[listing]
@@ -167,8 +172,7 @@ def _places(
                 ),
             )
         places[lettered] = reread
-    if marks.any():
-        places[(places == UNUSABLE) & marks[codes]] = BLANK
+    places[(places == UNUSABLE) & marks[codes]] = BLANK
     return places
 
 

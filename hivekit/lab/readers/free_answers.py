@@ -62,7 +62,7 @@ def grade_free(
     as_written: bool,
 ) -> FreeAnswers:
     """Grade the rows ``inside`` free rooms. ``as_written`` keeps ``NA`` and decimal commas."""
-    gold_codes, distinct = pd.factorize(rows.text("gold"))
+    gold_codes, distinct = rows.coded("gold")
     golds, stated = [final_answer(gold) for gold in distinct], said.texts
     typed = inside & ~said.is_reply & ~rows.generated
     notes = []

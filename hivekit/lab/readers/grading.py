@@ -93,7 +93,9 @@ def grade(rows: AnswerRows, how: Grading) -> Graded:
         truth = np.where(chosen, truth, free.truth)
         answers = np.where(inside, free.answers, answers)
         notes += free.notes
-    equal = np.where(truth[rows.room] >= 0, answers == truth[rows.room], np.nan)
+    equal = (answers == truth[rows.room]).astype(float)
+    if (truth < 0).any():
+        equal[truth[rows.room] < 0] = np.nan
     right = equal
     if how.score or "aliases" in rows:
         right = _judged(rows, answers, truth, spellings, how.score)
@@ -114,20 +116,19 @@ def grade(rows: AnswerRows, how: Grading) -> Graded:
 
 def _lettered_rooms(rows: AnswerRows, unlisted: Flags) -> Flags:
     """Which rooms with no option texts are multiple choice, going by their subject's golds."""
-    codes, distinct = pd.factorize(rows.text("gold"))
-    golds: list[str] = distinct.tolist()
+    codes, golds = rows.coded("gold")
     stated = np.array([gold not in ("", *MISSING_MARKS) for gold in golds])[codes]
     stated &= unlisted[rows.room]
     lettered = stated & np.array([letter_place(gold) is not None for gold in golds])[codes]
     share = lettered.sum() / max(stated.sum(), 1)
-    if {golds[code].upper() for code in pd.unique(codes[stated])} in _YES_OR_NO:
+    if {golds[code].upper() for code in np.flatnonzero(np.bincount(codes[stated]))} in _YES_OR_NO:
         return np.zeros_like(unlisted)
     if share <= 1 - _NEARLY_ALL:
         _refuse_unlettered_golds(rows, stated)
         return np.zeros_like(unlisted)
     if lettered.sum() == stated.sum():
         return unlisted
-    subject = pd.factorize(rows.text("subject"))[0]
+    subject = rows.coded("subject")[0]
     mostly = 2 * np.bincount(subject, lettered) >= np.maximum(np.bincount(subject, stated), 1)
     # In a table, a word among letters is a slip. In a log, it is the gold.
     worded = rows.any_in_room(stated & ~lettered & rows.generated)

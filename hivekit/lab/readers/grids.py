@@ -43,6 +43,14 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def holds(cells: "pd.Series[str] | pd.Index[str]", *parts: bytes) -> bool:
+    """Whether any of these bytes may be in the cells. If not, no cell needs a closer look."""
+    array = pa.array(cells, pa.large_string())
+    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    return any(part in text for text in texts for part in parts)
+
+
 def frame_grid(frame: pd.DataFrame) -> pd.DataFrame:
     """A typed frame as text. A named index becomes columns."""
     if levels := [name for name in frame.index.names if name and name not in frame.columns]:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.lab.readers.delimited import too_many_cells
+from hivekit.lab.readers.grids import holds
 from hivekit.lab.readers.headers import HEAD_ROWS, SEARCHED_ROWS, Headings
 from hivekit.lab.readers.numbers import parse_numbers
 
@@ -25,7 +27,7 @@ _SUMMARY = (
     r"summe|gesamt|mittelwert|moyenne)"
 )
 _CLOSING = r"\s*(\(.*\))?[\s:.%*]*"
-_ANYWHERE = rf"(?i)\**{_SUMS}{_CLOSING}"
+_ANYWHERE = re.compile(rf"(?i)\**{_SUMS}{_CLOSING}")
 _AT_THE_FOOT = re.compile(rf"(?i)\**{_SUMMARY}( {_SUMMARY})?{_CLOSING}")
 
 
@@ -119,7 +121,11 @@ def _are_numbers(cells: pd.Series) -> bool:
 
 def total_rows(frame: pd.DataFrame, column: str) -> pd.Index:
     """The rows that sum up others: ``Total`` anywhere, and ``Mean`` and the like at the foot."""
-    totals = frame[column].str.fullmatch(_ANYWHERE).to_numpy(bool, copy=True)
+    cells = frame[column]
+    totals = np.zeros(len(frame), dtype=bool)
+    # Most tables have no such word, and a search of their bytes is far quicker than a pattern.
+    if holds(cells, b"otal", b"OTAL"):
+        totals |= cells.isin(list(filter(_ANYWHERE.fullmatch, cells.unique()))).to_numpy(bool)
     for place in range(len(frame) - 1, 0, -1):
         row = frame.iloc[place]
         if not _sums_up([row[column], *row]):

@@ -25,6 +25,8 @@ def refuse_strangers(rows: AnswerRows) -> None:
 
 def refuse_stray_columns(rows: AnswerRows, graded: Graded) -> None:
     """Refuse a column that was taken for a model, but holds nothing like an answer."""
+    if not rows.guessed.any():
+        return
     given = _by_model(rows, graded.answers != BLANK)
     suspects = (_by_model(rows, rows.guessed) > 0) & (_by_model(rows, graded.right > 0) == 0)
     suspects &= (given >= _TOO_MANY_MISSES) | (_by_model(rows, graded.answers == UNUSABLE) == given)

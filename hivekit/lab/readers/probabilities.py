@@ -12,9 +12,9 @@ _ROUNDING = 0.02
 
 def read_confidences(rows: AnswerRows, graded: Graded) -> Floats | None:
     """The probability of each free answer, where the table gives one."""
-    free = (graded.counts == 0)[rows.room] & (graded.answers >= 0)
-    if not free.any():
+    if graded.counts.all():
         return None
+    free = (graded.counts == 0)[rows.room] & (graded.answers >= 0)
     stated = np.minimum(_shares(rows, "confidence"), 1)
     for code, heading in _headings(rows, graded.labels).items():
         own = (graded.answers == code) & np.isnan(stated)
@@ -29,15 +29,18 @@ def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None,
     headings = _headings(rows, graded.labels[:width])
     if not width or not (headings or "confidence" in rows):
         return None, []
-    offered = np.arange(width) < graded.counts[rows.room, None]
+    offered = np.broadcast_to(True, (len(rows), width))
+    ragged = (graded.counts < width).any()
+    if ragged:
+        offered = np.arange(width) < graded.counts[rows.room, None]
     stated = np.zeros((len(rows), width), order="F")
     for place, heading in headings.items():
-        places = graded.listings.aligned(rows, np.full(len(rows), place))
-        if (places == place).all():
+        if len(graded.listings.lists) == 1:
             stated[:, place] = _shares(rows, heading)
         else:
+            places = graded.listings.aligned(rows, np.full(len(rows), place))
             stated[np.arange(len(rows)), places] = _shares(rows, heading)
-    if not offered.all():
+    if ragged:
         stated[~offered] = 0
     notes = _fill_gaps(stated, graded)
     if "confidence" in rows:
@@ -52,20 +55,17 @@ def read_probabilities(rows: AnswerRows, graded: Graded) -> tuple[Floats | None,
     totals[excess < 1e-9] = 1
     totals[totals == 0] = np.nan
     stated /= totals[:, None]
-    if not offered.all():
+    if ragged:
         stated[~offered] = np.nan
     return stated, notes
 
 
 def _headings(rows: AnswerRows, labels: list[str]) -> dict[int, str]:
     """The columns of probabilities, by the place of their label."""
-    named = {n.removeprefix(PROBABILITY).casefold(): n for n in rows.frame if _is_probability(n)}
+    headings = [name for name in rows.frame.columns if name.startswith(PROBABILITY)]
+    named = {name.removeprefix(PROBABILITY).casefold(): name for name in headings}
     places = enumerate(labels if named else ())
     return {at: named[label.casefold()] for at, label in places if label.casefold() in named}
-
-
-def _is_probability(column: object) -> bool:
-    return str(column).startswith(PROBABILITY)
 
 
 def _shares(rows: AnswerRows, column: str) -> Floats:
@@ -80,7 +80,7 @@ def _shares(rows: AnswerRows, column: str) -> Floats:
 
 def _fill_gaps(stated: Floats, graded: Graded) -> list[str]:
     """Let a row's empty cells share the rest, unless that would speak against its own answer."""
-    gapped = np.flatnonzero(np.isnan(stated).any(axis=1))
+    gapped = np.flatnonzero(np.isnan(stated.sum(axis=1)))
     part, answers = stated[gapped], graded.answers[gapped]
     empty, rest = np.isnan(part), 1 - np.nansum(part, axis=1)
     rest[rest <= _ROUNDING] = 0

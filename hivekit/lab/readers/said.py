@@ -44,7 +44,7 @@ def _writes_prose(rows: AnswerRows, lengths: Ints, codes: Ints) -> Flags:
     """The rows of each model whose answers are whole replies: mostly far longer than the golds."""
     if lengths.max() < _PROSE_CHARS:
         return np.zeros(len(rows), dtype=bool)
-    gold_codes, distinct = pd.factorize(rows.text("gold"))
+    gold_codes, distinct = rows.coded("gold")
     golds = np.array([len(final_answer(gold)) for gold in distinct])[gold_codes]
     long = lengths[codes] >= _PROSE_CHARS + _PROSE_TIMES_GOLD * golds
     given = np.bincount(rows.member, lengths[codes] > 0)

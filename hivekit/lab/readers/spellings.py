@@ -70,7 +70,7 @@ def one_spelling(cells: pd.Series) -> tuple[pd.Series, list[tuple[str, str]]]:
     codes, distinct = pd.factorize(cells)
     places, kept, changes = first_spellings(distinct.tolist(), folded_name)
     if changes:
-        cells = pd.Series(pd.array(kept, dtype=cells.dtype).take(places[codes]), index=cells.index)
+        cells = pd.Series(kept, dtype=cells.dtype).take(places[codes]).set_axis(cells.index)
     return cells, changes
 
 
