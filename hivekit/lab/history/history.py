@@ -57,9 +57,12 @@ class History(Analyses):
 
         >>> history.messages().groupby("speaker").size()
         """
-        messages, groups = self.frames["messages"], self.frames.groups
-        names = [name for name in groups.row_names if name not in messages]
-        return messages.assign(**{name: groups.of_rows(messages, name) for name in names}).copy()
+        messages = self.frames["messages"].copy()
+        if len(self.frames["row_labels"]):  # Looking labels up would read the episodes too.
+            groups = self.frames.groups
+            for name in [name for name in groups.row_names if name not in messages]:
+                messages[name] = groups.of_rows(messages, name)
+        return messages
 
     def turns(self) -> pd.DataFrame:
         """A row for each time that a seat had the floor. ``sequence`` is the message it became.
