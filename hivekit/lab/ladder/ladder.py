@@ -310,8 +310,8 @@ class SavedLadder(Policy, tag="Ladder"):
                 routers["router"] = routers[name] = as_router(routers["router"])
             else:
                 routers[name] = saved and saved.rebuilt(name, self.examples)
-        options = {"timeout": self.timeout, "id": self.id, "limits": self.limits} | routers | parts
-        team: dict[str, Any] = {"desks": self.desks, "orchestrator": self.orchestrator}
-        ladder = Ladder(self.agents, policy=self.policy, **team, **options)
+        held = ("policy", "desks", "orchestrator", "timeout", "id", "limits")
+        options = {name: getattr(self, name) for name in held} | routers | parts
+        ladder = Ladder(self.agents, **options)
         ladder._examples, ladder._tuned_on = self.examples, self.tuned_on
         return ladder

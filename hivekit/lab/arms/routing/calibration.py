@@ -52,7 +52,7 @@ def certified(calibration: Calibration, max_error: float, confidence: float) -> 
     from scipy.special import bdtr
 
     answers, wrong = np.array(calibration.counts).T
-    p_values, half = np.asarray(bdtr(wrong, answers, max_error)), (1 - confidence) / 2
+    p_values, half = np.asarray(bdtr(wrong, answers, max_error), float), (1 - confidence) / 2
     first, second = _starts(calibration, max_error, half)
 
     def passed(start: int, stop: int | None, risk: float) -> range:

@@ -157,7 +157,8 @@ class CascadeSearch:
             stage.chances, self.forecasts[[*order[:made]]], self.forecasts[strongest]
         )
         gram = terms @ terms.T + _GAIN_PENALTY * np.eye(len(terms))
-        weights = np.linalg.solve(gram, terms @ (self._stage(order).worth - stage.worth)).round(6)
+        gained = self._stage(order).worth - stage.worth
+        weights = np.linalg.solve(gram, terms @ gained).astype(float).round(6)
         return _Outlook(strongest, weights, weights @ terms)
 
     def _cost_of_last(self, order: Order) -> Floats:

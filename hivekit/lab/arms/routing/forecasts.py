@@ -116,7 +116,8 @@ class Forecast(Caching):
     def _by_fold(self, inputs: Any) -> Floats:
         if (weights := self._weights) is None:
             return np.stack([_predict(fits, inputs) for fits in self.estimators], axis=1)
-        return _logistic(inputs, weights.reshape(len(weights), -1)).reshape(-1, *weights.shape[1:])
+        flat = _logistic(inputs, weights.reshape(len(weights), -1))
+        return flat.reshape(len(flat), weights.shape[1], weights.shape[2])
 
 
 def log_odds(chances: Floats) -> Floats:

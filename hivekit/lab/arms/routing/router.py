@@ -141,7 +141,7 @@ def _turning_points(chances: Floats, prices: Floats) -> Floats:
     sample = chances[:: 1 + len(chances) * len(dearer) // 2_000_000]
     turns = (sample[:, dearer] - sample[:, cheaper]) / (prices[dearer] - prices[cheaper])
     turns = turns[turns > 0]
-    spread = np.quantile(turns, np.linspace(0, 1, _RATES)) if len(turns) else []
+    spread = np.quantile(turns, np.linspace(0, 1, _RATES)) if len(turns) else turns
     never = 1e3 / (prices[dearer] - prices[cheaper]).min()
     # Just past a turn, so that no choice hangs on a rounding. The least breaks ties by price.
     return np.unique([1e-12 / prices.max(), *np.multiply(spread, 1 + 1e-6), never])
