@@ -117,7 +117,7 @@ class Forecast(Caching):
         if (weights := self._weights) is None:
             return np.stack([_predict(fits, inputs) for fits in self.estimators], axis=1)
         flat = _logistic(inputs, weights.reshape(len(weights), -1))
-        return flat.reshape(len(flat), weights.shape[1], weights.shape[2])
+        return np.asarray(flat.reshape(len(flat), *weights.shape[1:]))
 
 
 def log_odds(chances: Floats) -> Floats:
