@@ -122,7 +122,7 @@ class Forecast(Caching):
 
 def log_odds(chances: Floats) -> Floats:
     inside = chances.clip(0.01, 0.99)
-    return np.log(inside / (1 - inside))
+    return np.asarray(np.log(inside / (1 - inside)))
 
 
 def _logistic(rows: Matrix, weights: Floats) -> Floats:
