@@ -14,7 +14,11 @@ from hivekit.lab.readers import plausibility
 from hivekit.lab.readers.answer_rows import BLANK, UNUSABLE, AnswerRows, Flags, Source
 from hivekit.lab.readers.grading import Graded, Grading, checked_score, grade
 from hivekit.lab.readers.layout import Layout, keep_models, with_usable_questions
-from hivekit.lab.readers.probabilities import read_confidences, read_probabilities
+from hivekit.lab.readers.probabilities import (
+    read_confidences,
+    read_probabilities,
+    with_declared_classes,
+)
 from hivekit.lab.readers.tables import counted
 from hivekit.lab.rooms import RecordedRooms
 from hivekit.lab.rooms.room import DEFAULT_GAP
@@ -52,6 +56,7 @@ def _arguments(
     if (graded.truth < 0).any() and not (keyed := rows.any_in_room(graded.right >= 0)).all():
         _drop_ungraded(rows, keyed)
         graded = grade(rows, how)
+    graded = with_declared_classes(rows, graded)
     layout = Layout(rows)
     slots = np.arange(graded.counts.max())
     layout.check_size(len(slots))

@@ -1,13 +1,24 @@
 """Each row's probability for each of its question's options, or for its own free answer."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from hivekit.core.answers import canonical
 from hivekit.lab.readers.answer_rows import PROBABILITY, AnswerRows, Flags, Floats
 from hivekit.lab.readers.grading import Graded
 from hivekit.lab.readers.tables import counted
 
 _ROUNDING = 0.02
 """How far a row's sum may be from 1 before scaling it is worth a note."""
+
+
+def with_declared_classes(rows: AnswerRows, graded: Graded) -> Graded:
+    """Free answers as multiple choice, if each has a column, as ``p_yes`` and ``p_no`` give."""
+    classes = len(graded.labels)
+    if graded.counts.any() or not 1 < classes == len(_headings(rows, graded.labels)):
+        return graded
+    return replace(graded, counts=np.full_like(graded.counts, classes))
 
 
 def read_confidences(rows: AnswerRows, graded: Graded) -> Floats | None:
@@ -64,6 +75,7 @@ def _headings(rows: AnswerRows, labels: list[str]) -> dict[int, str]:
     """The columns of probabilities, by the place of their label."""
     headings = [name for name in rows.frame.columns if name.startswith(PROBABILITY)]
     named = {name.removeprefix(PROBABILITY).casefold(): name for name in headings}
+    named = {(canonical(label) or label).casefold(): name for label, name in named.items()} | named
     places = enumerate(labels if named else ())
     return {at: named[label.casefold()] for at, label in places if label.casefold() in named}
 

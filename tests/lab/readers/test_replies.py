@@ -79,6 +79,13 @@ def test_a_confidence_in_free_answers_stays_one_column():
     assert rooms.to_frame().filter(like="p_").empty
 
 
+def test_named_classes_keep_all_their_probabilities():
+    rows = "q,a,up,down,0.4,0.5,0.1\nq,b,up,flat,0.4,0.1,0.5\n"
+    rooms = hk.read_answers(frame("id,model,gold,answer,p_up,p_down,p_flat\n" + rows))
+    assert summary(rooms, mean=hk.arms.Mean())["accuracy"].item() == 1
+    assert hk.read_answers(rooms.to_frame()).fingerprint == rooms.fingerprint
+
+
 def test_samples_share_a_room_in_their_numbers_order_and_members_may_differ():
     rows = "q,a,10,7,7\nq,a,2,7,7\nq,a,1,7,6\nq,b,0,7,8\n"
     rooms = hk.read_answers(frame("id,model,sample,gold,answer\n" + rows))
