@@ -1,4 +1,4 @@
-"""Pins the public names and signatures. Run this file to pin additions.
+"""Pins the documented names and signatures. Run this file to pin additions.
 
 A line of the pinned file may gain optional arguments. Nothing in it may go, or change its meaning.
 """
@@ -18,6 +18,7 @@ MODULES = [
     *(f"hivekit.host.{name}" for name in ("plugins", "tasks")),
     *(f"hivekit.core.{name}" for name in ("transcript", "routing", "deliberation", "completion")),
     *("hivekit.views.plots", "hivekit.hooks", "hivekit.testing"),
+    *(f"hivekit.adapters.{name}" for name in ("autogen", "langgraph")),
 ]
 
 

@@ -26,9 +26,10 @@ def new(
 ) -> None:
     """Write a new Python plugin from a template, and validate it."""
     from hivekit.host import plugins
+    from hivekit.host.plugins.scaffold import TEMPLATES
 
     if list_templates:
-        for listed, about in plugins.TEMPLATES.items():
+        for listed, about in TEMPLATES.items():
             typer.echo(f"{listed:<18}{about}")
         return
     if name is None:

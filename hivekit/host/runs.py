@@ -15,7 +15,7 @@ from hivekit.host.models import Model
 from hivekit.host.models.identity import CannotTell, fingerprint, identify
 from hivekit.host.plugins.hub import Events, Hooks
 from hivekit.host.spending import Meter, meter_for
-from hivekit.host.store import Run, RunMismatch, Store, StoreLike
+from hivekit.host.store import RunEntry, RunMismatch, Store, StoreLike
 from hivekit.host.tasks.calls import dispatchable
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def open_or_create(
     *,
     log: str | None = None,
     labels: Mapping[str, Any] | None = None,
-) -> Run:
+) -> RunEntry:
     """The run with this id if its set-up is the same, or a new one.
 
     A stored set-up is read as today's before it is compared, so a field that has since been added
@@ -82,7 +82,7 @@ class StoredRun(ABC, Generic[Step, Ending]):
     """Set before :meth:`_attach`, so that stored calls are priced as their models are now."""
 
     def _attach(
-        self, store: Store, run: Run, *, limits: Limits | Meter | None, hooks: Hooks, desk: str
+        self, store: Store, run: RunEntry, *, limits: Limits | Meter | None, hooks: Hooks, desk: str
     ) -> None:
         self.store = store
         self.id = run.id

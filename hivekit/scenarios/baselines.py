@@ -109,7 +109,7 @@ def _order_by_id(table: "ScoreTable") -> list[int]:
 
 def _identities(results: Any, table: "ScoreTable", arm: str) -> list[str]:
     """What makes each room the same in a rerun: its id, and in a comparison its right answer."""
-    from hivekit.lab.results import Results
+    from hivekit.lab.studies.results import Results
 
     if not isinstance(results, Results):
         return list(map(str, table.ids))

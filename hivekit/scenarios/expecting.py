@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from hivekit.core.errors import InputError
-from hivekit.lab.results import Results
 from hivekit.lab.statistics import SCORES, Estimate, check_share
+from hivekit.lab.studies.results import Results
 from hivekit.lab.verdicts import Entry, ScoreTable
 from hivekit.scenarios.baselines import Baseline
 from hivekit.scenarios.claims import Claim, Verdict, show

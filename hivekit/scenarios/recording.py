@@ -144,7 +144,7 @@ def as_json(value: Any) -> Any:
 
 
 def _scraps(name: str, value: Any) -> dict[str, Any]:
-    from hivekit.lab.results import Results
+    from hivekit.lab.studies.results import Results
 
     if isinstance(value, Results):
         scraps = {name: _storable(value.summary())}

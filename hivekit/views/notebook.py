@@ -4,7 +4,7 @@ import pkgutil
 from typing import Any
 
 from hivekit.host import frontend
-from hivekit.views.dispatch import catalogue, static_html
+from hivekit.views.common.catalogue import catalogue, static_html
 
 
 def install(shell: Any) -> None:

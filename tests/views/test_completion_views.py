@@ -6,8 +6,8 @@ from markupsafe import escape
 from matplotlib.figure import Figure
 
 import hivekit as hk
+from hivekit.views.common.catalogue import static_html
 from hivekit.views.completion.plots import timeline
-from hivekit.views.dispatch import static_html
 from tests.host.tasks.work import PATIENCE, Gate
 from tests.support.browser import HOSTILE
 

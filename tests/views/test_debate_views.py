@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import hivekit as hk
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 from tests.support.browser import HOSTILE
 
 SAID = {"ana": ["42", "42"], "bo": ["42", "40"], "cy": ["40", "40"]}

@@ -2,7 +2,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import hivekit as hk
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 from tests.support.browser import HOSTILE
 
 

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 import hivekit as hk
 from hivekit.lab.rooms.debates import DebateRooms
 from hivekit.lab.statistics import Estimate
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 from tests.support.browser import HOSTILE
 from tests.support.recorded import ballots, drawn
 
@@ -318,7 +318,7 @@ def choose_arm(tuner, name):
     assert tuner.error is None
 
 
-@pytest.mark.filterwarnings("ignore::hivekit.lab.results.SeenRoomsWarning")
+@pytest.mark.filterwarnings("ignore::hivekit.lab.studies.results.SeenRoomsWarning")
 def test_the_shown_code_gives_the_figures_on_screen(monkeypatch):
     mine = hk.compare(drawn(200), {"first": first_member})
     monkeypatch.setattr(sys.modules["__main__"], "mine", mine, raising=False)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.lab.history import HistoryWarning
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 from hivekit.views.history import plots
 from tests.lab.history.samples import LOG, debate, mixed_store, rows, scripted, write
 from tests.support.browser import HOSTILE

@@ -3,7 +3,7 @@ from matplotlib.figure import Figure
 
 import hivekit as hk
 from hivekit.lab.ladder import sample_messages
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 from hivekit.views.ladder import plots
 from tests.lab.ladder.scripted import Reads
 from tests.support.browser import HOSTILE

@@ -3,7 +3,7 @@ import inspect
 import pytest
 
 import hivekit as hk
-from hivekit.views.dispatch import catalogue, static_html
+from hivekit.views.common.catalogue import catalogue, static_html
 from tests.support.browser import HOSTILE
 
 TASK = {"question": HOSTILE, "options": [HOSTILE, "no"], "gold": "no"}

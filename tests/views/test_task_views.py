@@ -1,7 +1,7 @@
 import pytest
 
 import hivekit as hk
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 from tests.host.tasks.work import PATIENCE, Gate, until_killed
 from tests.support.browser import HOSTILE
 from tests.views.test_workspace_views import press_twice

@@ -6,9 +6,9 @@ import pytest
 
 import hivekit as hk
 from hivekit.views.common import html
+from hivekit.views.common.catalogue import catalogue
 from hivekit.views.common.controls import Pager
 from hivekit.views.common.widget import View
-from hivekit.views.dispatch import catalogue
 from tests.support.browser import HOSTILE
 
 WIDGET = "application/vnd.jupyter.widget-view+json"

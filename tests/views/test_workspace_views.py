@@ -4,7 +4,7 @@ import pytest
 import hivekit as hk
 from hivekit import Tool
 from hivekit.core.transcript import OPERATOR
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 from tests.host.workspace.office import ASIDES, Script, office
 from tests.support.browser import HOSTILE
 

@@ -12,7 +12,7 @@ from hivekit.core.completion import ConductorSnapshot, Report
 from hivekit.core.completion.snapshot import check_version
 from hivekit.core.values import Value
 from hivekit.host.runs import PlayedBy
-from hivekit.host.store import Run, Store
+from hivekit.host.store import RunEntry, Store
 from hivekit.host.store.completion import CompletionTables
 
 Ending = Literal["completed", "stalled", "turn_wall", "parked", "limit", "error", "cancelled"]
@@ -43,7 +43,7 @@ class Position(Value):
         return self.outcome is not None and self.outcome.step in FINAL
 
 
-def load_position(store: Store, run: Run) -> tuple[Position | None, int]:
+def load_position(store: Store, run: RunEntry) -> tuple[Position | None, int]:
     """The latest checkpoint, if there is one, and its revision."""
     with store.snapshot():
         state, _, _, revision = run.load()
@@ -60,7 +60,7 @@ def load_position(store: Store, run: Run) -> tuple[Position | None, int]:
 
 
 def save_position(
-    store: Store, run: Run, position: Position, *, last: Position | None, after: int
+    store: Store, run: RunEntry, position: Position, *, last: Position | None, after: int
 ) -> int:
     """Store the checkpoint that follows ``last``, whose revision was ``after``. Give its own."""
     outcome, snapshot = position.outcome, position.snapshot

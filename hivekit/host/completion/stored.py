@@ -18,7 +18,7 @@ from hivekit.host.completion.position import Outcome, Position, load_position, s
 from hivekit.host.completion.turn import TurnReport
 from hivekit.host.replies import clean_reply
 from hivekit.host.runs import PlayedBy
-from hivekit.host.store import Run, Store, TurnRecord
+from hivekit.host.store import RunEntry, Store, TurnRecord
 from hivekit.host.store.completion import CompletionTables
 
 _THE_DESK = SystemAuthor(kind="desk", label="Desk")
@@ -32,7 +32,9 @@ class StoreJournal:
     if another process has moved the run on.
     """
 
-    def __init__(self, store: Store, run: Run, chat: str, *, gate: ToolGate | None = None) -> None:
+    def __init__(
+        self, store: Store, run: RunEntry, chat: str, *, gate: ToolGate | None = None
+    ) -> None:
         self.log = run.log
         self._store = store
         self._run = run

@@ -23,7 +23,7 @@ from hivekit.host.limits import LimitReached
 from hivekit.host.runs import fingerprint_parts
 from hivekit.host.seats import ChatSeat, Turn
 from hivekit.host.spending import Meter
-from hivekit.host.store import Conflict, Run, TurnRecord
+from hivekit.host.store import Conflict, RunEntry, TurnRecord
 
 
 class _OpenTurn(NamedTuple):
@@ -71,7 +71,7 @@ class EpisodeDriver:
         self._turns_had, self._saved = Counter(), {}
         self._revision = self._save(state, opening=task.sequence, turns=0, rounds=0, after=0)
 
-    def inherit(self, source: Run, through: int) -> None:
+    def inherit(self, source: RunEntry, through: int) -> None:
         """Play another episode's turns as this one's, up to the last that is valid here."""
         while isinstance(self._next, Speak):
             done = self.position.turns

@@ -21,7 +21,7 @@ from hivekit.host.episode.prompt import spoken
 from hivekit.host.episode.reading import BY_MARKERS, EMPTY, NO_MARKER, ReadReply
 from hivekit.host.episode.setup import EpisodeSetup
 from hivekit.host.runs import PlayedBy
-from hivekit.host.store import Run, TurnRecord
+from hivekit.host.store import RunEntry, TurnRecord
 from hivekit.host.transcript import Transcript
 
 
@@ -73,7 +73,7 @@ class Record:
     - ``asks`` and ``first_try``: how often the seat was asked, if not once, and what it said first.
     """
 
-    def __init__(self, run: Run, setup: EpisodeSetup | None = None) -> None:
+    def __init__(self, run: RunEntry, setup: EpisodeSetup | None = None) -> None:
         self.run = run
         self.setup = setup or EpisodeSetup.model_validate(run.setup)
 

@@ -9,12 +9,11 @@ from hivekit.host.plugins.commands import CommandFailed
 from hivekit.host.plugins.diagnostics import Diagnostic, PluginError
 from hivekit.host.plugins.home import disable, enable, enabled, install, installed, load, remove
 from hivekit.host.plugins.hook_set import HookSet
-from hivekit.host.plugins.manifest import Report, validate
+from hivekit.host.plugins.manifest import Validation, validate
 from hivekit.host.plugins.plugin import Plugin
-from hivekit.host.plugins.scaffold import TEMPLATES, example, new
+from hivekit.host.plugins.scaffold import example, new
 
 __all__ = [
-    "TEMPLATES",
     "CommandFailed",
     "Diagnostic",
     "Event",
@@ -22,7 +21,7 @@ __all__ = [
     "HookWarning",
     "Plugin",
     "PluginError",
-    "Report",
+    "Validation",
     "disable",
     "enable",
     "enabled",

@@ -82,7 +82,7 @@ class _Compatibility(_Strict):
     features: list[str] = Field(default_factory=list)
 
 
-class Report(Value):
+class Validation(Value):
     """What a package declares, without the entries that were skipped, and what is wrong in it."""
 
     name: str | None = None
@@ -117,7 +117,7 @@ class Report(Value):
 
 def validate(
     folder: str | os.PathLike[str], *, require_i18n: bool = False, locales: Iterable[str] = ()
-) -> Report:
+) -> Validation:
     """Check a package without running any of its code.
 
     ``require_i18n`` makes a package without translations invalid, and ``locales`` one that lacks
@@ -131,7 +131,7 @@ def validate(
     try:
         manifest = _read_json(root)
     except (OSError, ValueError, RecursionError) as error:
-        return Report(diagnostics=(found("bad_manifest", "plugin.json", str(error)),))
+        return Validation(diagnostics=(found("bad_manifest", "plugin.json", str(error)),))
     diagnostics = [*_check_identity(manifest), *_check_metadata(manifest)]
     diagnostics += [_not_run(path, repr(path)) for path in _FILES_NOT_RUN if (root / path).exists()]
     fields: dict[str, Any] = {
@@ -154,7 +154,7 @@ def validate(
         diagnostics += faults or _check_locales(fields["i18n"], locales)
     elif require_i18n or locales:
         diagnostics.append(found("bad_i18n", f"{_AT}.i18n", "'i18n' is missing, and is required."))
-    return Report(**fields, diagnostics=tuple(diagnostics))
+    return Validation(**fields, diagnostics=tuple(diagnostics))
 
 
 def _read_json(root: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from hivekit.host.store.errors import NewerStore, NotAStore, StoreError
 from hivekit.host.store.log import StoredLog
-from hivekit.host.store.runs import Checkpoint, Conflict, Run, RunMismatch, TurnRecord
+from hivekit.host.store.runs import Checkpoint, Conflict, RunEntry, RunMismatch, TurnRecord
 from hivekit.host.store.store import Store, StoreLike, open_store
 
 __all__ = [
@@ -10,7 +10,7 @@ __all__ = [
     "Conflict",
     "NewerStore",
     "NotAStore",
-    "Run",
+    "RunEntry",
     "RunMismatch",
     "Store",
     "StoreError",

@@ -75,7 +75,7 @@ _RECORD_TURN = (
 )
 
 
-class Run:
+class RunEntry:
     """An episode, workspace or completion as the store holds it."""
 
     def __init__(
@@ -177,7 +177,7 @@ class Run:
         counts = dict.fromkeys(("turn", "input_tokens", "output_tokens"), "Int64")
         return frame.astype({**counts, "cached": "bool", "cost": "float64", "seconds": "float64"})
 
-    def copy_calls(self, source: "Run", through: int) -> None:
+    def copy_calls(self, source: "RunEntry", through: int) -> None:
         """Take another run's replies up to a turn as this one's, cached, as a fork does."""
         self._database.query(
             "INSERT INTO calls SELECT NULL, ?1, ?1, turn, seat, role, model, request_key, 1,"
@@ -204,7 +204,7 @@ class Run:
             )
 
     def __repr__(self) -> str:
-        return f"<Run {self.id!r} ({self.kind}) in {self._database!r}>"
+        return f"<RunEntry {self.id!r} ({self.kind}) in {self._database!r}>"
 
 
 def _to_json(value: Any) -> str | None:

@@ -12,7 +12,7 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.host.json_form import json_form
 from hivekit.host.store.database import Database
 from hivekit.host.store.log import StoredLog, storable
-from hivekit.host.store.runs import Run
+from hivekit.host.store.runs import RunEntry
 
 _SELECT_RUNS = "SELECT id, kind, log, setup, labels FROM runs"
 
@@ -42,7 +42,7 @@ class Store(Database):
         setup: Mapping[str, Any],
         log: str | None = None,
         labels: Mapping[str, Any] | None = None,
-    ) -> Run:
+    ) -> RunEntry:
         """Create a run, or open the one with this id if its kind and set-up are the same.
 
         ``labels`` are added to those that it has, and replace any of the same name.
@@ -61,7 +61,7 @@ class Store(Database):
                     (*columns, now := time.time(), now),
                 )
                 if created.rowcount:
-                    return Run(self, *columns)
+                    return RunEntry(self, *columns)
             run = self.run(id)
         run.check_same(kind, setup)
         if run.labels | noted != run.labels:
@@ -70,12 +70,12 @@ class Store(Database):
                 db.execute("UPDATE runs SET labels = ? WHERE id = ?", (json.dumps(run.labels), id))
         return run
 
-    def find_run(self, id: str) -> Run | None:
+    def find_run(self, id: str) -> RunEntry | None:
         """The run with this id, if there is one."""
         found = self.query(f"{_SELECT_RUNS} WHERE id = ?", (id,))
-        return Run(self, *found[0]) if found else None
+        return RunEntry(self, *found[0]) if found else None
 
-    def run(self, id: str, kind: str | None = None) -> Run:
+    def run(self, id: str, kind: str | None = None) -> RunEntry:
         """The run with this id, which must be of ``kind`` if that is given."""
         if (run := self.find_run(id)) and kind in (None, run.kind):
             return run
@@ -83,12 +83,12 @@ class Store(Database):
         advice = suggest(id, (name for (name,) in known))
         raise InputError(f"{self!r} holds no {kind or 'run'} with the id {id!r}. {advice}")
 
-    def runs(self, kind: str | None = None, *, prefix: str = "") -> list[Run]:
+    def runs(self, kind: str | None = None, *, prefix: str = "") -> list[RunEntry]:
         """Every run, or those of one kind or whose ids start with ``prefix``, oldest first."""
         # Any text sorts before a blob, so an empty one stands for the end of the range.
         end = prefix + chr(0x10FFFF) if prefix else b""
         sql = f"{_SELECT_RUNS} WHERE id >= ? AND id < ? AND kind = coalesce(?, kind) ORDER BY rowid"
-        return [Run(self, *row) for row in self.query(sql, (prefix, end, kind))]
+        return [RunEntry(self, *row) for row in self.query(sql, (prefix, end, kind))]
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.path is None:

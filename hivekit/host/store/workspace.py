@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from hivekit.core.transcript import ChannelDigest, Conversation
 from hivekit.host.store.database import Database
-from hivekit.host.store.runs import Run
+from hivekit.host.store.runs import RunEntry
 from hivekit.host.store.workspace_log import ConversationLog
 from hivekit.host.store.workspace_posts import PostTables
 
@@ -38,7 +38,7 @@ class TurnOutline(NamedTuple):
 class WorkspaceTables:
     """Reads and writes one workspace's own tables. It decides nothing."""
 
-    def __init__(self, database: Database, run: Run) -> None:
+    def __init__(self, database: Database, run: RunEntry) -> None:
         self.transaction = database.transaction
         self._database = database
         self._run = run

@@ -15,7 +15,7 @@ from hivekit.core.transcript import AsideAudience, LogMessage
 from hivekit.core.values import Policy, explained
 from hivekit.host.models import ChatModel, Model
 from hivekit.host.seats import ChatSeat, Seat
-from hivekit.host.store import Run, Store
+from hivekit.host.store import RunEntry, Store
 from hivekit.host.store.log import storable
 from hivekit.host.workspace.declaration import Agent
 from hivekit.host.workspace.policy import WorkspacePolicy
@@ -83,7 +83,7 @@ class WorkspaceFile(Policy):
             "digester": self._model(self.digester) if self.digester else None,
         }
 
-    def write_messages(self, store: Store, run: Run, team: WorkspaceTeam) -> None:
+    def write_messages(self, store: Store, run: RunEntry, team: WorkspaceTeam) -> None:
         """Append all the messages or none. Those that an earlier opening wrote are left alone."""
         rows: list[LogMessage] = []
         with store.transaction():
@@ -110,7 +110,7 @@ class WorkspaceFile(Policy):
 
 
 def _append(
-    entry: MessageEntry, earlier: list[LogMessage], run: Run, team: WorkspaceTeam
+    entry: MessageEntry, earlier: list[LogMessage], run: RunEntry, team: WorkspaceTeam
 ) -> LogMessage:
     channel, parent = team.channel(entry.desk), None
     if entry.thread is not None:

@@ -7,7 +7,7 @@ from hivekit.core.routing import DispatchKey, ReferralOrigin, idempotency_key
 from hivekit.core.transcript import DESK, Audience, Conversation, LogMessage, SessionAuthor
 from hivekit.core.values import Value
 from hivekit.host.routers import Response
-from hivekit.host.store import Run
+from hivekit.host.store import RunEntry
 from hivekit.host.store.workspace import JobRow, JobStatus, WorkspaceTables
 from hivekit.host.workspace.team import place
 
@@ -61,7 +61,7 @@ class Job:
 class Jobs:
     """One workspace's jobs, and the rows that they write."""
 
-    def __init__(self, tables: WorkspaceTables, run: Run) -> None:
+    def __init__(self, tables: WorkspaceTables, run: RunEntry) -> None:
         self._tables = tables
         self._run = run
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from hivekit.core.transcript import GENERAL_ID, LogMessage, Viewer, project_as
-from hivekit.host.store import Run
+from hivekit.host.store import RunEntry
 from hivekit.host.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class DeskTranscript(Transcript):
         )
 
 
-def turns_frame(run: Run) -> "pd.DataFrame":
+def turns_frame(run: RunEntry) -> "pd.DataFrame":
     """The run's turns, with where each took place and what it led to."""
     import pandas as pd
 

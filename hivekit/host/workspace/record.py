@@ -13,7 +13,7 @@ from hivekit.core.transcript import (
     Viewer,
     fold_pins,
 )
-from hivekit.host.store import Run, Store
+from hivekit.host.store import RunEntry, Store
 from hivekit.host.store.approval_calls import ToolUses
 from hivekit.host.store.workspace import WorkspaceTables
 from hivekit.host.tools.approvals import Approvals
@@ -38,7 +38,7 @@ class WorkspaceRecord:
     def __init__(
         self,
         store: Store,
-        run: Run,
+        run: RunEntry,
         tools: Sequence[Tool],
         digester: Digester | None,
         timeout: float | None,

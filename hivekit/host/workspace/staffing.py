@@ -7,7 +7,7 @@ from typing import Any
 from hivekit.core.errors import InputError
 from hivekit.core.routing import DeskMember, DeskOrder, DeskSet
 from hivekit.host.desks import as_desk
-from hivekit.host.store import Run, Store
+from hivekit.host.store import RunEntry, Store
 from hivekit.host.store.workspace_posts import PostTables
 from hivekit.host.tools import Tool
 from hivekit.host.tools.rules import check_rules
@@ -22,7 +22,7 @@ class Staffing:
     was changed here: retirements, added desks, added members, orders and the policy.
     """
 
-    def __init__(self, store: Store, run: Run, tools: Collection[Tool]) -> None:
+    def __init__(self, store: Store, run: RunEntry, tools: Collection[Tool]) -> None:
         self._store = store
         self._run = run
         self._tools = tools

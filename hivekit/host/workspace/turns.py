@@ -20,7 +20,7 @@ from hivekit.host.events import Lifecycle, render_context
 from hivekit.host.seats import Answer, Seat, Turn, ask_seat
 from hivekit.host.seats.turn import paragraphs
 from hivekit.host.spending import Meter, charging
-from hivekit.host.store import Run, Store, TurnRecord
+from hivekit.host.store import RunEntry, Store, TurnRecord
 from hivekit.host.store.workspace import WorkspaceTables
 from hivekit.host.workspace.calls import Calls
 from hivekit.host.workspace.digests import Digests
@@ -53,7 +53,7 @@ class Turns:
 
     store: Store
     tables: WorkspaceTables
-    run: Run
+    run: RunEntry
     seats: Mapping[str, Seat]
     meter: Meter
     timeout: float | None

@@ -23,7 +23,7 @@ from hivekit.host.routers.arguments import RouterLike, as_routers, guesses_alone
 from hivekit.host.runs import existing_store
 from hivekit.host.seats import Seat, check_seats
 from hivekit.host.spending import meter_for
-from hivekit.host.store import Run, Store, StoreLike, open_store
+from hivekit.host.store import RunEntry, Store, StoreLike, open_store
 from hivekit.host.store.log import storable
 from hivekit.host.tasks.dispatcher import CallMode, check_mode
 from hivekit.host.tools.approvals import Approval
@@ -148,7 +148,7 @@ class Workspace(WorkspaceRecord):
     def _attach(
         self,
         store: Store,
-        run: Run,
+        run: RunEntry,
         seats: Mapping[str, Seat],
         tools: Sequence[Tool],
         digester: DigesterLike | None = None,

@@ -34,11 +34,11 @@ class Played(NamedTuple):
 
 def play(arm: Arm, rooms: Rooms, name: str = "") -> list[Played]:
     """Let an arm decide some rooms, one after another."""
-    player = Player(arm.ready_for(rooms), name)
+    player = ReadyArm(arm.ready_for(rooms), name)
     return [player.play(room, key) for room, key in rooms.with_keys()]
 
 
-class Player:
+class ReadyArm:
     """An arm that is ready for its rooms. ``meter`` pays for its own calls if they are not live."""
 
     def __init__(self, arm: Arm, name: str, meter: Meter | None = None) -> None:

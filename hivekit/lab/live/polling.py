@@ -11,7 +11,7 @@ from hivekit.lab.rooms.room import Prompt
 
 
 @dataclass(frozen=True)
-class Ask:
+class LiveRequest:
     """One call to one member."""
 
     member: str
@@ -25,7 +25,7 @@ class Ask:
 
 def poll(
     member: str, seat: ChatSeat, question: str, options: Mapping[str, str], sample: int
-) -> Ask:
+) -> LiveRequest:
     """A question for a member on its own."""
     answer: dict[str, Any] = {"type": "string"}
     wanted, field = "your answer", "your answer alone"
@@ -44,7 +44,7 @@ def poll(
             "required": ["answer"],
             "additionalProperties": False,
         }
-    return Ask(member, said(seat, f"{question}\n\n{request}"), options, sample, schema)
+    return LiveRequest(member, said(seat, f"{question}\n\n{request}"), options, sample, schema)
 
 
 def said(seat: ChatSeat, prompt: Prompt) -> list[Message]:

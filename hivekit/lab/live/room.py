@@ -18,10 +18,10 @@ from hivekit.host.models.identity import fingerprint
 from hivekit.host.seats import ChatSeat
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
 from hivekit.host.spending import Meter
-from hivekit.lab.live.polling import Ask, poll, said
-from hivekit.lab.live.tasks import Task
+from hivekit.lab.live.polling import LiveRequest, poll, said
 from hivekit.lab.questions import draws
 from hivekit.lab.questions.keys import Judge, grade
+from hivekit.lab.readers.tasks import PosedTask
 from hivekit.lab.rooms import Offer, Reading, Room, RoomError
 from hivekit.lab.rooms.room import Prompt
 
@@ -50,7 +50,7 @@ class LiveRoom(Room):
     def __init__(
         self,
         id: str,
-        task: Task,
+        task: PosedTask,
         repeat: int,
         seats: Mapping[str, ChatSeat],
         settings: LiveSettings,
@@ -133,7 +133,7 @@ class LiveRoom(Room):
         for member in self._known(prompts):
             messages = said(self.seat(member), prompts[member])
             sample = self._next_sample((member, repr(messages)))
-            asks.append(Ask(member, messages, self.option_texts, sample, role="say"))
+            asks.append(LiveRequest(member, messages, self.option_texts, sample, role="say"))
         return self._hear(self._round(asks))
 
     def messages_for(self, member: str) -> list[Message]:
@@ -153,19 +153,19 @@ class LiveRoom(Room):
             options = {label: options[label] for label in among}
         return self._polled([self._poll(member, self.seat(member), options) for member in members])
 
-    def _poll(self, member: str, seat: ChatSeat, options: Mapping[str, str]) -> Ask:
+    def _poll(self, member: str, seat: ChatSeat, options: Mapping[str, str]) -> LiveRequest:
         return poll(member, seat, self.task, options, self._next_sample(member))
 
     def _next_sample(self, request: object) -> int:
         self._samples_taken[request] += 1
         return self._samples_taken[request] - 1
 
-    def _polled(self, asks: Sequence[Ask]) -> list[Reading]:
+    def _polled(self, asks: Sequence[LiveRequest]) -> list[Reading]:
         readings = self._round(asks)
         self.polled += readings
         return readings
 
-    def _round(self, asks: Sequence[Ask]) -> list[Reading]:
+    def _round(self, asks: Sequence[LiveRequest]) -> list[Reading]:
         sending = self.meter.gather([partial(self._send, ask) for ask in asks])
         endings = sorted(sending, key=lambda ending: ending[0])
         for _, _, error in endings:
@@ -177,7 +177,7 @@ class LiveRoom(Room):
         self.replies += replies
         return list(map(self._reading, asks, replies))
 
-    def _send(self, ask: Ask) -> Reply:
+    def _send(self, ask: LiveRequest) -> Reply:
         fields = {"seat": ask.member, "role": ask.role, "repeat": self.repeat, "sample": ask.sample}
         try:
             with self.meter.charging(run=self.run, **fields):
@@ -187,7 +187,7 @@ class LiveRoom(Room):
         except Exception as error:
             raise RoomError(f"{ask.member}: {describe(error)}") from error
 
-    def _reading(self, ask: Ask, reply: Reply) -> Reading:
+    def _reading(self, ask: LiveRequest, reply: Reply) -> Reading:
         found = read_answer(reply.text, ask.options, extract=self.extract)
         answer = found.answer
         cut_off = reply.finish_reason == "length"

@@ -15,9 +15,9 @@ from hivekit.host.seats import ChatSeat
 from hivekit.host.spending import Meter, meter_for
 from hivekit.host.store import StoreLike
 from hivekit.lab.live.room import LiveRoom, LiveSettings, TaskKey
-from hivekit.lab.live.tasks import Tasks, TaskSource, read_tasks
 from hivekit.lab.questions import draws, text_keys
 from hivekit.lab.questions.keys import Judge
+from hivekit.lab.readers.tasks import Tasks, TaskSource, read_tasks
 from hivekit.lab.rooms import Offer, Rooms
 
 Members = Mapping[str, ChatSeat | ModelLike] | Sequence[ChatSeat | ModelLike]

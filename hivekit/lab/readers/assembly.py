@@ -22,7 +22,7 @@ from hivekit.lab.readers.probabilities import (
 from hivekit.lab.readers.tables import counted
 from hivekit.lab.rooms import RecordedRooms
 from hivekit.lab.rooms.room import DEFAULT_GAP
-from hivekit.lab.running.rows import UnparsedWarning
+from hivekit.lab.verdicts.caveats import UnparsedWarning
 
 
 def assemble(

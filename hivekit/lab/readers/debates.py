@@ -9,7 +9,7 @@ import pandas as pd
 
 from hivekit.core.answers import Extract
 from hivekit.core.debate.topologies import Topology
-from hivekit.lab.arms.debate import Debate
+from hivekit.core.values import Policy
 from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers import table_shapes
 from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source
@@ -28,6 +28,11 @@ _COLUMNS = {
     "team": ("group", "panel", "team_name", "team_id"),
 }
 _ON_ABSENCES = re.compile(r"is absent there\.$|^So are ")
+
+
+class _HeldUnder(Policy):
+    topology: Topology = "full"
+    show: Literal["replies", "answers"] = "replies"
 
 
 def read_debates(
@@ -52,7 +57,7 @@ def read_debates(
 
     >>> debates = hk.read_debates("teams.csv")
     """
-    held_under = Debate(topology=topology, show=show).held_under
+    held_under = _HeldUnder(topology=topology, show=show).model_dump(exclude_defaults=True)
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
     table = table_shapes.tidied(table.with_one_spelling("team", "model"))
     table.require_filled("question_id", "model", "round")

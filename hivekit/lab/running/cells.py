@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, get_args
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.spending import Meter, Sitting
 from hivekit.lab.arms.base import Arm
-from hivekit.lab.arms.playing import Player
+from hivekit.lab.arms.playing import ReadyArm
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.rows import RoomResult, Rows, Tally
 
@@ -58,7 +58,7 @@ class Cell:
     def decide(self, span: slice, meter: Meter | None = None) -> Rows:
         """The rows of one of :meth:`spans`."""
         if self.engine == "readable":
-            player, rooms = Player(self.arm, self.name, meter), self.rooms.take(span).with_keys()
+            player, rooms = ReadyArm(self.arm, self.name, meter), self.rooms.take(span).with_keys()
             return Rows.of([RoomResult.of(player.play(room, key)) for room, key in rooms])
         chunk = self.rooms.chunk_at(span)
         return Rows.of_chunk(
@@ -87,7 +87,7 @@ class Finished:
         cell = self.cell
         (pair,) = cell.rooms.take([cell.rooms.position(room)]).with_keys()
         with self.meter.running(self.sitting) if self.meter else nullcontext():
-            return Player(cell.arm, cell.name, self.meter).explain(*pair)
+            return ReadyArm(cell.arm, cell.name, self.meter).explain(*pair)
 
     def all_rows(self) -> Rows:
         return self.cell.decide_all() if self.rows is None else self.rows

@@ -16,13 +16,10 @@ from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Decisions, Outcome
 from hivekit.lab.arms.playing import Played
 from hivekit.lab.rooms import Chunk, Room
 from hivekit.lab.rooms.chunk import Flags, Floats, Ints
+from hivekit.lab.verdicts.caveats import UnparsedWarning
 
 _ENDING_KEPT = 200
 _IS_SCORED = np.array([outcome not in UNSCORED for outcome in OUTCOMES])
-
-
-class UnparsedWarning(UserWarning):
-    """No answer was found in many of the replies."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,10 @@ class SeenRoomsWarning(UserWarning):
     """An arm was scored on rooms that it was fitted or chosen on."""
 
 
+class UnparsedWarning(UserWarning):
+    """No answer was found in many of the replies."""
+
+
 class IncompleteWarning(UserWarning):
     """A run stopped early, and its results hold only what was finished."""
 

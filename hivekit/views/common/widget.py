@@ -13,7 +13,7 @@ from markupsafe import Markup
 from hivekit.core.errors import HivekitError
 from hivekit.host.frontend import in_live_notebook
 from hivekit.views.common import html
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 
 Result = TypeVar("Result")
 

@@ -1,6 +1,6 @@
 """Views of completion episodes."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 _STATIC = "hivekit.views.completion.static"
 

@@ -1,6 +1,6 @@
 """Views of debates."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 VIEWS = (
     Shown(

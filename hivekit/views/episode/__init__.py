@@ -1,6 +1,6 @@
 """Views of one deliberation."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 _STATIC = "hivekit.views.episode.static"
 _OUTCOME = "hivekit.views.episode.outcome"

@@ -1,6 +1,6 @@
 """Views of rooms, policies, results, sweeps and searches."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 _STATIC = "hivekit.views.experiments.static"
 _OPEN = "hivekit.views.experiments.opening"
@@ -11,10 +11,12 @@ VIEWS = (
     Shown("hivekit.lab.statistics:Estimate", f"{_STATIC}:estimate_html"),
     Shown("hivekit.lab.rooms.base:Rooms", f"{_STATIC}:rooms_html", f"{_OPEN}:view_rooms"),
     Shown(
-        "hivekit.lab.results.results:Results", f"{_STATIC}:results_html", f"{_OPEN}:view_results"
+        "hivekit.lab.studies.results.results:Results",
+        f"{_STATIC}:results_html",
+        f"{_OPEN}:view_results",
     ),
     Shown(
-        "hivekit.lab.tuning.tuned:Tuned",
+        "hivekit.lab.studies.tuning.tuned:Tuned",
         f"{_STATIC}:tuned_html",
         "hivekit.views.experiments.explorers:SearchExplorer",
     ),

@@ -9,11 +9,11 @@ import pandas as pd
 from hivekit.lab.arms import Arm, baselines
 from hivekit.lab.arms.fittable import SharedFits
 from hivekit.lab.arms.routing.budgets import Budgeted
-from hivekit.lab.compare import compare
-from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.statistics import Estimate
-from hivekit.lab.tuning.scoring import having_seen_nothing
+from hivekit.lab.studies.compare import compare
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.tuning.scoring import having_seen_nothing
 from hivekit.lab.verdicts import ScoreTable
 
 CURRENT = "current"

@@ -12,10 +12,10 @@ from matplotlib.colors import Normalize, to_hex
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms import Arm
-from hivekit.lab.results import Results
-from hivekit.lab.results.results import pareto
-from hivekit.lab.sweep import cell_name, is_of_rooms
-from hivekit.lab.tuning import Tuned
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.results.results import pareto
+from hivekit.lab.studies.sweep import cell_name, is_of_rooms
+from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import controls, html, palette
 from hivekit.views.common.figures import picture
 from hivekit.views.common.widget import View, discard

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.studies.results import Results
 from hivekit.views.common.widget import StaticView, View
 from hivekit.views.dispatch import open_view
 from hivekit.views.experiments.explorers import SweepExplorer

@@ -10,9 +10,9 @@ from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.lab.results import Results
-from hivekit.lab.results.results import pareto
-from hivekit.lab.tuning import Tuned
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.results.results import pareto
+from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import palette
 from hivekit.views.common.figures import axes, literal
 

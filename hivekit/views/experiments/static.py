@@ -9,10 +9,10 @@ from markupsafe import Markup
 from hivekit.core.settings import settings_of
 from hivekit.core.values import Policy
 from hivekit.lab.arms import Poll
-from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.statistics import Estimate
-from hivekit.lab.tuning import Tuned
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import html
 from hivekit.views.common.figures import picture
 from hivekit.views.experiments import plots

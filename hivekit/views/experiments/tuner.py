@@ -16,8 +16,8 @@ from hivekit.lab.arms import Arm, Hive
 from hivekit.lab.arms.routing.budgets import Budgeted
 from hivekit.lab.history import loss_in
 from hivekit.lab.lint import lint
-from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.studies.results import Results
 from hivekit.views.common import controls, html
 from hivekit.views.common.figures import picture
 from hivekit.views.common.widget import View, discard

@@ -1,6 +1,6 @@
 """Views of histories."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 VIEWS = (
     Shown(

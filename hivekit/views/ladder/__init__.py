@@ -1,6 +1,6 @@
 """Views of the responder ladder."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 _STATIC = "hivekit.views.ladder.static"
 _EXPLORER = "hivekit.views.ladder.explorer:LadderExplorer"

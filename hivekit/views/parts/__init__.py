@@ -1,6 +1,6 @@
 """Views of the parts that episodes are built from: stores, models, seats, tasks and plugins."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 _STATIC = "hivekit.views.parts.static"
 
@@ -12,6 +12,6 @@ VIEWS = (
     Shown("hivekit.host.workspace.declaration:Agent", f"{_STATIC}:agent_html"),
     Shown("hivekit.host.plugins.plugin:Plugin", f"{_STATIC}:plugin_html"),
     Shown("hivekit.host.plugins.manifest:Report", f"{_STATIC}:report_html"),
-    Shown("hivekit.lab.live.tasks:Tasks", f"{_STATIC}:tasks_html"),
+    Shown("hivekit.lab.readers.tasks:Tasks", f"{_STATIC}:tasks_html"),
     Shown("hivekit.lab.rooms.room:Room", f"{_STATIC}:room_html"),
 )

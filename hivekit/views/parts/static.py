@@ -8,7 +8,7 @@ from hivekit.host.seats import ChatSeat, Turn
 from hivekit.host.store import Store
 from hivekit.host.store.overview import overview
 from hivekit.host.workspace import Agent
-from hivekit.lab.live import Tasks
+from hivekit.lab.readers.tasks import Tasks
 from hivekit.lab.rooms import Room
 from hivekit.views.common import html
 from hivekit.views.common.transcript import messages_html

@@ -1,6 +1,6 @@
 """The board of background tasks, and the picker that asks how work should run."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 _HOST = "hivekit.host.tasks"
 _STATIC = "hivekit.views.tasks.static"

@@ -1,6 +1,6 @@
 """Views of workspaces, their projections and their approvals."""
 
-from hivekit.views.dispatch import Shown
+from hivekit.views.common.catalogue import Shown
 
 _HOST = "hivekit.host.workspace"
 _HERE = "hivekit.views.workspace"

@@ -6,6 +6,7 @@ import pytest
 from hivekit import tasks
 from hivekit.core.errors import InputError
 from hivekit.host.tasks import Cancelled, Picked, Spec
+from hivekit.host.tasks.strategies import Capabilities, NativeBackgroundStrategy, Rewrite
 from tests.host.tasks.work import Gate
 
 TWIN = {"agent_variants": {"scout": True, "scout-bg": True}}
@@ -47,12 +48,12 @@ def test_the_first_strategy_that_applies_rewrites_the_work(name, context, strate
 
 
 def test_a_chain():
-    chain, native = tasks.StrategyChain(), tasks.NativeBackgroundStrategy()
+    chain, native = tasks.StrategyChain(), NativeBackgroundStrategy()
     assert chain.name == "chain(native,subagent-swap,prompt-injection)"
-    assert chain.capabilities({}) == tasks.Capabilities(False, True, True)
-    assert chain.capabilities(NATIVE) == tasks.Capabilities(True, True, True)
+    assert chain.capabilities({}) == Capabilities(False, True, True)
+    assert chain.capabilities(NATIVE) == Capabilities(True, True, True)
     for mode in ("foreground", "ask"):
-        assert chain.invoke_rewrite(Spec("scout"), mode) == tasks.Rewrite()
+        assert chain.invoke_rewrite(Spec("scout"), mode) == Rewrite()
     assert tasks.StrategyChain([native, chain]).can_invoke_in_background(Spec("a"))
     with pytest.raises(tasks.NoViableStrategyError, match="none of native") as raised:
         tasks.StrategyChain([native]).invoke_rewrite(Spec("scout"), "background")

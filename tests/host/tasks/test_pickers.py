@@ -9,12 +9,13 @@ import pytest
 
 from hivekit import tasks
 from hivekit.host.tasks import Cancelled, Picked
+from hivekit.host.tasks.pickers import BarePicker, TerminalPicker, create_default_picker
 from tests.host.tasks.work import PATIENCE
 
 ASK = """if True:
     import sys
     from hivekit import tasks
-    picker = tasks.create_default_picker({}, {})
+    picker = create_default_picker({}, {})
     answer = picker.prompt("scout", "ask", int(sys.argv[1]), "sweep")
     print(answer, file=sys.stderr)"""
 
@@ -24,7 +25,7 @@ ASK = """if True:
     [("background", "background"), ("foreground", "foreground"), ("ask", "foreground")],
 )
 def test_with_nobody_there_the_default_is_picked_at_once(default, mode, capfd):
-    picker = tasks.create_default_picker()
+    picker = create_default_picker()
     assert picker.prompt("scout", default, 0) == Picked(mode, via_timeout=False)
     assert capfd.readouterr() == ("", "")
 
@@ -32,12 +33,12 @@ def test_with_nobody_there_the_default_is_picked_at_once(default, mode, capfd):
 def test_an_aborted_signal_cancels_before_anything_is_drawn():
     signal = threading.Event()
     signal.set()
-    for picker in (tasks.BarePicker(), tasks.TerminalPicker()):
+    for picker in (BarePicker(), TerminalPicker()):
         assert picker.prompt("scout", "ask", 0, signal=signal) == Cancelled("signal")
 
 
 def test_a_terminal_picker_without_a_terminal_cancels():
-    assert tasks.TerminalPicker().prompt("scout", "ask", 0) == Cancelled("io-unavailable")
+    assert TerminalPicker().prompt("scout", "ask", 0) == Cancelled("io-unavailable")
 
 
 def test_a_busy_picker_refuses_a_second_prompt():

@@ -6,6 +6,7 @@ import pytest
 
 from hivekit import HivekitError, tasks
 from hivekit.core.sizes import TooLarge
+from hivekit.host.tasks.paths import resolve_history_path
 
 BG_SUBAGENTS_FILE = """// Kept beside the agent's settings.
 {
@@ -64,14 +65,14 @@ def test_the_file_of_bg_subagents_is_found_unless_hivekit_has_its_own(tmp_path):
 def test_where_the_files_are(monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", "")
     monkeypatch.setenv("LOCALAPPDATA", "local")
-    assert tasks.resolve_history_path("~/h.jsonl") == Path.home() / "h.jsonl"
+    assert resolve_history_path("~/h.jsonl") == Path.home() / "h.jsonl"
     with monkeypatch.context() as system:
         system.setattr(sys, "platform", "linux")
-        assert tasks.resolve_history_path() == Path.home() / ".local/state/hivekit/history.jsonl"
+        assert resolve_history_path() == Path.home() / ".local/state/hivekit/history.jsonl"
         system.setattr(sys, "platform", "win32")
-        assert tasks.resolve_history_path() == Path("local/hivekit/history.jsonl")
+        assert resolve_history_path() == Path("local/hivekit/history.jsonl")
         system.setenv("XDG_STATE_HOME", "state")
-        assert tasks.resolve_history_path() == Path("state/hivekit/history.jsonl")
+        assert resolve_history_path() == Path("state/hivekit/history.jsonl")
 
 
 def test_only_the_users_own_file_may_be_missing(file, tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 from hivekit import tasks
 from hivekit.core.errors import InputError
+from hivekit.host.tasks.commands import list_command
 from hivekit.host.tasks.states import TAGS
 from tests.host.tasks.work import ID, PATIENCE, Gate, until_killed
 
@@ -173,7 +174,7 @@ def test_the_parts_load_alone_and_an_exit_disconnects_running_tasks(history, end
         {ending}"""
     subprocess.run([sys.executable, "-c", program, history.path], check=True)
     assert len(history.read(status="killed_on_disconnect")) == (0 if ending else 1)
-    tasks.list_command(None, history, sys.stdout)
+    list_command(None, history, sys.stdout)
     assert "[DIS]" in capsys.readouterr().out
 
 

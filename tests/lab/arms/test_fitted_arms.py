@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.lab.arms import BestSolo, Sequential, Vote, Weighted
-from hivekit.lab.results import SeenRoomsWarning
+from hivekit.lab.studies.results import SeenRoomsWarning
 from tests.benchmarks.sequential import measure
 from tests.support.recorded import PEERS, ballots, decide, drawn
 

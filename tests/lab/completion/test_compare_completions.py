@@ -7,8 +7,8 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.models import Reply, ToolCall
 from hivekit.lab.completion import compare_completions
-from hivekit.lab.results import IncompleteWarning
 from hivekit.lab.statistics import paired_difference
+from hivekit.lab.studies.results import IncompleteWarning
 from tests.support.plugins import hook_package, python
 
 TASKS = {f"t{steps}": str(steps) for steps in range(8)}

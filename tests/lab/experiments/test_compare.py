@@ -4,9 +4,9 @@ import pytest
 import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.lab.arms import Decision, Mean, Oracle, Sequential, Solo, Vote
-from hivekit.lab.results import SeenRoomsWarning
 from hivekit.lab.rooms import RoomError
 from hivekit.lab.running import progress
+from hivekit.lab.studies.results import SeenRoomsWarning
 from tests.support.recorded import ballots, drawn
 
 ROOMS = hk.simulate(2000)

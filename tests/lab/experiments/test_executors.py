@@ -9,7 +9,7 @@ import pytest
 import hivekit as hk
 from hivekit.host.progress import watching
 from hivekit.lab.arms import Hive, Sequential, Vote
-from hivekit.lab.results import IncompleteWarning
+from hivekit.lab.studies.results import IncompleteWarning
 from tests.support.recorded import drawn
 
 GRID = {"quorum.threshold": [2, 3, 4], "blind_round": [True, False]}

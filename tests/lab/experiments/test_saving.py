@@ -10,7 +10,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.values import Policy
 from hivekit.lab import arms, saving
 from hivekit.lab.participants import Advocate, Sharer
-from hivekit.lab.results import SeenRoomsWarning
+from hivekit.lab.studies.results import SeenRoomsWarning
 from tests.support.recorded import drawn
 
 

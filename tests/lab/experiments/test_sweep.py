@@ -8,9 +8,9 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.progress import Aborted, watching
 from hivekit.lab.arms import Arm, Hive, Mean, Sequential, Solo, Vote
-from hivekit.lab.results import IncompleteWarning
 from hivekit.lab.rooms import RoomError, base
 from hivekit.lab.running import runner
+from hivekit.lab.studies.results import IncompleteWarning
 from tests.support.recorded import drawn
 
 ROOMS = hk.simulate(20)

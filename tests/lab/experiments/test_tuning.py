@@ -10,8 +10,8 @@ from hivekit.core.errors import InputError
 from hivekit.host.progress import Aborted, resuming, watching
 from hivekit.lab.arms import Arm, Fittable, Hive, Sequential, Solo, Vote, Weighted
 from hivekit.lab.arms.routing import Router
-from hivekit.lab.results import IncompleteWarning, SeenRoomsWarning
 from hivekit.lab.rooms import RoomError
+from hivekit.lab.studies.results import IncompleteWarning, SeenRoomsWarning
 from tests.support.recorded import drawn
 
 ROOMS = drawn(800)

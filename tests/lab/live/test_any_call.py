@@ -9,9 +9,8 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.models import Reply
 from hivekit.lab.arms import Hive, Mean, Runoff, SelfConsistency, Sequential, Solo, Vote
-from hivekit.lab.live import preview
-from hivekit.lab.running.rows import UnparsedWarning
-from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning
+from hivekit.lab.studies.previews import preview
+from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning, UnparsedWarning
 from tests.support.mock_openai import MockOpenAI, says
 from tests.support.recorded import ballots
 

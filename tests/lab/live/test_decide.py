@@ -8,8 +8,8 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.limits import LimitReached
 from hivekit.lab import arms
-from hivekit.lab.decide import adecide, decide
 from hivekit.lab.rooms import RoomError
+from hivekit.lab.studies.decide import adecide, decide
 from hivekit.lab.verdicts.caveats import IncompleteWarning
 
 V1 = Path(__file__).parents[2] / "formats/v1"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import hivekit as hk
-from hivekit.views.dispatch import static_html
+from hivekit.views.common.catalogue import static_html
 
 ROCKS = [{"question": "Which rock is igneous?", "options": ["shale", "granite"], "gold": "B"}]
 

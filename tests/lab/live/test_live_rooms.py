@@ -7,8 +7,8 @@ import hivekit as hk
 from hivekit.core.errors import InputError
 from hivekit.host.models import Reply
 from hivekit.host.progress import watching
-from hivekit.lab.results import IncompleteWarning
-from hivekit.lab.running.rows import UnparsedWarning
+from hivekit.lab.studies.results import IncompleteWarning
+from hivekit.lab.verdicts.caveats import UnparsedWarning
 from tests.support.mock_openai import MockOpenAI, says
 
 SUMS = [

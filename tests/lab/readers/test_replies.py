@@ -5,7 +5,7 @@ import pytest
 
 import hivekit as hk
 from hivekit.core.errors import InputError
-from hivekit.lab.running.rows import UnparsedWarning
+from hivekit.lab.verdicts.caveats import UnparsedWarning
 from tests.lab.readers.saved import column, frame, is_clean, notes, save
 
 

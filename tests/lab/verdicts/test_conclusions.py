@@ -72,7 +72,7 @@ def test_advice_goes_by_money_and_by_calls_only_without_it():
     assert pick(two={"calls": 2}, one={"calls": 1}).startswith("Pick 'one'")
 
 
-@pytest.mark.filterwarnings("ignore::hivekit.lab.results.SeenRoomsWarning")
+@pytest.mark.filterwarnings("ignore::hivekit.lab.studies.results.SeenRoomsWarning")
 def test_seen_rooms_are_no_ground_for_a_pick_or_a_win():
     rooms = hk.simulate(400)
     results = hk.compare(rooms, {"mean": hk.arms.Mean().having_seen(rooms), "solo": hk.arms.Solo()})

@@ -8,7 +8,7 @@ from typing import Any, cast
 from hivekit.core.transcript import OPERATOR, AgentAuthor
 from hivekit.host.models.identity import fingerprint
 from hivekit.host.spending.charges import digest
-from hivekit.host.store.runs import Run, TurnRecord
+from hivekit.host.store.runs import RunEntry, TurnRecord
 from hivekit.lab.arms.debate.record import DebateRecord
 from hivekit.lab.live.room import LiveRoom
 from hivekit.lab.rooms import Room
@@ -50,7 +50,7 @@ def filing(room: Room, changed: Mapping[str, Any]) -> Iterator[Callable[[DebateR
         live.run = outer
 
 
-def _write(run: Run, record: DebateRecord) -> None:
+def _write(run: RunEntry, record: DebateRecord) -> None:
     said = [(AgentAuthor(id=s.member, label=s.member), s.text or "") for s in record.speeches]
     _, *rows = run.log.extend([(OPERATOR, record.task), *said], None, run=run.id)
     for number, (speech, row) in enumerate(zip(record.speeches, rows, strict=True), 1):

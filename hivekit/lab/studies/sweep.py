@@ -16,11 +16,11 @@ from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.custom import Arms, as_arm, named_arms
-from hivekit.lab.compare import run_study
-from hivekit.lab.results import Results
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Engine
 from hivekit.lab.running.runner import ready
+from hivekit.lab.studies.compare import run_study
+from hivekit.lab.studies.results import Results
 
 MAX_CELLS = 100_000
 

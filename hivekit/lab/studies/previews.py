@@ -13,7 +13,7 @@ from hivekit.host.models import Model, Reply, Request
 from hivekit.host.spending import Quote
 from hivekit.host.store import Store, StoreLike
 from hivekit.lab.arms.custom import Arms, named_arms
-from hivekit.lab.arms.playing import Player
+from hivekit.lab.arms.playing import ReadyArm
 from hivekit.lab.live.rooms import LiveRooms
 from hivekit.lab.rooms import Room, require
 from hivekit.lab.rooms.base import require_rooms
@@ -89,7 +89,7 @@ def preview(
             for name, arm in ready.items():
                 for room, key in rooms.paid_by(dry).with_keys():
                     _deciding.set((room, count()))
-                    Player(arm, name).play(room, replace(key, judge=None))
+                    ReadyArm(arm, name).play(room, replace(key, judge=None))
         runs.append(dry.wanted)
         if not dry.wanted:
             break

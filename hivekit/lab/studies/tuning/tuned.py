@@ -8,11 +8,11 @@ import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.lab.arms import Arm, Fittable
-from hivekit.lab.results import Results
-from hivekit.lab.results.results import pareto
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.statistics import Estimate
-from hivekit.lab.sweep import cell_name
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.results.results import pareto
+from hivekit.lab.studies.sweep import cell_name
 from hivekit.lab.verdicts import Caveat
 
 

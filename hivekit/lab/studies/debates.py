@@ -4,10 +4,10 @@ from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.lab.arms.debate import Debate
-from hivekit.lab.live.recording import record_calls
 from hivekit.lab.live.rooms import Members, live_rooms
-from hivekit.lab.live.tasks import TaskSource
+from hivekit.lab.readers.tasks import TaskSource
 from hivekit.lab.rooms.debates import DebateRooms
+from hivekit.lab.studies.recording import record_calls
 
 
 def record_debates(

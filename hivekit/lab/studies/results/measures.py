@@ -10,11 +10,11 @@ import numpy as np
 
 from hivekit.core.errors import InputError
 from hivekit.lab.arms import Fittable
-from hivekit.lab.results.notes import seen_shares, why_missing
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.rooms.chunk import Flags, Floats
 from hivekit.lab.running.cells import Finished
 from hivekit.lab.statistics import SCORES, Range
+from hivekit.lab.studies.results.notes import seen_shares, why_missing
 from hivekit.lab.verdicts import Entry, ScoreTable
 from hivekit.lab.verdicts.table import SPENDS
 

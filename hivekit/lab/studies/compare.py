@@ -11,13 +11,13 @@ from hivekit.host.progress import last_attempt
 from hivekit.host.store import Store, StoreLike
 from hivekit.host.tasks.calls import dispatchable
 from hivekit.lab.arms.custom import Arms, named_arms
-from hivekit.lab.results import Results
-from hivekit.lab.results.notes import seen_notes
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Engine
 from hivekit.lab.running.progress import ProgressBar
 from hivekit.lab.running.rows import warn_if_unparsed
 from hivekit.lab.running.runner import Runner, ready
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.results.notes import seen_notes
 from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning
 
 

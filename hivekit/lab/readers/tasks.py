@@ -38,7 +38,7 @@ _SECOND_OPTION = re.compile(r"\b[Bb][).:\]]")
 Cells = Mapping[str, str]
 
 
-class Task(Value):
+class PosedTask(Value):
     """One question, with its options and its right answer if it has them."""
 
     question_id: str
@@ -62,19 +62,19 @@ class Task(Value):
         return self
 
 
-class Tasks(Sequence[Task]):
+class Tasks(Sequence[PosedTask]):
     """Tasks in their file's order. A slice is ``Tasks`` too."""
 
-    def __init__(self, tasks: Iterable[Task], notes: Iterable[str] = ()) -> None:
+    def __init__(self, tasks: Iterable[PosedTask], notes: Iterable[str] = ()) -> None:
         self._tasks = tuple(tasks)
         self.notes = tuple(notes)
         """What was skipped in reading them."""
 
     @overload
-    def __getitem__(self, index: int) -> Task: ...
+    def __getitem__(self, index: int) -> PosedTask: ...
     @overload
     def __getitem__(self, index: slice) -> "Tasks": ...
-    def __getitem__(self, index: int | slice) -> "Task | Tasks":
+    def __getitem__(self, index: int | slice) -> "PosedTask | Tasks":
         if isinstance(index, slice):
             return Tasks(self._tasks[index], self.notes)
         return self._tasks[index]
@@ -94,7 +94,7 @@ class Tasks(Sequence[Task]):
         return f"<Tasks: {len(self):,}{f', {hidden:,} with hidden facts' if hidden else ''}>"
 
 
-TaskSource = str | os.PathLike[str] | pd.DataFrame | Sequence[Task | Mapping[str, Any]]
+TaskSource = str | os.PathLike[str] | pd.DataFrame | Sequence[PosedTask | Mapping[str, Any]]
 
 
 def read_tasks(
@@ -121,12 +121,12 @@ def read_tasks(
     if isinstance(source, Sequence) and not isinstance(source, str):
         if isinstance(source, Tasks) and source:
             return source
-        if not source or not all(isinstance(task, Task | Mapping) for task in source):
+        if not source or not all(isinstance(task, PosedTask | Mapping) for task in source):
             raise InputError(
                 f"tasks is {reprlib.repr(source)}. "
                 "Give at least one task, each a dict with a question, and any options and gold."
             )
-        records = [t.model_dump(mode="json") if isinstance(t, Task) else t for t in source]
+        records = [t.model_dump(mode="json") if isinstance(t, PosedTask) else t for t in source]
         are_texts = all(isinstance(record.get("gold", 0), str | None) for record in records)
         source = pd.DataFrame(records, dtype=object)
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
@@ -141,7 +141,7 @@ def read_tasks(
     return Tasks(tasks, [*table.notes, *skipped_note(len(faults), faults), *unused])
 
 
-def _tasks(table: Table, are_texts: bool) -> tuple[list[Task], list[str]]:
+def _tasks(table: Table, are_texts: bool) -> tuple[list[PosedTask], list[str]]:
     """The tasks that can be used, and what is wrong with each of the others."""
     rows: dict[Any, Any] = table.frame.to_dict("index")
     faults: dict[Any, str] = {}
@@ -155,7 +155,7 @@ def _tasks(table: Table, are_texts: bool) -> tuple[list[Task], list[str]]:
     _refuse_letters_without_options(table, {row: golds[row] for row in golds if not options[row]})
     choices = {row: gold for row, gold in golds.items() if gold and options[row]}
     named = _named_options(table, choices, options, are_texts)
-    tasks: dict[str, Task] = {}
+    tasks: dict[str, PosedTask] = {}
     for position, (row, cells) in enumerate(rows.items()):
         if row in faults:
             continue
@@ -171,7 +171,7 @@ def _tasks(table: Table, are_texts: bool) -> tuple[list[Task], list[str]]:
             if cause:
                 raise table.error(row, cause)
             with explained(f"{table.name}, row {row}"):
-                tasks[question_id] = Task(
+                tasks[question_id] = PosedTask(
                     question_id=question_id,
                     question=cells["question"],
                     options=options[row],

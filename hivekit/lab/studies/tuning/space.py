@@ -11,7 +11,7 @@ from hivekit.core.errors import InputError
 from hivekit.core.settings import settings_of
 from hivekit.lab.arms.base import Arm, SearchSpace
 from hivekit.lab.rooms import Rooms
-from hivekit.lab.sweep import listed_values
+from hivekit.lab.studies.sweep import listed_values
 
 Settings = dict[str, Any]
 

@@ -13,7 +13,11 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.lab import statistics
 from hivekit.lab.arms import BestSolo, Mean, Solo, Vote
 from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm
-from hivekit.lab.results.measures import (
+from hivekit.lab.rooms import Rooms
+from hivekit.lab.rooms.chunk import Floats
+from hivekit.lab.running.cells import Finished
+from hivekit.lab.statistics import Estimate
+from hivekit.lab.studies.results.measures import (
     ERROR_RATE,
     Counted,
     accuracy_table,
@@ -22,11 +26,7 @@ from hivekit.lab.results.measures import (
     measure_table,
     over_the_cap,
 )
-from hivekit.lab.results.notes import caveats_of_run, how_it_decides
-from hivekit.lab.rooms import Rooms
-from hivekit.lab.rooms.chunk import Floats
-from hivekit.lab.running.cells import Finished
-from hivekit.lab.statistics import Estimate
+from hivekit.lab.studies.results.notes import caveats_of_run, how_it_decides
 from hivekit.lab.verdicts import Caveat, NoVerdict, ScoreTable, advice
 from hivekit.lab.verdicts.table import PickedName
 

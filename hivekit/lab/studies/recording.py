@@ -15,15 +15,15 @@ from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.custom import as_arm
 from hivekit.lab.arms.playing import Played
 from hivekit.lab.arms.sampling import MOST_SAMPLES
-from hivekit.lab.live.playing import play_live
 from hivekit.lab.live.room import LiveRoom
 from hivekit.lab.live.rooms import LiveRooms, Members, live_rooms
-from hivekit.lab.live.tasks import TaskSource
 from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers.options import option_label
+from hivekit.lab.readers.tasks import TaskSource
 from hivekit.lab.rooms import RecordedRooms, Room, RoomError
 from hivekit.lab.running.rows import Mishaps, warn_if_unparsed
 from hivekit.lab.running.schedule import room_by_room
+from hivekit.lab.studies.playing import play_live
 from hivekit.lab.verdicts.caveats import IncompleteWarning
 
 Verdicts = Mapping[str | None, float]

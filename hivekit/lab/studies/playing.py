@@ -4,7 +4,7 @@ from contextlib import closing
 
 from hivekit.host.limits import LimitReached
 from hivekit.lab.arms.base import Arm
-from hivekit.lab.arms.playing import Played, Player
+from hivekit.lab.arms.playing import Played, ReadyArm
 from hivekit.lab.live.rooms import LiveRooms
 from hivekit.lab.running.progress import ProgressBar
 from hivekit.lab.running.schedule import room_by_room
@@ -17,7 +17,7 @@ def play_live(
 
     def play(position: int, _: int) -> Played:
         ((room, key),) = rooms.take([position]).with_keys()
-        return Player(arm, name).play(room, key)
+        return ReadyArm(arm, name).play(room, key)
 
     played: dict[int, Played] = {}
     work = room_by_room(play, rooms=len(rooms), meter=rooms.meter)

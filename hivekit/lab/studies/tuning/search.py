@@ -21,17 +21,17 @@ from hivekit.lab.arms import Arm, Fittable
 from hivekit.lab.arms import baselines as simple_baselines
 from hivekit.lab.arms.base import SearchSpace
 from hivekit.lab.arms.custom import Arms, as_arm, named_arms
-from hivekit.lab.compare import compare
-from hivekit.lab.results import Results
-from hivekit.lab.results.measures import caps_of, over_the_cap
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Engine
 from hivekit.lab.running.progress import ProgressBar
 from hivekit.lab.running.runner import ready
-from hivekit.lab.sweep import cell_name
-from hivekit.lab.tuning.scoring import HOPELESS, FoldScorer, Goal, Score
-from hivekit.lab.tuning.space import Proposer, Settings, space_for
-from hivekit.lab.tuning.tuned import Tuned, finalised
+from hivekit.lab.studies.compare import compare
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.results.measures import caps_of, over_the_cap
+from hivekit.lab.studies.sweep import cell_name
+from hivekit.lab.studies.tuning.scoring import HOPELESS, FoldScorer, Goal, Score
+from hivekit.lab.studies.tuning.space import Proposer, Settings, space_for
+from hivekit.lab.studies.tuning.tuned import Tuned, finalised
 from hivekit.lab.verdicts.caveats import Caveat, IncompleteWarning, listed
 
 BATCH = 4

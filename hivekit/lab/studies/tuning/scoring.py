@@ -13,10 +13,10 @@ from hivekit.host.limits import LimitReached
 from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.fittable import Fittable, SharedFits
 from hivekit.lab.questions import Seen
-from hivekit.lab.results import Results
-from hivekit.lab.results.measures import graded_rooms
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.rooms.chunk import Floats, Ints
+from hivekit.lab.studies.results import Results
+from hivekit.lab.studies.results.measures import graded_rooms
 from hivekit.lab.verdicts import ScoreTable
 
 Part = TypeVar("Part", bound=Policy)

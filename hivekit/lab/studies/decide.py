@@ -19,11 +19,11 @@ from hivekit.lab.arms.base import Arm, Outcome, Poll
 from hivekit.lab.arms.custom import as_arm, default_name
 from hivekit.lab.arms.hive import Hive
 from hivekit.lab.arms.playing import Played
-from hivekit.lab.live.playing import play_live
 from hivekit.lab.live.rooms import Members, live_rooms
-from hivekit.lab.live.tasks import TaskSource
+from hivekit.lab.readers.tasks import TaskSource
 from hivekit.lab.rooms import Room, RoomError
 from hivekit.lab.running.rows import Mishaps, warn_if_unparsed
+from hivekit.lab.studies.playing import play_live
 from hivekit.lab.verdicts.caveats import IncompleteWarning
 
 _COLUMNS = [

@@ -1,0 +1,1 @@
+"""Running arms over rooms: comparing, sweeping, tuning, recording and deciding."""
