@@ -39,6 +39,12 @@ def test_debates_by_round(debates):
     assert agreement.get_ydata() == pytest.approx([2 / 3, 2 / 3])
 
 
+def test_a_saved_pdf_embeds_real_fonts(debates, tmp_path):
+    hk.plots.by_round(debates).figure.savefig(tmp_path / "rounds.pdf")
+    written = (tmp_path / "rounds.pdf").read_bytes()
+    assert b"/FontFile2" in written and b"/Type3" not in written
+
+
 @pytest.mark.slow
 def test_the_grid_and_the_tuner_in_a_browser(open_notebook):
     from playwright.sync_api import expect

@@ -67,9 +67,9 @@ from hivekit.core.completion.events import (
     HandedOff,
     Refused,
     SeatEvent,
-    WhyOpen,
+    Why,
 )
-from hivekit.core.completion.fold import Active, Assignment, Complete, CompletionState, SeatWork
+from hivekit.core.completion.fold import Active, Assignment, Complete, CompletionState, Participant
 from hivekit.core.completion.hive import BoundHive
 from hivekit.core.completion.placement import BroadcastRouting, starters
 from hivekit.core.completion.policy import CompletionPolicy, ConductPolicy
@@ -161,12 +161,12 @@ __all__ = [
     "Note",
     "OutOfHiveEpisode",
     "OutOfHiveParticipant",
+    "Participant",
     "Post",
     "Refused",
     "Report",
     "RunAgents",
     "SeatEvent",
-    "SeatWork",
     "StaleCommittedEvent",
     "StaleCompletionEvent",
     "Stalled",
@@ -185,7 +185,7 @@ __all__ = [
     "UnknownStarter",
     "Utterance",
     "WaveInProgress",
-    "WhyOpen",
+    "Why",
     "ZeroQueueDepth",
     "ZeroRoundWidth",
     "starters",

@@ -59,7 +59,7 @@ class HandedOff(_Event):
     origin: int
 
 
-class WhyOpen(Value):
+class Why(Value):
     """Why a completion was refused."""
 
     kind: Literal["awaiting_reply", "undelivered", "not_yet_shown"]
@@ -80,7 +80,7 @@ class Refused(_Event):
     kind: Literal["refused"] = "refused"
     seat: str
     thread: int | None = None
-    why: WhyOpen
+    why: Why
     at: int
 
 

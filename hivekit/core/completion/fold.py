@@ -16,7 +16,7 @@ class Assignment(Value):
     completed_at: int | None = None
 
 
-class SeatWork(State):
+class Participant(State):
     """A seat and all the work it was ever given. Only the last record can be open."""
 
     agent_id: str
@@ -58,7 +58,7 @@ class CompletionState(State):
 
     conversation: Conversation
     watermark: int
-    participants: tuple[SeatWork, ...]
+    participants: tuple[Participant, ...]
 
     @classmethod
     def opened(cls, conversation: Conversation, watermark: int, ids: Iterable[str]) -> Self:
@@ -67,7 +67,7 @@ class CompletionState(State):
         if not seats:
             raise errors.NoCompletionParticipants()
         first = (Assignment(assigned_at=watermark),)
-        participants = tuple(SeatWork(agent_id=seat, assignments=first) for seat in seats)
+        participants = tuple(Participant(agent_id=seat, assignments=first) for seat in seats)
         return cls(conversation=conversation, watermark=watermark, participants=participants)
 
     @property
@@ -86,7 +86,7 @@ class CompletionState(State):
         """The number of closed assignments. It never falls."""
         return sum(len(one.assignments) for one in self.participants) - len(self.pending_ids)
 
-    def participant(self, agent_id: str) -> SeatWork:
+    def participant(self, agent_id: str) -> Participant:
         for one in self.participants:
             if one.agent_id == agent_id:
                 return one
@@ -126,7 +126,7 @@ class CompletionState(State):
         idle = (one for one in self.participants if one.agent_id not in working)
         return self._replacing({one.agent_id: one.closed(self.watermark) for one in idle})
 
-    def _replacing(self, changed: Mapping[str, SeatWork]) -> Self:
+    def _replacing(self, changed: Mapping[str, Participant]) -> Self:
         return self.evolve(
             participants=tuple(changed.get(one.agent_id, one) for one in self.participants)
         )
@@ -141,7 +141,7 @@ def _checked(ids: Iterable[str]) -> list[str]:
     return seats
 
 
-def _check_fresh(participant: SeatWork, at: int) -> None:
+def _check_fresh(participant: Participant, at: int) -> None:
     assigned_at = participant.latest.assigned_at
     if at <= assigned_at:
         raise errors.StaleCompletionEvent(

@@ -1,7 +1,7 @@
 """The words of the rows that the Conductor writes itself."""
 
 from hivekit.core.completion.driver_state import Handoff
-from hivekit.core.completion.events import WhyOpen
+from hivekit.core.completion.events import Why
 from hivekit.core.completion.steps import Commit, Note
 from hivekit.core.completion.utterances import CompleteEpisode, Dm
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
@@ -20,7 +20,7 @@ def answer_due(seat: str, asker: str, root: int) -> Note:
     return Note(kind="answer_due", body=body, thread=root, only_for=seat)
 
 
-def not_completed(seat: str, why: WhyOpen) -> Note:
+def not_completed(seat: str, why: Why) -> Note:
     body = f"Your work stays open, because {why}. Complete it once you have read that."
     kind = "awaiting" if why.kind == "awaiting_reply" else "undelivered"
     return Note(kind=kind, body=body, only_for=seat)

@@ -17,7 +17,7 @@ from hivekit.core.completion.events import (
     HandedOff,
     Refused,
     SeatEvent,
-    WhyOpen,
+    Why,
 )
 from hivekit.core.completion.fold import CompletionState
 from hivekit.core.completion.placement import BroadcastRouting
@@ -68,12 +68,12 @@ class Settler:
         try:
             done = self.driver.apply_committed(now.channel(thread), row, self.routing)
         except errors.AwaitingReply as fault:
-            why = WhyOpen(kind="awaiting_reply", waiting_on=tuple(fault.waiting_on))
+            why = Why(kind="awaiting_reply", waiting_on=tuple(fault.waiting_on))
             return _refuse(now, row, why)
         except errors.UndeliveredAssignment as fault:
             if thread is None:
-                return _refuse(now, row, WhyOpen(kind="undelivered", assigned_at=fault.assigned_at))
-            why = WhyOpen(kind="not_yet_shown")
+                return _refuse(now, row, Why(kind="undelivered", assigned_at=fault.assigned_at))
+            why = Why(kind="not_yet_shown")
             return now.telling(Refused(seat=seat, thread=thread, why=why, at=sequence))
         except errors.BudgetSpent:
             return _discharge(now, row)
@@ -120,7 +120,7 @@ def _in_private(now: ConductorSnapshot, commit: Commit) -> Commit:
     return commit.evolve(only_for=now.conversations[commit.thread].others(commit.author))
 
 
-def _refuse(now: ConductorSnapshot, row: CommittedUtterance, why: WhyOpen) -> ConductorSnapshot:
+def _refuse(now: ConductorSnapshot, row: CommittedUtterance, why: Why) -> ConductorSnapshot:
     seat = row.author_id
     return now.telling(notes.not_completed(seat, why), Refused(seat=seat, why=why, at=row.sequence))
 

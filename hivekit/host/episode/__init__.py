@@ -4,7 +4,7 @@ from hivekit.host.episode.episode import Episode
 from hivekit.host.episode.record import Outcome, Stopped
 from hivekit.host.episode.replay import Replay, replay
 from hivekit.host.episode.setup import OnDesk
-from hivekit.host.episode.why import Why
+from hivekit.host.episode.why import WhyTurn
 
 __all__ = [
     "Episode",
@@ -12,6 +12,6 @@ __all__ = [
     "Outcome",
     "Replay",
     "Stopped",
-    "Why",
+    "WhyTurn",
     "replay",
 ]

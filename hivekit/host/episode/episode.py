@@ -26,7 +26,7 @@ from hivekit.host.episode.setup import (
     policy_key,
     vary,
 )
-from hivekit.host.episode.why import Why, explain_turn, standings_over_time
+from hivekit.host.episode.why import WhyTurn, explain_turn, standings_over_time
 from hivekit.host.events import phase_of
 from hivekit.host.limits import Limits
 from hivekit.host.plugins.hub import Hooks
@@ -236,7 +236,7 @@ class Episode(StoredRun[Speak, Outcome]):
         """Who backs each option after each turn, and whether it carries."""
         return standings_over_time(self._record, check_through(through))
 
-    def why(self, turn: int) -> Why:
+    def why(self, turn: int) -> WhyTurn:
         """The bids, standings and view behind a turn. Turns count from 1."""
         return explain_turn(self._record, turn)
 

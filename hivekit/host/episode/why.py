@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Why:
+class WhyTurn:
     """Why a seat got one turn, what it was shown, and what it said."""
 
     turn: int
@@ -55,7 +55,7 @@ class Why:
         )
 
 
-def explain_turn(record: Record, number: int) -> Why:
+def explain_turn(record: Record, number: int) -> WhyTurn:
     """Fold the rows again as they stood before that turn's round."""
     position, turn = record.position(), record.turn(number)
     state, rows = record.state_behind(turn, position), record.rows(position, turn.detail["seen"])
@@ -64,7 +64,7 @@ def explain_turn(record: Record, number: int) -> Why:
     assert isinstance(explanation.step, Speak)
     (given,) = (given for given in explanation.step.turns if given.agent_id == turn.seat)
     reading = reading_of(turn)
-    return Why(
+    return WhyTurn(
         turn=turn.number,
         round=turn.round,
         seat=turn.seat,

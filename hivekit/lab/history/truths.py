@@ -1,13 +1,10 @@
 """Matching a truth, as someone wrote it down, to one of a question's options."""
 
-import re
 from collections.abc import Mapping
-from string import ascii_uppercase
 from typing import Any
 
 from hivekit.core.answers import canonical_text
-
-_LETTER_MARK = re.compile(r"(?<!\S)\(?([A-Z])[).:]\s")
+from hivekit.lab.readers.options import options_in_question
 
 
 def option_for(truth: str, options: Mapping[str, str]) -> str | None:
@@ -26,17 +23,5 @@ def options_of(episode: Mapping[str, Any]) -> dict[str, str]:
     """An episode's own options, or else those in its task, if its truth is one of them."""
     if episode["options"] or episode["truth"] is None:
         return dict(episode["options"])
-    listed = _lettered_options(episode["task"] or "")
+    listed = options_in_question(episode["task"] or "")
     return listed if option_for(episode["truth"], listed) else {}
-
-
-def _lettered_options(task: str) -> dict[str, str]:
-    """The options that a question lists as ``A) ... B) ...``, each to the end of its line."""
-    marks: list[re.Match[str]] = []
-    for mark in _LETTER_MARK.finditer(task):
-        if ascii_uppercase.index(mark[1]) == len(marks):
-            marks.append(mark)
-    ends = [*(mark.start() for mark in marks[1:]), len(task)]
-    texts = (task[mark.end() : end] for mark, end in zip(marks, ends, strict=False))
-    lines = [text.strip().partition("\n")[0].rstrip(" ,;") for text in texts]
-    return dict(zip(ascii_uppercase, lines, strict=False)) if len(lines) > 1 else {}

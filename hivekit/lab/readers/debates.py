@@ -1,5 +1,6 @@
 """From a table of debates to rooms."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Literal
@@ -16,6 +17,7 @@ from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source
 from hivekit.lab.readers.assembly import assemble
 from hivekit.lab.readers.files import PathLike
 from hivekit.lab.readers.grading import Grading
+from hivekit.lab.readers.options import options_in_question
 from hivekit.lab.readers.prices import Prices, read_prices
 from hivekit.lab.readers.tables import Table, read_table
 from hivekit.lab.rooms.debates import DebateRooms
@@ -61,7 +63,7 @@ def read_debates(
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
     table = table_shapes.tidied(table.with_one_spelling("team", "model"))
     table.require_filled("question_id", "model", "round")
-    frame = table.frame
+    frame = _with_listed_options(table.frame)
     team = frame["team"] if "team" in frame else pd.Series("", frame.index, frame["model"].dtype)
     sitting = (team + " " + frame["repeat"]).str.strip() if "repeat" in frame else team
     rounds = _round_numbers(table)
@@ -84,6 +86,20 @@ def read_debates(
     sittings = (str(id).removeprefix(str(question))[1:] for id, question in ids)
     teams = [team_of.get(name, team_of.get("1", "")) for name in sittings]
     return DebateRooms.of(rooms, teams, held_under)
+
+
+def _with_listed_options(frame: pd.DataFrame) -> pd.DataFrame:
+    """Debaters are sent one text, so a question's options are often only in that."""
+    if "options" in frame or not {"question", "gold"} <= set(frame.columns):
+        return frame
+    asked = list(zip(frame["question"].tolist(), frame["gold"].tolist(), strict=True))
+    cells = {}
+    for question, gold in set(asked):
+        listed = options_in_question(question)
+        if gold.strip("()").upper() in listed and all(listed.values()):
+            cells[question] = json.dumps(list(listed.values()))
+    options = frame["question"].map(lambda text: cells.get(text, ""))
+    return frame.assign(options=options.astype(frame["question"].dtype)) if cells else frame
 
 
 def _round_numbers(table: Table) -> "pd.Series[int]":

@@ -18,6 +18,7 @@ from hivekit.lab.readers.normalisers import Normaliser, unbracketed
 
 _LETTER = re.compile(r"[(\[*]{0,3}([A-Za-z])[)\].:*]{0,4}")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[).:]\s(.+)", re.DOTALL)
+_LETTER_MARK = re.compile(r"(?<!\S)\(?([A-Z])[).:]\s")
 _OPTION_HEADING = re.compile(r"(?:option|choice)?([a-z])")
 
 
@@ -45,6 +46,18 @@ def parse_options(cell: str) -> list[str]:
         )
     check_size("The number of options", len(listed), MAX_OPTIONS, "Group the rare ones.")
     return [cell_text(option) for option in listed]
+
+
+def options_in_question(task: str) -> dict[str, str]:
+    """The options that a question lists as ``A) ... B) ...``, each to the end of its line."""
+    marks: list[re.Match[str]] = []
+    for mark in _LETTER_MARK.finditer(task):
+        if ascii_uppercase.index(mark[1]) == len(marks):
+            marks.append(mark)
+    ends = [*(mark.start() for mark in marks[1:]), len(task)]
+    texts = (task[mark.end() : end] for mark, end in zip(marks, ends, strict=False))
+    lines = [text.strip().partition("\n")[0].rstrip(" ,;") for text in texts]
+    return dict(zip(ascii_uppercase, lines, strict=False)) if len(lines) > 1 else {}
 
 
 def parse_list(cell: str) -> list[object]:

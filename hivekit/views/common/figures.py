@@ -20,6 +20,8 @@ _drawing = threading.Lock()  # Views draw on worker threads, and matplotlib is n
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.8)) -> Axes:
     """The axes that a plot function was given, or new ones from pyplot."""
+    # Conferences refuse matplotlib's Type 3 fonts, and only this global setting reaches savefig.
+    mpl.rcParams.update({"pdf.fonttype": 42, "ps.fonttype": 42})
     if ax is None:
         from matplotlib import pyplot
 

@@ -12,7 +12,7 @@ VIEWS = (
         "hivekit.views.episode.player:Player",
     ),
     Shown("hivekit.core.deliberation.steps:Speak", f"{_STATIC}:round_html"),
-    Shown("hivekit.host.episode.why:Why", f"{_STATIC}:why_html"),
+    Shown("hivekit.host.episode.why:WhyTurn", f"{_STATIC}:why_html"),
     Shown("hivekit.host.episode.replay:Replay", f"{_OUTCOME}:replay_html"),
     Shown("hivekit.host.episode.record:Stopped", f"{_OUTCOME}:outcome_html"),
     *(

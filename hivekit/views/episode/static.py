@@ -5,7 +5,7 @@ from markupsafe import Markup
 from hivekit.core.deliberation import Speak, lint_policy
 from hivekit.core.findings import Finding
 from hivekit.host.episode import Episode
-from hivekit.host.episode.why import Why
+from hivekit.host.episode.why import WhyTurn
 from hivekit.host.transcript import Transcript
 from hivekit.views.common import html
 from hivekit.views.common.figures import picture
@@ -99,7 +99,7 @@ def round_html(step: Speak) -> Markup:
     return html.card("Round", html.table(rows), subtitle=f"{step.next_state.spent:,} turns spent")
 
 
-def why_html(why: Why) -> Markup:
+def why_html(why: WhyTurn) -> Markup:
     standings = [
         {
             "option": f"#{standing.topic}",
@@ -121,7 +121,7 @@ def why_html(why: Why) -> Markup:
     )
 
 
-def bids_html(why: Why) -> Markup:
+def bids_html(why: WhyTurn) -> Markup:
     """Everyone's bid for the floor, and why this seat got it."""
     ranked = sorted(why.bids, key=lambda bid: (bid.agent_id != why.seat, -bid.urge))
     top = max(bid.urge for bid in ranked) or 1
@@ -139,7 +139,7 @@ def bids_html(why: Why) -> Markup:
     )
 
 
-def reading_html(why: Why) -> Markup:
+def reading_html(why: WhyTurn) -> Markup:
     """How the reply was read, with the exact prompt and the raw reply folded away."""
     sources = {
         "The exact prompt": why.prompt,

@@ -11,7 +11,7 @@ VIEWS = (
     Shown("hivekit.host.seats.turn:Turn", f"{_STATIC}:turn_html"),
     Shown("hivekit.host.workspace.declaration:Agent", f"{_STATIC}:agent_html"),
     Shown("hivekit.host.plugins.plugin:Plugin", f"{_STATIC}:plugin_html"),
-    Shown("hivekit.host.plugins.manifest:Report", f"{_STATIC}:report_html"),
+    Shown("hivekit.host.plugins.manifest:Validation", f"{_STATIC}:report_html"),
     Shown("hivekit.lab.readers.tasks:Tasks", f"{_STATIC}:tasks_html"),
     Shown("hivekit.lab.rooms.room:Room", f"{_STATIC}:room_html"),
 )

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from hivekit.host.models import Model
-from hivekit.host.plugins import Plugin, Report
+from hivekit.host.plugins import Plugin, Validation
 from hivekit.host.seats import ChatSeat, Turn
 from hivekit.host.store import Store
 from hivekit.host.store.overview import overview
@@ -66,12 +66,12 @@ def plugin_html(plugin: Plugin) -> Markup:
     return _package_html(plugin.report, state)
 
 
-def report_html(report: Report) -> Markup:
+def report_html(report: Validation) -> Markup:
     verdict = html.badge("valid", "good") if report.ok else html.badge("invalid", "bad")
     return _package_html(report, verdict)
 
 
-def _package_html(report: Report, badge: Markup) -> Markup:
+def _package_html(report: Validation, badge: Markup) -> Markup:
     starts = [(f"/{each.id.removeprefix('plugin:')}", each) for each in report.commands]
     entries = [
         {"on": trigger, "runs": script.command}

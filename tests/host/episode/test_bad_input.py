@@ -26,13 +26,11 @@ MISTAKES = {
     "timeout is None": lambda: hk.ChatModel("m", base_url=LOCAL, timeout=None),
     "retries is '3'": lambda: hk.ChatModel("m", base_url=LOCAL, retries="3"),
     "Did you mean 'temperature'": lambda: hk.ChatModel("m", base_url=LOCAL, temprature=0),
-    "tasks stand where the models": lambda: hk.record_answers(hk.read_tasks([TASK]), {"m": MODEL}),
     "base_url needs": lambda: hk.ChatModel("m", base_url="http://127.0.0.1:port/v1"),
     "model is ChatSeat": lambda: hk.ChatSeat(hk.ChatSeat(MODEL)),
     "such as turn.prompt": lambda: MODEL(hk.Turn(seat="ana")),
     "id is None": lambda: hk.live_rooms([TASK], [MODEL], id=None),
     "at least one task": lambda: hk.record_answers([MODEL], hk.read_tasks([TASK])[:0]),
-    r"tasks is \[Scripted": lambda: hk.live_rooms([MODEL], [TASK]),
     "is a folder. Give one file": lambda: hk.read_tasks("."),
 }
 
