@@ -110,7 +110,7 @@ class Learned(Participant, tag="Learned"):
         courses = courses_of(debates, "Learned.evaluate")
         changes = [change for course in courses for change in _changes(course)]
         rolled = [(c, self._rolled(c, roll)) for c in courses for roll in range(_ROLLS)]
-        predictions = {
+        predictions: dict[str, tuple[Answers, Sequence[tuple[Course, Answers]]]] = {
             "recorded": ([], [(c, c.rounds[-1]) for c in courses]),
             "learned": ([self._likeliest(*change[:3]) for change in changes], rolled),
             "nobody changes": ([own for own, *_ in changes], [(c, c.rounds[0]) for c in courses]),
@@ -129,7 +129,7 @@ class Learned(Participant, tag="Learned"):
         """Back its first answer, and then whichever it draws from what the room backs."""
         latest: dict[str, str | None] = {}
         for trace in view.traces:
-            if trace.kind in ("propose", "support"):
+            if trace.kind in ("propose", "support") and trace.agent_id:
                 latest[trace.agent_id] = trace.topic
         mine = [trace.sequence for trace in view.traces if trace.agent_id == me.name]
         carrying = [s.topic for s in view.standings if s.carries(me.policy.quorum)]

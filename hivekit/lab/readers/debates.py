@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -84,7 +84,7 @@ def read_debates(
     team_of = dict(zip(sitting, team, strict=True))
     ids = zip(rooms.ids, rooms.questions, strict=True)
     sittings = (str(id).removeprefix(str(question))[1:] for id, question in ids)
-    teams = [team_of.get(name, team_of.get("1", "")) for name in sittings]
+    teams = [str(team_of.get(name, team_of.get("1", ""))) for name in sittings]
     return DebateRooms.of(rooms, teams, held_under)
 
 
@@ -107,7 +107,7 @@ def _round_numbers(table: Table) -> "pd.Series[int]":
     cells = table.frame["round"]
     digits = cells.str.extract(r"(?i)^(?:r(?:ound)?[ _#]*)?(\d{1,3})(?:[.,]0*)?$", expand=False)
     if digits.hasnans:
-        row = digits.isna().idxmax()
+        row: Any = digits.isna().idxmax()
         raise table.error(row, f"round is {cells[row]!r:.60}. Write a whole number, such as 1.")
     numbers = digits.astype(int)
     return numbers + (numbers.min() == 0)
@@ -118,9 +118,10 @@ def _require_whole_debates(table: Table, debate: np.ndarray, rounds: "pd.Series[
     frame = table.frame
     rows = pd.DataFrame({"debate": debate, "model": frame["model"], "round": rounds})
 
-    def who(row: object) -> str:
+    def who(row: Any) -> str:
         return f"{frame['model'][row]!r} in question {frame['question_id'][row]!r:.60}"
 
+    row: Any
     if (again := rows.duplicated()).any():
         raise table.error(
             row := again.idxmax(),

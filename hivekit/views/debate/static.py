@@ -81,13 +81,13 @@ def debates_html(debates: DebateRooms) -> Markup:
     }
     rows = [
         {
-            "round": row.Index,
-            "vote is right": row.accuracy,
-            "95% interval": html.interval(row.accuracy_low, row.accuracy_high),
-            "member is right": row.member_accuracy,
-            "unanimous": row.unanimous,
+            "round": number,
+            "vote is right": row["accuracy"],
+            "95% interval": html.interval(row["accuracy_low"], row["accuracy_high"]),
+            "member is right": row["member_accuracy"],
+            "unanimous": row["unanimous"],
         }
-        for row in debates.by_round().itertuples()
+        for number, row in debates.by_round().iterrows()
     ]
     shares = dict.fromkeys(("vote is right", "member is right", "unanimous"), html.percent)
     return html.card(
