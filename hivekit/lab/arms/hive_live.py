@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from itertools import groupby
-from typing import Any, cast
+from typing import cast
 
 from hivekit.core.deliberation import EpisodePolicy
 from hivekit.host.episode import Episode, Stopped
@@ -18,6 +18,7 @@ from hivekit.host.seats import ChatSeat
 from hivekit.host.spending.meter import PreviewMeter
 from hivekit.host.store import Store, TurnRecord
 from hivekit.lab.arms.base import Decision, Outcome
+from hivekit.lab.live.room import LiveRoom
 from hivekit.lab.rooms import Room, RoomError
 
 
@@ -47,7 +48,7 @@ class _StoredHive:
 
     def __init__(self, room: Room, policy: EpisodePolicy, switches: Collection[str]) -> None:
         assert room.meter is not None
-        self._room = cast(Any, room)  # A LiveRoom, whose package imports the arms.
+        self._room = cast(LiveRoom, room)
         self._meter, self._policy, self._switches = room.meter, policy, switches
         self._seats: dict[str, ChatSeat] = {name: self._room.seat(name) for name in room.members}
         self._extract = self._room.extract
