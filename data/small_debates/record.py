@@ -18,6 +18,6 @@ debates = hk.record_debates(
     dict.fromkeys(("ana", "bo", "cy"), seat),
     hk.arms.Debate(rounds=3),
     store=store,
-    limits=hk.Limits(concurrency=3),
+    limits=hk.Limits(concurrency=4),
 )
 debates.to_frame()[[*COLUMNS, "tokens"]].to_csv(HERE / "debates.csv", index=False)
