@@ -73,6 +73,13 @@ def seat_parts(seats: Mapping[str, object]) -> dict[str, object]:
     return {f"the seat {name!r}": seat for name, seat in seats.items()}
 
 
+def could_have_played(seats: Mapping[str, object], played_by: str) -> bool:
+    """Whether these may be the seats of a run of version 1, which saw more of a doubtful one."""
+    now = identify(tuple(seats.values()))
+    is_opaque = bool(now.doubt) or now.is_vouched
+    return now.digest == played_by or (is_opaque and now.versions <= {0})
+
+
 class StoredRun(ABC, Generic[Step, Ending]):
     """A run that is played step by step on a store, by one caller at a time."""
 
@@ -123,8 +130,7 @@ class StoredRun(ABC, Generic[Step, Ending]):
                     f"hk.versioned(function, version=0). {remedy}"
                 )
         if isinstance(played_by, str):
-            same = played_by == fingerprint(tuple(self.seats.values()))
-            changed = [] if same else ["a seat"]
+            changed = [] if could_have_played(self.seats, played_by) else ["a seat"]
         else:
             now = fingerprint_parts(parts)
             changed = [name for name in now | played_by if now.get(name) != played_by.get(name)]
@@ -134,6 +140,11 @@ class StoredRun(ABC, Generic[Step, Ending]):
                 f"The {self.kind} {self.id!r} has ended, and since then there was a change to "
                 f"{named}. {remedy}"
             )
+        if isinstance(played_by, str) and identify(tuple(parts.values())).is_vouched:
+            # The user's word holds for the parts as they are now, and not for later edits.
+            state, outcome, decision, _ = self._run.load()
+            state |= {"played_by": fingerprint_parts(parts)}
+            self._run.save(state, outcome=outcome, decision=decision)
 
     # In a kernel, `call` moves the work to a thread. An interrupt then lands in the wait for it,
     # and never in the middle of a write.

@@ -14,6 +14,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from enum import Enum
 from functools import partial, wraps
 from numbers import Number
@@ -33,6 +34,8 @@ _PLAIN: frozenset[type] = frozenset({str, int, float, bool, bytes, type(None)})
 _KNOWN_BY_REPR = (str, Number, Enum, re.Pattern, range)
 _COLLECTIONS = (tuple, list, set, frozenset, deque)
 _LOCKS = (type(threading.Lock()), type(threading.RLock()), threading.Barrier, threading.Semaphore)
+# What these assign is an object's settings, and must not be taken for tallies.
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__init_subclass__", "__setstate__")
 _REACHING_OUT = frozenset({"open", "input", "eval", "exec", "globals", "__import__"})
 
 
@@ -56,6 +59,8 @@ class Identity(NamedTuple):
     """Why an equal digest does not prove that there was none."""
     is_vouched: bool = False
     """Whether there would be a doubt, had the user not given ``version=0``."""
+    versions: frozenset[int | str] = frozenset()
+    """Those that the user gave to it, or to what it uses."""
 
 
 class CannotTell(InputError):
@@ -78,7 +83,7 @@ def versioned(function: Any = None, version: Any = None, name: str | None = None
     """The function, known from now on by its name and ``version`` alone.
 
     Its stored replies are reused until you change one of them. ``version=0`` reuses the replies
-    that it gave before it had a version. A lambda or an object needs a ``name``.
+    that it gave before it had a version. A lambda, a callable object or a router needs a ``name``.
 
     >>> @hk.versioned(version=1)
     ... def local_model(messages):
@@ -88,8 +93,10 @@ def versioned(function: Any = None, version: Any = None, name: str | None = None
         return partial(versioned, version=version, name=name)
     if isinstance(version, bool) or not isinstance(version, int | str):
         raise InputError(f"version is {version!r}. Give a whole number or a text, such as 1.")
-    if not callable(function) or isinstance(function, Identified | type):
-        raise InputError(f"hk.versioned takes a function, not {function!r:.80}.")
+    is_router = hasattr(function, "evaluate") and hasattr(function, "__dict__")
+    is_function = callable(function) and not isinstance(function, Identified)
+    if isinstance(function, type) or not (is_function or is_router):
+        raise InputError(f"hk.versioned takes a function or a router, not {function!r:.80}.")
     has_name = isinstance(function, FunctionType) and function.__name__ != "<lambda>"
     if not (isinstance(name, str) and name.strip()) and (name or (version and not has_name)):
         raise InputError(f"name is {name!r}. Give a text that tells this function from others.")
@@ -100,9 +107,11 @@ def versioned(function: Any = None, version: Any = None, name: str | None = None
     async def acall(*arguments: Any, **keywords: Any) -> Any:
         return await function(*arguments, **keywords)
 
-    wrapper = wraps(function, updated=())(acall if inspect.iscoroutinefunction(function) else call)
-    wrapper.__name__ = name or name_of(function)
-    setattr(wrapper, _VERSION, version)
+    caller = acall if inspect.iscoroutinefunction(function) else call
+    wrapper = copy(function) if is_router else wraps(function, updated=())(caller)
+    marks = {_VERSION: version, "__name__": name or name_of(function), "__wrapped__": function}
+    for mark, value in marks.items():
+        object.__setattr__(wrapper, mark, value)  # A router may be frozen.
     return wrapper
 
 
@@ -139,11 +148,12 @@ class _Walk:
         self._doubts: list[tuple[str, bool, str | None]] = []
         """Each with whether it is vouched for, and the tally that must be read for it to count."""
         self._function, self._is_vouched = "", False
+        self._versions: set[int | str] = set()
 
     def conclude(self, digest: str) -> Identity:
         doubts = [d for d in self._doubts if d[2] is None or self._is_read(d[2])]
         doubt = next((text for text, is_vouched, _ in doubts if not is_vouched), None)
-        return Identity(digest, doubt, is_vouched=bool(doubts) and doubt is None)
+        return Identity(digest, doubt, bool(doubts) and doubt is None, frozenset(self._versions))
 
     def _is_read(self, tally: str) -> bool:
         return any(
@@ -159,8 +169,13 @@ class _Walk:
         if type(thing) in _PLAIN:
             return thing
         if isinstance(thing, _KNOWN_BY_REPR):
+            if isinstance(thing, re.Pattern) and repr(thing.pattern) not in repr(thing):
+                self._doubt("a long regular expression")  # Its repr is cut short.
             return repr(thing)
-        version = getattr(thing, _VERSION, None) if isinstance(thing, FunctionType) else None
+        is_method = isinstance(thing, MethodType)  # It shows its function's attributes as its own.
+        version = None if is_method else getattr(thing, "__dict__", {}).get(_VERSION)
+        if version is not None:
+            self._versions.add(version)
         if version not in (None, 0):
             return "versioned", thing.__name__, str(version)
         outer = self._function, self._is_vouched
@@ -188,7 +203,8 @@ class _Walk:
         if isinstance(thing, Identified):
             return thing.identity
         if isinstance(thing, (*_COLLECTIONS, dict)):
-            if not is_library(type(thing).__module__):
+            runs_code = not isinstance(getattr(thing, "default_factory", None), type | None)
+            if runs_code or not is_library(type(thing).__module__):
                 self._doubt(f"an object of the class {type(thing).__name__}")
             if isinstance(thing, dict):
                 return [part for item in list(thing.items()) for part in item]
@@ -246,7 +262,8 @@ class _Walk:
             name: member
             for base in own
             for name, member in vars(base).items()
-            if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+            if not name.startswith(("__", "_abc_"))
+            or (isinstance(member, FunctionType) and name not in _CONSTRUCTORS)
         }
         return [kind.__qualname__, *self._settings(members)]
 

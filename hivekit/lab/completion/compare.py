@@ -1,12 +1,9 @@
 """Running every policy on every task."""
 
-import hashlib
-import json
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -15,18 +12,16 @@ import pandas as pd
 
 from hivekit.core.completion import CompletionPolicy
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import ApprovalPolicy
 from hivekit.host.completion import Completion, ModelAgent
 from hivekit.host.completion.position import FINAL
 from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
 from hivekit.host.limits import Limits
-from hivekit.host.models.identity import fingerprint
 from hivekit.host.plugins import HookSet
 from hivekit.host.progress import watching
 from hivekit.host.spending import meter_for
-from hivekit.host.store import Store, StoreLike, open_store
+from hivekit.host.store import StoreLike, open_store
 from hivekit.host.store.completion import CompletionTables
-from hivekit.host.tools import Tool
+from hivekit.lab.completion.places import Cell, Places
 from hivekit.lab.completion.results import CompletionResults
 from hivekit.lab.questions import question_codes
 from hivekit.lab.running.progress import ProgressBar
@@ -43,15 +38,6 @@ _TEAM_OPTIONS = (
     "timeout",
     "hooks",
 )
-
-
-@dataclass(frozen=True)
-class _Cell:
-    """One episode of a comparison. Stored ids hash its ``repr``."""
-
-    policy: str
-    task: str | int
-    repeat: int
 
 
 def compare_completions(
@@ -88,28 +74,25 @@ def compare_completions(
     opened = open_store(store)
     if not isinstance(team.get("hooks"), HookSet | None):
         team["hooks"] = HookSet(team["hooks"])
-    # With the team in each id, an edited agent never inherits the old one's finished episodes.
-    identity = _digest(*agents, *map(_identify, agents.values()), _identify(team))
     models = {seat: agent.model for seat, agent in agents.items() if isinstance(agent, ModelAgent)}
     meter = meter_for(opened, limits, id=id, models=models)
     names = list(chosen)
-    spellings = {name: _spellings(chosen[name], name, opened) for name in names}
     rooms = [(task, repeat) for task in texts for repeat in range(repeats)]
     questions = dict(zip(texts, question_codes(None, list(texts.values())), strict=True))
+    cells = [Cell(name, *room) for room in rooms for name in names]
+    places = Places(opened, agents, team, chosen, texts).of(cells)
 
-    def play(room: int, arm: int) -> tuple[_Cell, Completion]:
-        cell = _Cell(names[arm], *rooms[room])
-        text = texts[cell.task]
-        ids = [f"{cell.policy}-{_digest(identity, cell, text, s)}" for s in spellings[cell.policy]]
+    def play(room: int, arm: int) -> tuple[Cell, Completion]:
+        cell = Cell(names[arm], *rooms[room])
         completion = Completion(
-            text,
+            texts[cell.task],
             seats,
             policy=chosen[cell.policy],
             store=opened,
-            id=next(filter(opened.find_run, ids), ids[0]),
+            id=places[cell].id,
             limits=meter,
             repeat=cell.repeat,
-            labels={"policy": cell.policy, "task": cell.task},
+            labels=places[cell].labels,
             **team,
         )
         with watching(lambda wave: None):
@@ -138,16 +121,8 @@ def compare_completions(
     return results
 
 
-def _spellings(policy: CompletionPolicy, name: str, store: Store) -> list[str]:
-    """The policy's JSON text, and those that it had in stored runs before it gained a field."""
-    stored = (run.setup["policy"] for run in store.runs("completion", prefix=f"{name}-"))
-    texts = dict.fromkeys(json.dumps(fields, separators=(",", ":")) for fields in stored)
-    same = (text for text in texts if CompletionPolicy.model_validate_json(text) == policy)
-    return list(dict.fromkeys([policy.model_dump_json(), *same]))
-
-
 def _measure(
-    cell: _Cell, completion: Completion, score: Callable[[Completion], float]
+    cell: Cell, completion: Completion, score: Callable[[Completion], float]
 ) -> dict[str, Any]:
     outcome, report = completion.outcome, completion.report
     assert outcome is not None
@@ -161,7 +136,7 @@ def _measure(
     calls = CompletionTables(completion.store, completion.id).replies_used()
     tokens, cost = completion.meter.usage(completion.id) if calls else (None, None)
     return {
-        **vars(cell),
+        **cell._asdict(),
         "score": float(value),
         "outcome": outcome.step,
         "turns": report.turns,
@@ -210,23 +185,7 @@ def _check_options(score: object, team: Mapping[str, Any], **counts: int) -> Non
             raise InputError(f"There is no option {name!r}. {suggest(name, _TEAM_OPTIONS)}")
 
 
-def _identify(part: object) -> object:
-    """What tells one team from another, the same in every process."""
-    if isinstance(part, Mapping):
-        return [(key, _identify(part[key])) for key in sorted(part)]
-    if isinstance(part, list | tuple):
-        return [_identify(one) for one in part]
-    if isinstance(part, ApprovalPolicy):
-        return part.model_dump_json()
-    code = part.function if isinstance(part, Tool) else getattr(part, "evaluate", None)
-    return fingerprint((part, code))
-
-
 def _describe_agents(agents: Mapping[str, object]) -> str:
     models = sorted({a.model.name for a in agents.values() if isinstance(a, ModelAgent)})
     own = ["your own functions"] * any(not isinstance(a, ModelAgent) for a in agents.values())
     return f"{len(agents)} seats, filled by {' and '.join([*models, *own])}."
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]

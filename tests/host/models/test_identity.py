@@ -1,6 +1,8 @@
 """An edit to a function that stands in for a model never brings back its old replies."""
 
+import collections
 import os
+import re
 import subprocess
 import sys
 
@@ -175,3 +177,16 @@ def test_a_fingerprint_is_the_same_in_every_process():
         for seed in "12"
     }
     assert len(printed) == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "is_doubtful"),
+    [
+        (re.compile("a" * 300), True),
+        (re.compile(r"Answer: (\w)"), False),
+        (collections.defaultdict(lambda: "A"), True),
+        (collections.defaultdict(list), False),
+    ],
+)
+def test_a_value_that_shows_only_part_of_itself_is_a_doubt(value, is_doubtful):
+    assert bool(identify(lambda messages: str(value)).doubt) == is_doubtful
