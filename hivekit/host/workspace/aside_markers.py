@@ -10,17 +10,24 @@ from hivekit.core.masking import code_mask
 _DRESS = r"[^\w\n@]{0,12}?_{0,3}"
 """Emphasis, bullets, quotes, brackets and the like."""
 _LINE_START = rf"^[ \t]*+(?:\d{{1,3}}[.)])?{_DRESS}(?:<\w{{1,9}}>)?"
-_WORDS = r"(?:asides?|whisper(?:ing)?|dm|private(?:ly)?(?: (?:aside|message|note))?|in private)"
+_ASIDE = r"(?:aside|asdie|asied|aisde|saide|asside|asid)"
+_WORDS = (
+    rf"(?:{_ASIDE}s?|whisper(?:s|ing)?|dm|private(?:ly)?(?:[ ](?:aside|message|note))?"
+    r"|in[ ]private)"
+)
 _ADDRESSED = r"[\W_]{0,6}?(?:(?:to|for|with)\b[\W_]{0,4}?)?@"
 _MARKER = re.compile(
     rf"""
     {_LINE_START}(?P<opens_line>
-        [!\uff01/][*_`]*+aside(?![^\W_])            # !aside, with or without anyone after it
-        | aside(?=[ ]to[ ]\w++[*_]*+[:)\]])         # (Aside to bo)
-        | (?-x:{_WORDS})(?={_ADDRESSED})            # Aside to @bo, /dm @bo, ! aside @bo
+        [!\uff01/][*_`]*+(?:{_WORDS}|pm)(?![^\W_]|/)  # !aside, with or without anyone after it
+        | {_WORDS}(?=[ ]to[ ]\w++[*_]*+[:)\]])      # (Aside to bo)
+        | (?<=<)aside(?=[ ]to=)                     # <aside to="bo">
+        | {_WORDS}(?={_ADDRESSED})                  # Aside to @bo, /dm @bo, ! aside @bo
     )
     | (?:[!\uff01(\[][*_`]*+)aside(?={_ADDRESSED})  # the same within a line
-    | ^[ \t]*+(?P<ahead>(?:@\w[\w-]*+[ ,:]++){{1,9}})[*_`]*+!aside\b  # @bo !aside
+    | (?<=[.!?][ ])(?:!aside\b|{_WORDS}(?=[ ]to[ ]@[\w-]++:))  # or opening a later sentence
+    | ^[ \t]*+(?P<ahead>(?:@\w[\w-]*+[ ,:]++){{1,9}})[*_`]*+
+        (?:!aside\b|[(\[]?{_WORDS}(?=[*_]*+[:)\]]))  # @bo !aside, @bo (aside), @bo, privately:
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )

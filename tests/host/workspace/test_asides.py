@@ -183,6 +183,12 @@ def test_no_text_of_an_aside_reaches_the_prompt_of_an_agent_who_is_not_admitted(
         "@otto !aside SECRET",
         "!aside@otto SECRET",
         "!aside\n@otto SECRET",
+        "!asdie @otto SECRET",
+        "!pm @otto SECRET",
+        "*whispers to @otto* SECRET",
+        "@otto (aside) SECRET",
+        "@otto, privately: SECRET",
+        "Sure. Aside to @otto: SECRET",
     ],
 )
 @pytest.mark.parametrize("by", ["agent", "person"])
@@ -195,7 +201,16 @@ def test_an_aside_stays_private_however_it_is_dressed(reply, by):
 
 @pytest.mark.parametrize(
     "text",
-    ["!aside SECRET", "**!aside** otto SECRET", "(Aside to otto) SECRET", "!aside @ott SECRET"],
+    [
+        "!aside SECRET",
+        "**!aside** otto SECRET",
+        "(Aside to otto) SECRET",
+        "!aside @ott SECRET",
+        "Sure. !aside otto SECRET",
+        "!whisper otto SECRET",
+        "Private message to otto: SECRET",
+        '<aside to="otto">SECRET</aside>',
+    ],
 )
 def test_an_aside_to_nobody_in_particular_is_held_back(text):
     workspace = office({"mira": Script(text)}, policy={"asides": ASIDES})
