@@ -1,4 +1,4 @@
-"""Approval rules as a host holds them: each can match a call, and the strictest wins."""
+"""Approval rules as a host holds them: none forbids in vain, and the strictest wins."""
 
 from collections.abc import Collection
 
@@ -23,11 +23,9 @@ def lint_rules(policy: ApprovalPolicy) -> list[Finding]:
 
 
 def check_rules(policy: ApprovalPolicy, tools: Collection[Tool]) -> None:
-    """Refuse a rule that no call could match. Without tools nothing runs, so any rule will do."""
+    """Refuse a deny or ask rule that no call could match. Without tools, nothing runs anyway."""
     for number, rule in enumerate(policy.rules if tools else (), start=1):
-        # Such as the default rule for read-only tools, which suits a team that has none.
-        is_blanket_allow = rule.verdict == "allow" and rule.verb is None and rule.target is None
-        if not is_blanket_allow and (fault := _why_idle(rule, tools)):
+        if rule.verdict != "allow" and (fault := _why_idle(rule, tools)):
             raise InputError(f"Approval rule {number} can never {rule.verdict} a call: {fault}")
 
 

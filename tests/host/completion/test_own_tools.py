@@ -375,3 +375,11 @@ def test_a_change_that_times_out_is_not_said_to_be_undone():
     exchange = workspace.answer(workspace.post(None, "Pay.").pending[0], True)
     never.set()
     assert "may or may not have taken effect" in exchange.messages[-1].content
+
+
+def test_an_allow_rule_may_name_a_tool_that_this_team_lacks(shop):
+    rules = [{"verb": "publish", "verdict": "allow"}]
+    completion = hk.Completion(
+        "Buy.", {"ada": finishes}, tools=shop.tools, approval={"rules": rules}
+    )
+    assert completion.run().step == "completed"
