@@ -31,6 +31,8 @@ _LOOSE_MARKER = re.compile(
     rf"{_DRESS}(?:\^\d++:?[ \t]*+!?|!|{_UNMARKED})[ \t]*+{_KIND_AND_REST}",
     re.IGNORECASE | re.MULTILINE,
 )
+# Some open with their own name, as the rows in their prompt do.
+_SIGNED = re.compile(r"(?:\^\d++ )?\**+@?([\w-]++)\**+:\**+[ \t]*+(?=!)")
 _TIDY_LINE = re.compile(rf"!(?:{_KINDS}) #(\S++)(?: \^\d++)*+(?: [^\n^>]*+)?")
 _TOPIC = re.compile(r"""(?<!\S)[*_`(\["']*+#(?=\S)""")
 _ROW = re.compile(r"""(?<!\S)[*_`(\["']*+([\^>]\d++)[*_`)\]"'.,;:!?]*+(?!\S)""")
@@ -75,6 +77,8 @@ class ReplyReader:
         line = None if is_plain else _TIDY_LINE.fullmatch(text)
         if line and self._options and line[1] in self._options.texts:
             return ReadReply(text, BY_MARKERS, True)
+        if is_plain and (signed := _SIGNED.match(text)) and signed[1].lower() == turn.seat.lower():
+            text = text[signed.end() :]
         row, moves, strays = self._tidy(text, is_plain)
         if is_plain and not strays and (read := self._read_plainly(row, moves, turn, cut_off)):
             return read

@@ -1,6 +1,7 @@
 """Which option a piece of text names, however it is spelt."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ _OPENERS = "*_`([{\"'“‘«"
 _CLOSERS = "*_`)]}\"'”’».,;:!?…。，"
 _PAIRS = {")": "(", "]": "[", "}": "{"}
 _MATH = re.compile(r"(?:\$|\\\(|\\(?:text|math)\w{0,4}\{)++(?P<inner>[^${}\\]++)(?:\$|\\\)|\})++")
+_JOINS_WORDS = re.compile(r"_|(?<=[^\W\d]{2})-(?=[^\W\d]{2})")
 _LONGEST_NAME = 400
 
 
@@ -30,7 +32,8 @@ def trimmed(word: str) -> str:
 
 def folded(text: str) -> str:
     """What all spellings of one option have in common."""
-    words = " ".join(trimmed(text.strip()).replace("_", " ").casefold().split())
+    plain = unicodedata.normalize("NFC", trimmed(text.strip())).replace("’", "'")
+    words = " ".join(_JOINS_WORDS.sub(" ", plain).casefold().split())
     if any(map(str.isalpha, words)):
         return words.replace(" ", "")
     return ("%" not in words and canonical_number(words)) or words
@@ -50,7 +53,7 @@ class DeclaredOptions:
         self._named = _unshared((folded(text), option) for option, text in texts.items())
         self._named |= _unshared((folded(option), option) for option in texts)
         self._most_words = max(
-            len(text.replace("_", " ").split()) for text in [*texts, *texts.values()]
+            len(_JOINS_WORDS.sub(" ", text).split()) for text in [*texts, *texts.values()]
         )
 
     def opening(self, text: str) -> tuple[str, str] | None:

@@ -40,6 +40,7 @@ def backed(seat, options=ROCKS, **settings):
         "! propose #C",
         "^1 propose #granite",
         "propose #c",
+        "@ana: !propose #C",
         "#$C$",
         "#granite",
         "granite",
@@ -204,3 +205,14 @@ def test_free_answers_in_plain_words_are_one_option():
 
 def test_extract_replaces_the_reader():
     assert backed(chat("Answer: A\nVerdict=C"), extract=r"Verdict=(\w)") == {"C"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "topics"),
+    [("red-oak", "Red_Oak", 1), ("café", "cafe\u0301", 1), ("can't", "can’t", 1), ("x-y", "xy", 2)],
+)
+def test_hyphens_accents_and_apostrophes_do_not_split_a_topic(first, second, topics):
+    seats = {"ana": function(f"!propose #{first}"), "bo": function(f"!propose #{second}")}
+    episode = hk.Episode("Which?", seats, policy={"turn_budget": 2})
+    episode.run()
+    assert episode.standings().topic.nunique() == topics
