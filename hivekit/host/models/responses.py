@@ -12,10 +12,10 @@ from hivekit.host.store.log import storable
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits|funds)|credit balance is too low"
-    r"|billing_(hard_limit_reached|not_active)",
+    r"|billing_(hard_limit_reached|not_active)|exceeded_current_quota",
     re.IGNORECASE,
 )
-_FAILED_MIDWAY = ("error", "insufficient_system_resource")
+_FAILED_MIDWAY = ("error", "insufficient_system_resource", "abort", "network_error")
 _FILTERED = "Stopped by a content filter."
 _LABEL = re.compile(r"[\s(\[{*\"'#$]*([A-Z]|\d{1,3})[\s.,:)\]}*\"'$]*")
 _CHARS_BEFORE_A_LABEL = 24
@@ -27,7 +27,7 @@ def failure_in(body: Any) -> object:
     if error := body.get("error") or choice.get("error"):
         return error
     reason = choice.get("finish_reason")
-    return f"finish_reason is {reason!r}" if reason in _FAILED_MIDWAY else None
+    return f"finish_reason is {reason!r}" if str(reason).lower() in _FAILED_MIDWAY else None
 
 
 def status_in(error: object) -> int:

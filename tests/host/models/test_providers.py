@@ -28,6 +28,8 @@ def meter():
     [
         says("Half an ans", finish_reason="error"),
         says("", finish_reason="insufficient_system_resource"),
+        says("Half an ans", finish_reason="abort"),
+        says("", finish_reason="ERROR"),
         says("", error={"code": 502, "message": "The provider went away."}),
         Step(json.dumps({"error": {"code": 503, "message": "Overloaded."}})),
     ],

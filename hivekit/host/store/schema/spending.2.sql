@@ -12,7 +12,8 @@ CREATE TABLE reservations (
 -- Version 1 took a failure inside an HTTP 200 for a reply. Those are asked again.
 CREATE TEMP TABLE failures AS
 SELECT key FROM responses
-WHERE json_extract(reply, '$.finish_reason') IN ('error', 'insufficient_system_resource');
+WHERE lower(json_extract(reply, '$.finish_reason'))
+    IN ('error', 'insufficient_system_resource', 'abort', 'network_error');
 UPDATE calls
 SET status = 'error', error = 'The provider failed while it replied.',
     input_tokens = NULL, output_tokens = NULL, cost = NULL
