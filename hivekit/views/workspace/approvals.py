@@ -66,6 +66,8 @@ class ApprovalPanel(widgets.VBox):  # type: ignore[misc]
     def refresh(self) -> None:
         """Show the approvals as the store has them now."""
         with self._drawing:
+            if self.comm is None:
+                return  # Closed, perhaps while another thread was about to draw.
             asked = self._approvals.all()
             pending = [approval.id for approval in asked if approval.status == "pending"]
             answered = [id for id in self._asks if id not in pending]
@@ -78,9 +80,10 @@ class ApprovalPanel(widgets.VBox):  # type: ignore[misc]
             self._title.value = html.heading(heading)
 
     def close(self) -> None:
-        self._pause.cancel()
-        discard(self._title)
-        super().close()
+        with self._drawing:
+            self._pause.cancel()
+            discard(self._title, *self._asks.values())
+            super().close()
 
     def _lay_out(self, shown: Sequence[Approval]) -> None:
         before = self._asks
