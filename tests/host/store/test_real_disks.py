@@ -72,7 +72,8 @@ assert len(model.requests) == resumed.meter.spent.calls == 6
 )
 def test_the_error_is_clear_and_nothing_is_lost_or_paid_for_twice(trouble):
     # Once it has dropped root, the child may be unable to read the modules that it still needs.
-    source = "import pandas, hivekit.host.episode\npandas.DataFrame({'a': [1]}).astype('Int64')"
+    source = "import pandas, hivekit.host.episode, hivekit.lab.history\n"
+    source += "pandas.DataFrame({'a': [1]}).astype('Int64')"
     child = subprocess.run(
         [sys.executable, "-c", source + PRELUDE + trouble + MENDED], capture_output=True, text=True
     )
