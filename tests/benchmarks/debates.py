@@ -44,7 +44,9 @@ def published_debates():
     warnings.simplefilter("ignore")
     debates = hk.read_debates(Path(__file__).parents[3] / "shared/data/debates/teams.csv.gz")
     arms = {f"quorum {share}": hk.arms.Debate(quorum=share) for share in (2 / 3, 1.0, None)}
-    print(hk.compare(debates, {"vote": hk.arms.Vote(), **arms}, progress=False).summary())
+    print(
+        hk.compare(debates, {"vote": hk.arms.Vote(), **arms}, progress=False).summary().to_string()
+    )
     for drawn in (True, False):
         reports = [
             hk.participants.Learned(drawn_to_gold=drawn).fit(train).evaluate(test)

@@ -14,7 +14,7 @@ from tests.host.tasks.work import PATIENCE
 
 ASK = """if True:
     import sys
-    from hivekit import tasks
+    from hivekit.host.tasks.pickers import create_default_picker
     picker = create_default_picker({}, {})
     answer = picker.prompt("scout", "ask", int(sys.argv[1]), "sweep")
     print(answer, file=sys.stderr)"""
