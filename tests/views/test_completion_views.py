@@ -178,3 +178,14 @@ def test_the_timeline_follows_a_run_and_stops_it(monkeypatch):
     assert (completion.status, completion.report.turns) == ("cancelled", 3)
     view.close()
     assert len(widgets.widgets.widget._instances) == before
+
+
+def test_a_closed_timeline_draws_no_late_approval():
+    pay = hk.Tool(lambda: "Paid.", name="pay", effect="mutating")
+    completion = hk.Completion("Pay.", {"ada": lambda turn: turn.tools.call("pay")}, tools=[pay])
+    before = set(widgets.widgets.widget._instances)
+    view = hk.view(completion)
+    view.close()
+    assert completion.run().step == "parked"
+    view.refresh()
+    assert set(widgets.widgets.widget._instances) <= before

@@ -12,11 +12,12 @@ from hivekit.host.episode.record import Record, reading_of
 from hivekit.host.episode.setup import policy_key
 from hivekit.host.episode.topics import as_topic, folded
 from hivekit.host.limits import LimitReached
-from hivekit.host.models.identity import fingerprint
+from hivekit.host.models.identity import fingerprint, identify
 from hivekit.host.progress import watching
+from hivekit.host.runs import could_have_played
 from hivekit.host.seats import ChatSeat
 from hivekit.host.spending.meter import PreviewMeter
-from hivekit.host.store import Store, TurnRecord
+from hivekit.host.store import RunEntry, Store, TurnRecord
 from hivekit.lab.arms.base import Decision, Outcome
 from hivekit.lab.live.room import LiveRoom
 from hivekit.lab.rooms import Room, RoomError
@@ -109,7 +110,9 @@ class _StoredHive:
         """Keep the turns of an episode that was stored before unset fields followed the room."""
         plain = EpisodePolicy()
         defaults, wanted = plain.flatten(), self._policy.flatten()
-        for run in self._meter.store.runs("episode", prefix=self._prefix):
+        runs = self._meter.store.runs("episode", prefix=self._prefix)
+        vouched = self._vouched_for(runs)
+        for run in runs:
             if run.setup.get("format", 1) != 1 or run.scored_an_outage():
                 continue
             policy = Record(run).setup.policy
@@ -117,11 +120,31 @@ class _StoredHive:
                 path: old for path, old in policy.flatten().items() if wanted.get(path) != old
             }
             were_unset = all(p in plain.unsized and old == defaults[p] for p, old in others.items())
-            if were_unset and run.id == self._id(policy):
+            if were_unset and (run.id == self._id(policy) or run in vouched):
                 labels = {"forked_from": None, "continues": run.id}
                 self._open(run.id).fork(self._policy, id=id, labels=labels, run=False)
                 return True
         return False
+
+    def _vouched_for(self, runs: list[RunEntry]) -> list[RunEntry]:
+        """The finished runs of version 1 that ``version=0`` claims. It gave them other ids."""
+        room, seats = self._room, self._seats
+        if self._switches or self._extract or not identify(tuple(seats.values())).is_vouched:
+            return []
+        models = room.labels()["models"]
+        taken = {run.labels.get("continues") for run in runs if run.labels.get("models") != models}
+        wanted = (room.task, room.option_texts, tuple(seats), room.repeat)
+        found = [
+            record.run
+            for record in map(Record, runs)
+            if record.run.id not in taken
+            and (setup := record.setup).format == 1
+            and (setup.task, setup.meanings, setup.seats, setup.repeat) == wanted
+            and isinstance(played_by := record.position().played_by, str)
+            and could_have_played(seats, played_by)
+        ]
+        # As with its replies, the function that ran last is taken to be the one vouched for.
+        return [run for run in found if run.labels.get("models") == found[-1].labels.get("models")]
 
 
 def _answer_behind(topic: str, room: Room, turns: list[TurnRecord]) -> str | None:
