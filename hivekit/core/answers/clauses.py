@@ -26,46 +26,61 @@ class Unclear(Enum):
 Named = str | Unclear | None
 
 _LABEL = (
-    r"(?i:(?:option|choice|letter)\s++)?(?P<opens>[#(\[{*_\"' ]{0,5}+)"
-    r"(?P<label>[A-Za-z]|\d{1,4}+)(?![^\W_]|['-]\w|[.,/:]\d|\.[A-Za-z]\b|\. [A-Z]\.| ?[=+^])"
+    r"(?i:(?:options?|choices?|letter)\s++)?(?P<opens>[#(\[{<*_\"' ]{0,5}+)"
+    r"(?P<label>[A-Za-z]|\d{1,4}+)(?![^\W_]|['-]\w|[.,/:]\d|\.[A-Za-z]\b|\. [A-Z]\.| ?[=+^]"
+    r"|\([a-z\d])"
 )
 _OPENING_LABEL = re.compile(_LABEL)
 _NEXT_LABEL = re.compile(
-    r"[)\]*_\"' ]*+(?P<joint>,? ?\(?(?:(?:and/or|or|and)\b|[/&,])"
-    rf"(?: (?:maybe|possibly|perhaps|else|also))?|(?<=\) )(?=\()) ?{_LABEL}"
+    r"[)\]*_\"' ]*+(?P<joint>,? ?\(?(?:(?:and/or|or|and)\b|[/&,|、]|vs\.?|;(?= \W?\w\W*+$))"
+    rf"(?: (?:maybe|possibly|perhaps|else|also|rather))?|(?:(?<=\))|(?<=\) ))(?=\()) ?{_LABEL}"
 )
-_OR_ANOTHER = re.compile(r"[^.;]*?\b(?:or|and|possibly) (?:option )?(?:\(([A-Z])\)|([A-Z])[).] )")
-_GOES_ON_AS_PROSE = re.compile(r" (?!(?:because|since|as|or|and|is|which|given)\b)\w")
+_OR_ANOTHER = re.compile(
+    r"\.?(?![^.;]*\b[Bb]oth\b)[^.;]*?(?:\b(?:or|and|possibly|(?P<may>(?:could|might) (?:also )?be))"
+    r"|,(?= [A-Z]\) )) (?:option )?(?:\((?P<bracketed>[A-Z])\)|(?P<bare>[A-Z])(?(may)\b|[).] ))"
+)
+_GOES_ON_AS_PROSE = re.compile(r" (?!(?:because|since|as|or|vs|and|is|which|given)\b)\w")
 _IS_A_SUBJECT = re.compile(r"\W*+(?:is|are|was|were|would|does|do|has|have|can|being|I)\b")
-_DENIAL = re.compile(r" (?:not|never|isn t|cannot|neither|unlikely|incorrect|wrong) ")
-_WORD = re.compile(rf"(?<![\w.])({NUMBER})(?!\w)|\d++(?:[.,/:]\d++)++|[^\W_]++[+#]*+")
+_DENIAL = re.compile(
+    r" (?:not|never|isn t|cannot|neither|unlikely|incorrect|wrong|ruled? out|eliminated?|excluded?"
+    r"|anything but) "
+)
+_WORD = re.compile(
+    rf"(?<![\w.])({NUMBER})(?!\w)|\d++(?:[.,/:]\d++)++|[^\W_]++[+#]*+|[+^%]",
+)
+# The "no" of "no way" is a part of that word, and never the option "No".
+_NO_AS_A_PREFIX = re.compile(r"\bno (?!(?:because|since|as|and|but|or|it|the|i)\b)(?=[a-z])")
 
 FULL_STOP = r"(?<!\b[A-Z])(?<!\b(?:Mr|Dr|St|Mt|Ms|Jr|vs))(?<!\bMrs)[.!?]"
 _END_OF_CLAUSE = re.compile(
     rf"{FULL_STOP}(?: |$)|;| - (?=[^\W\d]{{2}})|—"
     r"|,? (?:because|since|which|as (?:it|the|this|shown)|given)\b"
 )
-_END_OF_QUANTITY = re.compile(r"(?<=\D),|, (?=[^\W\d])| \(|: ")
+_END_OF_QUANTITY = re.compile(r"(?<=\D),|, (?=[^\W\d])| \(|: | for (?=\d)")
 _TWO_NUMBERS = re.compile(
     rf"(?:either |between |maybe )?(?P<one>{NUMBER})(?P<unit>%| [a-z]++)?(?:,? \(?or|,| to| and)"
     rf" (?:maybe |possibly |perhaps )?(?P<other>{NUMBER})(?(unit)(?:(?P=unit)|(?![ %]?\w)))"
 )
 _ROUGHLY = re.compile(
     r"(?:(?:about|approximately|roughly|around|exactly|indeed|still|therefore|thus|clearly|likely"
-    r"|probably|actually|definitely|simply|again|then|now|just),? |(?:\\approx|≈|=) ?)*+",
+    r"|most(?= likely)|probably|actually|definitely|simply|again|then|now|just),? "
+    r"|(?:\\approx|≈|=) ?)*+",
     re.IGNORECASE,
 )
 _ANY_NUMBER = re.compile(rf"(?<![\w.,/:^]){NUMBER}")
 _YES_OR_NO = re.compile(r"(yes|no|true|false)(?:[,.:;!]| -|$)", re.IGNORECASE)
 _NO_ANSWER = re.compile(
-    r"(?:\W*+|x|\(x\)|n/a|none of .*|<.*>|\[.*answer.*\]|(?:your|my|the) (?:final )?answer"
+    r"(?:\W*+|x|\(x\)|letter|, .*|n/a|none of .*|<.*>|\[.*answer.*\]"
+    r"|(?:your|my|the) (?:final )?answer"
     r"|(?:i|we|it|this|that|there|let|let's|to|not|as|step|based|sorry|cannot|can't|no idea)\b.*"
     r"|un(?:clear|known|sure|certain|determined|available|changed)|(?:in)?correct|right|wrong"
-    r"|clear|obvious|simple|straightforward|consistent|accurate|valid|the same|below|above"
-    r"|negative|positive"
+    r"|clear|obvious|simple|straightforward|consistent|accurate|the same|below|above"
+    r"|reasonable|confirmed|verified"
     r"|h+m+|ok(?:ay)?|thanks|thank you|sure|agreed?|hello|hi|done|maybe|pass|terminate|.*:)",
     re.IGNORECASE,
 )
+_ONLY_DESCRIBES = ("negative", "positive", "valid")
+"""In prose these describe the answer. After a label they are one."""
 _MOST_WORDS = 12
 
 
@@ -87,7 +102,8 @@ class Choices:
         spelt = self._spelt_out(clause)
         # "D. melanogaster" is that option, and not option D.
         if spelt and (not opening or " " in self._words[spelt].strip()):
-            return self.mentioned_in(_first_clause(clause), denials=False) or spelt
+            named = self.mentioned_in(_first_clause(clause), denials=False)
+            return named or (None if self._is_a_number(spelt) else spelt)
         if not opening or not _is_a_label(opening, clause):
             return None
         label = self.label(opening["label"])
@@ -109,6 +125,9 @@ class Choices:
         rivals = [words for words in found.values() if words in rest or words == spelling]
         if denials and _DENIAL.search(rest):
             return None
+        if self._is_a_number(longest) and re.search(r"\d| sqrt | pi ", rest):
+            value = _number_in(clause)  # The option may be only a term of it.
+            return self._equal_in_value(value) if isinstance(value, str) else value
         return Unclear.HEDGE if any(f" not{words}" not in rest for words in rivals) else longest
 
     def quoted_in(self, text: str) -> str | None:
@@ -136,6 +155,9 @@ class Choices:
         opening = (label for label, words in self._words.items() if said.startswith(words))
         return max(opening, key=lambda label: len(self._words[label]), default=None)
 
+    def _is_a_number(self, label: str) -> bool:
+        return quantity(undress(self.texts[label])) is not None
+
     def _equal_in_value(self, clause: str) -> str | None:
         value = canonical(clause) if self.declared else None
         equal = [label for label, text in self.texts.items() if value and canonical(text) == value]
@@ -157,7 +179,8 @@ class Choices:
                 _words(later[0])
             )
             is_remark = is_remark or _IS_A_SUBJECT.match(clause, later.end())
-            return self.label(later[1] or later[2]) not in (None, label) and not is_remark
+            rival = self.label(later["bracketed"] or later["bare"])
+            return rival not in (None, label) and not is_remark
         return False
 
 
@@ -174,13 +197,18 @@ def read_clause(written: str, choices: Choices, *, in_prose: bool = False) -> Na
     clause = _unbracketed(_first_clause(text).strip("*_\"'“” "))
     if choices.declared:
         return choices.label(clause) or choices.mentioned_in(clause)
-    if named := _number_in(clause):
+    if (glossed := re.fullmatch(r"[^()]+ \(([A-J])\)", clause)) and not choices.is_free:
+        return None if _DENIAL.search(_words(clause)) else glossed[1]
+    stressed = [undress(part) for part in re.findall(r"\*\*(.+?)\*\*", written)]
+    in_bold = quantity(stressed[0]) if len(stressed) == 1 and stressed[0] in clause else None
+    if named := _number_in(clause) or in_bold:
         return named
     if verdict := _YES_OR_NO.match(clause):
         return canonical(verdict[1])
     words = clause.split()
     is_marked = written.lstrip().startswith(("*", '"', "“", "$", "\\", "`")) or is_formula(clause)
-    stands_out = is_marked or len(words) == 1 or not clause[:1].islower()
+    is_a_word = len(words) == 1 and clause not in _ONLY_DESCRIBES
+    stands_out = is_marked or is_a_word or not clause.removeprefix("the ")[:1].islower()
     if len(words) > _MOST_WORDS or _NO_ANSWER.fullmatch(clause) or (in_prose and not stands_out):
         return None
     return Unclear.HEDGE if " or " in clause and not is_formula(clause) else canonical(clause)
@@ -188,8 +216,9 @@ def read_clause(written: str, choices: Choices, *, in_prose: bool = False) -> Na
 
 def _number_in(clause: str) -> Named:
     two = _TWO_NUMBERS.match(clause)
-    if two and not re.fullmatch(NUMBER, clause) and quantity(two["one"]) != quantity(two["other"]):
-        return Unclear.HEDGE
+    if two and not re.fullmatch(NUMBER, clause):
+        one = quantity(two["one"])
+        return one if one == quantity(two["other"]) else Unclear.HEDGE
     if "=" in clause and not re.search(r"=.*(?:,|\band\b|\bor\b).*=", clause):
         clause = clause.rpartition("=")[2].strip()
     if (number := quantity(_END_OF_QUANTITY.split(clause)[0])) is not None:
@@ -228,5 +257,5 @@ def _length(pattern: re.Pattern[str], text: str) -> int:
 
 def _words(text: str) -> str:
     """Lower-case words and whole numbers, each between spaces."""
-    found = _WORD.finditer(text.casefold())
+    found = _WORD.finditer(_NO_AS_A_PREFIX.sub("no", text.casefold()).replace("percent", "%"))
     return f" {' '.join((word[1] and canonical_number(word[1])) or word[0] for word in found)} "

@@ -21,22 +21,34 @@ _EDGE = 600
 """How much of a reply's start or end the rules for unannounced answers look at."""
 
 _NEXT_QUESTION = re.compile(
-    r"\n[ *#]{0,8}+(?:(?:(?:next|new|another) )?(?:question|problem|exercise|q)(?: ?\d{1,3})?"
-    r"\**+ ?:|(?:human|user):|the following are multiple choice)",
+    r"\n[ *#\[]{0,8}+(?:(?:(?:next|new|another|follow-up) )?(?:question|problem|exercise|q)"
+    r"(?: ?\d{1,3}\.?\**+ ?:?|\**+ ?[:\]\n])|(?:human|user):|the following are multiple choice)"
+    r"|(?<=\.) (?-i:Question|Q):|<\|(?:endoftext|im_end|eot_id)\|>"
+    r"|\n\n[^\n?]{1,300}+\?\n++(?-i:\(?A[.)]) ",
     re.IGNORECASE,
 )
+_MARKUP = re.compile(r"</?(?:b|i|em|strong|code)>|~~[^~\n]{1,80}+~~")
+_RETRACTION = re.compile(
+    r"\b(?:wait|oops|hold on|edit)[,.!:][ a-z,]{0,12}?\b(?:(?:that|this)(?:'s| is| was) "
+    r"(?:wrong|incorrect|not right)|i (?:forgot|misread|miscalculated|made an? (?:mistake|error)))"
+    r"(?!\?)",
+    re.IGNORECASE,
+)
+_SIGN_OFF = re.compile(r"\W*+(?:(?:please )?let me know|(?:i )?hope th|feel free)", re.IGNORECASE)
+_UNFINISHED = re.compile(r"(?:[?,:=+]|\b(?:and|which|the|then|is|to|of|with))$")
 _SENTENCE_END = re.compile(rf"{FULL_STOP}[*\"')]*+\s++|\n\s*+")
 _LETTER = re.compile(r"(?<![\w)])\(([A-J])\)|\b[Oo]ption ([A-J])\b")
 _OPENS_WITH_LETTER = re.compile(r"[-* ]*+(?!\(?X)(?:\(([A-Z])\)|([A-Z])(?:[).:](?: |$)|$))")
 _REJECTS = re.compile(
     r"\b(?:not|no longer|never|rather than|instead of|unlike|wrong|incorrect|distractor|tempting"
-    r"|rules? out|ruled out|eliminated?|except|while|whereas)\b|n't\b",
+    r"|rules? out|ruled out|eliminated?|except|while|whereas|correct too)\b|n't\b",
     re.IGNORECASE,
 )
 _LAST_VALUE = re.compile(
     r"(?<![\w.,/:^{])(?:\d++(?:[/-]\d++){2}|\d++:\d\d"
-    rf"|(?P<or>{NUMBER} or )?{NUMBER})(?![^\W\d]{{3}})"
+    rf"|(?P<or>{NUMBER} or )?{NUMBER})(?![^\W\d]{{3}}|π|\\pi)"
 )
+_YES_OR_NO = re.compile(r"\W*+(yes|no|true|false)\**+(?:[,.:!]|\s*+$)", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*([^*\n]{1,80}+)\*\*")
 
 
@@ -80,11 +92,12 @@ def read_answer(reply: str | None, options: Options = None, *, extract: Extract 
     choices = _choices(_pairs(options))
     if extract is not None:
         return _extracted(_extractor(extract)(text), choices)
-    text = plain_characters(text).replace("\r\n", "\n")
+    text = _MARKUP.sub("", plain_characters(text).replace("\r\n", "\n"))
     # A base model goes on to invent the next question, and answers that too.
     for header in islice(_NEXT_QUESTION.finditer(text), 3):
         own, rest = text[: header.start()], text[header.start() :]
         is_a_step = "final answer" in rest.lower() and "final answer" not in own.lower()
+        is_a_step = is_a_step and ("?" in own or not any(statements(own)))
         if not is_a_step and (found := _read(own.rstrip(), choices)) is not _NOTHING:
             return found
     return _read(text, choices)
@@ -106,7 +119,8 @@ def unparsed_note(unparsed: Sequence[str], total: int, cut_off: int = 0) -> str 
 
 
 def _read(text: str, choices: Choices) -> Found:
-    for rule, named in _candidates(text, choices):
+    # What came before "Wait, that's wrong" no longer stands.
+    for rule, named in _candidates(_RETRACTION.split(text)[-1], choices):
         if named is not None:
             return Found(None, named.value) if isinstance(named, Unclear) else Found(named, rule)
     return _NOTHING
@@ -114,7 +128,8 @@ def _read(text: str, choices: Choices) -> Found:
 
 def _candidates(text: str, choices: Choices) -> Iterator[tuple[str, Named]]:
     """What each rule makes of the reply, from the surest rule down."""
-    sentences = [part for part in _SENTENCE_END.split(text[-_EDGE:]) if undress(part)] or [""]
+    parts = _SENTENCE_END.split(text[-_EDGE:])
+    sentences = [part for part in parts if undress(part) and not _SIGN_OFF.match(part)] or [""]
     last = undress(sentences[-1])
     if len(last) < 8 and not choices.is_free and _OPENS_WITH_LETTER.fullmatch(last.rstrip(".")):
         is_listed = len(sentences) > 1 and len(earlier := undress(sentences[-2])) < 8
@@ -122,18 +137,31 @@ def _candidates(text: str, choices: Choices) -> Iterator[tuple[str, Named]]:
             yield "", Unclear.HEDGE
         yield "closing letter", choices.named_by(last)
     stated = list(statements(text))
+    endorsed = {one.words.strip("()") for one in stated if one.rule == "endorsed"}
     for statement in sorted(stated, key=lambda one: one.in_passing):
+        if statement.rule == "endorsed" and statement.in_passing and len(endorsed) > 1:
+            continue  # It is going through the options.
         yield statement.rule, _read_statement(statement, choices)
     if not choices.is_free:
         yield from _unannounced_letters(text, last, choices)
+    if not _UNFINISHED.search(last) or _YES_OR_NO.match(text):
+        yield from _unannounced_words(text, sentences, choices)
+
+
+def _unannounced_words(
+    text: str, sentences: list[str], choices: Choices
+) -> Iterator[tuple[str, Named]]:
+    last = undress(sentences[-1])
     if choices.declared:
+        if _OPENS_WITH_LETTER.match(last) and len(sentences) > 1:
+            return  # The rules for letters took it for one of a list.
         yield "option's text", choices.mentioned_in(last)
         if len(text) <= _EDGE and "\n" not in text and not _REJECTS.search(text):
             yield "option's text", choices.mentioned_in(undress(text))
         return
     if len(text) < 40 and "\n" not in text and _is_a_bare_answer(last) and len(sentences) == 1:
         yield "whole reply", read_clause(text, choices)
-    if verdict := re.match(r"\W*+(yes|no|true|false)\**+(?:[,.:!]|\s*+$)", text, re.IGNORECASE):
+    if verdict := _YES_OR_NO.match(text):
         yield "opening yes or no", canonical(verdict[1])
     if choices.is_free or not _LETTER.search(text):
         yield "last number", _last_number(sentences[-1], last)
@@ -143,7 +171,7 @@ def _read_statement(statement: Statement, choices: Choices) -> Named:
     named = read_clause(statement.words, choices, in_prose=statement.rule == "announced")
     # "#### Step 2" is a heading, and "I choose to add" names nothing.
     if statement.rule in _LOOSE_CUES and isinstance(named, str) and not choices.declared:
-        opens_with_number = re.match(r"[^A-Za-z]*?\d(?!\d*+\. [A-Z])", undress(statement.words))
+        opens_with_number = re.match(r"[^A-Za-z]*?\d(?!\d*+\. [A-Za-z])", undress(statement.words))
         is_short = statement.rule == "marked" and named in ("yes", "no")
         return named if opens_with_number or is_short or named in choices.texts else None
     return named
@@ -162,7 +190,7 @@ def _unannounced_letters(text: str, last: str, choices: Choices) -> Iterator[tup
         is_alone = not heads or not _OPENS_WITH_LETTER.match(first)
         if is_alone and not _REJECTS.search(last):
             yield "closing letter", choices.named_by(last.lstrip("-* "))
-    if _OPENS_WITH_LETTER.match(first) or (choices.declared and len(first) < 5):
+    if _OPENS_WITH_LETTER.match(first) or (choices.declared and len(first) < 6):
         opening = first.lstrip("-* ")
         named = choices.named_by(opening)
         # It may be going through the options one by one.
@@ -194,15 +222,16 @@ def _is_a_bare_answer(text: str) -> bool:
     words = text.split()
     is_a_name = len(words) <= 4 and all(word[0].isupper() for word in words[:1] + words[-1:])
     is_a_value = bool(re.match(r"[-\d\\]", text))
-    return not text.endswith("?") and (len(words) == 1 or is_a_name or is_a_value)
+    return ": " not in text and (len(words) == 1 or is_a_name or is_a_value)
 
 
 def _last_number(written: str, sentence: str) -> Named:
-    if re.search(r"\?$|\b(?:cannot|can't|unable|sorry|please)\b", sentence, re.IGNORECASE):
+    if re.search(r"\b(?:cannot|can't|unable|sorry|please)\b|\bis not \d", sentence, re.IGNORECASE):
         return None
     stressed = [part for part in _BOLD.findall(written) if _LAST_VALUE.search(undress(part))]
     values = list(_LAST_VALUE.finditer(undress(stressed[-1]) if stressed else sentence))
-    if not values:
+    # In a sentence, "5 200" may be two numbers.
+    if not values or re.search(r"\d [1-9]\d\d", values[-1][0]):
         return None
     return Unclear.HEDGE if values[-1]["or"] else canonical(values[-1][0])
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 LONGEST_ANSWER = 400
 
 _PLAIN_FORMS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−–’\u00a0\u2009\u202f\u3000。", "--'    ."
+    "−–’\u00a0\u2009\u202f\u3000。【】", "--'    .[]"
 )
 _LATEX_WRAPPER = re.compile(
     r"\\(?:text\w{0,6}|math(?:rm|bf|it|sf|tt)|boldsymbol|mbox|boxed|fbox)\s?\{([^{}]{0,400}+)\}"
@@ -17,13 +17,16 @@ _THOUSANDS_MARK = re.compile(r"(?<=\d)(?:\{,\}|,\\!|\\[,!])\s?(?=\d{3})")
 _DEGREES = re.compile(r"\^\s?(?:\\circ|\{\\circ\})|\\degree")
 _DRESS = re.compile(
     r"\\[()\[\]!]|\\(?:left|right|displaystyle)\b|\\(?=[%#&])"
+    r"|\b(?:US(?=\\?\$)|(?:USD|EUR|GBP|INR|Rs\.?) ?(?=\d))"
     r"|(?<!\d)(?:\\?[$€£¥₹]|\*\*|__|`)++|(?:\\?[$€£¥₹]|\*\*|__|`)++(?!\d)"
 )
+_SPELT_SIGN = re.compile(r"(?:^|(?<= is ))(?:[Nn]egative|[Mm]inus) (?=\d)")
 _LATEX_SPACE = re.compile(r"\\[,;: ]|\\q?quad\b|~")
 
 _VULGAR = "[¼½¾⅐-⅞]"
 _FRACTION = rf"(?:\\[dt]?frac(?:\{{-?\d++\}}\{{\d++\}}|\d\d)|(?!0\d)\d++ ?/ ?\d++|{_VULGAR})"
-_DECIMAL = r"(?:[1-9]\d{0,2}(?:,\d{3})++(?:\.\d++)?|\d++(?:[.,]\d++)?|\.\d++)"
+_SPACED = r"[1-9]\d{0,2}(?: \d{3}(?![-\d/]))++"
+_DECIMAL = rf"(?:[1-9]\d{{0,2}}(?:,\d{{3}})++(?:\.\d++)?|(?:{_SPACED}|\d++)(?:[.,]\d++)?|\.\d++)"
 _POWER = r"(?:[eE][-+]?\d{1,3}|\s?(?:\\times|\\cdot|[×x*])\s?10\^\{?-?\d{1,3}\}?)"
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 NUMBER = (
@@ -36,20 +39,27 @@ _PARTS = re.compile(
     rf"(?P<sign>[-+]?)(?:(?:(?P<whole>\d++)(?: and | |(?=\\|{_VULGAR})))?(?P<fraction>{_FRACTION})"
     rf"|(?P<decimal>{_DECIMAL})(?P<power>{_POWER})?(?: (?P<scale>{'|'.join(_SCALES)}))?)"
 )
-_SPACED = re.compile(r"[+-]?[1-9]\d{0,2}( \d{3})+([.,]\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _MONTHS = "jan|feb|mar(?:ch)?\\b|apr|may\\b|june?\\b|july?\\b|aug|sept|octob|nov(?:ember)?\\b|decem"
-_NOT_A_UNIT = rf"(?i:{_MONTHS}|[ap]\.?m\b|b\.?c|or\b|pi\b|[a-fijn-rtu-z]\b)"
+_NOT_A_UNIT = (
+    rf"(?i:{_MONTHS}|[ap]\.?m\b|b\.?c|or\b|pi\b|π|(?-i:(?![JNVW]))[a-fijn-rtu-z]\b"
+    r"|(?<=\d )(?:squared|cubed|factorial|hundred|halves|thirds?|(?:four|fif|six|eigh|ten)ths)\b)"
+)
 _UNIT = (
-    r"(?: ?[%°][CF]?|(?:[kcm]?[gm]|st|nd|rd|th)\b)?"
+    r"(?: ?[%°][CF]?|(?:[kcm]?[gm](?:/[hs])?|m[lL]|ft|lbs?|oz|mph|min|hrs?|st|nd|rd|th)\b)?"
     rf"(?: (?!{_NOT_A_UNIT})[^\W\d]++(?:[/'.-][^\W\d]++)*+)*+"
 )
 _QUANTITY = re.compile(rf"(?P<number>{NUMBER}){_UNIT}(?:(?<=[a-z])(?:\^\{{?[23]\}}?|[²³]))?")
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?|\(?([A-Z])\)\s.*")
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁻]+")
 _FORMULA = re.compile(r"\\[a-z]|[\^=]|[\w)] ?[+*] ?[\w(]")
-_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve"
-_SAME_AS = {"true": "yes", "false": "no"} | {word: str(n) for n, word in enumerate(_COUNTS.split())}
+_ONES = "one two three four five six seven eight nine"
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_COUNTS = f"zero {_ONES} {_TEENS}".split() + [
+    f"{tens}-{ones}".rstrip("-") for tens in _TENS.split() for ones in ("", *_ONES.split())
+]
+_SAME_AS = {"true": "yes", "false": "no"} | {word: str(n) for n, word in enumerate(_COUNTS)}
 
 
 def plain_characters(text: str) -> str:
@@ -62,7 +72,7 @@ def undress(text: str) -> str:
     text = _DEGREES.sub("°", _THOUSANDS_MARK.sub(",", plain_characters(text)))
     for _ in range(3):
         text = _LATEX_WRAPPER.sub(r" \1 ", text)
-    return " ".join(_LATEX_SPACE.sub(" ", _DRESS.sub("", text)).split())
+    return _SPELT_SIGN.sub("-", " ".join(_LATEX_SPACE.sub(" ", _DRESS.sub("", text)).split()))
 
 
 def canonical_text(answer: str) -> str | None:
@@ -85,8 +95,6 @@ def canonical_number(answer: str) -> str | None:
         text = text.removeprefix("\\boxed{").removesuffix("}").strip()
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
-    if _SPACED.fullmatch(text):
-        text = text.replace(" ", "").replace(",", ".")
     parts = _PARTS.fullmatch(text)
     value = parts and _value(parts)
     if value is None:
@@ -121,7 +129,7 @@ def canonical(answer: object) -> str | None:
     if is_formula(text):
         return re.sub(r"\\[dt]frac", r"\\frac", re.sub(r"(?<![a-z]) | (?![a-z])", "", text))
     folded = canonical_text(text)
-    return folded and _SAME_AS.get(folded, folded)
+    return folded and _SAME_AS.get(folded, folded.removeprefix("the "))
 
 
 def is_formula(text: str) -> bool:
@@ -143,7 +151,8 @@ def _value(parts: re.Match[str]) -> Fraction | None:
         value = int(parts["whole"] or 0) + Fraction(int(above), int(below))
     else:
         digits = parts["decimal"]
-        value = Fraction(digits.replace(",", "" if _THOUSANDS.fullmatch(digits) else "."))
+        comma = "" if _THOUSANDS.fullmatch(digits) else "."
+        value = Fraction(digits.replace(",", comma).replace(" ", ""))
         if parts["power"]:
             value *= Fraction(10) ** int(re.findall(r"-?\d+", parts["power"])[-1])
         value *= _SCALES.get(parts["scale"], 1)

@@ -4,8 +4,8 @@ import re
 
 _TAGS = "think|thinking|thought|reasoning|reflection|scratchpad|seed:think"
 _MARK = re.compile(
-    rf"""(?P<opens> <(?:{_TAGS})> | \[think\] | ◁think▷ | <\|begin_of_thought\|>
-                  | <\|start_thinking\|> )
+    rf"""(?P<opens> <(?:{_TAGS})(?:\ \w++="[^<>]{{0,80}}+)?> | \[think\] | ◁think▷
+                  | <\|begin_of_thought\|> | <\|start_thinking\|> )
     | (?P<closes> </(?:{_TAGS})> | \[/think\] | ◁/think▷ | <\|end_of_thought\|>
                 | <\|end_thinking\|> )""",
     re.IGNORECASE | re.VERBOSE,

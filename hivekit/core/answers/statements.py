@@ -8,42 +8,67 @@ from dataclasses import dataclass
 from hivekit.core.answers.forms import LONGEST_ANSWER
 
 _MOST_STATEMENTS = 40
+_LONE_LETTER = r"(?-i:[(*]{0,3}+[A-J][)*]{0,3}+(?:[.!]?$|\.\ [A-Z]))"
 _CUE = re.compile(
-    r"""(?P<boxed> \\(?:boxed|fbox)\s?\{ )
-    | (?P<labelled> \b(?:answer|final\ (?:choice|result|decision)|correct\ (?:option|choice))
-                    [*_"'\ ]{0,4}+[:=]
-                  | ^[\#*\ ]{0,8}+(?:final\ )?answer[*\ ]{0,4}+$ | <answer> | 答案[是为]?:? )
-    | (?P<marked> (?<![\#\S])\#\#\#\#(?!\#) | ^(?-i:A):(?![^\n]{0,400}+\n++(?-i:B):) )
-    | (?P<announced> \b(?:answer(?:\ (?:to|for|here)\b[^.:\n]{0,60}?)?
+    rf"""(?P<boxed> \\(?:boxed|fbox)\s?\{{ )
+    | (?P<labelled> \b(?:(?:final_?)?answer|final\ (?:choice|result|decision)|my\ (?:choice|vote)
+                         |correct\ (?:option|choice))[*_"'\ ]{{0,4}}+[:=]
+                  | ^[\#*\ ]{{0,8}}+(?:(?:final\ )?answer[*\ ]{{0,4}}+(?:$|->|[-—→]\ )
+                                     |ans[.:]|choice:)
+                  | <(?:final_)?answer> | 答案[是为]?:? )
+    | (?P<marked> (?<![\#\S])\#\#\#\#(?!\#) | ^(?-i:A):(?![^\n]{{0,400}}+\n++(?-i:B):) )
+    | (?P<announced> \b(?:answer(?:\ (?:to|for|here)\b[^.:\n]{{0,60}}?)?
                         |(?:correct|right|best|final|my|accurate)\ (?:option|choice|vote))
-                     [*_\ ]{1,4}+(?:is|remains|stays|(?:should|must|will)\ be
-                                   |(?P<supposed>would\ be))\b )
-    | (?P<chosen> \bi(?:'ll|'d|\ will|\ would)?\ (?:choose|pick|select|vote\ for
+                     [*_\ ]{{1,4}}+(?:is|remains|stays|(?:should|must|will)\ be
+                                     |(?P<supposed>would\ be))\b )
+    | (?P<chosen> \bi(?:'ll|'d|\ will|\ would)?\ (?:choose|pick|select|vote\ for|switch\ to
                                                    |(?:go|stay|stick)\ with)\b
-                | \b(?:change|revise|update|switch)\w{0,3}\ my\ answer\ to\b
-                | \b(?:actually|wait|sorry|no|oops|on\ second\ thoughts?|on\ reflection)[,.!:-]
-                  [^.\n]{0,30}?\b(?:(?:it|that)(?:'s|\ is|\ should\ be)|make\ that|i\ meant?)\b
-                | \bcorrection: | \bcorrect\ \w{1,20}+\ is\b
-                | \bis:(?=[\s*]{1,6}+(?-i:\(?[A-J])[.)][^\n]{0,400}+\Z) )
+                | \b(?:change|revise|update|switch)\w{{0,3}}\ my\ answer
+                  (?:\ from\ \S{{1,20}}+)?\ to\b
+                | \b(?:actually|wait|sorry|no|oops|on\ second\ thoughts?|on\ reflection
+                      |scratch\ that)[,.!:-]
+                  (?: (?=\ (?:{_LONE_LETTER}|\$?\d[\d,.]{{0,20}}+$))
+                    | [^.\n]{{0,30}}?\b(?:(?:it|that)(?:'s|\ is|\ should\ be)|make\ that
+                                       |i\ meant?)\b )
+                | (?P<lone> \b(?:it(?:'s|\ is|\ must\ be)(?:\ actually)?|i(?:'d|\ would)\ say
+                               |so,|therefore,|(?:statement|step)\ is)(?=\ {_LONE_LETTER}) )
+                | \bcorrection: | \bcorrect\ \w{{1,20}}+\ is\b
+                | \bis:(?=[\s*]{{1,6}}+(?-i:\(?[A-J])[.)][^\n]{{0,400}}+\Z) )
     | (?P<filled_in> (?-i:\(X\))(?=\ \S) )
-    | (?P<endorsed> (?-i:\([A-Z]\)|(?<=[oO]ption\ )[A-Z]|(?<=\*\*)[A-Z])
-                    (?=[*\ ]{1,4}+is\ (?:indeed\ )?(?:correct|the\ (?:correct|right|best)\b)) )
+    | (?P<endorsed> (?-i:\([A-Z]\)|(?<=[oO]ption\ )[A-Z]|(?<=\*\*)[A-Z]|(?<!ment\ )\b[A-H])
+                    (?=[*\ ]{{1,4}}+is\ (?:indeed\ )?
+                       (?:(?P<merely>correct|right\.?$)|the\ (?:correct|right|best)\b)) )
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[.!?;]\s|\n|\b(?:but|however|so|therefore|thus)\b)", re.I)
 _DISOWNED = re.compile(
     r"\b(?:wrong|incorrect|tempting|mistaken|naive|previous|earlier|original|initial|first|their"
-    r"|his|her|\w+'s)\W*+\Z|\b(?:don't|do not|doubt)\b(?: \w++){0,3}\W*+\Z",
+    r"|his|her|\w+'s|second|next|another|alternative)(?:[ -](?:final|best|possible))?\W*+\Z",
+    re.IGNORECASE,
+)
+_DOUBTED = re.compile(
+    r"\b(?:(?:don't|do not|(?<!no )(?<!a )doubt|not sure|not true|unsure|whether|no way)"
+    r"(?: \w++){0,3}|maybe)[ *\"]++\Z",
     re.IGNORECASE,
 )
 _IN_PASSING = re.compile(
-    r"^\W*+(?:if|unless|suppose|had|were|otherwise|for example|e\.g|at first)\b|^\s*+>"
-    r"|\b(?:said|says?|wrote|claim(?:s|ed)?|(?:might|may) (?:think|assume)|thought)\b",
+    r"^\W*+(?:if|unless|suppose|had|were|otherwise|for example|e\.g|at first)\b|^\s*+(?:>|\(\w\w)"
+    r"|\b(?:said|says?|wrote|claim(?:s|ed)?|(?:might|may) (?:think|assume)|thought)\b"
+    r"|\b(?:agent \w++|this|possible)\W*+\Z",
     re.IGNORECASE,
 )
-_BOX_BEFORE = re.compile(r"\\boxed\s?\{([^{}]*+)\}[\s$\\(),]*+(?:or|\\text\{ ?or ?\})[\s$\\(]*+\Z")
-_LEAD_IN = re.compile(r"(?:[\s:]|[*_$]++(?=[\s:])|\\\[(?=\s))*+")
+_A_REMARK = re.compile(
+    r"(?!(?:option|choice|yes|no|true|false|about|still|\w+ly|indeed|therefore|thus)\b)[a-z]{2}"
+    r"|[^.,]{0,40}? only (?:if|when)\b"
+)
+_CORRECTS = re.compile(r"\b(?:actually|wait|hmm|no,|reflection|second thought)", re.I)
+_LETTER_BEFORE = re.compile(r"\b([A-Z])[)*]*+ (?:or|and|nor) (?:[Oo]ption )?\**+\Z")
+_LISTS_OPTIONS = re.compile(r"(?:[-* ]*+\(?[A-J][).] [^\n]*+(?:\n|\Z)){2}")
+_BOX_BEFORE = re.compile(
+    r"\\boxed\s?\{([^{}]*+)\}(?:[ $),]|\\\))*+(?:\\text\{ ?)?(?:or|and|(?<=, ))[\s$\\(}]*+\Z"
+)
+_LEAD_IN = re.compile(r"(?:[\s:]|[*_$]++(?=[\s:])|\\\[(?=\s)|-(?= \(?[A-J]\b))*+")
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 
 
@@ -65,25 +90,37 @@ def statements(text: str) -> Iterator[Statement]:
         before = text[max(0, cue.start() - 200) : cue.start()]
         start = _SENTENCE_START.match(before)
         sentence = before[start.end() :] if start else before
-        if rule in ("labelled", "announced") and _DISOWNED.search(sentence):
+        is_disowned = rule in ("labelled", "announced") and _DISOWNED.search(sentence)
+        if is_disowned or _DOUBTED.search(sentence):
             continue
+        words = _words_at(cue, rule, before)
         # A model that keeps the prompt's "(X)" may well put it before each option in turn.
-        in_passing = bool(cue["supposed"] or cue["filled_in"] or _IN_PASSING.search(sentence))
-        yield Statement(rule, _words_at(cue, rule, before), cue.start(), in_passing)
+        in_passing = cue["supposed"] or cue["filled_in"] or _IN_PASSING.search(sentence)
+        # "(A) is correct" and "the answer is reasonable" are as often said beside the answer.
+        is_weak = cue["merely"] or cue["lone"] or (rule == "announced" and _A_REMARK.match(words))
+        corrects = _CORRECTS.search((before[-80:] if cue["lone"] else sentence) + cue[0])
+        corrects = corrects or re.search(r"final \Z", sentence, re.IGNORECASE)
+        is_code = cue[0].endswith("=")
+        yields = in_passing or is_code or (is_weak and not corrects)
+        yield Statement(rule, words, cue.start(), bool(yields))
 
 
 def _words_at(cue: re.Match[str], rule: str, before: str) -> str:
     after = cue.string[cue.end() : cue.end() + LONGEST_ANSWER]
     if rule == "endorsed":
-        return cue[0]
+        rival = _LETTER_BEFORE.search(before)
+        return f"{rival[1]} or {cue[0]}" if rival else cue[0]
     if rule == "boxed":
-        rival = _BOX_BEFORE.search(before)
-        return f"{rival[1]} or {_in_braces(after)}" if rival else _in_braces(after)
+        rival, boxed = _BOX_BEFORE.search(before), _in_braces(after)
+        return f"{rival[1]} or {boxed}" if rival and rival[1] != boxed else boxed
     lead_in = _LEAD_IN.match(after)
-    line = after[lead_in.end() if lead_in else 0 :].partition("\n")[0].partition("</")[0]
+    start = lead_in.end() if lead_in else 0
+    if "\n" in after[:start] and _LISTS_OPTIONS.match(after, start):
+        return ""
+    line = after[start:].partition("\n")[0].partition("</")[0]
     if before.endswith('"') and '"' in cue[0]:
         value = _JSON_STRING.match(line)
-        return value[1].replace("\\\\", "\\") if value else re.split(r"[,}]", line)[0]
+        return value[1].replace("\\\\", "\\") if value else re.split(r',(?! ?"\w"[],])|}', line)[0]
     return line
 
 
