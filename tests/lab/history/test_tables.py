@@ -146,3 +146,18 @@ def test_the_public_teams_are_380_debates_on_40_questions(shared):
     members = history.rooms().by_round()["member_accuracy"]
     assert members.tolist() == pytest.approx(rounds["member_accuracy"].tolist())
     assert len(history.losses()) == (~history.episodes()["correct"]).sum()
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "texts"),
+    [
+        ("round", ["Round 10", "Round 9", "Round 8"], "cba"),
+        ("Turn", [2, 1, 0], "cba"),
+        ("time", ["10:05", "9:55", "9:54:30"], "cba"),
+        ("turn", [1, 2, 1], "abc"),
+        ("time", ["23:58", "23:59", "0:01"], "abc"),
+    ],
+)
+def test_other_signs_that_the_newest_row_is_first(heading, cells, texts):
+    table = pd.DataFrame({"speaker": "ana", "text": list("abc"), heading: cells})
+    assert "".join(hk.read_history(table).messages()["text"]) == texts

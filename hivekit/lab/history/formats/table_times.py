@@ -8,10 +8,12 @@ import pandas as pd
 
 from hivekit.core.errors import InputError
 from hivekit.lab.history.formats.conversation import maybe_time
+from hivekit.lab.readers.headers import plain_name
 from hivekit.lab.readers.tables import Table
 
 _EARLIEST_YEAR = 1990
 """A number that would be an earlier time is more likely a duration."""
+_COUNTERS = ("turn", "turnid", "turnindex", "turnnumber", "step", "messageindex", "messagenumber")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,24 @@ def read_times(table: Table, written: list[Any], episodes: "pd.Series[str]") -> 
         f"{cells.dropna().iloc[0]!r} start with the day or the month. Write them as 2024-02-01 "
         "10:00, or keep the file's order with columns={'time': None}."
     )
+
+
+def counted_order(frame: pd.DataFrame, episodes: "pd.Series[str]") -> list[float] | None:
+    """The order in a column of turn numbers or clock times, if it shows the newest row first.
+
+    Either may start again within an episode, so the file's order stands unless they never rise.
+    """
+    for name, cells in frame.items():
+        if name == "time":
+            clock = cells.str.extract(r"^(\d\d?):(\d\d)(?::(\d\d))?$").astype(float)
+            values = clock[0] * 3600 + clock[1] * 60 + clock[2].fillna(0)
+        elif plain_name(str(name)) in _COUNTERS:
+            values = pd.to_numeric(cells, errors="coerce").astype(float)
+        else:
+            continue
+        if not values.hasnans and not (values.groupby(episodes).diff() > 0).any():
+            return values.tolist()
+    return None
 
 
 def _readings(cells: "pd.Series[str]") -> list["pd.Series[Any]"]:

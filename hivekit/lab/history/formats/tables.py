@@ -18,7 +18,7 @@ from hivekit.lab.history.formats.conversation import (
     tool_calls,
 )
 from hivekit.lab.history.formats.table_episodes import episode_ids
-from hivekit.lab.history.formats.table_times import Times, read_times
+from hivekit.lab.history.formats.table_times import Times, counted_order, read_times
 from hivekit.lab.history.frames import records
 from hivekit.lab.readers.files import parse_json
 from hivekit.lab.readers.tables import Table
@@ -52,6 +52,9 @@ def read_rows(table: Table, notes: list[str]) -> dict[str, ImportedRun]:
     """A conversation for each episode of a table. A lone one with no name is ``""``."""
     table = _with_speaker_and_text(table).without_missing_marks("truth", "answer", "round", "time")
     table = table.with_one_spelling("speaker", "team")
+    if "round" in table.frame:
+        rounds = table.frame["round"].str.replace(r"(?i)^r(?:ound)?[ _#]*(\d)", r"\1", regex=True)
+        table = table.changed(table.frame.assign(round=rounds))
     table.require_filled("speaker", *(n for n in ("episode", "sequence") if n in table.frame))
     notes += table.notes
     frame = table.frame
@@ -61,6 +64,7 @@ def read_rows(table: Table, notes: list[str]) -> dict[str, ImportedRun]:
     times = read_times(table, _typed(frame["time"]), ids) if "time" in frame else Times(None, None)
     if "time" in frame and times.exact is None:
         kept["time_as_written"] = _typed(frame["time"])
+    order = times.order or counted_order(frame, ids)
     counts = {n: _whole(table, n) for n in ("sequence", "round", "thread") if n in frame}
     by_episode: dict[str, list[Row]] = defaultdict(list)
     rows = records(frame.assign(episode=ids))
@@ -68,7 +72,7 @@ def read_rows(table: Table, notes: list[str]) -> dict[str, ImportedRun]:
         row |= {name: values[place] for name, values in counts.items()}
         labels = {name: values[place] for name, values in kept.items() if values[place] != ""}
         row |= {"row": number, "labels": labels, "time": times.exact and times.exact[place]}
-        row["order"] = times.order and times.order[place]
+        row["order"] = order[place] if order else None
         by_episode[row["episode"]].append(row)
     varying = {name for rows in by_episode.values() for name in _varying(rows)}
     return {id: _conversation(table, rows, varying) for id, rows in by_episode.items()}
@@ -117,7 +121,7 @@ def _in_order(rows: list[Row]) -> list[Row]:
     """By sequence, or else by round and then time. Rows that say neither stay where they are."""
     if "sequence" in rows[0]:
         return sorted(rows, key=lambda row: row["sequence"])
-    if all(row["order"] for row in rows):
+    if all(row["order"] is not None for row in rows):
         rows = sorted(rows, key=lambda row: row["order"])
     rounds = [row["round"] for row in rows if row.get("round") is not None]
     if rounds == sorted(rounds):
