@@ -117,17 +117,20 @@ def grade(rows: AnswerRows, how: Grading) -> Graded:
 def _lettered_rooms(rows: AnswerRows, unlisted: Flags) -> Flags:
     """Which rooms with no option texts are multiple choice, going by their subject's golds."""
     codes, golds = rows.coded("gold")
-    stated = np.array([gold not in ("", *MISSING_MARKS) for gold in golds])[codes]
-    stated &= unlisted[rows.room]
-    lettered = stated & np.array([letter_place(gold) is not None for gold in golds])[codes]
-    share = lettered.sum() / max(stated.sum(), 1)
-    if {golds[code].upper() for code in np.flatnonzero(np.bincount(codes[stated]))} in _YES_OR_NO:
+    inside = np.ones(len(rows), dtype=bool) if unlisted.all() else unlisted[rows.room]
+    is_stated = np.array([gold not in ("", *MISSING_MARKS) for gold in golds])
+    is_letter = np.array([letter_place(gold) is not None for gold in golds])
+    counts = np.bincount(codes[inside], minlength=len(golds)) * is_stated
+    if {golds[code].upper() for code in np.flatnonzero(counts)} in _YES_OR_NO:
         return np.zeros_like(unlisted)
+    share = counts[is_letter].sum() / max(counts.sum(), 1)
+    if share == 1:
+        return unlisted
+    stated = is_stated[codes] & inside
     if share <= 1 - _NEARLY_ALL:
         _refuse_unlettered_golds(rows, stated)
         return np.zeros_like(unlisted)
-    if lettered.sum() == stated.sum():
-        return unlisted
+    lettered = stated & is_letter[codes]
     subject = rows.coded("subject")[0]
     mostly = 2 * np.bincount(subject, lettered) >= np.maximum(np.bincount(subject, stated), 1)
     # In a table, a word among letters is a slip. In a log, it is the gold.

@@ -57,7 +57,8 @@ class Headings:
                 if len(head[place]) > 1 and self.score(head[place]) >= SURE_SCORE:
                     return place
         if not any(scores):
-            scores = [sum(map(bool, row)) for row in head[:HEAD_ROWS]]
+            # pandas and R leave the heading of the first column empty.
+            scores = [any(row) + sum(map(bool, row[1:])) for row in head[:HEAD_ROWS]]
         return scores.index(max(scores))
 
     def rename(self, header: Sequence[str], source: str) -> list[str]:

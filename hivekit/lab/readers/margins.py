@@ -24,10 +24,11 @@ _UNIT = re.compile(
 _SUMS = r"(grand |sub-?)?totals?"
 _SUMMARY = (
     rf"(% ?)?({_SUMS}|sum|mean|median|average|avg|accuracy|overall|all|count|correct|score|"
-    r"summe|gesamt|mittelwert|moyenne)"
+    r"summe|gesamt(ergebnis|summe)?|mittelwert|moyenne)"
 )
 _CLOSING = r"\s*(\(.*\))?[\s:.%*]*"
 _ANYWHERE = re.compile(rf"(?i)\**{_SUMS}{_CLOSING}")
+_SUBTOTAL = re.compile(rf"(?i)\**(\w+ {_SUMS}|{_SUMS}(:? \w+)?){_CLOSING}")
 _AT_THE_FOOT = re.compile(rf"(?i)\**{_SUMMARY}( {_SUMMARY})?{_CLOSING}")
 
 
@@ -125,7 +126,9 @@ def total_rows(frame: pd.DataFrame, column: str) -> pd.Index:
     totals = np.zeros(len(frame), dtype=bool)
     # Most tables have no such word, and a search of their bytes is far quicker than a pattern.
     if holds(cells, b"otal", b"OTAL"):
-        totals |= cells.isin(list(filter(_ANYWHERE.fullmatch, cells.unique()))).to_numpy(bool)
+        # "Total maths" is no id, but "Total cost" may be a question.
+        pattern = _SUBTOTAL if column == "question_id" else _ANYWHERE
+        totals |= cells.isin(list(filter(pattern.fullmatch, cells.unique()))).to_numpy(bool)
     for place in range(len(frame) - 1, 0, -1):
         row = frame.iloc[place]
         if not _sums_up([row[column], *row]):

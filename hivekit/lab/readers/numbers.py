@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hivekit.lab.readers.grids import holds
+
 DecimalMark = Literal[".", ","]
 
 EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -35,7 +37,7 @@ def parse_numbers(
     """
     with suppress(ValueError):  # Most columns hold plain numbers, which need no patterns.
         values = _as_floats(cells.mask(blank) if (blank := cells == "").any() else cells)
-        if ((values > 0) & (values < 1)).any() or not cells.str.contains(".", regex=False).any():
+        if ((values > 0) & (values < 1)).any() or not holds(cells, b"."):
             return values, np.isinf(values)
     codes, distinct = pd.factorize(cells)
     text = pd.Series(distinct).str.lower()

@@ -1,5 +1,6 @@
 """What each row says: its answer, or the reply in which that must be found."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from hivekit.lab.readers.normalisers import Normaliser, final_answer
 
 _PROSE_CHARS = 30
 _PROSE_TIMES_GOLD = 4
+_ANNOUNCES = re.compile(r"\banswer(?: is\b|\**:)|\s\$*\\boxed|####", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,17 +38,19 @@ def what_was_said(rows: AnswerRows, extract: Extract, normalise: Normaliser | No
     codes, distinct = pd.factorize(cells)
     texts: list[str] = distinct.tolist()
     if normalise is None and not is_reply.all():
-        is_reply |= _writes_prose(rows, np.array([len(text) for text in texts]), codes)
+        is_reply |= _writes_prose(rows, texts, codes)
     return Said(codes, texts, is_reply, extract)
 
 
-def _writes_prose(rows: AnswerRows, lengths: Ints, codes: Ints) -> Flags:
-    """The rows of each model whose answers are whole replies: mostly far longer than the golds."""
-    if lengths.max() < _PROSE_CHARS:
+def _writes_prose(rows: AnswerRows, texts: list[str], codes: Ints) -> Flags:
+    """The rows of each model whose answers are mostly announced, or far longer than the golds."""
+    lengths = np.array([len(text) for text in texts])
+    announces = np.array([bool(_ANNOUNCES.search(text)) for text in texts])
+    if lengths.max() < _PROSE_CHARS and not announces.any():
         return np.zeros(len(rows), dtype=bool)
     gold_codes, distinct = rows.coded("gold")
     golds = np.array([len(final_answer(gold)) for gold in distinct])[gold_codes]
-    long = lengths[codes] >= _PROSE_CHARS + _PROSE_TIMES_GOLD * golds
+    worded = announces[codes] | (lengths[codes] >= _PROSE_CHARS + _PROSE_TIMES_GOLD * golds)
     given = np.bincount(rows.member, lengths[codes] > 0)
-    prose: Flags = (2 * np.bincount(rows.member, long) > given)[rows.member]
+    prose: Flags = (2 * np.bincount(rows.member, worded) > given)[rows.member]
     return prose

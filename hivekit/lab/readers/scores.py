@@ -29,8 +29,8 @@ _COLUMNS: Mapping[str, Sequence[str]] = {
     ),
 }
 _ABOUT_QUESTION = ("question_id", "subject", "question", "repeat", "sample")
-_RIGHT = "true t yes y right correct c pass passed ✓ ✔ wahr vrai verdadero"
-_WRONG = "false f no n wrong incorrect i fail failed ✗ ✘ falsch faux falso"
+_RIGHT = "true t yes y right correct c pass passed ✓ ✔ ✅ wahr vrai verdadero"
+_WRONG = "false f no n wrong incorrect i fail failed ✗ ✘ ❌ falsch faux falso"
 _WORDS = dict.fromkeys(_RIGHT.split(), "1") | dict.fromkeys(_WRONG.split(), "0")
 _DETAIL_OF = re.compile(rf"(.+?)[\W_]+(?:total.)?({table_shapes.DETAILS}|is.correct)", re.I)
 

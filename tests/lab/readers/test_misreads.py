@@ -225,3 +225,9 @@ def test_a_file_that_shows_both_marks_must_be_told_which_it_means():
     with pytest.raises(InputError, match=r"row 1: '1,250' may be in the thousands.*decimal="):
         hk.read_answers(both)
     assert [right(hk.read_answers(both, decimal=mark))[0] for mark in ".,"] == [True, False]
+
+
+@pytest.mark.parametrize("name", ["Total maths", "maths Total", "Gesamtergebnis"])
+def test_a_subtotal_is_no_question(name):
+    table = pd.DataFrame({"id": ["1", "2", name], "gold": [4, 5, 9], "ana": [4, 5, 9]})
+    assert len(hk.read_answers(table)) == 2

@@ -139,3 +139,9 @@ def test_recorded_samples_of_dates_score_as_published(shared):
     assert shares.to_dict() == {"gpt-3.5-program": 0.776, "gpt-3.5-steps": 0.655, "gpt-4": 0.891}
     first = summary(rooms, first=hk.arms.Solo("gpt-4")).iloc[0]
     assert (len(rooms), round(first["accuracy"], 3), first["cost"]) == (369, 0.894, 22)
+
+
+@pytest.mark.parametrize("gold", ["18", "B"])
+def test_short_cells_that_announce_their_answers_are_replies(gold):
+    table = replies(gold, f"The answer is {gold}.", f"Answer: {gold}", gold, heading="answer")
+    assert column(hk.read_answers(table), "answer") == [gold] * 3

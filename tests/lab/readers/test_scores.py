@@ -56,3 +56,8 @@ def test_a_routing_benchmark_gives_its_known_accuracies(shared):
     rooms = hk.read_scores(shared / "data/scores/mmlu.csv.gz")
     assert (len(rooms), rooms.members) == (6991, ("mixtral-8x7b", "gpt-4-1106"))
     assert rooms.member_scores().mean(axis=0).round(3).tolist() == [0.681, 0.807]
+
+
+def test_a_frame_saved_with_its_index_and_no_known_heading(tmp_path):
+    rooms = hk.read_scores(save(tmp_path, ",small,big\n0,✅,❌\n1,❌,✅\n"))
+    assert (len(rooms), rooms.members) == (2, ("small", "big"))
