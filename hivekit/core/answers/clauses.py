@@ -125,10 +125,12 @@ class Choices:
         rivals = [words for words in found.values() if words in rest or words == spelling]
         if denials and _DENIAL.search(rest):
             return None
+        if any(f" not{words}" not in rest for words in rivals):
+            return Unclear.HEDGE
         if self._is_a_number(longest) and re.search(r"\d| sqrt | pi ", rest):
             value = _number_in(clause)  # The option may be only a term of it.
             return self._equal_in_value(value) if isinstance(value, str) else value
-        return Unclear.HEDGE if any(f" not{words}" not in rest for words in rivals) else longest
+        return longest
 
     def quoted_in(self, text: str) -> str | None:
         """The one option that stands in a text with both its label and its own words."""

@@ -216,7 +216,7 @@ def test_options_change_no_lettered_reading():
         ("Answer: 0.500", AMOUNTS, None),
         ("Answer: 4 500", AMOUNTS, "C"),
         ("Answer: 500^2", AMOUNTS, None),
-        ("Answer: 500 * 9 = 4500", AMOUNTS, "C"),
+        ("Answer: 450 * 10 = 4500", AMOUNTS, "C"),
         ("Answer: 5%", {"A": "5", "B": "5%"}, "B"),
         ("I have no idea.", {"A": "Yes", "B": "No"}, None),
         ("Is it yeast?", ANIMALS, None),
