@@ -87,7 +87,7 @@ class _StoredHive:
             ask_again="ask_again" in self._switches,
             free_commit="free_commit" in self._switches,
             first_replies={
-                one.member: "" if one.cut_off and one.unparsed else one.text for one in first
+                one.member: "" if one.cut_off and one.unparsed else one.text or "" for one in first
             },
             extract=self._extract,
         )
@@ -96,8 +96,8 @@ class _StoredHive:
         """Stored ids depend on every byte of this. What is added must be absent by default."""
         room = self._room
         settings = {name: room.settings[name] for name in ("seed", "shuffle", "evidence_first")}
-        identity = [room.task, room.option_texts, room.gold, settings, policy_key(policy)]
-        identity += [*self._cast, *sorted(self._switches)]
+        identity: list[object] = [room.task, room.option_texts, room.gold, settings]
+        identity += [policy_key(policy), *self._cast, *sorted(self._switches)]
         if self._extract is not None:
             identity.append(fingerprint(self._extract))
         return self._prefix + hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]

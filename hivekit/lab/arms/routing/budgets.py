@@ -16,7 +16,7 @@ from hivekit.host.routers.embedding import DEFAULT_MODEL
 from hivekit.lab.arms.base import SearchSpace, require_members
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.routing import curves
-from hivekit.lab.arms.routing.features import Asked
+from hivekit.lab.arms.routing.features import QuestionText
 from hivekit.lab.arms.routing.forecasts import FOLDS, Forecast, lots
 from hivekit.lab.rooms import Chunk, Rooms, require
 from hivekit.lab.rooms.chunk import Floats, Ints
@@ -234,7 +234,10 @@ class Budgeted(Fittable):
         costs = _call_costs(chunk, priced)[:, columns]
         prices = np.nanmean(costs, axis=0)
         forecast, held_out = Forecast.learn(
-            [one if self.by_subject else Asked(one.text, None) for one in Asked.in_chunk(chunk)],
+            [
+                one if self.by_subject else QuestionText(one.text, None)
+                for one in QuestionText.in_chunk(chunk)
+            ],
             rooms.member_scores()[:, columns],
             rooms.fold_numbers(FOLDS, 0),
             embedding=DEFAULT_MODEL if self.features == "embedding" else None,

@@ -10,7 +10,7 @@ from hivekit.lab.arms.base import Decision, Decisions
 from hivekit.lab.arms.routing.agreement import Replies, gain_terms, weighed
 from hivekit.lab.arms.routing.budgets import Budgeted, Frontier, worthwhile
 from hivekit.lab.arms.routing.cascade_search import ALWAYS, CascadeSearch, Step, samples_of
-from hivekit.lab.arms.routing.features import Asked
+from hivekit.lab.arms.routing.features import QuestionText
 from hivekit.lab.rooms import Chunk, Offer, Room, Rooms
 from hivekit.lab.rooms.chunk import Flags, Floats, Ints
 
@@ -72,7 +72,7 @@ class Cascade(Budgeted, tag="Cascade"):
     def decide(self, room: Room) -> Decision:
         fit = self._fit
         plan = fit.plans[fit.plans_for([room.seed], self.max_cost)[0]]
-        forecasts = fit.forecast.chances([Asked.in_room(room)], [room.seed]).T
+        forecasts = fit.forecast.chances([QuestionText.in_room(room)], [room.seed]).T
         answers: list[str | None] = []
         codes, confidences = np.full((len(plan), 1), -1), np.full((len(plan), 1), np.nan)
         for at, step in enumerate(plan):
@@ -100,7 +100,7 @@ class Cascade(Budgeted, tag="Cascade"):
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         fit = self._fit
         forecasts, stated = (
-            fit.forecast.chances(Asked.in_chunk(chunk), chunk.seeds).T,
+            fit.forecast.chances(QuestionText.in_chunk(chunk), chunk.seeds).T,
             _confidences(chunk),
         )
         choice, asked = np.full(len(chunk), -1), np.zeros(chunk.favourites.shape, dtype=np.int32)

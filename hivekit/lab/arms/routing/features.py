@@ -29,7 +29,7 @@ _OPTION = re.compile(r"\n\s*\(?[A-Za-z][.):] ")
 _SUBJECT, _SHAPE, _SHAPE_IN_SUBJECT = 0.8, 0.05, 0.15
 
 
-class Asked(NamedTuple):
+class QuestionText(NamedTuple):
     """A question as it is put: its text with any options, and its subject."""
 
     text: str
@@ -85,7 +85,7 @@ class Vocabulary(Caching):
     embedding: str | None = None
 
     @classmethod
-    def learn(cls, questions: Sequence[Asked], embedding: str | None) -> Self:
+    def learn(cls, questions: Sequence[QuestionText], embedding: str | None) -> Self:
         texts = dict.fromkeys(question.text for question in questions)
         spread = Counter(term for text in texts for term in _terms(text))
         ranked = sorted(spread, key=lambda term: (-spread[term], term))[:_MOST_TERMS]
@@ -113,13 +113,13 @@ class Vocabulary(Caching):
     def has_words(self) -> bool:
         return bool(self._places)
 
-    def shapes(self, questions: Sequence[Asked]) -> Floats:
+    def shapes(self, questions: Sequence[QuestionText]) -> Floats:
         """The measures of each question's shape, in standard deviations."""
         mean, spread = self.shape_scale.array
         shapes = np.array([_shape(question.text) for question in questions])
         return np.asarray((shapes - mean) / np.where(spread > 1e-9, spread, np.inf)).clip(-3, 3)
 
-    def rows(self, questions: Sequence[Asked]) -> Matrix:
+    def rows(self, questions: Sequence[QuestionText]) -> Matrix:
         from scipy import sparse
 
         words, shapes = self._words(questions), self.shapes(questions)
@@ -141,7 +141,7 @@ class Vocabulary(Caching):
     def _places(self) -> dict[str, int]:
         return {term: at for at, term in enumerate(self.terms.array.tobytes().decode().split())}
 
-    def _words(self, questions: Sequence[Asked]) -> Matrix:
+    def _words(self, questions: Sequence[QuestionText]) -> Matrix:
         """TF-IDF, with each row of length 1."""
         from scipy import sparse
 
@@ -157,7 +157,7 @@ class Vocabulary(Caching):
         weights /= np.sqrt(np.bincount(row, weights**2, len(questions)))[row]
         return sparse.csr_array((weights, columns, ends), (len(questions), len(places)))
 
-    def _subject_numbers(self, questions: Sequence[Asked], words: Matrix) -> Any:
+    def _subject_numbers(self, questions: Sequence[QuestionText], words: Matrix) -> Any:
         """Each question's subject, or else the one that its words are most like, or else -1."""
         known: dict[str | None, int] = {name: at for at, name in enumerate(self.subjects)}
         given = np.array([known.get(question.subject, -1) for question in questions])

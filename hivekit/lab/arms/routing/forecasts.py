@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hivekit.core.errors import InputError
-from hivekit.lab.arms.routing.features import Asked, Caching, Matrix, Vocabulary
+from hivekit.lab.arms.routing.features import Caching, Matrix, QuestionText, Vocabulary
 from hivekit.lab.questions.identity import NO_TEXT, text_keys
 from hivekit.lab.rooms.chunk import Floats, Ints
 from hivekit.lab.saving import PackedArray
@@ -46,7 +46,7 @@ class Forecast(Caching):
     @classmethod
     def learn(
         cls,
-        questions: Sequence[Asked],
+        questions: Sequence[QuestionText],
         scores: Floats,
         folds: Ints,
         *,
@@ -77,7 +77,7 @@ class Forecast(Caching):
         forecast._remember(questions, by_fold)
         return forecast, by_fold[np.arange(len(folds)), folds]
 
-    def chances(self, questions: Sequence[Asked], seeds: Any) -> Floats:
+    def chances(self, questions: Sequence[QuestionText], seeds: Any) -> Floats:
         """A row for each question and a column for each member, given the rooms' seeds."""
         if len(self._known) > _MOST_REMEMBERED:
             del self.__dict__["_known"]
@@ -88,7 +88,7 @@ class Forecast(Caching):
         return np.asarray(by_fold[np.arange(len(by_fold)), drawn])
 
     @cached_property
-    def _known(self) -> dict[Asked, Floats]:
+    def _known(self) -> dict[QuestionText, Floats]:
         """Every budget of a sweep or a slider asks about the same questions."""
         return {}
 
@@ -101,13 +101,13 @@ class Forecast(Caching):
     def _weights(self) -> Floats | None:
         return None if self.weights is None else self.weights.array.astype(float)
 
-    def _remember(self, questions: Sequence[Asked], by_fold: Floats) -> None:
+    def _remember(self, questions: Sequence[QuestionText], by_fold: Floats) -> None:
         keys = text_keys([question.text for question in questions]).tolist()
         for question, key, rows in zip(questions, keys, by_fold, strict=True):
             fold = self._fold_of.get(key)
             self._known[question] = rows if fold is None else rows[[fold] * len(rows)]
 
-    def _inputs(self, questions: Sequence[Asked]) -> Any:
+    def _inputs(self, questions: Sequence[QuestionText]) -> Any:
         if self.weights is not None:
             return self.vocabulary.rows(questions)
         fits = (one for fold in self.estimators for one in fold if not isinstance(one, float))
@@ -181,7 +181,7 @@ def _minimise(rows: Matrix, scores: Floats, penalty: float, start: Any) -> tuple
     return weights_of(found), found
 
 
-def _inputs_for(estimator: Any, vocabulary: Vocabulary, questions: Sequence[Asked]) -> Any:
+def _inputs_for(estimator: Any, vocabulary: Vocabulary, questions: Sequence[QuestionText]) -> Any:
     """The texts for a pipeline that starts from texts, and otherwise the rows of numbers."""
     from sklearn.pipeline import Pipeline
     from sklearn.preprocessing import FunctionTransformer

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from hivekit.lab.arms.base import Decision, Decisions
 from hivekit.lab.arms.routing.budgets import Budgeted, Frontier, worthwhile
-from hivekit.lab.arms.routing.features import Asked
+from hivekit.lab.arms.routing.features import QuestionText
 from hivekit.lab.rooms import Chunk, Room, Rooms, require
 from hivekit.lab.rooms.chunk import Flags, Floats, Ints
 
@@ -64,7 +64,7 @@ class Router(Budgeted, tag="Router"):
 
     def decide(self, room: Room) -> Decision:
         fit = self._fit
-        (chances,) = fit.forecast.chances([Asked.in_room(room)], [room.seed])
+        (chances,) = fit.forecast.chances([QuestionText.in_room(room)], [room.seed])
         here = np.isin(fit.members, room.members)
         (pick,) = self._choose(chances[None], [room.seed], here[None])
         reading, best = room.ask(fit.members[pick]), np.where(here, chances, -np.inf).argmax()
@@ -80,7 +80,7 @@ class Router(Budgeted, tag="Router"):
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         columns = self._fit.columns(chunk)
-        chances = self._fit.forecast.chances(Asked.in_chunk(chunk), chunk.seeds)
+        chances = self._fit.forecast.chances(QuestionText.in_chunk(chunk), chunk.seeds)
         picks = self._choose(chances, chunk.seeds, chunk.here[:, columns] & (columns >= 0))
         return Decisions.from_member(chunk, columns[picks])
 

@@ -15,7 +15,7 @@ from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.playing import Played, play
 from hivekit.lab.arms.routing.budgets import FEWEST_QUESTIONS, Budgeted
 from hivekit.lab.arms.routing.calibration import Calibration, certified
-from hivekit.lab.arms.routing.features import Asked
+from hivekit.lab.arms.routing.features import QuestionText
 from hivekit.lab.arms.routing.sureness import Sureness
 from hivekit.lab.rooms import Room, Rooms, require
 from hivekit.lab.verdicts import NoVerdict
@@ -131,7 +131,7 @@ class Selective(Fittable, tag="Selective", positional=("arm",)):
             require(rooms, "text", who="A Selective that was fitted on texts")
         if "record" in rooms.offers:
             for chunk in rooms.chunks():  # Reading them together is far quicker.
-                self._fit.sureness.of_questions(Asked.in_chunk(chunk))
+                self._fit.sureness.of_questions(QuestionText.in_chunk(chunk))
         return self
 
     def notes(self, rooms: Rooms) -> list[str]:

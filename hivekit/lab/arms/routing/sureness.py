@@ -10,7 +10,7 @@ import numpy as np
 
 from hivekit.lab.arms.base import Decision
 from hivekit.lab.arms.playing import Played
-from hivekit.lab.arms.routing.features import Asked, Caching, Matrix, Vocabulary
+from hivekit.lab.arms.routing.features import Caching, Matrix, QuestionText, Vocabulary
 from hivekit.lab.arms.routing.forecasts import log_odds
 from hivekit.lab.rooms import Reading, Room
 from hivekit.lab.rooms.chunk import Floats
@@ -39,7 +39,7 @@ class Sureness(Caching):
 
         answers = [(one.room, one.decision) for one in played]
         merits, scores = _merits(played), np.array([one.score for one in played])
-        questions = [Asked.in_room(room) for room, _ in answers]
+        questions = [QuestionText.in_room(room) for room, _ in answers]
         vocabulary, signs = Vocabulary.learn(questions, None), _signs(answers, merits)
         rows = sparse.hstack([sparse.csr_array(signs), _question_rows(questions, vocabulary)])
         # Each answer is a right row and a wrong row, weighted by its score and never quite 0.
@@ -61,11 +61,11 @@ class Sureness(Caching):
         """The chance that each decision is right."""
         if not answers:
             return np.zeros(0)
-        odds = self.of_questions([Asked.in_room(room) for room, _ in answers])
+        odds = self.of_questions([QuestionText.in_room(room) for room, _ in answers])
         odds += _signs(answers, self.merits) @ self.sign_weights + self.bias
         return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
 
-    def of_questions(self, questions: Sequence[Asked]) -> Floats:
+    def of_questions(self, questions: Sequence[QuestionText]) -> Floats:
         """What each question adds to the log odds."""
         if new := [one for one in dict.fromkeys(questions) if one not in self._known]:
             odds = _question_rows(new, self.vocabulary) @ self.question_weights.array
@@ -73,7 +73,7 @@ class Sureness(Caching):
         return np.array([self._known[question] for question in questions])
 
     @cached_property
-    def _known(self) -> dict[Asked, float]:
+    def _known(self) -> dict[QuestionText, float]:
         return {}
 
 
@@ -81,7 +81,7 @@ def _signs(answers: Sequence[Answered], merits: Mapping[str, float]) -> Floats:
     return np.array([[*_of_calls(*one, merits), *_of_option(*one)] for one in answers])
 
 
-def _question_rows(questions: Sequence[Asked], vocabulary: Vocabulary) -> Matrix:
+def _question_rows(questions: Sequence[QuestionText], vocabulary: Vocabulary) -> Matrix:
     from scipy import sparse
 
     shapes = sparse.csr_array(0.15 * vocabulary.shapes(questions))
