@@ -167,7 +167,11 @@ def test_published_debates_load_from_their_archive(shared, tmp_path):
 def test_real_debates(shared):
     debates = hk.read_debates(shared / "data/debates/teams.csv.gz")
     assert debates.to_frame()["answer"].isna().mean() <= 0.1
-    full, early = hk.compare(debates, [Debate(), Debate(quorum=2 / 3)]).summary().itertuples()
+    full, early = (
+        hk.compare(debates, {"full": Debate(), "early": Debate(quorum=2 / 3)})
+        .summary()
+        .itertuples()
+    )
     assert full.accuracy == pytest.approx(0.76, abs=0.015)
     assert early.calls <= 0.55 * full.calls and early.accuracy >= full.accuracy - 0.01
     halves = [debates.split(seed=seed) for seed in range(10)]
