@@ -191,9 +191,8 @@ class ReplyReader:
 def with_one_spelling(rows: Sequence[str], earlier: Iterable[Trace]) -> list[str]:
     """Rows of a task that declares no options, with each topic spelt as it first was."""
     first: dict[str, str] = {}
-    for trace in earlier:
-        if trace.topic:
-            first.setdefault(folded(trace.topic), trace.topic)
+    for topic in filter(None, dict.fromkeys([trace.topic for trace in earlier])):
+        first.setdefault(folded(topic), topic)
 
     def respell(row: str) -> str:
         code = code_mask(row)
