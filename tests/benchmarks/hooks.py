@@ -41,7 +41,7 @@ def episodes(hooks=None):
 
 
 def episodes_without_the_interface():
-    with patch("hivekit.host.episode.episode.Events", NoEvents):
+    with patch("hivekit.host.runs.Events", NoEvents):
         episodes()
 
 

@@ -24,3 +24,7 @@ SELECT messages.log, sequence, messages.created_at, runs.labels
 FROM (SELECT DISTINCT log, post FROM workspace_jobs) AS posts
 JOIN messages ON messages.log = posts.log AND sequence = post
 JOIN runs ON runs.id = messages.log;
+
+-- A pin holds however old it is, and a post must not read the whole log to find it.
+CREATE INDEX messages_that_pin ON messages (log, sequence)
+    WHERE instr(content, '!pin') OR instr(content, '!unpin');
