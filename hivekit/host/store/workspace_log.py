@@ -38,7 +38,10 @@ class ConversationLog(StoredLog):
     def pin_rows(self, before: int) -> list[LogMessage]:
         """The rows below ``before`` that may pin or unpin, however old, and those they name."""
         markers = self._held(
-            "sequence < ? AND (instr(content, '!pin') OR instr(content, '!unpin'))", before
+            "sequence IN (SELECT sequence FROM messages WHERE log = ? AND sequence < ?"
+            " AND (instr(content, '!pin') OR instr(content, '!unpin')) ORDER BY sequence)",
+            self.name,
+            before,
         )
         named = {
             directive.target
