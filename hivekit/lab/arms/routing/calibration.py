@@ -1,6 +1,6 @@
 """The exact test by which a level of sureness is shown to keep errors under a bound.
 
-It is Learn then Test (Angelopoulos et al., arXiv:2110.01052). The levels, and the order in which
+It is Learn then Test (Angelopoulos et al.). The levels, and the order in which
 they are tested, are fixed before the calibration questions are looked at.
 """
 
