@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +16,7 @@ import pytest
 
 HOSTILE = '<script>window.pwned=1</script> <img src=x onerror="window.pwned=1"> $x$'
 PATIENCE_MS = 180_000
+WIDE, NARROW = {"width": 1280, "height": 1800}, {"width": 620, "height": 2600}
 
 _CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -107,10 +108,11 @@ class Notebook:
         assert self.page.evaluate("window.pwned") is None
 
     def screenshot(self, name, of=None):
-        """Save a picture in each theme, when ``HIVEKIT_SCREENSHOTS`` names a folder."""
+        """Save a narrow dark picture and a wide light one in the folder ``HIVEKIT_SCREENSHOTS``."""
         if not (folder := os.environ.get("HIVEKIT_SCREENSHOTS")):
             return
-        for theme in ("Dark", "Light"):
+        for theme, size in (("Dark", NARROW), ("Light", WIDE)):
+            self.page.set_viewport_size(size)
             self.page.evaluate(
                 "theme => jupyterapp.commands.execute('apputils:change-theme', {theme})",
                 f"JupyterLab {theme}",
@@ -131,7 +133,7 @@ def chromium():
     flags = [*_CHROMIUM_FLAGS, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=flags)
-        context = browser.new_context(viewport={"width": 1280, "height": 1800})
+        context = browser.new_context(viewport=WIDE)
         context.set_default_timeout(PATIENCE_MS / 3)
         try:
             yield context
@@ -199,3 +201,18 @@ def opened_notebook(context, address, token, folder, cells):
     finally:
         page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
         page.close()
+
+
+@pytest.fixture(scope="session")
+def lab_server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lab")
+    with jupyter_lab(folder) as (address, token):
+        yield address, token, folder
+
+
+@pytest.fixture
+def open_notebook(lab_server):
+    """Call it with cell sources to get a live notebook in a real browser."""
+    # Playwright runs an event loop in this thread while it is open, so it lasts one test only.
+    with chromium() as browser, ExitStack() as opened:
+        yield lambda *cells: opened.enter_context(opened_notebook(browser, *lab_server, cells))
