@@ -98,6 +98,28 @@ class Notebook:
         )
         assert not errors, "\n".join(errors[0])
 
+    def restart_kernel(self):
+        self.page.evaluate(f"{_KERNEL}.restart()")
+
+    def reopen(self, *, trusted=True):
+        """Save and close the notebook, then open it again in the same tab."""
+        self.page.evaluate(
+            """async trusted => {
+                const panel = jupyterapp.shell.currentWidget, path = panel.context.path;
+                await panel.context.save();
+                panel.dispose();
+                if (!trusted) {
+                    const file = await jupyterapp.serviceManager.contents.get(path);
+                    for (const cell of file.content.cells) delete cell.metadata.trusted;
+                    file.content.metadata.sender = "another";  // Its signature must not fit.
+                    await jupyterapp.serviceManager.contents.save(path, file);
+                }
+                const opened = await jupyterapp.commands.execute("docmanager:open", {path});
+                await opened.sessionContext.ready;
+            }""",
+            trusted,
+        )
+
     def assert_shows_hostile_text(self, within=None):
         """``HOSTILE`` stands on the page as its characters, and did nothing."""
         from playwright.sync_api import expect
@@ -154,6 +176,7 @@ def jupyter_lab(folder):
         "IdentityProvider.token": token,
         "ServerApp.root_dir": folder,
         "ServerApp.port": 0,
+        "NotebookNotary.db_file": ":memory:",
         "LabApp.news_url": None,
         "LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
         "LabApp.extension_manager": "readonly",

@@ -1,4 +1,4 @@
-"""Matplotlib for views: axes for plot functions, and pictures that suit both themes."""
+"""Matplotlib for views: axes for plot functions, and pictures for the page."""
 
 import base64
 import io
@@ -9,9 +9,6 @@ import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
-
-from hivekit.views.common.palette import INK
 
 _CSS_PIXELS_PER_INCH = 96
 _SHARPNESS = 1.5
@@ -36,26 +33,18 @@ def literal(label: object) -> str:
 
 
 def picture(
-    draw: Callable[[Axes], object], alt: str, size: tuple[float, float] = (6.4, 3.4)
+    draw: Callable[[Axes], object], alt: str, size: tuple[float, float] = (5.6, 3.2)
 ) -> Markup:
-    """An inline image of what ``draw`` puts on fresh axes. ``size`` is in inches."""
+    """An inline image of what ``draw`` puts on fresh axes. ``size`` is in inches.
+
+    It is opaque, so that it reads on any page, and the stylesheet darkens it in a dark theme.
+    Wider than the default, it shrinks on a narrow page, and its labels with it.
+    """
     png = io.BytesIO()
     with _drawing:
         figure = Figure(figsize=size, dpi=_CSS_PIXELS_PER_INCH * _SHARPNESS, layout="constrained")
         draw(figure.add_subplot())
-        _suit_both_themes(figure)
-        figure.savefig(png, format="png", transparent=True, pil_kwargs={"compress_level": 3})
+        figure.savefig(png, format="png", transparent=False, pil_kwargs={"compress_level": 3})
     return Markup(
         '<img class="hk-picture" alt="{}" width="{}" src="data:image/png;base64,{}">'
     ).format(alt, round(size[0] * _CSS_PIXELS_PER_INCH), base64.b64encode(png.getvalue()).decode())
-
-
-def _suit_both_themes(figure: Figure) -> None:
-    for ax in figure.axes:
-        ax.tick_params(which="both", colors=INK, labelsize=9)
-        ax.spines[:].set_color(INK)
-        if legend := ax.get_legend():
-            legend.set_frame_on(False)
-    for label in figure.findobj(Text):
-        if label.get_color() == mpl.rcParams["text.color"]:
-            label.set_color(INK)

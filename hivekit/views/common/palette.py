@@ -8,9 +8,6 @@ SKY = "#56b4e9"
 PINK = "#cc79a7"
 GREY = "#8a8a8a"
 
-INK = "#7c7c7c"
-"""For text in pictures, which cannot follow the page's theme: it reads on white and on black."""
-
 SERIES = (BLUE, ORANGE, GREEN, RED, SKY, PINK, GREY)
 MARKERS = "osD^vPX*"
 

@@ -1,5 +1,6 @@
 """The base of every widget view."""
 
+import atexit
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 import ipywidgets as widgets
+from IPython.display import display
 from markupsafe import Markup
 
 from hivekit.core.errors import HivekitError
@@ -18,6 +20,7 @@ from hivekit.views.common.catalogue import static_html
 Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_LOOKS = 0.25
+_HALTED = "This view has stopped, and shows how it stood {}. Run the cell again to use it."
 
 
 def discard(*unwanted: widgets.Widget | None) -> None:
@@ -38,7 +41,7 @@ class View(widgets.VBox):  # type: ignore[misc]
         self.error: Exception | None = None
         """What the latest action raised, as shown in the view."""
         self._title = (title, subtitle)
-        self._header, self._problem = widgets.HTML(), widgets.HTML()
+        self._heading, self._problem = widgets.HTML(), widgets.HTML().add_class("hk-problem")
         self._live = in_live_notebook()
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="hivekit-view")
         self._asked: dict[object, object] = {}
@@ -48,6 +51,8 @@ class View(widgets.VBox):  # type: ignore[misc]
         super().__init__()
         for name in (*html.ROOT_CLASSES, "hk-view"):
             self.add_class(name)
+        self._stand_in_class = f"hk-for-{self.model_id}"
+        self._header = widgets.VBox([widgets.HTML(self._fixtures()), self._heading])
         self._show_header(working=False)
 
     def lay_out(self, *children: widgets.Widget) -> None:
@@ -90,7 +95,9 @@ class View(widgets.VBox):  # type: ignore[misc]
         def run() -> None:
             with self._catching(lambda: self._asked.get(lane) is request):
                 if self._asked.get(lane) is request:
-                    show(work())
+                    result = work()
+                    if not self._closed.is_set():
+                        show(result)
             with self._showing:
                 if self._asked.get(lane) is request:
                     del self._asked[lane]
@@ -135,6 +142,7 @@ class View(widgets.VBox):  # type: ignore[misc]
         if self._closed.is_set():
             return
         self._closed.set()
+        atexit.unregister(self._mark_disconnected)
         self._worker.shutdown(wait=False, cancel_futures=True)
         held = [value for value in vars(self).values() if isinstance(value, widgets.Widget)]
         discard(*self.children, *self._operated, *held, self.layout)
@@ -166,7 +174,34 @@ class View(widgets.VBox):  # type: ignore[misc]
     def _show_header(self, *, working: bool) -> None:
         name, subtitle = self._title
         status = html.join(subtitle, " ", html.badge("working…", "info") if working else None)
-        self._header.value = html.join(html.stylesheet(), html.title(name, status))
+        self._heading.value = html.title(name, status)
+
+    def _fixtures(self) -> Markup:
+        """The styles, which hide the stand-in while the widget is there, and a restart's words."""
+        hiding = Markup("<style>.{}{{display:none}}</style>").format(self._stand_in_class)
+        halted = html.note(_HALTED.format("when its kernel stopped"), "warn")
+        return html.join(html.stylesheet(), hiding, html.block("hk-halted", halted))
+
+    def _ipython_display_(self) -> None:
+        """A saved notebook loses its widgets, so the snapshot follows as an output of its own."""
+        if self._closed.is_set():
+            display({"text/plain": f"<closed {type(self).__name__}>"}, raw=True)
+            return
+        bundle = self._repr_mimebundle_()
+        if not self._live:
+            display(bundle, raw=True)
+            return
+        # The front end marks its widgets when it restarts a kernel, but not when it shuts one down.
+        atexit.register(self._mark_disconnected)
+        halted = html.styled(html.note(_HALTED.format("when its cell ran"), "warn"))
+        classes = f"hk-stand-in {self._stand_in_class}"
+        stand_in = html.block(classes, halted, Markup(bundle["text/html"]))
+        # What cannot show widgets takes their HTML, and so would show the snapshot twice.
+        display(bundle | {"text/html": "<div></div>"}, raw=True)
+        display({"text/html": str(stand_in)}, raw=True)
+
+    def _mark_disconnected(self) -> None:
+        self.add_class("jupyter-widgets-disconnected")
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         problem = html.styled(Markup(self._problem.value)) if self.error else ""
@@ -182,4 +217,5 @@ class StaticView(View):
 
     def __init__(self, subject: object) -> None:
         super().__init__(subject, type(subject).__name__)
+        self._live = False
         self.children = (widgets.HTML(self.snapshot()),)
