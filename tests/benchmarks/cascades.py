@@ -12,8 +12,6 @@ import numpy as np
 import pandas as pd
 
 import hivekit as hk
-from hivekit.lab.arms.playing import play
-from hivekit.lab.arms.routing.calibration import Calibration, certified
 from tests.benchmarks.timing import report
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -89,39 +87,21 @@ def mmlu_pro(splits):
 
 
 def selective(splits):
+    """Twenty times the splits, to count how often the bound is broken on the unseen half."""
     arm, rooms = hk.arms.Selective(hk.arms.Weighted(), max_error=0.1), read_mmlu_pro()
     summaries = [
         hk.compare(
             test, {str(c): fitted.replace(confidence=c) for c in (0.9, 0.8, 0.5)}, progress=False
         ).summary()
-        for fitted, test in fits(arm, rooms, splits)
+        for fitted, test in fits(arm, rooms, 20 * splits)
     ]
     for confidence, rows in pd.concat(summaries).groupby("arm", sort=False):
         name = f"MMLU-Pro, Selective(Weighted) at 10% error, confidence {confidence}"
         report(f"{name}: share answered", spread(rows.decided, ".1%"), "45%, aim 55%")
-        report(f"{name}: error among those", spread(rows.error_rate.dropna(), ".1%"))
-    broken_bounds(arm, rooms)
-
-
-def broken_bounds(arm, rooms, splits=200):
-    """One fit gives each other question's sureness. Each split then calibrates afresh on a sample.
-
-    The sample is drawn from those questions with replacement, so their error is the true one.
-    """
-    train, rest = rooms.split(test=0.5, seed=0)
-    fitted = arm.fit(train)
-    size, sureness = fitted.fitted.calibration.questions, fitted.fitted.sureness
-    played = [one for one in play(fitted.arm, rest) if one.decision.option is not None]
-    sure = sureness.of([(one.room, one.decision) for one in played])
-    wrong = np.array([one.score < 1 for one in played])
-    rng, broken = np.random.default_rng(0), 0
-    for _ in range(splits):
-        drawn = rng.integers(len(sure), size=size)
-        calibration = Calibration.of(sure, sure[drawn], wrong[drawn], size)
-        level = certified(calibration, arm.max_error, arm.confidence)
-        broken += level is not None and wrong[sure >= calibration.levels[level]].mean() > 0.1
-    allowed = f"at most {(1 - arm.confidence) * splits:.0f}"
-    report("MMLU-Pro, Selective: bound broken", f"{broken} of {splits}", allowed)
+        report(f"{name}: median share", f"{rows.decided.median():.1%}")
+        report(f"{name}: answers nothing", f"{(rows.decided == 0).sum()} of {len(rows)}")
+        allowed = f"at most {(1 - float(confidence)) * len(rows):.0f}"
+        report(f"{name}: bound broken", f"{(rows.error_rate > 0.1).sum()} of {len(rows)}", allowed)
 
 
 if __name__ == "__main__":

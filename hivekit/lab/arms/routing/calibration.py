@@ -45,30 +45,20 @@ class Calibration(Value):
 def certified(calibration: Calibration, max_error: float, confidence: float) -> int | None:
     """The lowest level whose error is shown to be within the bound, if any is.
 
-    Binomial tests go down the levels until one fails, so they need no correction. Two such runs
-    share the risk, lest one unlucky level end it all. If the first reaches the second, that has
-    the whole risk.
+    Binomial tests go down the levels until one fails, so they need no correction.
     """
     from scipy.special import bdtr
 
-    answers, wrong = np.array(calibration.counts).T
-    p_values, half = np.asarray(bdtr(wrong, answers, max_error), float), (1 - confidence) / 2
-    first, second = _starts(calibration, max_error, half)
-
-    def passed(start: int, stop: int | None, risk: float) -> range:
-        return range(start, start + np.append(p_values[start:stop] <= risk, False).argmin())
-
-    early = passed(first, second, half)
-    late = passed(second, None, half * (1 + (early.stop == second)))
-    return max([*early, *late], default=None)
+    risk = 1 - confidence
+    start = _first_tested(calibration, max_error, risk)
+    answers, wrong = np.array(calibration.counts[start:]).T
+    passed = int(np.append(bdtr(wrong, answers, max_error) <= risk, False).argmin())
+    return start + passed - 1 if passed else None
 
 
-def _starts(calibration: Calibration, max_error: float, risk: float) -> tuple[int, int]:
-    """The level that is likeliest to pass, and one halfway from it to the last that should."""
+def _first_tested(calibration: Calibration, max_error: float, risk: float) -> int:
+    """Halfway to the last level that should pass: higher ones have too few answers to show it."""
     shares, errors = np.array(calibration.foreseen).T
-    answers = shares * calibration.questions
-    enough = answers >= 1.5 * math.log(risk) / math.log(1 - max_error)
-    enough[-1] = True
-    safest = int(np.where(enough, (max_error - errors) * np.sqrt(answers), -np.inf).argmax())
-    last = max(safest, int(np.count_nonzero(errors <= max_error)) - 1)
-    return safest, (safest + last + 1) // 2
+    halfway = shares[errors <= max_error].max(initial=0) / 2
+    fewest = 1.5 * math.log(risk) / math.log(1 - max_error) / calibration.questions
+    return int(np.searchsorted(shares, min(1, max(halfway, fewest))))

@@ -20,7 +20,7 @@ from hivekit.lab.arms.routing.sureness import Sureness
 from hivekit.lab.rooms import Room, Rooms, require
 from hivekit.lab.verdicts import NoVerdict
 
-_CALIBRATION_SHARE = 0.65
+_CALIBRATION_SHARE = 0.75
 
 
 class SelectiveFit(Value):

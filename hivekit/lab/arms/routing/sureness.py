@@ -85,7 +85,7 @@ def _question_rows(questions: Sequence[QuestionText], vocabulary: Vocabulary) ->
     from scipy import sparse
 
     shapes = sparse.csr_array(0.15 * vocabulary.shapes(questions))
-    return sparse.hstack([shapes, vocabulary.rows(questions)], format="csr")
+    return sparse.hstack([shapes, 0.5 * vocabulary.rows(questions)], format="csr")
 
 
 def _readings(room: Room) -> list[Reading]:
@@ -110,30 +110,40 @@ def _of_calls(room: Room, decision: Decision, merits: Mapping[str, float]) -> li
     readings, option = _readings(room), decision.option
     asked = Counter(one.member for one in readings)
     agreed = Counter(one.member for one in readings if one.favourite == option)
-    signs = [0.3 * agreed[member] / (asked[member] or 1) for member in merits]
-    signs += [0.3 * bool(asked[member]) for member in merits]
-    for scale, weights in ((3, dict.fromkeys(asked, 1.0)), (4, merits)):
-        votes: dict[str | None, float] = defaultdict(float)
-        for one in readings:
-            votes[one.favourite] += weights.get(one.member, 0.0)
-        total, backing = sum(votes.values()) or 1, votes.pop(option, 0)
-        votes.pop(None, 0)
-        signs += [scale * backing / total, scale * max(votes.values(), default=0) / total]
     stated = [one.probabilities.get(option or "", 0.0) for one in readings if one.probabilities]
-    signs.append(float(log_odds(np.array(stated)).mean()) if stated else 0.0)
-    return [*signs, *map(math.log1p, (len(votes), room.calls, room.rounds))]
+    rivals = {one.favourite for one in readings} - {option, None}
+    # The lead is trusted from few rooms. The rest is scaled down, so it must earn its weight.
+    return [
+        8 * _lead(readings, option, merits),
+        _lead(readings, option, dict.fromkeys(asked, 1.0)),
+        float(log_odds(np.array(stated)).mean()) if stated else 0.0,
+        *(0.3 * agreed[member] / (asked[member] or 1) for member in merits),
+        *(0.3 * bool(asked[member]) for member in merits),
+        *(0.5 * math.log1p(count) for count in (len(rivals), room.calls, room.rounds)),
+    ]
+
+
+def _lead(readings: Sequence[Reading], option: str | None, weights: Mapping[str, float]) -> float:
+    """The option's share of the weighted vote, less half that of its strongest rival."""
+    votes: dict[str | None, float] = defaultdict(float)
+    for one in readings:
+        votes[one.favourite] += weights.get(one.member, 0.0)
+    total, backing = sum(votes.values()) or 1, votes.pop(option, 0)
+    votes.pop(None, 0)
+    return (backing - max(votes.values(), default=0) / 2) / total
 
 
 def _of_option(room: Room, decision: Decision) -> list[float]:
-    """How the chosen option reads beside the others: models share a taste for some wrong ones."""
+    """Where the chosen option stands and how it reads: models share a taste for some wrong ones."""
     others = dict(room.option_texts)
     text = others.pop(decision.option or "", None)
     if text is None or not others:
-        return [0.0] * 5
+        return [0.0] * 6
     words = set(text.lower().split())
     rivals = [set(other.lower().split()) for other in others.values()]
     usual = sum(map(len, others.values())) / len(others)
     return [
+        list(room.option_texts).index(decision.option or "") / len(others),
         0.5 * math.log(len(others)),
         0.5 * math.log((len(text) + 1) / (usual + 1)),
         0.5 * max(len(words & rival) / (len(words | rival) or 1) for rival in rivals),

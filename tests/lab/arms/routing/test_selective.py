@@ -59,7 +59,7 @@ def test_a_held_arm_is_fitted_apart_from_the_rooms_that_show_the_bound(halves):
         for arm in (hk.arms.Weighted(), hk.arms.Weighted().fit(train))
     )
     assert fresh == seen
-    assert fresh.arm.share_seen(train) == pytest.approx(0.35, abs=0.01)
+    assert fresh.arm.share_seen(train) == pytest.approx(0.25, abs=0.01)
     with pytest.raises(InputError, match="other rooms"):
         hk.arms.Selective(hk.arms.Vote().having_seen(train)).fit(train)
 
