@@ -5,6 +5,7 @@ text from users and models stays text.
 """
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -26,7 +27,7 @@ MISSING = "–"
 @cache
 def stylesheet() -> Markup:
     css = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
-    return Markup("<style>{}</style>").format(Markup(css))
+    return Markup("<style>{}</style>").format(Markup(re.sub(r"/\*.*\*/\n", "", css)))
 
 
 def styled(body: Markup) -> Markup:
