@@ -2,6 +2,7 @@
 
 import dis
 import hashlib
+import re
 from functools import lru_cache
 from types import CodeType
 from typing import NamedTuple
@@ -36,6 +37,18 @@ def read_code(code: CodeType) -> CodeFacts:
     facts = zip([*named, *_changed_and_read(code, steps)], *(f[1:] for f in inner), strict=True)
     digest = hashlib.sha256(ascii(body).encode()).hexdigest()
     return CodeFacts(digest, *(frozenset[str]().union(*sets) for sets in facts))
+
+
+@lru_cache(maxsize=1024)
+def without_example(code: CodeType) -> CodeType:
+    """The code less the example that ends its docstring, so that better help changes no key."""
+    docstring, *others = code.co_consts or (None,)
+    example = re.search(r"\n\n( *)>>> ", docstring) if isinstance(docstring, str) else None
+    if example is None:
+        return code
+    prose = example.string[: example.start()]
+    closing_line = f"\n{example[1]}" if "\n" in prose else ""
+    return code.replace(co_consts=(prose + closing_line, *others))
 
 
 def _constant(constant: object) -> object:

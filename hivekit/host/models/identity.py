@@ -23,8 +23,8 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar, overload
 
 from hivekit.core.errors import InputError
 from hivekit.core.values import Value
-from hivekit.host.models.bytecode import read_code
-from hivekit.host.models.libraries import is_library, is_pure
+from hivekit.host.models.bytecode import read_code, without_example
+from hivekit.host.models.libraries import is_core, is_library, is_pure
 
 F = TypeVar("F")
 
@@ -134,6 +134,14 @@ def fingerprint(thing: object, *, with_data: bool = False) -> str:
     return identify(thing, with_data=with_data).digest
 
 
+def _kind_of(thing: object) -> str:
+    """What stored keys call a thing's type, whatever the type is called now."""
+    if isinstance(thing, type) and issubclass(thing, Value):
+        return "ModelMetaclass"
+    tag = vars(type(thing)).get("tag") if isinstance(thing, Identified) else None
+    return tag or type(thing).__qualname__
+
+
 class _Walk:
     """Descriptions are hashed into stored keys, so their form must not change.
 
@@ -196,8 +204,7 @@ class _Walk:
         parts = [self.describe(part, depth - 1) for part in self._parts(thing)] if depth else []
         if isinstance(thing, set | frozenset):
             parts.sort(key=ascii)
-        tag = vars(type(thing)).get("tag") if isinstance(thing, Identified) else None
-        return tag or type(thing).__qualname__, parts
+        return _kind_of(thing), parts
 
     def _parts(self, thing: Any) -> Iterable[object]:
         if isinstance(thing, Identified):
@@ -227,7 +234,8 @@ class _Walk:
         return self._of_object(thing)
 
     def _of_function(self, function: FunctionType) -> list[object]:
-        code, facts = function.__code__, read_code(function.__code__)
+        code, module = function.__code__, function.__globals__.get("__name__")
+        facts = read_code(without_example(code) if is_core(module) else code)
         self._tallies |= facts.changed
         self._read |= facts.read
         parameters = reversed(code.co_varnames[: code.co_argcount])
@@ -236,7 +244,7 @@ class _Walk:
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # The enclosing scope has yet to assign it.
                 named[name] = cell.cell_contents
-        if is_library(module := function.__globals__.get("__name__")):
+        if is_library(module):
             if not is_pure(module):
                 self._doubt(f"{module}.{function.__name__}")
         else:

@@ -18,8 +18,8 @@ _PURE_PACKAGES = frozenset(
     | {"functools", "hashlib", "heapq", "itertools", "json", "math", "operator", "random", "re"}
     | {"statistics", "string", "textwrap", "threading", "time", "typing", "unicodedata", "zlib"}
 )
-# The second sets up the private attributes of a user's policy.
-_PURE_MODULES = ("hivekit.core", "pydantic._internal._model_construction")
+# It sets up the private attributes of a user's policy.
+_PYDANTIC_CONSTRUCTION = "pydantic._internal._model_construction"
 
 
 @lru_cache(maxsize=1024)
@@ -31,7 +31,11 @@ def is_library(module: str | None) -> bool:
     return module in sys.stdlib_module_names or file.startswith(_LIBRARY_FOLDERS)
 
 
+def is_core(module: str | None) -> bool:
+    return (module or "").startswith("hivekit.core")
+
+
 def is_pure(module: str | None) -> bool:
     """Whether a module's answers rest on no file, setting or server."""
-    name = module or ""
-    return name.partition(".")[0].lstrip("_") in _PURE_PACKAGES or name.startswith(_PURE_MODULES)
+    package = (module or "").partition(".")[0].lstrip("_")
+    return package in _PURE_PACKAGES or is_core(module) or module == _PYDANTIC_CONSTRUCTION

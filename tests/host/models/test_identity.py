@@ -128,6 +128,21 @@ def test_a_users_policy_is_plain_down_to_its_private_values():
     assert old == same != new and old.doubt is None
 
 
+def test_a_policy_has_the_digest_that_released_stores_hold():
+    assert identify(hk.QuorumPolicy()).digest == "46512a09fc8673ea"
+
+
+@pytest.mark.parametrize("prose", ["Quotes.", "Quotes.\n\n    On one line.\n    "])
+def test_an_example_in_the_help_of_a_core_function_changes_no_key(prose):
+    def digest(docstring, module):
+        source = f'def quote(text):\n    """{docstring}"""\n    return repr(text)'
+        return identify(cell(source, {"__name__": module})["quote"]).digest
+
+    fuller = f"{prose.rstrip()}\n\n    >>> quote(1)\n    '1'\n    "
+    assert digest(prose, "hivekit.core.values") == digest(fuller, "hivekit.core.values")
+    assert digest(prose, "__main__") != digest(fuller, "__main__")
+
+
 def test_a_name_and_version_are_the_whole_identity(meter):
     def says(word, version, name="m"):
         return ask(meter, versioned(lambda messages: word, version, name))
