@@ -93,7 +93,7 @@ class Jobs:
         return row
 
     def of_post(self, post: int) -> list[Job]:
-        return list(map(_job, self._tables.jobs("post", int(post))))
+        return list(map(_job, self._tables.jobs("post", post)))
 
     def of_call(self, call_id: str) -> Job | None:
         return next(map(_job, self._tables.jobs("id", call_id.removeprefix("call-"))), None)

@@ -74,7 +74,8 @@ class WorkspaceRecord:
 
     def exchange(self, post: int) -> Exchange:
         """What has come, so far, of the message posted as this row."""
-        jobs = self._jobs.of_post(_row_number("post", post))
+        post = _row_number("post", post)
+        jobs = self._jobs.of_post(post)
         if not jobs:
             raise InputError(f"Row {post!r} is not a posted message. Give the sequence of one.")
         numbers = {job.turn for job in jobs}

@@ -86,6 +86,12 @@ def test_a_reply_in_a_thread_stays_there():
     assert workspace.post("lab", "under a reply", thread=6).messages[0].parent == 1
 
 
+def test_an_exchange_is_whole_when_its_row_number_comes_from_a_column_of_floats():
+    workspace = office()
+    posted = workspace.post("ops", "Hello?")
+    assert workspace.exchange(float(posted.messages[0].sequence)) == posted
+
+
 def test_a_failed_turn_is_recorded_and_can_be_repeated():
     workspace = office({"pia": Script(RuntimeError("down"), "<think>hm</think>", "back")})
     assert workspace.post("ops", "hello").turns[0].error == "RuntimeError: down"
