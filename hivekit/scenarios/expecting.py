@@ -286,6 +286,10 @@ def _same(value: Any, wanted: Any) -> bool:
     """Equality, with floats allowed their rounding, and lists, tuples and arrays alike."""
     if isinstance(value, pd.DataFrame):
         return isinstance(wanted, pd.DataFrame) and value.equals(wanted)
+    if isinstance(value, pd.Series) and _is_labelled(wanted):
+        if value.index.is_unique and len(by_label := dict(wanted.items())) == len(wanted):
+            return _same(value.to_dict(), by_label)
+        return _same(list(value.items()), list(wanted.items()))
     value, wanted = _builtin(value), _builtin(wanted)
     if isinstance(value, list | tuple) and isinstance(wanted, list | tuple):
         return len(value) == len(wanted) and all(map(_same, value, wanted))
@@ -296,12 +300,18 @@ def _same(value: Any, wanted: Any) -> bool:
     return (value == wanted) is True
 
 
+def _is_labelled(wanted: Any) -> bool:
+    is_series = isinstance(wanted, pd.Series)
+    return isinstance(wanted, dict) or (is_series and not isinstance(wanted.index, pd.RangeIndex))
+
+
 def _builtin(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _brief(value: Any) -> str:
-    value = _builtin(value)
+    is_named = isinstance(value, pd.Series) and _is_labelled(value) and value.index.is_unique
+    value = value.to_dict() if is_named else _builtin(value)
     return f"{value:.6g}" if isinstance(value, float) else _short.repr(value)
 
 

@@ -77,7 +77,9 @@ def execute(
     ``injections`` holds code to run after the cells at some places. papermill would write it too,
     but after one cell only, and with every value turned into JSON's types.
     """
-    prepared = nbformat.v4.upgrade(nbformat.read(notebook.path, as_version=4))
+    written = notebook.path.read_text(encoding="utf-8-sig")
+    prepared = nbformat.v4.upgrade(nbformat.reads(written, as_version=4))
+    prepared.metadata.setdefault("papermill", {})  # Even if this run is cut off before it starts.
     for place in sorted(injections, reverse=True):
         cell = nbformat.v4.new_code_cell(
             injections[place], metadata={"tags": ["injected-parameters"]}

@@ -18,6 +18,8 @@ Cell = dict[str, Any]
 class Notebook:
     path: Path
     cells: list[Cell]
+    is_a_runs_copy: bool
+    """Whether papermill wrote it, so that the next run may replace it."""
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -35,7 +37,7 @@ class Notebook:
             case {"metadata": {"kernelspec": {"language": str(name)}}} if name.lower() != "python":
                 raise InputError(f"{path} is written in {name}. A scenario must be in Python.")
             case {"nbformat": 4, "metadata": {}, "cells": [*cells]} if all(map(_is_cell, cells)):
-                return cls(path.resolve(), cells)
+                return cls(path.resolve(), cells, "papermill" in document["metadata"])
         raise InputError(
             f"{path} is not a Jupyter notebook of format 4. Open it in Jupyter and save it again."
         )

@@ -130,10 +130,10 @@ def run_notebook(
 
 def _clear(folder: Path, source: Notebook) -> None:
     """Make the output folder, leaving no earlier verdict to be taken for this run's."""
-    if folder == source.path.parent:
+    if folder == source.path.parent or _is_somebodys_work(folder / source.path.name):
         raise InputError(
-            f"The output folder {folder} holds the notebook itself, which would be overwritten. "
-            "Choose another folder."
+            f"The output folder {folder} holds the notebook {source.path.name}, which would be "
+            "overwritten. Choose another folder."
         )
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -143,6 +143,12 @@ def _clear(folder: Path, source: Notebook) -> None:
             shutil.rmtree(folder / _STORES_FOLDER)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another.") from error
+
+
+def _is_somebodys_work(path: Path) -> bool:
+    with suppress(InputError):  # There is none, or a killed run left half of one.
+        return not Notebook.read(path).is_a_runs_copy
+    return False
 
 
 def _package_versions() -> dict[str, str]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import hivekit as hk
@@ -23,6 +24,10 @@ def results():
         (np.array([1, 1]), {"equals": 1}, "fail"),
         (5, {"at_least": 5, "at_most": 5}, "pass"),
         ({"a": np.array([0.1 + 0.2])}, {"equals": {"a": [0.3]}}, "pass"),
+        (pd.Series({"oak": 3, "elm": 2}), {"equals": pd.Series({"elm": 3, "oak": 2})}, "fail"),
+        (pd.Series({"oak": 3, "elm": 2}), {"equals": {"elm": 2, "oak": 3}}, "pass"),
+        (pd.Series({"oak": 3, "elm": 2}), {"equals": pd.Series([3, 2])}, "pass"),
+        (pd.Series([3, 2], ["oak", "oak"]), {"equals": {"oak": 2}}, "fail"),
         (5, {"at_most": 4}, "fail"),
         (float("nan"), {"at_least": 0}, "fail"),
     ],

@@ -74,6 +74,14 @@ def test_a_fresh_store_replaces_the_last_runs(mixed_run):
     assert len(hk.read_history(store).episodes()) == 1
 
 
+def test_a_run_overwrites_no_notebook_of_the_same_name(tmp_path):
+    original = write_notebook(tmp_path / "course" / "study.ipynb", "1")
+    edited = write_notebook(tmp_path / "mine" / "study.ipynb", "my_work = 2")
+    with pytest.raises(hk.HivekitError, match="would be overwritten"):
+        hk.run_scenario(original, out=edited.parent)
+    assert "my_work" in edited.read_text()
+
+
 def test_a_pasted_image_is_in_the_report(mixed_run):
     assert f'src="data:image/png;base64,{PIXEL}"' in mixed_run.report.read_text()
 
