@@ -3,7 +3,16 @@
 from importlib import import_module
 from types import ModuleType
 
-_PARTS = ("asides", "briefing", "completion", "deliberation", "routing", "transcript")
+_PARTS = (
+    "answers",
+    "asides",
+    "briefing",
+    "completion",
+    "debate",
+    "deliberation",
+    "routing",
+    "transcript",
+)
 
 
 def __getattr__(name: str) -> ModuleType:

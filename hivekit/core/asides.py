@@ -1,4 +1,11 @@
-"""Whether an agent may speak apart, and to whom."""
+"""Whether an agent may speak apart, and to whom.
+
+The examples in this module use:
+
+>>> from hivekit.core import routing as r
+>>> lab = r.Desk(id="lab", name="Lab", members=["ana", "bo"])
+>>> roster, desks = r.Roster.of(["ana", "bo", "cy"]), r.DeskSet(declared=[lab])
+"""
 
 from typing import Annotated, Literal
 
@@ -84,6 +91,11 @@ def aside(policy: AsidePolicy, input: AsideInput, roster: Roster, desks: DeskSet
 
     Quiet mentions, repeats and the author are passed over. An invalid roster or desk set raises,
     as does an unknown desk.
+
+    >>> to_cy = r.resolve("@cy", None, r.OtherAuthor(), roster, desks)
+    >>> wish = AsideInput(conversation=lab.channel, author_id="ana", mentions=to_cy)
+    >>> aside(AsidePolicy(enabled=True, max_members=1, max_messages=1), wish, roster, desks).reason
+    'target_not_on_desk'
     """
     if not policy.enabled:
         return NoAside(reason="disabled")
@@ -110,7 +122,11 @@ def aside(policy: AsidePolicy, input: AsideInput, roster: Roster, desks: DeskSet
 
 
 def agents_at(conversation: Conversation, roster: Roster, desks: DeskSet) -> tuple[str, ...]:
-    """The active agents of a conversation's desk, in order. General holds them all."""
+    """The active agents of a conversation's desk, in order. General holds them all.
+
+    >>> agents_at(lab.channel, roster, desks)
+    ('ana', 'bo')
+    """
     if conversation.is_general:
         return tuple(member.id for member in roster.active)
     return desks.active_members(conversation.desk_id, roster)

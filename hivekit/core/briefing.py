@@ -1,6 +1,14 @@
 """What an agent is told as its session starts: who is here, the customs, and what came before.
 
 None of it enters the log or counts towards the window.
+
+The examples in this module use:
+
+>>> from hivekit.core import transcript as t
+>>> row = t.LogMessage(sequence=1, author=t.OPERATOR, content="!pin", audience=t.DESK)
+>>> log = t.MemoryLog([row])
+>>> query = t.SessionQuery(conversation=t.GENERAL, viewer=t.AgentViewer(id="ana"))
+>>> briefing = TeamBriefing(viewer_id="ana", desk_id="main", desk_name="General")
 """
 
 from collections.abc import Iterable, Iterator
@@ -170,7 +178,11 @@ class SessionInitialization(Value):
 def initialize_session(
     log: SessionLog, query: SessionQuery, briefing: TeamBriefing
 ) -> SessionInitialization:
-    """The history for ``query``, with the briefing's window set to match, and no context."""
+    """The history for ``query``, with the briefing's window set to match, and no context.
+
+    >>> len(initialize_session(log, query, briefing).history)
+    1
+    """
     history = project_session(log, query)
     # Stubs merge rows, so promising the full window would have the agent look for missing ones.
     window = len(history) if any(message.elided for message in history) else query.window
@@ -186,7 +198,11 @@ def initialize_session_with_context(
     briefing: TeamBriefing,
     notes: Iterable[BriefingNote] = (),
 ) -> SessionInitialization:
-    """As :func:`initialize_session`, with the viewer's thread index and pinboard, and ``notes``."""
+    """As :func:`initialize_session`, with the viewer's thread index and pinboard, and ``notes``.
+
+    >>> initialize_session_with_context(log, query, briefing).context.pins[0].sequence
+    1
+    """
     session = initialize_session(log, query, briefing)
     where = (log, query.conversation, query.viewer)
     context = SessionContext(

@@ -28,6 +28,10 @@ class Fault(HivekitError):
 
     template: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        if cls.__doc__ is None and "template" in vars(cls):
+            cls.__doc__ = f"Raised with the message: {cls.template}"
+
     def __init__(self, **details: Any) -> None:
         super().__init__(self.template.format(**details))
         self.__dict__.update(details)

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from inspect import Parameter
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeGuard
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic.fields import FieldInfo
@@ -21,7 +21,34 @@ class PolicyError(InputError):
     """A policy has an unknown field or an unusable value."""
 
 
-class Value(BaseModel):
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _ValueType(ModelMetaclass):
+    """Gives a class its signature before its first use, which is when pydantic would."""
+
+    @property
+    def __signature__(cls: Any) -> inspect.Signature:
+        fields = _settings_fields(cls) if _is_policy(cls) else cls.model_fields
+        positional = getattr(cls, "__positional__", ())
+        kinds: dict[str, Any] = dict.fromkeys(fields, Parameter.KEYWORD_ONLY)
+        kinds |= dict.fromkeys(positional, Parameter.POSITIONAL_OR_KEYWORD)
+        return inspect.Signature(
+            [
+                Parameter(name, kinds[name], default=_shown_default(fields[name]))
+                for name in dict.fromkeys([*positional, *fields])
+            ]
+        )
+
+    @__signature__.setter
+    def __signature__(cls, _: object) -> None:
+        """pydantic sets its own when it builds the class."""
+
+
+class Value(BaseModel, metaclass=_ValueType):
     """An immutable value with a JSON form. A docstring under a field is its description."""
 
     model_config = ConfigDict(
@@ -41,37 +68,7 @@ class Explicit(Value):
         return self
 
 
-if TYPE_CHECKING:
-    from pydantic._internal._model_construction import ModelMetaclass
-else:
-    ModelMetaclass = type(BaseModel)
-
-
-class _PolicyType(ModelMetaclass):
-    """Gives a policy its signature before its first use, and leaves fitted state out of it."""
-
-    @property
-    def __signature__(cls: Any) -> inspect.Signature:
-        fields = _settings_fields(cls)
-        return inspect.Signature(
-            [
-                Parameter(
-                    name,
-                    Parameter.POSITIONAL_OR_KEYWORD
-                    if name in cls.__positional__
-                    else Parameter.KEYWORD_ONLY,
-                    default=_shown_default(fields[name]),
-                )
-                for name in dict.fromkeys([*cls.__positional__, *fields])
-            ]
-        )
-
-    @__signature__.setter
-    def __signature__(cls, _: object) -> None:
-        """pydantic sets its own when it builds the class."""
-
-
-class Policy(Value, metaclass=_PolicyType):
+class Policy(Value):
     """Settings that a person tunes.
 
     The one definition gives a policy's signature, help, widget controls, sweep axes and JSON form.
@@ -147,6 +144,10 @@ def _by_name(kind: type[Policy], values: tuple[Any, ...], fields: dict[str, Any]
     return named | fields
 
 
+def _is_policy(kind: object) -> TypeGuard[type[Policy]]:
+    return isinstance(kind, _ValueType) and issubclass(kind, Policy)
+
+
 def _settings_fields(kind: type[Policy]) -> dict[str, FieldInfo]:
     """A field that is hidden from ``repr`` is state, and no setting."""
     return {name: field for name, field in kind.model_fields.items() if field.repr}
@@ -162,7 +163,7 @@ def _shown_default(field: FieldInfo) -> Any:
     if field.default_factory is None:
         return field.default
     # Calling the factory of a nested policy would build that class, on every import.
-    if isinstance(field.default_factory, _PolicyType):
+    if _is_policy(field.default_factory):
         return _Verbatim(f"{field.default_factory.__name__}()")
     return field.get_default(call_default_factory=True, validated_data={})
 
@@ -173,7 +174,7 @@ def _help_lines(kind: type[Policy], prefix: str = "") -> Iterator[str]:
         yield f"    {prefix}{name}" + ("" if default is Parameter.empty else f" = {default!r}")
         meaning = " ".join((field.description or "").split())
         yield from textwrap.wrap(meaning, 88, initial_indent=" " * 8, subsequent_indent=" " * 8)
-        if field.default_factory is field.annotation and isinstance(field.annotation, _PolicyType):
+        if field.default_factory is field.annotation and _is_policy(field.annotation):
             yield from _help_lines(field.annotation, f"{prefix}{name}.")
 
 

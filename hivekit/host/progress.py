@@ -37,7 +37,10 @@ def report_progress(
     total: int | None = None,
     partial: Callable[[], object] | None = None,
 ) -> None:
-    """Tell the watcher, if there is one. It may answer by raising :class:`Aborted`."""
+    """Tell the watcher, if there is one. It may answer by raising :class:`Aborted`.
+
+    >>> report_progress("Reading files", done=3, total=10)
+    """
     if watcher := _watcher.get():
         watcher(Progress(message, done, total, partial))
 

@@ -51,10 +51,12 @@ def expect(
 ) -> Claim:
     """State a claim, show its verdict as a line, and return it. A false claim raises nothing.
 
-    Of a plain value::
+    Of a plain value:
 
-        hk.expect(episode.outcome.topic, equals="stage", name="the decision")
-        hk.expect(seconds, at_most=60)
+    >>> claim = hk.expect(42, at_most=60, name="the wait")
+    PASS  the wait is at most 60: got 42.
+    >>> claim = hk.expect("ship", equals="stage", name="the decision")
+    FAIL  the decision is 'stage': got 'ship'.
 
     Of an arm of some results. These pass only if the whole interval agrees, fail only if none of
     it does, and are otherwise inconclusive::

@@ -28,14 +28,11 @@ _TO_BO = AsideAudience(members=("bo",))
 
 
 class SessionLogContract:
-    """Subclass this in a pytest file, under a name that starts with ``Test``::
+    """Tests of a ``SessionLog``. Subclass this in a pytest file, and give it your log.
 
-    class TestMyLog(SessionLogContract):
-        def make_log(self, rows):
-            log = MyLog()
-            for row in rows:
-                log.add(row)
-            return log
+    >>> class TestMyLog(SessionLogContract):
+    ...     def make_log(self, rows):
+    ...         return hk.core.transcript.MemoryLog(rows)
     """
 
     def make_log(self, rows: Sequence[LogMessage]) -> SessionLog:

@@ -104,7 +104,11 @@ def read_answer(reply: str | None, options: Options = None, *, extract: Extract 
 
 
 def unparsed_note(unparsed: Sequence[str], total: int, cut_off: int = 0) -> str | None:
-    """What to tell the user if over 5% of ``total`` replies gave no answer, or else None."""
+    """What to tell the user if over 5% of ``total`` replies gave no answer, or else None.
+
+    >>> unparsed_note(["Hmm."], total=100) is None
+    True
+    """
     if len(unparsed) <= UNPARSED_SHARE_TO_WARN * total:
         return None
     endings = (" ".join(reply[-200:].split())[-80:] for reply in dict.fromkeys(unparsed))

@@ -76,7 +76,11 @@ def undress(text: str) -> str:
 
 
 def canonical_text(answer: str) -> str | None:
-    """Text that ignores case, spacing, surrounding quotes and closing punctuation."""
+    """Text that ignores case, spacing, surrounding quotes and closing punctuation.
+
+    >>> canonical_text(' "Media  Tour." ')
+    'media tour'
+    """
     if not answer.isascii():  # Or the compatibility forms would make 102 of 10², and 21 of 2½.
         answer = re.sub(rf"(?<=\d)(?={_VULGAR})", " ", _RAISED.sub(r"^\g<0>", answer))
     words = " ".join(unicodedata.normalize("NFKC", answer).casefold().split())
@@ -87,6 +91,9 @@ def canonical_number(answer: str) -> str | None:
     """The exact value: ``0.5``, ``1/2``, ``0,50``, ``50%`` and ``$\\frac{1}{2}$`` are all ``0.5``.
 
     A comma or space before three digits, as in ``1,250``, marks thousands. No number gives None.
+
+    >>> canonical_number("50%")
+    '0.5'
     """
     if len(answer) > LONGEST_ANSWER // 2:
         return None
@@ -115,6 +122,9 @@ def canonical(answer: object) -> str | None:
 
     ``(b)`` is ``B``, ``$1,250.00`` is ``1250`` and ``True`` is ``yes``. A unit is dropped, and a
     percent sign is one.
+
+    >>> canonical("$1,250.00")
+    '1250'
     """
     if answer is None:
         return None

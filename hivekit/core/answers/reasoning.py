@@ -19,6 +19,9 @@ def without_reasoning(text: str) -> str:
 
     Reasoning lies inside ``<think>`` tags or their like, after one that is never closed, before a
     closing tag that was never opened, or in any gpt-oss channel but the final one.
+
+    >>> without_reasoning("<think>Elm?</think> Oak.")
+    'Oak.'
     """
     text = _final_channel(text)
     said: list[str] = []

@@ -30,7 +30,12 @@ class BroadcastRouting:
 
 
 def starters(plan: RoutingPlan, fallback: str) -> list[str]:
-    """Who starts an episode whose task was routed: the plan's recipients, or else the fallback."""
+    """Who starts an episode whose task was routed: the plan's recipients, or else the fallback.
+
+    >>> from hivekit.core.routing import FallbackPlan
+    >>> starters(FallbackPlan(responder_id="bo", reason="explicit_mention"), "ana")
+    ['bo']
+    """
     return list(plan.responder_ids) or [fallback]
 
 

@@ -18,7 +18,11 @@ class ConductPolicy(Policy, tag="ConductPolicy"):
 
 
 class CompletionPolicy(ConductPolicy, tag="CompletionPolicy"):
-    """Every setting of a completion episode: the walls, the driver's limits and routing."""
+    """Every setting of a completion episode: the walls, the driver's limits and routing.
+
+    >>> hk.CompletionPolicy(turn_wall=20).turn_wall
+    20
+    """
 
     round_width: int = Field(DEFAULT_ROUND_WIDTH, ge=1, le=1_000)
     """The most turns of one channel in a wave, and the most recipients of a row."""

@@ -2,6 +2,18 @@
 
 Messages leave traces, traces fold into standings and bids, and :func:`step` turns those into the
 next round or an outcome. The host runs the models, appends the rows and keeps the state.
+
+The examples in this package use:
+
+>>> from hivekit.core import routing as r, transcript as t
+>>> lab = r.Desk(id="lab", name="Lab", members=["ana", "bo", "cy"])
+>>> roster, desks = r.Roster.of(lab.members), r.DeskSet(declared=[lab])
+>>> ana, bo = t.AgentAuthor(id="ana", label="Ana"), t.AgentAuthor(id="bo", label="Bo")
+>>> rows = [
+...     t.SessionMessage(sequence=1, author=ana, content="!propose #oak", audience=t.DESK),
+...     t.SessionMessage(sequence=2, author=bo, content="!support #oak ^1", audience=t.DESK),
+... ]
+>>> traces, state, policy = read(rows), EpisodeState.opened(lab.channel, 0), EpisodePolicy()
 """
 
 from hivekit.core.deliberation.attention import Bid, BidReason, bids

@@ -48,6 +48,9 @@ def bids(
     """The bids at row ``at``, in the order of ``members``. One below its threshold has none.
 
     With ``live``, the sequences of the live rows, distances count those rows only.
+
+    >>> bids(traces, 2, lab.members, policy)[0].reason
+    'addressed'
     """
     check_policy(policy)
     floor = Floor(in_order(traces), Vantage.of(at, live), members, policy)

@@ -48,7 +48,11 @@ class Vantage(NamedTuple):
 
 
 def decay(distance: int, half_life: int) -> int:
-    """1000 at distance 0, halved at each ``half_life``, and straight in between."""
+    """1000 at distance 0, halved at each ``half_life``, and straight in between.
+
+    >>> decay(20, half_life=20)
+    500
+    """
     if half_life == 0:
         raise ZeroHalfLife(field="half_life")
     high = 1000 >> (distance // half_life)
@@ -58,7 +62,11 @@ def decay(distance: int, half_life: int) -> int:
 def salience(
     kind: str, distance: int, weights: SalienceWeights, relevance: int = NEUTRAL_RELEVANCE
 ) -> int:
-    """How strongly a trace of that kind and distance urges a reply. Relevance stops at 100."""
+    """How strongly a trace of that kind and distance urges a reply. Relevance stops at 100.
+
+    >>> salience("propose", 0, SalienceWeights())
+    4200
+    """
     return (
         weights.recency * decay(distance, weights.half_life)
         + weights.importance * IMPORTANCE[kind]

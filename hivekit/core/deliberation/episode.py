@@ -49,6 +49,9 @@ class Deliberation:
     """One episode's rows, each read once, for a host that appends them as they come.
 
     Its answers depend only on the rows so far and on the state passed in.
+
+    >>> Deliberation(lab.members, policy, rows=rows).step(state).turns[0].phase
+    'commit'
     """
 
     def __init__(

@@ -66,7 +66,11 @@ def directory(
     *,
     live: Iterable[int] | None = None,
 ) -> Directory:
-    """Who knows what at row ``at``. With ``live``, distances count those rows only."""
+    """Who knows what at row ``at``. With ``live``, distances count those rows only.
+
+    >>> directory(traces, 2, DirectoryPolicy()).top("oak")
+    'bo'
+    """
     check_policy(policy)
     records = by_agent(thresholds).values()
     return fold_directory(in_order(traces), Vantage.of(at, live), policy, records)

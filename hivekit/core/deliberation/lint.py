@@ -20,6 +20,9 @@ def lint_policy(
 
     Without ``members``, only those that hold in a room of any size. ``last_commit_counts`` is for
     a host that asks :meth:`Deliberation.decision` when the budget is spent.
+
+    >>> lint_policy(EpisodePolicy(quorum={"threshold": 2}), members=5)[0].code
+    'quorum_below_majority'
     """
     quorum = _threshold_of_one(policy) if members is None else _threshold(policy, members)
     size = policy.quorum.threshold if members is None else members
@@ -40,6 +43,9 @@ def lint_episode(
 
     ``rows`` are in order and ``state`` is the latest. Silence is reported only once there is an
     ``outcome``. ``options`` are the task's own spellings.
+
+    >>> lint_episode(rows, lab.members, policy, state=state, options=["Oak"])[0].code
+    'option_split_by_spelling'
     """
     room = Deliberation(members, policy, state.watermark, rows)
     ended = outcome is not None and outcome.step != "speak"

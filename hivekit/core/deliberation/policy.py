@@ -39,7 +39,11 @@ class _RefusesZeros(Policy):
 
 
 class SalienceWeights(_RefusesZeros, tag="SalienceWeights"):
-    """How strongly a trace urges a member to speak. Weights are in tenths."""
+    """How strongly a trace urges a member to speak. Weights are in tenths.
+
+    >>> hk.EpisodePolicy(weights=hk.SalienceWeights(recency=10)).weights.recency
+    10
+    """
 
     recency: int = _count(5, usual=(0, 50))
     """The weight of how new the trace is."""
@@ -52,7 +56,11 @@ class SalienceWeights(_RefusesZeros, tag="SalienceWeights"):
 
 
 class QuorumPolicy(_RefusesZeros, tag="QuorumPolicy"):
-    """When an option carries."""
+    """When an option carries.
+
+    >>> hk.EpisodePolicy(quorum=hk.QuorumPolicy(threshold=3)).quorum.threshold
+    3
+    """
 
     threshold: int = _count(2, least=1, usual=(1, 12))
     """How many members must back an option."""
@@ -67,7 +75,11 @@ class QuorumPolicy(_RefusesZeros, tag="QuorumPolicy"):
 
 
 class DirectoryPolicy(_RefusesZeros, tag="DirectoryPolicy"):
-    """How the room learns who knows what. Weights are in tenths."""
+    """How the room learns who knows what. Weights are in tenths.
+
+    >>> hk.EpisodePolicy(directory=hk.DirectoryPolicy(window=50)).directory.window
+    50
+    """
 
     half_life: int = _count(20, least=1, usual=(1, 100))
     """The distance in rows at which a contribution counts half."""

@@ -76,13 +76,20 @@ def standings(
     """The standing at row ``at`` of each option that anyone has backed, by first backing.
 
     With ``live``, the sequences of the live rows, the window counts those rows only.
+
+    >>> standings(traces, 2, policy.quorum)[0].supporters
+    ('ana', 'bo')
     """
     check_policy(quorum)
     return fold_standings(Vantage.of(at, live).within(in_order(traces), quorum.window), quorum)
 
 
 def consensus(standings: Iterable[TopicStanding], quorum: QuorumPolicy) -> Consensus:
-    """Whether no option, one or several carry."""
+    """Whether no option, one or several carry.
+
+    >>> consensus(standings(traces, 2, policy.quorum), policy.quorum)
+    Quorum(state='quorum', topic='oak')
+    """
     check_policy(quorum)
     match [standing.topic for standing in standings if standing.carries(quorum)]:
         case []:

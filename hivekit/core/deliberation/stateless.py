@@ -19,6 +19,9 @@ def step(
     """Who speaks next, or how the episode has ended.
 
     Pass the whole transcript, never one seat's view. Its order does not matter, nor do repeats.
+
+    >>> step(state, rows, roster, desks, policy).turns[0].phase
+    'commit'
     """
     return _deliberation(state, transcript, roster, desks, policy).step(state)
 
@@ -30,7 +33,11 @@ def explain(
     desks: DeskSet,
     policy: EpisodePolicy,
 ) -> Explanation:
-    """:func:`step`, with the standings and bids behind it."""
+    """:func:`step`, with the standings and bids behind it.
+
+    >>> explain(state, rows, roster, desks, policy).unheard
+    ('cy',)
+    """
     return _deliberation(state, transcript, roster, desks, policy).explain(state)
 
 

@@ -65,6 +65,9 @@ def parse(
     """The first 16 traces of a message. A line that is malformed, or inside code, leaves none.
 
     ``supplied`` can only select among the parsed traces, by offset and kind.
+
+    >>> parse("!support #oak ^1 It lasts.", bo, 2)[0].cites
+    (1,)
     """
     selected = None if supplied is None else {(trace.offset, trace.kind) for trace in supplied}
     traces = []
@@ -78,7 +81,11 @@ def parse(
 
 
 def read(rows: Iterable[SessionMessage | LogMessage]) -> list[Trace]:
-    """The traces of the rows said to the desk, in order. An aside leaves none."""
+    """The traces of the rows said to the desk, in order. An aside leaves none.
+
+    >>> [trace.kind for trace in read(rows)]
+    ['propose', 'support']
+    """
     return in_order(
         trace
         for row in rows

@@ -26,6 +26,10 @@ def project_for(turn: HiveTurn, transcript: Iterable[SessionMessage]) -> list[Se
 
     Other agents' rows are dropped from the start of the episode on a blind turn, and otherwise
     from the start of the round. Of what is left, asides closed to the seat become stubs.
+
+    >>> turn = step(state, rows, roster, desks, policy).turns[0]
+    >>> turn.agent_id, turn.visibility, len(project_for(turn, rows))
+    ('ana', 'blind', 1)
     """
     seat, last_open = turn.agent_id, cutoff(turn)
     shown = [

@@ -1,4 +1,15 @@
-"""Who answers: rosters, desks, mentions, the responder ladder, referrals and approvals."""
+"""Who answers: rosters, desks, mentions, the responder ladder, referrals and approvals.
+
+The examples in this package use:
+
+>>> roster, lab = Roster.of(["ana", "bo"]), Desk(id="lab", name="Lab", members=["ana", "bo"])
+>>> desks = DeskSet(declared=[lab])
+>>> to_bo = resolve("@bo, is it oak?", None, OtherAuthor(), roster, desks)
+>>> said = {"key": DispatchKey(trigger_sequence=1), "conversation": lab.channel}
+>>> said |= {"author_id": "ana", "content": "@bo, is it oak?", "mentions": to_bo}
+>>> bo = RoutingCandidate(id="bo", label="Bo")
+>>> request = RoutingRequest(message="Is it oak?", conversation={"id": "lab"}, candidates=[bo])
+"""
 
 from hivekit.core.routing.aliases import (
     AgentTarget,

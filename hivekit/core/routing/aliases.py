@@ -14,21 +14,29 @@ from hivekit.core.values import Value
 
 
 class AgentTarget(Value):
+    """A mention of one agent."""
+
     kind: Literal["agent"] = "agent"
     id: str
 
 
 class PersonTarget(Value):
+    """A mention of one person."""
+
     kind: Literal["person"] = "person"
     id: str
 
 
 class DeskTarget(Value):
+    """A mention of a desk."""
+
     kind: Literal["desk"] = "desk"
     id: str
 
 
 class Everyone(Value):
+    """``@everyone``, ``@channel`` or ``@here``."""
+
     kind: Literal["everyone"] = "everyone"
 
 

@@ -65,20 +65,28 @@ class Refusal(Value):
 
 
 class PolicyBasis(Value):
+    """An allow rule matched."""
+
     kind: Literal["policy"] = "policy"
 
 
 class GrantBasis(Value):
+    """A person's grant covers the call."""
+
     kind: Literal["grant"] = "grant"
     key: ScopeKey
 
 
 class Allow(Value):
+    """The call may run."""
+
     decision: Literal["allow"] = "allow"
     basis: Annotated[PolicyBasis | GrantBasis, Field(discriminator="kind")]
 
 
 class Deny(Value):
+    """The call may not run."""
+
     decision: Literal["deny"] = "deny"
     reason: DenyReason
 
@@ -110,6 +118,12 @@ def approve(
 
     The first that applies wins: a deny rule, a refusal from this epoch, a grant, an allow rule,
     then an ask rule or the default. Of several grants the narrowest, then the earliest, is cited.
+
+    >>> order = Action(verb="order", target=NamedTarget(name="oak"), effect="mutating")
+    >>> call = {"call_id": "c1", "actor_id": "ana", "conversation": lab.channel, "action": order}
+    >>> asked = ApprovalRequest(epoch=0, sequence=1, **call)
+    >>> approve(asked, ApprovalPolicy(enabled=True), [], [], roster, desks, now=0)
+    Deny(decision='deny', reason='no_rule')
     """
     if reason := _inadmissible(request, policy, roster, desks):
         return Deny(reason=reason)

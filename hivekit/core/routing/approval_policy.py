@@ -48,11 +48,15 @@ class AbsentApprover(Value):
 
 
 class PersonApprover(Value):
+    """One person is asked, at every desk."""
+
     kind: Literal["person"] = "person"
     id: str
 
 
 class DeskApprover(Value):
+    """Who is asked at one desk."""
+
     desk_id: str
     person_id: str
 

@@ -38,6 +38,8 @@ class DispatchPolicy(Policy, tag="DispatchPolicy"):
 
 
 class DispatchKey(Value):
+    """What ties a child turn to its cause."""
+
     trigger_sequence: int = Field(ge=0)
     """The row of the reply that starts the child turn."""
 
@@ -88,6 +90,10 @@ def mention_dispatch(
     """The child turn of the first agent that the reply mentions, or the reason for none.
 
     Only the first is tried: if it is the author or is not active, later mentions start nothing.
+
+    >>> policy = DispatchPolicy(enabled=True, max_hops=1)
+    >>> mention_dispatch(policy, DispatchInput(**said), roster).request.target_id
+    'bo'
     """
     if refusal := chain_refusal(policy, reply):
         return refusal
@@ -125,6 +131,9 @@ def idempotency_key(source: Conversation, key: DispatchKey) -> tuple[str, int | 
     """What makes a child turn unique: its source row's desk, thread and sequence.
 
     Dispatch and referral share these keys, so one reply starts at most one turn.
+
+    >>> idempotency_key(lab.channel, DispatchKey(trigger_sequence=7))
+    ('lab', None, 7)
     """
     desk_id = GENERAL_NAME if source.is_general else source.desk_id
     return desk_id, source.thread_root, key.trigger_sequence

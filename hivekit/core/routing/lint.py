@@ -13,7 +13,11 @@ from hivekit.core.routing.scopes import ResourceScope, within
 
 
 def lint_routing(roster: Roster, desks: DeskSet) -> list[Finding]:
-    """Faults that void every mention, desk names that collide, and names out of reach."""
+    """Faults that void every mention, desk names that collide, and names out of reach.
+
+    >>> lint_routing(Roster.of(["ana"]), desks)[0].message
+    "Desk lab lists 'bo', who is not on the roster."
+    """
     return [
         *_faults(roster, desks),
         *_desk_collisions(desks),
@@ -100,7 +104,11 @@ def _unregistered_members(roster: Roster, desks: DeskSet) -> Iterator[Finding]:
 
 
 def lint_approval(policy: ApprovalPolicy) -> list[Finding]:
-    """Ask rules that an allow rule outranks, and asks whose answer cannot count."""
+    """Ask rules that an allow rule outranks, and asks whose answer cannot count.
+
+    >>> lint_approval(ApprovalPolicy(default="ask", allow_grants=False))[0].code
+    'ask_without_grants'
+    """
     numbered = list(enumerate(policy.rules, start=1))
     asks = [(number, rule) for number, rule in numbered if rule.verdict == "ask"]
     findings = [

@@ -50,6 +50,9 @@ def resolve(
     With ``supplied`` records, as from an editor's picker, only those are used: one that does not
     match the text is dropped, and one whose name now means something else is quiet. Authors do
     not mention themselves. Repeats, and all after the first ``MENTION_CAP``, are quiet.
+
+    >>> resolve("Ask @bo, not `@ana`.", None, OtherAuthor(), roster, desks)[0].target
+    AgentTarget(kind='agent', id='bo')
     """
     written = dict(tokens(body))
     if not written:
@@ -103,7 +106,11 @@ def pinged(mentions: Iterable[Mention]) -> list[MentionTarget]:
 
 
 def direct_responder(mentions: Iterable[Mention], roster: Roster) -> str | None:
-    """The first active agent with a mention that is not quiet. Inactive ones are passed over."""
+    """The first active agent with a mention that is not quiet. Inactive ones are passed over.
+
+    >>> direct_responder(to_bo, roster)
+    'bo'
+    """
     agents = (target.id for target in pinged(mentions) if target.kind == "agent")
     return next(filter(roster.is_active, agents), None)
 
@@ -119,6 +126,9 @@ def mentioned_members(
 
     Quiet mentions count. A desk stands for its members, and ``@everyone`` for the members of the
     addressed desk, which on General are all agents. An unknown desk stands for nobody.
+
+    >>> mentioned_members(to_bo, "lab", "ana", roster, desks)
+    ['bo']
     """
 
     def on_desk(identity: str) -> Sequence[str]:

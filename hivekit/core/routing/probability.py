@@ -89,5 +89,9 @@ def distribution_flaw(
 
 
 def percent(probability: int) -> str:
-    """A probability for people, such as ``62.5%``. It rounds down, so a near miss shows."""
+    """A probability for people, such as ``62.5%``. It rounds down, so a near miss shows.
+
+    >>> percent(625_900)
+    '62.5%'
+    """
     return f"{probability // 1_000 / 10:g}%"

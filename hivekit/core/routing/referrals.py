@@ -92,6 +92,10 @@ def referral(
 
     Only the first mention is tried. A forward that crosses desks carries a new origin when returns
     are on; the reply's own origin is never passed along.
+
+    >>> policy = ReferralPolicy(enabled=True, max_hops=1)
+    >>> referral(policy, ReferralInput(**said), roster, desks).referral.target_id
+    'bo'
     """
     if refusal := chain_refusal(policy, reply):
         return refusal

@@ -99,6 +99,10 @@ def responder_plan(
 
     Raises the first fault of the roster, then of the desks, and :class:`NoActiveResponder` when
     the message falls to an orchestrator that is not active.
+
+    >>> asked = ResponderRequest(message="Is it oak?", chat="lab", orchestrator_id="bo")
+    >>> responder_plan(asked, roster, desks).reason
+    'ana is the first active member of desk lab.'
     """
     roster.check()
     desks.check(roster)

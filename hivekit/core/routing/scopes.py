@@ -11,6 +11,8 @@ Effect = Literal["read_only", "mutating", "unclassified"]
 
 
 class NamedTarget(Value):
+    """A thing that is matched by its exact name."""
+
     kind: Literal["named"] = "named"
     name: str
 
@@ -20,6 +22,8 @@ class NamedTarget(Value):
 
 
 class ResourceTarget(Value):
+    """A path, which is matched by the roots that hold it."""
+
     kind: Literal["resource"] = "resource"
     path: str
 
@@ -86,6 +90,9 @@ def within(path: str, root: str) -> bool:
     """Whether ``path`` is ``root`` or lies below it, by whole ``/``-separated segments.
 
     It never does if either is empty or has a ``..``, or if only one is absolute.
+
+    >>> within("data/raw/a.csv", "data"), within("database", "data")
+    (True, False)
     """
     if not path or not root or path.startswith("/") != root.startswith("/"):
         return False

@@ -49,6 +49,9 @@ def accept_selection(
     """The candidate id that ``text`` spells, or None for anything else, prose included.
 
     ASCII case, outer whitespace, one final full stop and one pair of quotes are forgiven.
+
+    >>> accept_selection("'Bo'.", [bo]), accept_selection("Ask bo", [bo])
+    ('bo', None)
     """
     answer = text.strip().removesuffix(".").strip()
     if len(answer) >= 2 and answer[0] == answer[-1] and answer[0] in "'\"`":
@@ -64,6 +67,11 @@ def accept_evaluation(
     """The evaluation's choice, if it is confident enough and tops a whole distribution.
 
     Confidence equal to ``minimum`` is enough, and the choice may share the top with others.
+
+    >>> sure = [CandidateProbability(candidate_id="bo", probability=CERTAIN)]
+    >>> evaluation = SelectionEvaluation(choice="bo", probabilities=sure, confidence=CERTAIN)
+    >>> accept_evaluation(evaluation, [SelectorCandidate(id="bo", label="Bo", role="Joiner")], 0)
+    'bo'
     """
     ids = (candidate.id for candidate in candidates)
     flaw = distribution_flaw(evaluation.probabilities, ids, evaluation.choice)

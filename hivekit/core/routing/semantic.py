@@ -41,6 +41,9 @@ def route_message(
 
     An explicit responder wins outright. Direct, General and workflow conversations never reach a
     router.
+
+    >>> route_message(None, None, request, None, "bo").explanation
+    'There is no router.'
     """
     if explicit_responder is not None:
         mentioned = _Objection("explicit_mention", f"The message mentions {explicit_responder}.")
@@ -62,7 +65,12 @@ def route_broadcast(
     request: RoutingRequest,
     fallback_responder: str,
 ) -> RoutingPlan:
-    """Plan who takes work that an agent hands over on a desk. Its author is no candidate."""
+    """Plan who takes work that an agent hands over on a desk. Its author is no candidate.
+
+    >>> handed = request.model_copy(update={"source": AgentBroadcast(author_id="ana")})
+    >>> route_broadcast(None, None, handed, "bo").responder_ids
+    ('bo',)
+    """
     author = request.source.author_id if request.source.kind == "agent_broadcast" else ""
     is_candidate = any(candidate.id == author for candidate in request.candidates)
     if request.conversation.kind == "desk" and author.strip() and not is_candidate:

@@ -33,6 +33,8 @@ class NoulQuestion(Sparse):
 
 
 class SystemOneRequest(Value):
+    """Named questions about one state."""
+
     state: dict[str, Any]
     model: str
     questions: dict[str, Annotated[ChoiceQuestion | NoulQuestion, Field(discriminator="type")]]
@@ -47,6 +49,8 @@ _Number = Annotated[float, Field(strict=True)]
 
 
 class ChoiceAnswer(_Received):
+    """The option picked, and how likely each was."""
+
     type: Literal["choice"] = "choice"
     choice: str
     probabilities: dict[str, _Number]
@@ -54,17 +58,23 @@ class ChoiceAnswer(_Received):
 
 
 class NoulAnswer(_Received):
+    """The answer to a yes-or-no question."""
+
     type: Literal["noul"] = "noul"
     noul: _Number
     """The probability of yes."""
 
 
 class SystemOneUsage(_Received):
+    """The tokens that a request took."""
+
     input_tokens: int
     output_tokens: int
 
 
 class SystemOneResponse(_Received):
+    """The answers, under their questions' names."""
+
     model: str
     answers: dict[str, Annotated[ChoiceAnswer | NoulAnswer, Field(discriminator="type")]]
     usage: SystemOneUsage | None = None

@@ -36,5 +36,9 @@ _SENTENCES = {
 
 
 def agent_wording(reason: NoTurnReason | EnqueueRefusal | DenyReason) -> str:
-    """The lower-case sentence that an agent may be shown for a reason."""
+    """The lower-case sentence that an agent may be shown for a reason.
+
+    >>> agent_wording("self_mention")
+    'you cannot pass work to yourself'
+    """
     return _SENTENCES[reason]

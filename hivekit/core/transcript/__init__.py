@@ -1,4 +1,16 @@
-"""One append-only log, and what each viewer may see of it."""
+"""One append-only log, and what each viewer may see of it.
+
+The examples in this package use:
+
+>>> ana = AgentAuthor(id="ana", label="Ana")
+>>> lab, cy = Conversation(desk_id="lab", desk_name="Lab"), AgentViewer(id="cy")
+>>> by_ana = {"chat_id": "lab", "author": ana, "audience": DESK}
+>>> question = LogMessage(sequence=1, content="Oak or elm?", **by_ana)
+>>> reply = LogMessage(sequence=2, content="!pin ^1 #wood", parent=1, **by_ana)
+>>> to_bo = by_ana | {"audience": AsideAudience(members=["bo"])}
+>>> aside = LogMessage(sequence=3, content="Elm rots.", **to_bo)
+>>> log = MemoryLog([question, reply, aside])
+"""
 
 from hivekit.core.transcript.conversation import (
     GENERAL,

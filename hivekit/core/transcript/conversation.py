@@ -8,12 +8,20 @@ GENERAL_NAME = "General"
 
 
 def is_general(chat_id: str | None) -> bool:
-    """Whether this spells General: None, ``""``, or ``main`` or ``general`` in any ASCII case."""
+    """Whether this spells General: None, ``""``, or ``main`` or ``general`` in any ASCII case.
+
+    >>> is_general("Main")
+    True
+    """
     return not chat_id or (chat_id.isascii() and chat_id.lower() in ("main", "general"))
 
 
 def same_conversation(a: str | None, b: str | None) -> bool:
-    """Whether two chat ids are both General, or exactly equal."""
+    """Whether two chat ids are both General, or exactly equal.
+
+    >>> same_conversation(None, "General")
+    True
+    """
     return a == b or (is_general(a) and is_general(b))
 
 

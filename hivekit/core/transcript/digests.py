@@ -177,7 +177,11 @@ class DigestedHistory(Value):
 
 
 def plan_digest(held: ChannelDigest | None, head: ChannelHead, policy: DigestPolicy) -> DigestPlan:
-    """The next fold, if enough rows or enough text have piled up behind the live rows."""
+    """The next fold, if enough rows or enough text have piled up behind the live rows.
+
+    >>> plan_digest(None, ChannelHead(sequence=100), DigestPolicy())
+    DigestFold(type='fold', after=None, through=60)
+    """
     done = held.through if held else 0
     top = head.sequence - policy.keep_live
     too_long = 0 < policy.fold_after_chars < head.unfolded_chars
@@ -190,7 +194,11 @@ def plan_digest(held: ChannelDigest | None, head: ChannelHead, policy: DigestPol
 def collect_digest_input(
     log: SessionLog, conversation: Conversation, after: int | None, through: int
 ) -> list[SessionMessage]:
-    """The non-blank rows to the whole desk in ``(after, through]``, replies too, oldest first."""
+    """The non-blank rows to the whole desk in ``(after, through]``, replies too, oldest first.
+
+    >>> [row.sequence for row in collect_digest_input(log, lab, None, 3)]
+    [1, 2]
+    """
     walk = Walk(log, through + 1)
     rows = []
     for row in walk:
@@ -207,7 +215,12 @@ def collect_digest_input(
 def accept_digest(
     held: ChannelDigest | None, request: DigestRequest, text: str
 ) -> ChannelDigest | DigestRejection:
-    """The digest that ``text``, stripped, makes, or why it makes none."""
+    """The digest that ``text``, stripped, makes, or why it makes none.
+
+    >>> request = DigestRequest(conversation=lab, messages=(), through=2, budget_chars=5)
+    >>> accept_digest(None, request, "Too long.")
+    DigestTooLarge(type='too_large', limit=5, actual=9)
+    """
     text = text.strip()
     if not text:
         return DigestEmpty()
@@ -237,6 +250,9 @@ def refold(
     """Take one step towards a current digest, calling ``digester`` at most once.
 
     A stretch with nothing to summarise moves ``through`` without a call.
+
+    >>> refold(log, None, lab, None, ChannelHead(sequence=3), [], DigestPolicy()).type
+    'current'
     """
     if held and not held.conversation.equivalent_to(conversation):
         raise DigestConversationChanged(
@@ -273,6 +289,10 @@ def apply_digest(held: ChannelDigest | None, messages: Iterable[SessionMessage])
 
     Project with a window of at least ``head.sequence - held.through``, or rows between the digest
     and the window will be in neither.
+
+    >>> held = ChannelDigest(conversation=lab, through=1, covered=1, generation=1, text="Wood.")
+    >>> len(apply_digest(held, [question.as_message(), reply.as_message()]).messages)
+    1
     """
     if held is None:
         return DigestedHistory(messages=tuple(messages))

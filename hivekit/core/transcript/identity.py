@@ -90,6 +90,9 @@ def admits(audience: Audience, author: SessionAuthor, viewer: Viewer) -> bool:
     """Whether ``viewer`` may read what ``author`` wrote for ``audience``.
 
     An aside hides text between agents only.
+
+    >>> admits(AsideAudience(members=["bo"]), ana, cy)
+    False
     """
     if audience.kind == "desk" or viewer.kind != "agent":
         return True
@@ -97,10 +100,18 @@ def admits(audience: Audience, author: SessionAuthor, viewer: Viewer) -> bool:
 
 
 def agent_id(author: SessionAuthor) -> str | None:
-    """The author's id if it is an agent, else None."""
+    """The author's id if it is an agent, else None.
+
+    >>> agent_id(ana), agent_id(OPERATOR)
+    ('ana', None)
+    """
     return author.id if author.type == "agent" else None
 
 
 def author_name(author: SessionAuthor) -> str:
-    """A short name for tables: an agent's or person's id, ``operator`` or ``system``."""
+    """A short name for tables: an agent's or person's id, ``operator`` or ``system``.
+
+    >>> author_name(OPERATOR)
+    'operator'
+    """
     return author.id if isinstance(author, AgentAuthor | PersonAuthor) else author.type

@@ -51,6 +51,9 @@ def read_directives(body: str, author: SessionAuthor, sequence: int) -> list[Pin
 
     The forms are ``!pin [^N] [#label] [note]``, which pins its own row if it names none, and
     ``!unpin ^N``.
+
+    >>> read_directives("!unpin ^1", ana, 4)[0].action
+    'unpin'
     """
     parsed = (_parse(line, author, sequence) for _, line in marker_lines(body))
     return list(islice(filter(None, parsed), PIN_MARKER_CAP))
@@ -87,6 +90,9 @@ def fold_pins(rows: Iterable[LogMessage], viewer: Viewer, limit: int = PIN_LIMIT
 
     Pinning again replaces the entry, and anyone may unpin. Markers in rows closed to ``viewer``
     are not applied, and pins of such rows are not shown.
+
+    >>> fold_pins([question, reply], cy)[0].excerpt
+    'Oak or elm?'
     """
     by_sequence = {row.sequence: row for row in sorted(rows, key=attrgetter("sequence"))}
     standing: dict[int, PinDirective] = {}
@@ -122,6 +128,9 @@ def read_pinboard(
     """The pins of a whole desk, replies included, or of one thread. A limit of 0 reads nothing.
 
     Only the log's last ``SCAN_LIMIT`` rows are read, so an older pin drops off the board.
+
+    >>> read_pinboard(log, lab, cy)[0].label
+    'wood'
     """
     if limit == 0:
         return []

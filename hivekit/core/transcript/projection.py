@@ -32,6 +32,9 @@ def project_session(log: SessionLog, query: SessionQuery) -> list[SessionMessage
     and all the replies to an aside that the viewing agent is in. A reply whose root is older than
     the window is dropped and not made up for, so the result can be shorter or longer than the
     window. At most ``SCAN_LIMIT`` rows are looked at. A window of 0 reads nothing.
+
+    >>> [row.content for row in project_session(log, SessionQuery(conversation=lab, viewer=cy))]
+    ['Oak or elm?', '!pin ^1 #wood', '']
     """
     if query.window == 0:
         return []

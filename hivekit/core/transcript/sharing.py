@@ -85,12 +85,20 @@ SharingPlan = Annotated[Delta | Reinitialize, Field(discriminator="type")]
 
 
 def initialized_state(conversation: Conversation, watermark: int) -> SharingState:
-    """The state of an agent that has accepted its briefing, history and the row ``watermark``."""
+    """The state of an agent that has accepted its briefing, history and the row ``watermark``.
+
+    >>> initialized_state(lab, 1).watermark
+    1
+    """
     return SharingState(conversation=conversation, watermark=watermark)
 
 
 def note_present(state: SharingState, sequence: int) -> SharingState:
-    """``state`` with a row that the agent got another way, so that no delta repeats it."""
+    """``state`` with a row that the agent got another way, so that no delta repeats it.
+
+    >>> note_present(initialized_state(lab, 1), 3).present_above_watermark
+    frozenset({3})
+    """
     present = _checked_present(state)
     if sequence <= state.watermark or sequence in present:
         return state
@@ -104,6 +112,11 @@ def prepare_delta(log: SessionLog, query: SharingQuery) -> SharingPlan:
 
     Nothing is changed, so a retry gives the same plan. Commit ``next_state`` only once the agent
     has accepted the delta and the trigger, and only if the stored state is still ``query.state``.
+
+    >>> here = {"desired_conversation": lab, "current_conversation": lab}
+    >>> query = SharingQuery(**here, state=initialized_state(lab, 1), viewer=cy, before=4)
+    >>> [row.sequence for row in prepare_delta(log, query).messages]
+    [3]
     """
     state, before, conversation = query.state, query.before, query.desired_conversation
     present = _checked_present(state)

@@ -12,6 +12,9 @@ def project_as(messages: Sequence[SessionMessage], viewer: Viewer) -> list[Sessi
     """``messages`` (oldest first) with a stub in place of each aside closed to ``viewer``.
 
     Neighbouring stubs of the same agents merge. Stubs already there pass through as they are.
+
+    >>> project_as([aside.as_message()], cy)[0].elided
+    Elision(through=3, messages=1, settled_at=None)
     """
     for message in messages:
         if message.audience.kind == "aside":
@@ -43,7 +46,11 @@ def make_stubs(
 
 
 def participants(row: LogMessage | SessionMessage) -> frozenset[str]:
-    """The agents in an aside: its members and an agent author. Empty for a desk row."""
+    """The agents in an aside: its members and an agent author. Empty for a desk row.
+
+    >>> sorted(participants(aside))
+    ['ana', 'bo']
+    """
     if row.audience.kind == "desk":
         return frozenset()
     author = agent_id(row.author)

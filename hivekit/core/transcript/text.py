@@ -23,13 +23,21 @@ def clip(text: str, length: int) -> str:
 
 
 def quote(text: str) -> str:
-    """``text`` as a JSON string on one line, so that nothing in it can end the quotation."""
+    """``text`` as a JSON string on one line, so that nothing in it can end the quotation.
+
+    >>> print(quote("Oak or elm?"))
+    "Oak or elm?"
+    """
     quoted = _to_json(text)
     return quoted if quoted.isascii() else quoted.translate(_RARE_LINE_BREAKS)
 
 
 def render_author(author: SessionAuthor) -> str:
-    """How a prompt names an author."""
+    """How a prompt names an author.
+
+    >>> render_author(ana)
+    '@ana'
+    """
     match author.type:
         case "agent":
             return f"@{flatten(author.id)}"
@@ -40,7 +48,11 @@ def render_author(author: SessionAuthor) -> str:
 
 
 def render_message(message: SessionMessage) -> str:
-    """One line: the row's number, its author and its quoted text, or what a stub stands for."""
+    """One line: the row's number, its author and its quoted text, or what a stub stands for.
+
+    >>> render_message(question.as_message())
+    '^1 @ana: "Oak or elm?"'
+    """
     lead = f"^{message.sequence} {render_author(message.author)}"
     if message.audience.kind == "aside":
         members = ", ".join(f"@{flatten(member)}" for member in message.audience.members)
@@ -53,5 +65,10 @@ def render_message(message: SessionMessage) -> str:
 
 
 def render_messages(messages: Iterable[SessionMessage]) -> str:
-    """A projection for a prompt, one row to a line."""
+    """A projection for a prompt, one row to a line.
+
+    >>> print(render_messages([question.as_message(), reply.as_message()]))
+    ^1 @ana: "Oak or elm?"
+    ^2 @ana: "!pin ^1 #wood"
+    """
     return "\n".join(map(render_message, messages))

@@ -35,6 +35,9 @@ def fold_thread_index(
     """A line for each root, answered or not, the latest active first.
 
     Blank rows and rows closed to ``viewer`` count for nothing.
+
+    >>> fold_thread_index([question, reply], cy)[0].replies
+    1
     """
     by_parent = defaultdict(list)
     for row in rows:
@@ -65,6 +68,9 @@ def read_thread_index(
     """The index of the threads that began in the log's last ``THREAD_INDEX_SCAN`` rows.
 
     A thread has no index. For one, or for a limit of 0, nothing is read.
+
+    >>> read_thread_index(log, lab, cy)[0].opening
+    'Oak or elm?'
     """
     if limit == 0 or conversation.thread_root is not None:
         return []

@@ -45,6 +45,8 @@ def run_episode(
     """Run an episode until it is finished, or until only parked seats could go on.
 
     ``Stalled`` and ``TurnWall`` are raised, and so is any error of the journal.
+
+    >>> report = run_episode(journal, HostedRunner(agents), driver, None, None, door)
     """
     loop = EpisodeLoop(journal, runner, Conductor.open(driver, routing, policy, door))
     loop.checkpoint()
@@ -59,7 +61,10 @@ def resume_episode(
     policy: ConductPolicy | None,
     snapshot: ConductorSnapshot | Mapping[str, Any],
 ) -> Report:
-    """Go on from the journal's last checkpoint, as :func:`run_episode` would have."""
+    """Go on from the journal's last checkpoint, as :func:`run_episode` would have.
+
+    >>> report = resume_episode(journal, HostedRunner(agents), driver, None, None, snapshot)
+    """
     return EpisodeLoop(journal, runner, Conductor.resume(driver, routing, policy, snapshot)).run()
 
 

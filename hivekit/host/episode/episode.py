@@ -44,8 +44,9 @@ if TYPE_CHECKING:
 class Episode(StoredRun[Speak, Outcome]):
     """One bounded discussion among seats, which ends for a stated reason.
 
-    >>> seats = dict.fromkeys(["ana", "bo", "cy"], hk.ChatSeat(model))
-    >>> Episode("Which rock is igneous?", seats, options={"A": "shale", "B": "granite"}).run().topic
+    >>> seats = dict.fromkeys(["ana", "bo", "cy"], hk.ChatSeat(hk.ScriptedModel("Answer: B")))
+    >>> rocks = {"A": "shale", "B": "granite"}
+    >>> hk.Episode("Which rock is igneous?", seats, options=rocks).run().topic
     'B'
 
     A seat is a sync or async function from a turn to text, a ``ChatSeat``, or a bare model. Their

@@ -64,7 +64,13 @@ class EventSource(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """One moment in a run, as it is given to one hook."""
+    """One moment in a run, as it is given to one hook.
+
+    >>> def remind(event):
+    ...     if event.name == "before_model":
+    ...         event.add_context("Be brief.")
+    >>> team = hk.Workspace(agents, hooks=remind)
+    """
 
     name: EventName
     conversation_id: str

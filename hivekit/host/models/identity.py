@@ -47,7 +47,8 @@ class Identified(ABC):
 
     @property
     @abstractmethod
-    def identity(self) -> tuple[object, ...]: ...
+    def identity(self) -> tuple[object, ...]:
+        """All that its replies depend on. Stored ids and cache keys derive from this."""
 
 
 class Identity(NamedTuple):

@@ -1,8 +1,10 @@
 """Installed plugins.
 
-<home>/plugins/<name>/           the copy that runs
-<home>/plugin-data/<name>/       its own state, which outlives it
-<home>/plugins-disabled/<name>   an empty file, there while it is disabled
+::
+
+    <home>/plugins/<name>/           the copy that runs
+    <home>/plugin-data/<name>/       its own state, which outlives it
+    <home>/plugins-disabled/<name>   an empty file, there while it is disabled
 """
 
 import os
@@ -31,6 +33,7 @@ def load(plugin: str | os.PathLike[str]) -> Plugin:
     A string that could be a name is taken as one: write ``"./lab"`` or a Path for the folder.
 
     >>> hk.plugins.load("./lab").name
+    'lab'
     """
     if isinstance(plugin, str) and is_name(plugin):
         loaded = Plugin(_folder(plugin), off_switch=_off_switch(plugin))

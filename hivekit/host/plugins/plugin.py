@@ -20,6 +20,9 @@ class Plugin(Listener):
 
     ``report`` holds what it declares. A package with an error is refused; one with warnings loads
     without the entries concerned.
+
+    >>> hk.plugins.load(hk.plugins.example()).name
+    'minutes'
     """
 
     def __init__(self, folder: str | os.PathLike[str], *, off_switch: Path | None = None) -> None:

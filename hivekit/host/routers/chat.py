@@ -87,6 +87,8 @@ class ChatRouter(Identified):
     share, and the other options split the rest. When the agents and ``none`` exceed the policy's
     option limit, the model first picks one from each group that fits, at one call a group.
     ``structured=False`` sends no JSON schema, for a server that takes none.
+
+    >>> team = hk.Workspace(agents, router=ChatRouter(model))
     """
 
     tag = "ChatRouter"

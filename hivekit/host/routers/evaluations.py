@@ -27,6 +27,14 @@ def evaluation_from(
 
     Weights are scaled to total 1, and a missing one is 0. The heaviest option is chosen, the first
     in desk order on a tie. ``confidence`` defaults to its probability. Keywords run from 0 to 1.
+
+    >>> class ToCards:
+    ...     def evaluate(self, request):
+    ...         return evaluation_from(request, {"cards": 0.9, "loans": 0.1})
+    >>> desks = {"help": {"members": ["loans", "cards"], "responder_mode": "auto"}}
+    >>> agents = dict.fromkeys(["loans", "cards"], lambda turn: "Done.")
+    >>> hk.Workspace(agents, desks, router=ToCards()).post("help", "Block my card.").responder_id
+    'cards'
     """
     options = [*(candidate.id for candidate in request.eligible), NOBODY]
     if unknown := weights.keys() - {NOBODY, *(candidate.id for candidate in request.candidates)}:

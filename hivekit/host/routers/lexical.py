@@ -18,6 +18,9 @@ class LexicalRouter(FittedRouter):
 
     ``LexicalRouter(texts, agents)`` learns from examples, and ``LexicalRouter()`` from the
     candidates' descriptions. It knows no synonyms.
+
+    >>> LexicalRouter(["Block my card.", "What is my loan's rate?"], ["cards", "loans"])
+    <LexicalRouter on 2 examples>
     """
 
     tag = "LexicalRouter"

@@ -39,6 +39,8 @@ class HttpTransport:
     """Posts JSON to ``url``, with ``api_key`` as a bearer token. There is no default address.
 
     Only statuses 429 and 529 are retried, after their ``Retry-After`` or a wait that doubles.
+
+    >>> router = JevRouter(HttpTransport("http://127.0.0.1:8080/route"))
     """
 
     def __init__(

@@ -60,6 +60,11 @@ def walk_ladder(
 
     ``thread_agent`` keeps the message unless it mentions another, a selector names another, or a
     router picks another with the policy's ``handover_confidence``.
+
+    >>> from hivekit.core.routing import DeskSet, ResponderRequest, Roster
+    >>> request = ResponderRequest(message="Hello?", chat="dm:bo", orchestrator_id="ana")
+    >>> walk_ladder(request, Roster.of(["ana", "bo"]), DeskSet())
+    Response(responder_id='bo', rung='direct_agent')
     """
     policy = policy or RoutingPolicy()
     if thread_agent is not None and not _can_answer(thread_agent, request.chat, roster, desks):

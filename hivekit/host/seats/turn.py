@@ -19,6 +19,11 @@ class Turn:
 
     Nothing here tells the threshold, the budget or why this seat won the floor. So a reply stays
     valid under any policy that gives the same :attr:`prompt`.
+
+    >>> def ana(turn):
+    ...     return f"!commit #{turn.carried}" if turn.carried else "!propose #oak"
+    >>> hk.Episode("Which wood?", {"ana": ana, "bo": ana}).run().topic
+    'oak'
     """
 
     seat: str

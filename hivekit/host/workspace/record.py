@@ -56,14 +56,17 @@ class WorkspaceRecord:
 
     @property
     def roster(self) -> Roster:
+        """The agents and people, as they stand."""
         return self.team.now().roster
 
     @property
     def desks(self) -> DeskSet:
+        """The desks, as they stand."""
         return self.team.now().desks
 
     @property
     def policy(self) -> WorkspacePolicy:
+        """The policy in force. ``team.set_policy`` changes it."""
         return self.team.now().policy
 
     @property

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from hivekit.core.errors import InputError
-from hivekit.core.routing import DeskMember, DeskOrder, DeskSet
+from hivekit.core.routing import DeskMember, DeskOrder, DeskSet, ResponderMode
 from hivekit.host.desks import as_desk
 from hivekit.host.store import RunEntry, Store
 from hivekit.host.store.workspace_posts import PostTables
@@ -67,8 +67,18 @@ class Staffing:
             retired = tuple(agent for agent in team.roster.retired if agent != agent_id)
             self._save(team, roster=team.roster.model_copy(update={"retired": retired}))
 
-    def add_desk(self, desk_id: str, members: Sequence[str], **details: Any) -> None:
-        """Open another desk. ``details`` are its name, description and responder_mode."""
+    def add_desk(
+        self,
+        desk_id: str,
+        members: Sequence[str],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        responder_mode: ResponderMode = "lead",
+    ) -> None:
+        """Open another desk. Its name is its id unless one is given."""
+        details = {"description": description, "responder_mode": responder_mode}
+        details["name"] = desk_id if name is None else name
         with self._changing() as team:
             agents = [member.id for member in team.roster.members]
             desk = as_desk(desk_id, {"members": members, **details}, agents)
