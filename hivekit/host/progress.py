@@ -4,6 +4,7 @@ Work calls :func:`report_progress` wherever it could be resumed from. It need no
 runs in the foreground or as a background task.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +15,10 @@ from hivekit.core.errors import HivekitError
 
 class Aborted(HivekitError):
     """The work was told to stop. What it had finished is kept."""
+
+
+class Stopped(BaseException):
+    """The work was told to stop, between two reports. A user's ``except Exception`` misses it."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Progress:
 
 _watcher: ContextVar[Callable[[Progress], None] | None] = ContextVar("watcher", default=None)
 _last_attempt: ContextVar[Callable[[], object] | None] = ContextVar("last_attempt", default=None)
+_order: ContextVar["StopOrder | None"] = ContextVar("stop_order", default=None)
 
 
 def report_progress(
@@ -74,3 +80,45 @@ def last_attempt() -> object:
     """What this work had finished when it was stopped, or None if it is not being resumed."""
     partial = _last_attempt.get()
     return partial() if partial else None
+
+
+class StopOrder:
+    """Winds work down once ``signal`` is set: what is under way may end, and nothing new begins.
+
+    ``quiet`` is set whenever no part of the work is under way.
+    """
+
+    def __init__(self) -> None:
+        self.signal, self.quiet = threading.Event(), threading.Event()
+        self.quiet.set()
+        self._parts = 0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def obeyed(self) -> Iterator[None]:
+        """Put the work done inside this block under this order."""
+        token = _order.set(self)
+        try:
+            yield
+        finally:
+            _order.reset(token)
+
+    def count(self, parts: int) -> None:
+        """This many parts of the work have begun or, if negative, ended."""
+        with self._lock:
+            self._parts += parts
+            (self.quiet.clear if self._parts else self.quiet.set)()
+
+
+def check_not_stopped() -> None:
+    """Call it before anything that costs. It raises :class:`Stopped` once told to stop."""
+    if (order := _order.get()) and order.signal.is_set():
+        raise Stopped
+
+
+def under_way() -> Callable[..., None]:
+    """Count a part that may outlive its caller, until the function that this gives is called."""
+    if (order := _order.get()) is None:
+        return lambda *_: None
+    order.count(+1)
+    return lambda *_: order.count(-1)

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import check_abandoned
 from hivekit.host.limits import LimitReached
+from hivekit.host.progress import check_not_stopped, under_way
 from hivekit.host.spending.reply import Reply, Request
 
 T = TypeVar("T")
@@ -126,12 +127,13 @@ def tally() -> Iterator[CallTally]:
 def metered(model: Payable, request: Request) -> Reply:
     """Make a call through the current meter, or directly if there is none."""
     check_abandoned()
-    charge, reply = _charge_in_force(), None
+    charge, reply, ended = _charge_in_force(), None, under_way()
     try:
         reply = (
             charge.answer(model, request, charge) if charge else send(model, request, _draw.get())
         )
     finally:
+        ended()
         for counted in _tallies.get():
             counted.replies.append((model, reply))
     for told in (charge, _other_payer()):
@@ -162,6 +164,7 @@ def _other_payer() -> Charge | None:
 
 def send(model: Payable, request: Request, draw: tuple[object, ...]) -> Reply:
     """Make the call itself. ``draw`` tells this sample from the others of the same request."""
+    check_not_stopped()
     if (sponsor := current_sponsor.get()) and (payer := _other_payer()):
         asking = replace(payer, seat=cast(Charge, current_charge.get()).seat)
         try:
