@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from hivekit.core.answers import Extract, find_answer
+from hivekit.core.answers import Extract, check_extract, find_answer
 from hivekit.core.debate.stopping import backed
 from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, Speak
 from hivekit.core.errors import InputError
@@ -48,8 +48,7 @@ def follow(
     names = tuple(members) if isinstance(members, Iterable) and not isinstance(members, str) else ()
     if not names or len(set(names)) < len(names) or not all(isinstance(n, str) for n in names):
         raise InputError(f"members is {members!r:.80}. Give each agent's name once, in a list.")
-    if not callable(extract):
-        find_answer("", extract=extract)  # A bad pattern is refused before any call.
+    check_extract(extract)
     if isinstance(rule, Debate):
         return _DebateFollower(rule, names, options, extract)
     if isinstance(rule, EpisodePolicy):

@@ -1,19 +1,32 @@
-"""Desks as a user declares and names them, for a workspace or a ladder."""
+"""A team and its desks, as a user declares and names them for a workspace or a ladder."""
 
 import reprlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import Desk, DeskSet, Roster
+from hivekit.core.routing import Desk, DeskSet, Roster, RoutingCandidate
 from hivekit.core.routing.aliases import Aliases
 from hivekit.core.transcript import GENERAL, Conversation, is_general
-from hivekit.core.values import explained
+from hivekit.core.values import Value, explained
 
 DIRECT = "dm:"
 
 DeskDetails = Sequence[str] | Mapping[str, Any]
 DesksLike = DeskSet | Iterable[Desk] | Mapping[str, DeskDetails] | None
+
+
+class Team(Value):
+    """Who can be chosen to answer, and where."""
+
+    roster: Roster
+    desks: DeskSet
+    profiles: tuple[RoutingCandidate, ...]
+    orchestrator: str
+
+    def channel(self, desk: str | None) -> Conversation:
+        """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""
+        return channel_of(desk, self.roster, self.desks)
 
 
 def as_desks(desks: DesksLike, agents: Collection[str]) -> DeskSet:

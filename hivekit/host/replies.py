@@ -4,7 +4,7 @@ import re
 
 from hivekit.core.answers import without_reasoning
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
-from hivekit.host.store.log import storable
+from hivekit.core.transcript.text import storable
 
 _COLOUR_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~])?")
 

@@ -1,6 +1,13 @@
 """The one reader of replies, for live rooms, tables and histories."""
 
-from hivekit.core.answers.finding import Extract, Found, find_answer, read_answer, unparsed_note
+from hivekit.core.answers.finding import (
+    Extract,
+    Found,
+    check_extract,
+    find_answer,
+    read_answer,
+    unparsed_note,
+)
 from hivekit.core.answers.forms import canonical, canonical_number, canonical_text
 from hivekit.core.answers.reasoning import without_reasoning
 
@@ -10,6 +17,7 @@ __all__ = [
     "canonical",
     "canonical_number",
     "canonical_text",
+    "check_extract",
     "find_answer",
     "read_answer",
     "unparsed_note",

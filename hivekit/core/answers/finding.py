@@ -103,6 +103,15 @@ def read_answer(reply: str | None, options: Options = None, *, extract: Extract 
     return _read(text, choices)
 
 
+def check_extract(extract: Extract) -> None:
+    """Refuse a bad pattern now, before any reply is paid for. A function is not called.
+
+    >>> check_extract(r"Final: (.+)")
+    """
+    if extract is not None:
+        _extractor(extract)
+
+
 def unparsed_note(unparsed: Sequence[str], total: int, cut_off: int = 0) -> str | None:
     """What to tell the user if over 5% of ``total`` replies gave no answer, or else None.
 

@@ -20,6 +20,7 @@ from hivekit.core.completion.tool_definitions import (
 )
 from hivekit.core.completion.utterances import Ask, Broadcast, CompleteEpisode, Utterance
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
+from hivekit.core.transcript.text import storable
 from hivekit.core.values import Value
 
 
@@ -133,8 +134,8 @@ class EpisodeTools:
 
     def refuse(self, seat: str, tool: str, code: str, reason: str) -> ToolResult:
         """Record a refusal. A host calls this for its own tools, so that one list holds all."""
-        reason = _encodable(reason)
-        refusal = ToolRefusal(seat=str(seat), tool=_encodable(str(tool)), code=code, reason=reason)
+        reason = storable(reason)
+        refusal = ToolRefusal(seat=str(seat), tool=storable(str(tool)), code=code, reason=reason)
         with self._lock:
             self._refusals.setdefault(seat, []).append(refusal)
         return ToolResult(text=f"Refused ({code}): {reason}", code=code)
@@ -218,12 +219,7 @@ def _message(arguments: Mapping[str, Any]) -> str:
         raise _Refused("empty_message", "Give `message` as a string that is not blank.")
     if len(message) > MAX_MESSAGE_CHARS:
         raise _Refused("message_too_long", f"Keep it under {MAX_MESSAGE_CHARS:,} characters.")
-    return _encodable(message)
-
-
-def _encodable(text: str) -> str:
-    # JSON can spell half a surrogate pair, which no log can store.
-    return text.encode(errors="replace").decode()
+    return storable(message)
 
 
 def _check_count(name: str, to: Sequence[str]) -> None:

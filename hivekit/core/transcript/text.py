@@ -22,6 +22,11 @@ def clip(text: str, length: int) -> str:
     return flat if len(flat) <= length else f"{flat[:length]}…"
 
 
+def storable(text: str) -> str:
+    """``text`` with "?" for each lone surrogate, which UTF-8 cannot hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def quote(text: str) -> str:
     """``text`` as a JSON string on one line, so that nothing in it can end the quotation.
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from hivekit.core.answers import without_reasoning
 from hivekit.core.completion.tool_definitions import parse_arguments
+from hivekit.core.transcript.text import storable
 from hivekit.host.completion.hosted import AgentTurn, HostedRunner
 from hivekit.host.models import Message, ModelLike, Reply, ToolCall, as_model
 from hivekit.host.models.identity import Identified
 from hivekit.host.seats.turn import paragraphs
-from hivekit.host.store.log import storable
 
 MAX_MODEL_CALLS = 16
 # It is the same for every seat and turn, and comes first, because servers cache a prefix.

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from hivekit.core.answers import Extract, read_answer
+from hivekit.core.answers import Extract, check_extract
 from hivekit.core.asides import agents_at
 from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, HiveStep, Idle
 from hivekit.core.errors import InputError, suggest
@@ -91,8 +91,7 @@ class Cast:
 
     def __post_init__(self) -> None:
         check_timeout(self.timeout)
-        if self.extract is not None and not callable(self.extract):
-            read_answer("", extract=self.extract)  # A bad pattern is refused before any call.
+        check_extract(self.extract)
 
     @property
     def parts(self) -> dict[str, object]:

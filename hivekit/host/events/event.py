@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
+from hivekit.core.transcript.text import storable
 from hivekit.host.store.events import HookTables, Origin
-from hivekit.host.store.log import storable
 
 if TYPE_CHECKING:
     from hivekit.core.transcript import LogMessage

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from hivekit.core.errors import InputError
+from hivekit.core.transcript.text import storable
 from hivekit.host.bridge import acall, call
 from hivekit.host.json_form import json_form
 from hivekit.host.models.identity import CannotTell, Identified, identify, name_of
@@ -14,7 +15,6 @@ from hivekit.host.replies import clean_reply
 from hivekit.host.spending.charges import ReplySource, metered
 from hivekit.host.spending.prices import cost_at
 from hivekit.host.spending.reply import Message, Reply, Request
-from hivekit.host.store.log import storable
 
 Prompt = str | Sequence[Message]
 

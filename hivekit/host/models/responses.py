@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from hivekit.core.transcript.text import storable
 from hivekit.host.spending.reply import FailureKind, LabelToken, Reply, ToolCall
-from hivekit.host.store.log import storable
 
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 _NO_CREDIT = re.compile(

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 from hivekit.core.errors import InputError
+from hivekit.core.transcript.text import storable
 from hivekit.core.values import Value
-from hivekit.host.store.log import storable
 
 Level: TypeAlias = Literal["error", "warning", "notice"]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hivekit.core.errors import InputError
 from hivekit.core.routing import NOBODY
 from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, check_size
-from hivekit.host.store.log import storable
+from hivekit.core.transcript.text import storable
 
 NOBODY_WORDS = (NOBODY, "nobody", "null", "nan", "na", "n/a", "#n/a", "-", "oos", "out_of_scope")
 """The labels that mean, by default, that no agent should answer."""

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 from hivekit.core.errors import InputError
 from hivekit.core.routing import NOBODY, RoutingCandidate, RoutingEvaluation, RoutingRequest
+from hivekit.core.transcript.text import storable
 from hivekit.host.models.identity import Identified
 from hivekit.host.progress import report_progress
 from hivekit.host.routers.evaluations import evaluation_from
 from hivekit.host.routers.examples import NOBODY_WORDS, Examples, check_examples
-from hivekit.host.store.log import storable
 
 if TYPE_CHECKING:
     from hivekit.host.routers.scoring import Scores, Vectors

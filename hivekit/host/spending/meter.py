@@ -14,6 +14,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from hivekit.core.errors import InputError
+from hivekit.core.transcript.text import storable
 from hivekit.host.bridge import Lanes, check_abandoned, gather, gather_batches, sleep
 from hivekit.host.limits import Limits, Spending
 from hivekit.host.spending.allowance import Allowance
@@ -22,7 +23,6 @@ from hivekit.host.spending.prices import PriceList, Quote, quote
 from hivekit.host.spending.reply import OutOfCredit, Reply, Request
 from hivekit.host.store import Store, StoreError, StoreLike, open_store
 from hivekit.host.store.calls import CallRow, CallTables
-from hivekit.host.store.log import storable
 
 _NO_LIMITS = Limits()
 _LOOK_AGAIN_SECONDS = 0.25

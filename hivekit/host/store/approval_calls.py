@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from hivekit.core.transcript.text import storable
 from hivekit.host.store.database import Database
-from hivekit.host.store.log import storable
 
 CallStatus = Literal["asked", "started", "ran", "failed", "denied"]
 

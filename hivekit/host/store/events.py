@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hivekit.core.transcript import DESK, LogMessage, same_conversation
-from hivekit.host.store.log import StoredLog, storable
+from hivekit.core.transcript.text import storable
+from hivekit.host.store.log import StoredLog
 from hivekit.host.store.store import Store
 
 

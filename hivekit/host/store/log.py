@@ -21,6 +21,7 @@ from hivekit.core.transcript import (
     SessionPage,
     SystemAuthor,
 )
+from hivekit.core.transcript.text import storable as storable
 from hivekit.host.store.database import Database
 
 _SELECT = (
@@ -33,11 +34,6 @@ _HEAD_AND_KEY = (
 )
 _INSERT = "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _LARGEST_INTEGER = 2**63 - 1
-
-
-def storable(text: str) -> str:
-    """``text`` with "?" for each lone surrogate, which UTF-8 cannot hold."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 class StoredLog:

@@ -9,9 +9,10 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hivekit.core.errors import HivekitError, InputError
+from hivekit.core.transcript.text import storable
 from hivekit.core.values import Value
 from hivekit.host.store.database import Database
-from hivekit.host.store.log import StoredLog, storable
+from hivekit.host.store.log import StoredLog
 from hivekit.host.store.pieces import keep_text
 
 if TYPE_CHECKING:

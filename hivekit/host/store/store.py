@@ -9,9 +9,10 @@ from functools import partial
 from typing import Any
 
 from hivekit.core.errors import InputError, suggest
+from hivekit.core.transcript.text import storable
 from hivekit.host.json_form import json_form
 from hivekit.host.store.database import Database
-from hivekit.host.store.log import StoredLog, storable
+from hivekit.host.store.log import StoredLog
 from hivekit.host.store.runs import RunEntry
 
 _SELECT_RUNS = "SELECT id, kind, log, setup, labels FROM runs"

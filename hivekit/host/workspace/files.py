@@ -12,11 +12,11 @@ from pydantic import Field
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import check_size
 from hivekit.core.transcript import AsideAudience, LogMessage
+from hivekit.core.transcript.text import storable
 from hivekit.core.values import Policy, explained
 from hivekit.host.models import ChatModel, Model
 from hivekit.host.seats import ChatSeat, Seat
 from hivekit.host.store import RunEntry, Store
-from hivekit.host.store.log import storable
 from hivekit.host.workspace.declaration import Agent
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.speech import audience_of_post

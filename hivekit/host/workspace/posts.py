@@ -9,8 +9,8 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 from hivekit.core.errors import InputError
+from hivekit.core.transcript.text import storable
 from hivekit.host.json_form import json_form
-from hivekit.host.store.log import storable
 
 _YEAR_3000 = 32_503_680_000
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from hivekit.core.asides import agents_at
 from hivekit.core.briefing import TeamBriefing, Teammate
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import DeskSet, Roster, RoutingCandidate
 from hivekit.core.transcript import (
     DESK,
     GENERAL_ID,
@@ -22,8 +21,7 @@ from hivekit.core.transcript import (
     SessionAuthor,
     Viewer,
 )
-from hivekit.core.values import Value
-from hivekit.host.desks import channel_of, check_names
+from hivekit.host.desks import Team, check_names
 from hivekit.host.workspace.policy import WorkspacePolicy
 
 
@@ -33,23 +31,15 @@ def place(conversation: Conversation) -> tuple[str, int]:
     return chat_id, conversation.thread_root or 0
 
 
-class WorkspaceTeam(Value):
+class WorkspaceTeam(Team):
     """The snapshots that every decision of a workspace is made from."""
 
-    roster: Roster
-    desks: DeskSet
-    profiles: tuple[RoutingCandidate, ...]
-    orchestrator: str
     policy: WorkspacePolicy
 
     def check(self) -> None:
         """Refuse desks that are at odds with each other or with the roster."""
         self.desks.check(self.roster)
         check_names(self.roster, self.desks)
-
-    def channel(self, desk: str | None) -> Conversation:
-        """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""
-        return channel_of(desk, self.roster, self.desks)
 
     def present(self, conversation: Conversation) -> tuple[str, ...]:
         """The active agents of General or of a desk. A direct chat has no members."""

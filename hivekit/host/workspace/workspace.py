@@ -12,6 +12,7 @@ from hivekit.core.routing import Referral
 from hivekit.core.transcript import (
     Conversation,
 )
+from hivekit.core.transcript.text import storable
 from hivekit.host.bridge import acall, check_timeout
 from hivekit.host.desks import DesksLike
 from hivekit.host.episode import Episode, OnDesk
@@ -24,7 +25,6 @@ from hivekit.host.runs import existing_store
 from hivekit.host.seats import Seat, check_seats
 from hivekit.host.spending import meter_for
 from hivekit.host.store import RunEntry, Store, StoreLike, open_store
-from hivekit.host.store.log import storable
 from hivekit.host.tasks.dispatcher import CallMode, check_mode
 from hivekit.host.tools.approvals import Approval
 from hivekit.host.tools.tool import Tool, as_tools
