@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 import hivekit as hk
-from hivekit.lab.rooms import RecordedRooms
 from hivekit.lab.rooms.debates import DebateRooms
 from tests.benchmarks.timing import report, seconds
 
@@ -18,7 +17,7 @@ ROOMS, MEMBERS, ROUNDS, OPTIONS = 100_000, 5, 3, 4
 def random_debates():
     luck = np.random.default_rng(0)
     answers = luck.choice(OPTIONS, (ROOMS, MEMBERS, ROUNDS), p=[0.6, 0.2, 0.1, 0.1])
-    rooms = RecordedRooms(
+    return DebateRooms(
         ids=np.arange(ROOMS),
         members=[f"m{seat}" for seat in range(MEMBERS)],
         labels="ABCD",
@@ -26,7 +25,6 @@ def random_debates():
         truth=np.zeros(ROOMS),
         answers=answers,
     )
-    return DebateRooms.of(rooms, [""] * ROOMS, {})
 
 
 def rooms_a_second(rooms, arm, grid, **options):

@@ -95,9 +95,8 @@ class Decisions:
             outcome = np.where(choice >= 0, _CODE["decided"], _CODE["abstained"])
             if record.unparsed is not None:
                 heard = np.arange(record.depth) < each[:, :, None]
-                outcome[(choice < 0) & (record.unparsed & heard).any(axis=(1, 2))] = _CODE[
-                    "unparsed"
-                ]
+                unread = (record.unparsed & heard).any(axis=(1, 2))
+                outcome[unread & (choice < 0)] = _CODE["unparsed"]
         if chunk.present is not None:
             absent = (calls == 0) & (np.broadcast_to(given, shape).any(axis=1))
             outcome, rounds = np.where(absent, _CODE["absent"], outcome), rounds * ~absent
@@ -221,14 +220,12 @@ class Arm(Policy):
 
     def share_seen(self, rooms: Rooms) -> float:
         """The share of these rooms that this arm, or a part of it, was fitted or chosen on."""
-        held = (arm.share_seen(rooms) for arm in self.held().values())
-        parts = (self, *(value for _, value in self if not isinstance(value, Arm)))
-        memories = (getattr(part, "seen", None) for part in parts if isinstance(part, Policy))
-        return max([*held, *(seen.share_of(rooms) for seen in memories if isinstance(seen, Seen))])
+        return max(seen.share_of(rooms) for seen in memories_of(self))
 
     def modelled(self, rooms: Rooms) -> str | None:
         """A sentence, if the result here rests on a model of how members change their minds."""
-        return next(filter(None, (arm.modelled(rooms) for arm in self.held().values())), None)
+        held = (part for part in parts_of(self) if isinstance(part, Arm) and part is not self)
+        return next(filter(None, (arm.modelled(rooms) for arm in held)), None)
 
     def revision(self, rooms: Rooms) -> int:
         """Raise this when a correction changes the arm's rows here, so that cells are redone."""
@@ -307,6 +304,22 @@ class Arm(Policy):
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+def parts_of(value: object) -> Iterator[Policy]:
+    """A policy and every policy within it, in lists and dicts too."""
+    if isinstance(value, Policy):
+        yield value
+        value = dict(value)
+    if isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            if isinstance(inner, Policy | dict | list | tuple):
+                yield from parts_of(inner)
+
+
+def memories_of(arm: Arm) -> tuple[Seen, ...]:
+    """What an arm and each of its parts were fitted or chosen on."""
+    return tuple(value for part in parts_of(arm) for _, value in part if isinstance(value, Seen))
 
 
 def _account(room: Room, decision: Decision) -> str:

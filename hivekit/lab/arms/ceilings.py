@@ -7,10 +7,10 @@ import numpy as np
 
 from hivekit.core.errors import InputError
 from hivekit.lab.arms.base import Arm, Decisions
-from hivekit.lab.arms.pooling import ask_everyone, count_ballots, most_voted
+from hivekit.lab.arms.pooling import ask_everyone, count_ballots
 from hivekit.lab.arms.responders import OneMember
 from hivekit.lab.rooms import Chunk, Offer, Room, Rooms
-from hivekit.lab.rooms.chunk import across
+from hivekit.lab.rooms.chunk import across, most_voted
 from hivekit.lab.rooms.room import BASE_SCORE, leaders
 from hivekit.lab.simulation.shapes import TRUTH_SCORE
 

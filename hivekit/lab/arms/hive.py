@@ -13,6 +13,7 @@ from hivekit.host.episode import Episode
 from hivekit.lab.arms.base import OUTCOMES, Arm, Decision, Decisions, SearchSpace
 from hivekit.lab.arms.hive_live import deliberate_live
 from hivekit.lab.compiled.coverage import ENDINGS, why_not_compiled
+from hivekit.lab.live.room import is_live
 from hivekit.lab.participants import Advocate, Participant, Sharer
 from hivekit.lab.participants.play import ParticipantSeat, keeps_reference_rules, play, task_of
 from hivekit.lab.participants.seating import seat_members, topics_of
@@ -86,7 +87,7 @@ class Hive(Arm, tag="Hive", positional=("policy",)):
 
     def decide(self, room: Room) -> Decision:
         policy = self._policy_for(len(room.members))
-        if "new calls" in room.offers:
+        if is_live(room):
             return deliberate_live(room, policy, self._live_settings())
         return _decision(room, play(room, seat_members(room, policy), self.participant, policy))
 

@@ -23,7 +23,7 @@ from hivekit.lab.live.room import LiveRoom
 from hivekit.lab.rooms import Room, RoomError
 
 
-def deliberate_live(room: Room, policy: EpisodePolicy, switches: Collection[str]) -> Decision:
+def deliberate_live(room: LiveRoom, policy: EpisodePolicy, switches: Collection[str]) -> Decision:
     """Run or resume the room's episode. ``switches`` names the Hive's live settings that are on."""
     episode = _StoredHive(room, policy, switches).episode()
     with watching(lambda progress: None):  # The run reports rooms, not rounds.
@@ -47,9 +47,8 @@ def deliberate_live(room: Room, policy: EpisodePolicy, switches: Collection[str]
 class _StoredHive:
     """Finds the stored episode of one room under one policy, or begins it."""
 
-    def __init__(self, room: Room, policy: EpisodePolicy, switches: Collection[str]) -> None:
-        assert room.meter is not None
-        self._room = cast(LiveRoom, room)
+    def __init__(self, room: LiveRoom, policy: EpisodePolicy, switches: Collection[str]) -> None:
+        self._room = room
         self._meter, self._policy, self._switches = room.meter, policy, switches
         self._seats: dict[str, ChatSeat] = {name: self._room.seat(name) for name in room.members}
         self._extract = self._room.extract

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from hivekit.core.answers import canonical
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.values import Policy
 from hivekit.host.models import ModelError
 from hivekit.host.spending import Meter, tally
 from hivekit.host.spending.sponsors import sponsoring
-from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm, Decision, Outcome, Poll
+from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm, Decision, Outcome, Poll, parts_of
 from hivekit.lab.questions.keys import RoomKey
 from hivekit.lab.rooms import Absent, Room, RoomError, Rooms
 from hivekit.lab.saving import is_built_in
@@ -44,6 +42,11 @@ class ReadyArm:
     def __init__(self, arm: Arm, name: str, meter: Meter | None = None) -> None:
         self._arm, self._name, self._meter = arm, name, meter
         self._gets_key = arm.ceiling or arm.needs_gold()
+        # Only a user's class, function or model can call a model past the room.
+        self._calls_only_rooms = all(
+            is_built_in(type(part)) and not any(callable(value) for _, value in part)
+            for part in parts_of(arm)
+        )
 
     def play(self, room: Room, key: RoomKey) -> Played:
         """Decide one fresh room, and score the decision."""
@@ -89,17 +92,6 @@ class ReadyArm:
             if reply is not None:
                 room.count_direct_call(model, reply)
         return result
-
-    @cached_property
-    def _calls_only_rooms(self) -> bool:
-        """Whether all of the arm is hivekit's own code, with no function or model in a field."""
-
-        def is_plain(value: object) -> bool:
-            if isinstance(value, Policy):
-                return is_built_in(type(value)) and all(is_plain(inner) for _, inner in value)
-            return not callable(value)
-
-        return is_plain(self._arm)
 
 
 def _checked(decided: Decision | str | None, room: Room) -> tuple[Decision, Outcome]:

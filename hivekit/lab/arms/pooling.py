@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hivekit.lab.arms.base import Arm, Decisions, require_members
 from hivekit.lab.rooms import Chunk, Offer, Reading, Room, Rooms
-from hivekit.lab.rooms.chunk import NO_OPTION, Flags, Ints, across
+from hivekit.lab.rooms.chunk import NO_OPTION, Flags, Ints, across, most_voted
 from hivekit.lab.rooms.room import leaders
 
 
@@ -140,12 +140,6 @@ class Borda(Pooling, tag="Borda"):
 def count_ballots(readings: Iterable[Reading]) -> Counter[str]:
     """How many members favour each option, in order of first ballot."""
     return Counter(one.favourite for one in readings if one.favourite is not None)
-
-
-def most_voted(votes: Ints) -> Flags:
-    """Which slots lead each room's vote. With no ballots, none does."""
-    tied: Flags = (votes == across(np.maximum, votes)[:, None]) & (votes > 0)
-    return tied
 
 
 def ask_everyone(chunk: Chunk, choice: Ints) -> Decisions:

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms.base import Decisions, SearchSpace
-from hivekit.lab.arms.pooling import count_ballots, most_voted
+from hivekit.lab.arms.pooling import count_ballots
 from hivekit.lab.arms.responders import OneMember
 from hivekit.lab.rooms import Chunk, Offer, Reading, Room, Rooms
+from hivekit.lab.rooms.chunk import most_voted
 
 MOST_SAMPLES = 1000
 

@@ -15,10 +15,9 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS
 from hivekit.lab.arms.base import Decision, Decisions, SearchSpace
 from hivekit.lab.arms.fitting import Skill, subjects_of
-from hivekit.lab.arms.pooling import most_voted
 from hivekit.lab.arms.weighted import Weighing
 from hivekit.lab.rooms import Chunk, Room, Rooms
-from hivekit.lab.rooms.chunk import Ints
+from hivekit.lab.rooms.chunk import Ints, most_voted
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Iterable
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,8 +12,9 @@ from pydantic import Field
 from hivekit.lab.arms.base import Decision, Decisions, Poll, SearchSpace, require_members
 from hivekit.lab.arms.fittable import Fittable
 from hivekit.lab.arms.fitting import WEIGHT_UNIT, Skills, learn_skills, subjects_of
-from hivekit.lab.arms.pooling import Pooling, most_voted
-from hivekit.lab.rooms import Chunk, Room, Rooms
+from hivekit.lab.arms.pooling import Pooling
+from hivekit.lab.rooms import Chunk, Reading, Room, Rooms
+from hivekit.lab.rooms.chunk import most_voted
 
 
 class Weighing(Fittable, Pooling):
@@ -64,14 +66,20 @@ class Weighing(Fittable, Pooling):
     def why(self, room: Room, decision: Decision) -> str:
         if self.fitted is None:
             return super().why(room, decision)
-        skill = self.fitted.on(room.subject if self.by_subject else None)
-        weights = dict(zip(self.fitted.members, skill.weights, strict=True))
-        totals: Counter[str] = Counter()
-        for _, one in room.heard:
-            if one.favourite is not None and one.member in weights:
-                totals[one.favourite] += weights[one.member]
+        totals = self._weigh(room, (one for _, one in room.heard))
         weighed = ", ".join(f"{o} {total / WEIGHT_UNIT:.2f}" for o, total in totals.most_common())
         return super().why(room, decision) + (f" By weight: {weighed}." if weighed else "")
+
+    def _weigh(self, room: Room, readings: Iterable[Reading]) -> Counter[str]:
+        """The weight of the ballots for each answer."""
+        skills = self._skills()
+        skill = skills.on(room.subject if self.by_subject else None)
+        weights = dict(zip(skills.members, skill.weights, strict=True))
+        totals: Counter[str] = Counter()
+        for one in readings:
+            if one.favourite is not None and one.member in weights:
+                totals[one.favourite] += weights[one.member]
+        return totals
 
     def _skills(self) -> Skills:
         if self.fitted is None:
@@ -89,14 +97,7 @@ class Weighted(Weighing, tag="Weighted"):
     fixed_calls: ClassVar[bool] = True
 
     def decide(self, room: Room) -> str | None:
-        skills = self._skills()
-        skill = skills.on(room.subject if self.by_subject else None)
-        weights = dict(zip(skills.members, skill.weights, strict=True))
-        totals: Counter[str] = Counter()
-        for reading in room.ask_all(room.present(skills.members)):
-            if reading.favourite is not None:
-                totals[reading.favourite] += weights[reading.member]
-        return room.best(totals)
+        return room.best(self._weigh(room, room.ask_all(room.present(self._skills().members))))
 
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         skills = self._skills()

@@ -38,6 +38,8 @@ class CompletionResults:
         self.policies = dict(policies)
         self.agents = agents
         """A sentence on what filled the seats."""
+        if frame["calls"].any():  # Beside episodes that call a model, one that calls none is free.
+            frame.loc[frame["calls"] == 0, ["tokens", "cost"]] = 0.0
         self._frame = frame.reindex(columns=_COLUMNS.split())
         self._episodes = episodes
         self._ended = self._frame[self._frame["outcome"].isin(FINAL)]
@@ -100,7 +102,9 @@ class CompletionResults:
         """
         summary = self._table.summary()[["score", "low", "high"]].rename_axis("policy")
         ended = self._ended.assign(completed=self._ended["outcome"] == "completed")
-        means = ended.groupby("policy")[["completed", *_COSTS]].mean()
+        # A mean over the episodes whose cost is known would pass for the whole.
+        figures = ended.groupby("policy")[["completed", *_COSTS]]
+        means = figures.mean().where(figures.count().eq(figures.size(), axis=0))
         unknown = [name for name in ("tokens", "cost") if means[name].isna().all()]
         summary = summary.join(means.drop(columns=unknown))
         unscored = [self._table.missing(name) for name in summary.index]

@@ -44,8 +44,8 @@ def small_models() -> RecordedRooms:
         "The questions are model-written, from templates. The answers are real: each is the "
         "model's likeliest option, as scored by lm-evaluation-harness."
     )
-    source = table_source(table)
-    return assemble([source], origin="hivekit's small_models set", notes=[credit])
+    arguments = assemble([table_source(table)], notes=[credit])
+    return RecordedRooms(**arguments, source="hivekit's small_models set")
 
 
 def mmlu_pro(
@@ -75,7 +75,7 @@ def mmlu_pro(
     if dropped := len(set().union(*(source.frame.index for source in sources))) - len(kept):
         notes.append(f"Dropped {counted(dropped, 'question')} that repeat or differ between files.")
     cut = [replace(source, frame=source.frame.loc[kept]) for source in sources]
-    return assemble(cut, origin=published.title, notes=notes)
+    return RecordedRooms(**assemble(cut, notes=notes), source=published.title)
 
 
 def _model_of(path: str) -> str:

@@ -10,9 +10,9 @@ from hivekit.host.files import shipped
 from hivekit.lab.datasets.downloads import PUBLICATIONS
 from hivekit.lab.history import read_history
 from hivekit.lab.history.formats.debates import is_debate
-from hivekit.lab.readers.debates import read_debates
-from hivekit.lab.readers.files import PathLike, open_zip, parse_json, read_bytes
+from hivekit.lab.readers.files import PathLike, read_zipped_json
 from hivekit.lab.rooms.debates import DebateRooms
+from hivekit.lab.studies.debates import read_debates
 
 
 def small_debates() -> DebateRooms:
@@ -44,14 +44,12 @@ def debates(*, base_url: str | None = None, cache: PathLike | None = None) -> De
 
 
 def _result_tables(path: Path) -> Iterator[pd.DataFrame]:
-    with open_zip(read_bytes(path), path) as archive:
-        for name in sorted(name for name in archive.namelist() if name.endswith(".json")):
-            log = parse_json(archive.read(name).decode(), name)
-            if isinstance(log, dict) and log and all(map(is_debate, log.values())):
-                table = read_history(log).rooms().to_frame()
-                is_lettered = table["gold"].str.fullmatch("[A-Z]")
-                yield table.drop(columns=["n_options", "repeat"], errors="ignore").assign(
-                    team=name.partition("/")[2].removesuffix(".json"),
-                    subject=is_lettered.map({True: "multiple choice", False: "free answer"}),
-                    question_id=table["question"],
-                )
+    for name, log in sorted(read_zipped_json(path)):
+        if isinstance(log, dict) and log and all(map(is_debate, log.values())):
+            table = read_history(log).rooms().to_frame()
+            is_lettered = table["gold"].str.fullmatch("[A-Z]")
+            yield table.drop(columns="n_options", errors="ignore").assign(
+                team=name.partition("/")[2].removesuffix(".json"),
+                subject=is_lettered.map({True: "multiple choice", False: "free answer"}),
+                question_id=table["question"],
+            )

@@ -11,16 +11,18 @@ import pandas as pd
 
 from hivekit.core.answers import find_answer
 from hivekit.core.errors import InputError
+from hivekit.lab.arms.debate.arm import SHAPE_REPLIES
 from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
 from hivekit.lab.history.frames import cells
 from hivekit.lab.history.joined import JoinedFrames
 from hivekit.lab.history.notes import HistoryWarning
 from hivekit.lab.history.truths import options_of
-from hivekit.lab.readers.debates import read_debates
+from hivekit.lab.readers.assembly import assemble
+from hivekit.lab.readers.choices import USUAL_OPTIONS
+from hivekit.lab.readers.debates import debate_source, debate_table
 from hivekit.lab.rooms.debates import DebateRooms
 
 _LETTERS = tuple(ascii_uppercase)
-_USUAL_OPTIONS = 10
 
 
 def debate_rooms(frames: JoinedFrames) -> DebateRooms:
@@ -45,14 +47,14 @@ def debate_rooms(frames: JoinedFrames) -> DebateRooms:
         is_lettered = table["gold"].isin(_LETTERS)
         if is_lettered.nunique() > 1:
             table["subject"] = is_lettered.map({True: "multiple choice", False: "free answer"})
-    rooms = read_debates(table)
-    return DebateRooms.of(rooms, rooms.teams, held_under)
+    arguments = assemble([debate_source(debate_table(table))])
+    return DebateRooms(**arguments, held_under=held_under, source="a history")
 
 
 def _held_under(debates: Sequence[EpisodeCourse]) -> dict[str, Any]:
     """The settings that shaped the replies of stored debates. Other logs have the defaults."""
     first, *others = (
-        {name: each.episode["settings"].get(name) for name in ("show", "named", "prompt")}
+        {name: each.episode["settings"].get(name) for name in SHAPE_REPLIES}
         | {"topology": None if each.topology == "full" else each.topology}
         for each in debates
     )
@@ -101,7 +103,7 @@ def _letters(truth: str | None, options: int) -> tuple[str, ...]:
     """The letters to choose among, or none for a free answer."""
     if options or truth not in _LETTERS:
         return _LETTERS[:options]
-    return _LETTERS[: max(_USUAL_OPTIONS, _LETTERS.index(truth) + 1)]
+    return _LETTERS[: max(USUAL_OPTIONS, _LETTERS.index(truth) + 1)]
 
 
 def _said(answer: str | None, reply: str, letters: tuple[str, ...]) -> Row:

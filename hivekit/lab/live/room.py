@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from string import ascii_uppercase
+from typing import TypeGuard
 
 from pydantic import Field
 
@@ -208,6 +209,10 @@ class LiveRoom(Room):
             text=without_reasoning(reply.text).strip(),
             cut_off=cut_off,
         )
+
+
+def is_live(room: Room) -> TypeGuard[LiveRoom]:
+    return "new calls" in room.offers
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from hivekit.host.spending import Meter, meter_for
 from hivekit.host.store import StoreLike
 from hivekit.lab.live.room import LiveRoom, LiveSettings, TaskKey
 from hivekit.lab.questions import draws, text_keys
-from hivekit.lab.questions.keys import Judge
+from hivekit.lab.questions.keys import Judge, check_judge
 from hivekit.lab.readers.tasks import Tasks, TaskSource, read_tasks
 from hivekit.lab.rooms import Offer, Rooms
 
@@ -179,8 +179,7 @@ def live_rooms(
     """
     if not isinstance(repeats, int | np.integer) or repeats < 1:
         raise InputError(f"repeats is {repeats!r}. Give a whole number, 1 or more.")
-    if score is not None and not callable(score):
-        raise InputError(f"score is {score!r:.80}. Give a function of an answer and its gold.")
+    check_judge(score)
     read_answer("", extract=extract)  # A bad pattern is refused before anything is paid for.
     if _are_members(tasks) and not _are_members(members):
         tasks, members = cast(Any, (members, tasks))

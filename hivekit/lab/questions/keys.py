@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hivekit.core.answers import canonical
-from hivekit.core.errors import InputError
+from hivekit.core.errors import HivekitError, InputError
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
@@ -40,13 +40,22 @@ def grade(answer: str | None, gold: str | None, judge: Judge | None = None) -> f
         return 0.0
     if judge is None:
         return float(answer == gold or (canonical(answer) or answer) == canonical(gold))
-    score = judge(answer, gold)
+    about = f"the answer {answer!r:.60} and the gold {gold!r:.60}"
+    remedy = "It must give True, False or a number from 0 to 1 for any two texts."
+    try:
+        score = judge(answer, gold)
+    except HivekitError:
+        raise
+    except Exception as error:
+        raise InputError(f"score= raised {error!r} for {about}. {remedy}") from error
     if not isinstance(score, Real | np.bool_) or not 0 <= float(score) <= 1:
-        raise InputError(
-            f"score= gave {score!r:.80} for the answer {answer!r:.80} and the gold {gold!r:.80}. "
-            "Return True, False or a number from 0 to 1."
-        )
+        raise InputError(f"score= gave {score!r:.60} for {about}. {remedy}")
     return float(score)
+
+
+def check_judge(judge: object) -> None:
+    if not (judge is None or callable(judge)):
+        raise InputError(f"score is {judge!r:.80}. Give a function of an answer and its gold.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,8 +35,8 @@ class Source:
     """The answers or scores in one file.
 
     ``frame`` has the text columns question_id and model. It may have the text columns gold,
-    aliases (a JSON list of every right answer), answer, reply, subject, question, options, repeat
-    and sample, and the number columns score, n_options, cost, tokens, confidence and
+    aliases (a JSON list of every right answer), answer, reply, subject, question, options, repeat,
+    sample, team and round, and the number columns score, n_options, cost, tokens, confidence and
     ``p_<option>``. Its index is each row's place in the file.
     """
 

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
-from hivekit.core.answers import Extract, find_answer
+from hivekit.core.answers import Extract
 from hivekit.core.errors import InputError
+from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source
 from hivekit.lab.readers.assembly import assemble
-from hivekit.lab.readers.grading import Grading, Judge
+from hivekit.lab.readers.grading import Grading
 from hivekit.lab.readers.normalisers import Normaliser, choose_normaliser
 from hivekit.lab.readers.numbers import DecimalMark
 from hivekit.lab.readers.prices import Prices, read_prices
@@ -72,10 +73,6 @@ def read_answers(
         raise InputError(f"invalid is {invalid!r}. Pass 'error' or 'blank'.")
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal is {decimal!r}. Pass '.' or ','.")
-    if not (score is None or callable(score)):
-        raise InputError(f"score is {score!r}. Pass a function of an answer and its gold.")
-    if not callable(extract):
-        find_answer("", extract=extract)  # A bad pattern is refused before any file is read.
     how = Grading(
         extract, score, choose_normaliser(normalise), decimal, regrade, invalid == "blank"
     )
@@ -83,13 +80,5 @@ def read_answers(
     to_source = partial(table_source, models=names, trust_scores="score" in (columns or ()))
     kind = TableKind(KNOWN_COLUMNS, ("answer", "reply"), to_source)
     sources, origin = open_sources(source, kind, columns=columns, encoding=encoding, sheet=sheet)
-    return assemble(
-        sources,
-        how,
-        origin=origin,
-        models=names,
-        prices=priced,
-        skip_unusable=skip_unusable,
-        gap=gap,
-        seed=seed,
-    )
+    arguments = assemble(sources, how, models=names, prices=priced, skip_unusable=skip_unusable)
+    return RecordedRooms(**arguments, source=origin, gap=gap, seed=seed)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hivekit.core.answers import unparsed_note
 from hivekit.lab.readers import plausibility
 from hivekit.lab.readers.answer_rows import BLANK, UNUSABLE, AnswerRows, Flags, Source
-from hivekit.lab.readers.grading import Graded, Grading, checked_score, grade
+from hivekit.lab.readers.grading import Graded, Grading, grade
 from hivekit.lab.readers.layout import Layout, keep_models, with_usable_questions
 from hivekit.lab.readers.probabilities import (
     read_confidences,
@@ -20,8 +20,6 @@ from hivekit.lab.readers.probabilities import (
     with_declared_classes,
 )
 from hivekit.lab.readers.tables import counted
-from hivekit.lab.rooms import RecordedRooms
-from hivekit.lab.rooms.room import DEFAULT_GAP
 from hivekit.lab.verdicts.caveats import UnparsedWarning
 
 
@@ -29,15 +27,12 @@ def assemble(
     sources: Sequence[Source],
     how: Grading | None = None,
     *,
-    origin: str,
     models: Sequence[str] | None = None,
     prices: Mapping[str, float] | None = None,
     skip_unusable: bool = False,
     notes: Sequence[str] = (),
-    gap: int = DEFAULT_GAP,
-    seed: int = 0,
-) -> RecordedRooms:
-    """Rooms whose notes say what was read, blanked and dropped."""
+) -> dict[str, Any]:
+    """The arguments of recorded rooms, whose notes say what was read, blanked and dropped."""
     rows = AnswerRows(sources)
     rows.notes[:0] = notes
     keep_models(rows, models)
@@ -45,7 +40,7 @@ def assemble(
     arguments, warning = with_usable_questions(rows, build, skip=skip_unusable)
     if warning:
         warnings.warn(warning, UnparsedWarning, stacklevel=3)
-    return RecordedRooms(**arguments, source=origin, gap=gap, seed=seed)
+    return arguments
 
 
 def _arguments(
@@ -89,7 +84,7 @@ def _arguments(
         "options": np.where(slots < graded.counts[:, None], slots, -1) if len(slots) else None,
         "option_texts": [lists[at] for at in graded.listings.of_room] if any(lists) else None,
         "truth": graded.truth,
-        "judge": how.score and partial(checked_score, how.score),
+        "judge": how.score,
     }
     notes = [*_account(rows, graded, layout), *rows.notes, *graded.notes, *scaling, warning]
     return {**arguments, "notes": dict.fromkeys(filter(None, notes))}, warning

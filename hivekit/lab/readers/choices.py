@@ -26,7 +26,7 @@ from hivekit.lab.readers.spellings import NO_ANSWER_MARKS, evenly_spaced
 BY_NUMBER = "Options may be numbered from 0 or from 1, so write their letters instead."
 NUMBERED = r"\(?[0-9]?\)?"
 
-_USUAL_OPTIONS = 10
+USUAL_OPTIONS = 10
 """Where nothing states the options, an answer up to J is taken to be one."""
 
 
@@ -103,7 +103,7 @@ def grade_choices(
     counts = np.where(chosen, _stated_counts(rows, listings), 0)
     unread = answers != BLANK if said.extract else answers == UNUSABLE
     if len(replies := np.flatnonzero(unread & (said.is_reply | rows.generated))):
-        widths = np.where(counts > 0, counts, max(_USUAL_OPTIONS, truth.max() + 1))
+        widths = np.where(counts > 0, counts, max(USUAL_OPTIONS, truth.max() + 1))
         answers[replies] = _found(said, replies, listings, widths[rows.room])
     answers = listings.aligned(rows, answers)
     notes = []
@@ -214,5 +214,5 @@ def _stated_counts(rows: AnswerRows, listings: Listings) -> Ints:
 def _infer_count(rows: AnswerRows, truth: Ints, answers: Ints) -> int:
     headings = [name for name in rows.frame.columns if name.startswith(PROBABILITY)]
     with_probability = [letter_place(name.removeprefix(PROBABILITY)) or 0 for name in headings]
-    last_answer = answers[answers < _USUAL_OPTIONS].max(initial=1)
+    last_answer = answers[answers < USUAL_OPTIONS].max(initial=1)
     return max(int(last_answer), int(truth.max()), *with_probability) + 1

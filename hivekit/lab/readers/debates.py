@@ -1,26 +1,18 @@
-"""From a table of debates to rooms."""
+"""Tables of debates."""
 
 import json
-import re
-from collections.abc import Mapping
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hivekit.core.answers import Extract
-from hivekit.core.debate.topologies import Topology
-from hivekit.core.values import Policy
-from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers import table_shapes
+from hivekit.lab.readers.answer_rows import Source
 from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source
-from hivekit.lab.readers.assembly import assemble
 from hivekit.lab.readers.files import PathLike
-from hivekit.lab.readers.grading import Grading
 from hivekit.lab.readers.options import options_in_question
-from hivekit.lab.readers.prices import Prices, read_prices
 from hivekit.lab.readers.tables import Table, read_table
-from hivekit.lab.rooms.debates import DebateRooms
 
 _COLUMNS = {
     **{name: others for name, others in KNOWN_COLUMNS.items() if name != "sample"},
@@ -29,63 +21,28 @@ _COLUMNS = {
     "round": ("round_number", "round_id", "round_index", "debate_round"),
     "team": ("group", "panel", "team_name", "team_id"),
 }
-_ON_ABSENCES = re.compile(r"is absent there\.$|^So are ")
 
 
-class _HeldUnder(Policy):
-    topology: Topology = "full"
-    show: Literal["replies", "answers"] = "replies"
-
-
-def read_debates(
-    source: PathLike | pd.DataFrame,
-    *,
-    topology: Topology = "full",
-    show: Literal["replies", "answers"] = "replies",
-    columns: Mapping[str, str | None] | None = None,
-    extract: Extract = None,
-    score: Judge | None = None,
-    prices: Prices | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    seed: int = 0,
-) -> DebateRooms:
-    """Read real debates as rooms, on which any stopping rule is then tried with no calls.
-
-    The table has a row for each reply: question_id, gold, model, round, and reply or answer. A
-    debate is one question_id, with its team and repeat if there are such columns. Its first round
-    must have been blind. ``topology`` and ``show`` say how it was held, as in ``Debate``, and the
-    other arguments are those of :func:`read_answers`.
-
-    >>> debates = hk.read_debates("teams.csv")
-    """
-    held_under = _HeldUnder(topology=topology, show=show).model_dump(exclude_defaults=True)
-    table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
+def debate_table(source: PathLike | pd.DataFrame, **options: Any) -> Table:
+    """A table with a row for each reply. ``options`` are those of :func:`read_table`."""
+    table = read_table(source, _COLUMNS, **options)
     table = table_shapes.tidied(table.with_one_spelling("team", "model"))
     table.require_filled("question_id", "model", "round")
+    return table
+
+
+def debate_source(table: Table) -> Source:
+    """Its replies, round by round. A debate's ``repeat`` is its team, then any repeat given."""
     frame = _with_listed_options(table.frame)
     team = frame["team"] if "team" in frame else pd.Series("", frame.index, frame["model"].dtype)
     sitting = (team + " " + frame["repeat"]).str.strip() if "repeat" in frame else team
     rounds = _round_numbers(table)
     _require_whole_debates(table, pd.factorize(frame["question_id"] + "\n" + sitting)[0], rounds)
-    as_samples = frame.drop(columns=["team", "round"], errors="ignore").assign(
-        sample=rounds.astype(str), **({"repeat": sitting} if (sitting != "").any() else {})
-    )
-    in_order = table.changed(as_samples.iloc[np.argsort(rounds.to_numpy(), kind="stable")])
-    rooms = assemble(
-        [table_source(in_order)],
-        Grading(extract=extract, score=score),
-        origin=table.name.rpartition("/")[2].replace("the DataFrame", "a DataFrame"),
-        prices=read_prices(prices),
-        seed=seed,
-    )
-    # To a reader of answers, rounds are samples, and a small team is one with absences.
-    rooms.notes = tuple(note for note in rooms.notes[1:] if not _ON_ABSENCES.search(note))
-    team_of = dict(zip(sitting, team, strict=True))
-    ids = zip(rooms.ids, rooms.questions, strict=True)
-    sittings = (str(id).removeprefix(str(question))[1:] for id, question in ids)
-    teams = [str(team_of.get(name, team_of.get("1", ""))) for name in sittings]
-    return DebateRooms.of(rooms, teams, held_under)
+    if (sitting != "").any():
+        frame = frame.assign(repeat=sitting)
+    in_order = frame.iloc[np.argsort(rounds.to_numpy(), kind="stable")]
+    source = table_source(table.changed(in_order.drop(columns=["team", "round"], errors="ignore")))
+    return replace(source, frame=source.frame.assign(team=team, round=rounds.astype(str)))
 
 
 def _with_listed_options(frame: pd.DataFrame) -> pd.DataFrame:
@@ -102,10 +59,15 @@ def _with_listed_options(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(options=options.astype(frame["question"].dtype)) if cells else frame
 
 
+def bare_rounds(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """``Round 2`` and ``r2`` as ``2``."""
+    return cells.str.replace(r"(?i)^r(?:ound)?[ _#]*(\d)", r"\1", regex=True)
+
+
 def _round_numbers(table: Table) -> "pd.Series[int]":
     """Each row's round, from 1, whether the table counts from 0 or from 1."""
     cells = table.frame["round"]
-    digits = cells.str.extract(r"(?i)^(?:r(?:ound)?[ _#]*)?(\d{1,3})(?:[.,]0*)?$", expand=False)
+    digits = bare_rounds(cells).str.extract(r"^(\d{1,3})(?:[.,]0*)?$", expand=False)
     if digits.hasnans:
         row: Any = digits.isna().idxmax()
         raise table.error(row, f"round is {cells[row]!r:.60}. Write a whole number, such as 1.")
@@ -136,3 +98,9 @@ def _require_whole_debates(table: Table, debate: np.ndarray, rounds: "pd.Series[
             f"{who(row)} has {replies[row]} of the debate's {lengths[row]} rounds. Add the rest, "
             "with an empty reply where it gave none, or remove that debate.",
         )
+
+
+def __getattr__(name: str) -> Any:
+    if name != "read_debates":
+        raise AttributeError(name)
+    return __import__("importlib").import_module("hivekit.lab.studies.debates").read_debates

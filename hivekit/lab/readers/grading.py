@@ -1,15 +1,14 @@
 """From golds and answers as written to each room's options and truth, and each row's score."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from hivekit.core.answers import Extract
-from hivekit.core.errors import HivekitError, InputError
+from hivekit.core.answers import Extract, find_answer
+from hivekit.lab.questions import keys
+from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers.answer_rows import (
     BLANK,
     UNUSABLE,
@@ -33,9 +32,6 @@ from hivekit.lab.readers.options import letter_place, option_label
 from hivekit.lab.readers.said import Said, what_was_said
 from hivekit.lab.readers.spellings import MISSING_MARKS
 
-Judge = Callable[[str, str], object]
-"""From an answer and its gold to True, False or a number from 0 to 1."""
-
 _YES_OR_NO = ({"T", "F"}, {"T"}, {"Y", "N"}, {"Y"}, {"N"})
 _NEARLY_ALL = 0.9
 
@@ -50,6 +46,11 @@ class Grading:
     decimal: DecimalMark | None = None
     regrade: bool = False
     blank_invalid: bool = False
+
+    def __post_init__(self) -> None:
+        keys.check_judge(self.score)
+        if not callable(self.extract):
+            find_answer("", extract=self.extract)
 
     @property
     def keeps_verdicts(self) -> bool:
@@ -164,23 +165,9 @@ def _judged(
             return 0.0 if golds else np.nan
         if judge is None:
             return float(answer in golds)
-        return max(checked_score(judge, labels[answer], labels[code]) for code in golds)
+        return max(keys.grade(labels[answer], labels[code], judge) for code in golds)
 
     return for_distinct(best, answers, truth[rows.room], alias_codes, dtype=float)
-
-
-def checked_score(judge: Judge, answer: str, gold: str) -> float:
-    about = f"the answer {answer!r:.60} and the gold {gold!r:.60}"
-    remedy = "It must give True, False or a number from 0 to 1 for any two texts."
-    try:
-        value = judge(answer, gold)
-    except HivekitError:
-        raise
-    except Exception as error:
-        raise InputError(f"score= raised {error!r} for {about}. {remedy}") from error
-    if not isinstance(value, Real | np.bool_) or not 0 <= float(value) <= 1:
-        raise InputError(f"score= gave {value!r:.60} for {about}. {remedy}")
-    return float(value)
 
 
 def _verdicts(rows: AnswerRows) -> Floats:

@@ -52,10 +52,10 @@ def with_usable_questions(rows: AnswerRows, build: Callable[[], T], *, skip: boo
 
 
 class Layout:
-    """Each row's cell in a table of rooms, members and, if there are several, samples."""
+    """Each row's cell in a table of rooms, members and, if there are several, samples or rounds."""
 
     def __init__(self, rows: AnswerRows) -> None:
-        self._rows = rows
+        self._rows, self._axis = rows, "round" if "round" in rows else "sample"
         members = len(rows.members)
         check_size("The number of models", members, MAX_MEMBERS, "Choose some with models=.")
         refuse_strangers(rows)
@@ -66,7 +66,7 @@ class Layout:
         if (samples := int(self._asked.max())) > 1:
             self.shape = (*self.shape, samples)
             self.check_size(1)
-            self._cells = self._cells * samples + _sample_places(rows, self._cells)
+            self._cells = self._cells * samples + _places_along(self._axis, rows, self._cells)
         self._in_order = np.array_equal(self._cells, np.arange(np.prod(self.shape)))
 
     def check_size(self, options: int) -> None:
@@ -102,17 +102,20 @@ class Layout:
             "tasks": rows.agreed_text("question") if "question" in rows else None,
             "costs": None if costs is None else self.table(costs, np.nan),
             "tokens": None if tokens is None else self.table(tokens, np.nan),
-        }
+        } | ({"teams": rows.text("team").iloc[rows.first]} if "team" in rows else {})
 
     def summary(self, noun: str) -> str:
         rooms, members, *samples = self.shape
-        each = f", up to {samples[0]:,} samples each" if samples else ""
+        each = f", up to {samples[0]:,} {self._axis}s each" if samples else ""
+        to, unit = ("in", "debate") if self._axis == "round" else ("to", "question")
         return (
-            f"Read {counted(len(self._rows), noun)} of {counted(members, 'model')} to "
-            f"{counted(rooms, 'question')}{each}."
+            f"Read {counted(len(self._rows), noun)} of {counted(members, 'model')} {to} "
+            f"{counted(rooms, unit)}{each}."
         )
 
     def absences(self) -> list[str]:
+        if self._axis == "round":
+            return []  # A debate's members are whoever took part in it.
         lacking = [
             f"{name} lacks {counted(count, 'question')}, and is absent there."
             for name, count in zip(self._rows.members, (self._asked == 0).sum(axis=0), strict=True)
@@ -123,9 +126,9 @@ class Layout:
         return lacking
 
 
-def _sample_places(rows: AnswerRows, cells: Ints) -> Ints:
+def _places_along(axis: str, rows: AnswerRows, cells: Ints) -> Ints:
     """Each row's place among its member's samples: by their numbers, or else in their order."""
-    codes, names = pd.factorize(rows.text("sample"))
+    codes, names = pd.factorize(rows.text(axis))
     numbers = pd.to_numeric(pd.Series(names, dtype=object), errors="coerce").to_numpy(float)
     if not np.isnan(numbers).any():
         codes = np.unique(numbers, return_inverse=True)[1][codes]

@@ -17,6 +17,7 @@ from hivekit.lab.readers.layout import Layout, keep_models, with_usable_question
 from hivekit.lab.readers.numbers import parse_numbers
 from hivekit.lab.readers.prices import Prices, read_prices
 from hivekit.lab.readers.sources import Readable, TableKind, model_names, open_sources
+from hivekit.lab.readers.spellings import VERDICT_WORDS
 from hivekit.lab.readers.tables import Table, unused_note
 from hivekit.lab.rooms import RecordedRooms
 
@@ -29,9 +30,7 @@ _COLUMNS: Mapping[str, Sequence[str]] = {
     ),
 }
 _ABOUT_QUESTION = ("question_id", "subject", "question", "repeat", "sample")
-_RIGHT = "true t yes y right correct c pass passed ✓ ✔ ✅ wahr vrai verdadero"
-_WRONG = "false f no n wrong incorrect i fail failed ✗ ✘ ❌ falsch faux falso"
-_WORDS = dict.fromkeys(_RIGHT.split(), "1") | dict.fromkeys(_WRONG.split(), "0")
+_WORDS = VERDICT_WORDS | dict.fromkeys("tyc", "1") | dict.fromkeys("fni", "0")
 _DETAIL_OF = re.compile(rf"(.+?)[\W_]+(?:total.)?({table_shapes.DETAILS}|is.correct)", re.I)
 
 

@@ -9,25 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 MISSING_MARKS = (
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "#NA",
-    "NaN",
-    "nan",
-    "NULL",
-    "<NA>",
-    "\\N",
-    "#VALUE!",
-    "#DIV/0!",
-    "#REF!",
-    "#NAME?",
-    "#NUM!",
+    *("NA", "N/A", "n/a", "#N/A", "#NA", "NaN", "nan", "NULL", "<NA>", "\\N"),
+    *("#VALUE!", "#DIV/0!", "#REF!", "#NAME?", "#NUM!"),
 )
 """What R, pandas, Excel and databases write for a missing value. ``Na`` is sodium."""
 NO_ANSWER_MARKS = frozenset((*MISSING_MARKS, "None", "none", "null", "Null", "na", "-", "–", "—"))
 """What stands in for an answer that was not given, unless it is a gold or an option."""
+
+_RIGHT = "true yes right correct pass passed ✓ ✔ ✅ wahr vrai verdadero"
+_WRONG = "false no wrong incorrect fail failed ✗ ✘ ❌ falsch faux falso"
+VERDICT_WORDS = dict.fromkeys(_RIGHT.split(), "1") | dict.fromkeys(_WRONG.split(), "0")
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 

@@ -179,9 +179,9 @@ class Rooms(ABC):
         """
         keep = np.ones(len(self), dtype=bool)
         if subjects is not None:
-            keep &= _among(self.room_subjects, _chosen("subject", subjects, self.subjects))
+            keep &= among("subject", subjects, self.room_subjects)
         if questions is not None:
-            keep &= _among(self.questions, _chosen("question", questions, self.questions.tolist()))
+            keep &= among("question", questions, self.questions)
         if not keep.any():
             raise InputError("No room has both one of those subjects and one of those questions.")
         rooms = self.take(np.flatnonzero(keep))
@@ -356,8 +356,10 @@ def _as_bytes(part: Any) -> bytes:
     return json.dumps(plain, sort_keys=True, default=str).encode()
 
 
-def _among(column: NDArray[Any], wanted: list[Any]) -> NDArray[np.bool_]:
-    return np.asarray(pd.Index(column).isin(wanted))
+def among(what: str, wanted: Iterable[Any], column: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which rooms have one of the wanted values, each of which some room must have."""
+    values = pd.Index(column)
+    return np.asarray(values.isin(_chosen(what, wanted, values.dropna().unique().tolist())))
 
 
 def _chosen(what: str, given: Iterable[Any], known: Sequence[Any]) -> list[Any]:

@@ -212,6 +212,12 @@ def across(combine: np.ufunc, table: NDArray[Any]) -> NDArray[Any]:
     return total
 
 
+def most_voted(votes: Ints) -> Flags:
+    """Which slots lead each room's vote. With no ballots, none does."""
+    tied: Flags = (votes == across(np.maximum, votes)[:, None]) & (votes > 0)
+    return tied
+
+
 class ChunkRoom(Room):
     """One row of a chunk that has no key."""
 

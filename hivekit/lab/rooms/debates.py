@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from hivekit.core.debate.stopping import Answers
 from hivekit.core.debate.topologies import Topology
-from hivekit.core.errors import InputError, suggest
+from hivekit.core.errors import InputError
 from hivekit.lab.questions.keys import Flags, Floats, Ints, Key
-from hivekit.lab.rooms.base import Rooms, require_rooms
-from hivekit.lab.rooms.chunk import Chunk, ChunkRoom, across
+from hivekit.lab.rooms.base import PerRoom, Rooms, among, as_column, require_rooms
+from hivekit.lab.rooms.chunk import Chunk, ChunkRoom, across, most_voted
 from hivekit.lab.rooms.offers import Offer, require
 from hivekit.lab.rooms.record import NO_OPTION, AnswerArrays
 from hivekit.lab.rooms.recorded import RecordedRooms
@@ -62,11 +62,9 @@ class DebateChunk(Chunk):
         leads = []
         for number in range(self.rounds.depth):
             votes = self.count(self.rounds.answers[:, :, number])
-            most = across(np.maximum, votes)
-            tied = (votes == most[:, None]) & (votes > 0)
-            leads.append(
-                Lead(self.break_ties(tied), most, across(np.add, tied.astype(np.int8)) == 1)
-            )
+            tied = most_voted(votes)
+            alone = across(np.add, tied.astype(np.int8)) == 1
+            leads.append(Lead(self.break_ties(tied), across(np.maximum, votes), alone))
         return leads
 
 
@@ -93,7 +91,6 @@ class DebateRoom(ChunkRoom):
         self._whole, self._round = chunk.whole, 0
 
     def hear_round(self, number: int) -> list[Reading]:
-        """Everyone's reply in a round, counted from 1, for a call each."""
         if number > self.length:
             raise cut_short(self.id, self.length)
         blind, self.chunk, self._round = self.chunk, self._whole, number - 1
@@ -122,14 +119,21 @@ class DebateRooms(RecordedRooms):
     room_type = DebateRoom
     _per_room = (*RecordedRooms._per_room, "teams")
 
-    teams: Any
-    """Each debate's team, or an empty name."""
-    held_under: Mapping[str, Any]
-    """The settings of ``Debate`` that shaped the replies, where they were not its defaults."""
+    def __init__(
+        self,
+        *,
+        teams: PerRoom | None = None,
+        held_under: Mapping[str, Any] | None = None,
+        **recorded: Any,
+    ) -> None:
+        super().__init__(**recorded)
+        self.teams = as_column([""] * len(self) if teams is None else teams)
+        """Each debate's team, or an empty name."""
+        self.held_under = dict(held_under or {})
+        """The settings of ``Debate`` that shaped the replies, where they were not its defaults."""
 
     @classmethod
     def of(cls, rooms: RecordedRooms, teams: Sequence[str], held_under: Mapping[str, Any]) -> Self:
-        """From rooms in which each member's samples are its rounds."""
         debates = cls.__new__(cls)
         vars(debates).update(vars(rooms), _cache={}, held_under=dict(held_under))
         debates.teams = np.array(teams, dtype=object)
@@ -142,6 +146,7 @@ class DebateRooms(RecordedRooms):
 
     @property
     def topology(self) -> Topology:
+        """Whom each member read."""
         topology: Topology = self.held_under.get("topology", "full")
         return topology
 
@@ -158,7 +163,14 @@ class DebateRooms(RecordedRooms):
         size = f"up to {len(self.members)}" if self.has_absences else len(self.members)
         return f"<Rooms: {len(self):,} recorded debates, {size} members, {self.rounds} rounds>"
 
-    def select(self, *, teams: Iterable[str] | None = None, **others: Any) -> Self:
+    def select(
+        self,
+        *,
+        teams: Iterable[str] | None = None,
+        members: Iterable[str] | None = None,
+        subjects: Iterable[str] | None = None,
+        questions: Iterable[Any] | None = None,
+    ) -> Self:
         """These debates with only some teams, subjects, question ids or members.
 
         Without one of its members a debate would have gone otherwise, so a choice of members keeps
@@ -166,12 +178,8 @@ class DebateRooms(RecordedRooms):
         """
         rooms = self
         if teams is not None:
-            names = [teams] if isinstance(teams, str) else list(teams)
-            for name in set(names) - set(self.teams):
-                hint = suggest(name, dict.fromkeys(self.teams))
-                raise InputError(f"These debates have no team {name!r}. {hint}")
-            rooms = self.take(np.flatnonzero(pd.Index(self.teams).isin(names)))
-        return super(DebateRooms, rooms).select(**others)
+            rooms = self.take(np.flatnonzero(among("team", teams, self.teams)))
+        return Rooms.select(rooms, members=members, subjects=subjects, questions=questions)
 
     def chunk(self) -> DebateChunk:
         whole = super().chunk()
@@ -187,8 +195,13 @@ class DebateRooms(RecordedRooms):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each reply, in the columns that ``read_debates`` takes."""
-        frame = super().to_frame().drop(columns=["repeat", "sample"], errors="ignore")
+        frame = super().to_frame().drop(columns="sample", errors="ignore")
         room, _, number = np.nonzero(self._record.present)
+        if pd.MultiIndex.from_arrays([self.teams, self.questions]).is_unique:
+            frame = frame.drop(columns="repeat", errors="ignore")
+        else:  # A room's id holds its team before its repeat.
+            sittings = zip(frame["repeat"], self.teams[room], strict=True)
+            frame["repeat"] = [sitting.removeprefix(team).strip() for sitting, team in sittings]
         frame.insert(list(frame).index("model") + 1, "round", number + 1)
         if self.teams.any():
             frame.insert(0, "team", self.teams[room])
@@ -222,6 +235,10 @@ class DebateRooms(RecordedRooms):
         yield self.held_under
 
 
+def has_rounds(rooms: Rooms) -> TypeGuard[DebateRooms]:
+    return "rounds" in rooms.offers
+
+
 @dataclass(frozen=True, slots=True)
 class Course:
     """The answers of one debate, round by round, for a model to learn from."""
@@ -238,8 +255,7 @@ class Course:
 def courses_of(debates: Rooms, who: str) -> list[Course]:
     require_rooms(debates)
     require(debates, "rounds", who=who)
-    assert isinstance(debates, DebateRooms)
-    if debates.rounds < 2:
+    if not has_rounds(debates) or debates.rounds < 2:
         raise InputError(f"{who} needs debates of two rounds or more, and these have one.")
     courses = []
     for room, key in debates.with_keys():
@@ -265,7 +281,8 @@ def _standing_by_round(chunk: Chunk) -> tuple[Floats, Floats, Floats]:
     key, rooms = chunk.key.whole, np.arange(len(chunk))[:, None]
     standing = np.minimum(np.arange(chunk.rounds.depth), chunk.lengths[:, None] - 1)
     choices = np.stack([lead.choice for lead in chunk.leads], axis=1)
-    vote = np.where(choices == NO_OPTION, 0.0, key.marks[rooms, choices])
-    members = np.nansum(key.answer_scores, axis=1) / chunk.sizes[:, None]
+    blank = np.where(key.graded, 0.0, np.nan)[:, None]
+    vote = np.where(choices == NO_OPTION, blank, key.marks[rooms, choices])
+    members = blank + np.nansum(key.answer_scores, axis=1) / chunk.sizes[:, None]
     agreement = np.stack([lead.votes for lead in chunk.leads], axis=1) / chunk.sizes[:, None]
     return vote[rooms, standing], members[rooms, standing], agreement[rooms, standing]

@@ -239,6 +239,11 @@ class Room(ABC):
         require(self, "new calls", who="room.ask_informed")
         raise NotImplementedError
 
+    def hear_round(self, number: int) -> list[Reading]:
+        """Everyone's reply in one round of a recorded debate, counted from 1, for a call each."""
+        require(self, "rounds", who="room.hear_round")
+        raise NotImplementedError
+
     def messages_for(self, member: str) -> list[Message]:
         """What :meth:`ask` sends a live member, from which a conversation can go on."""
         require(self, "new calls", who="room.messages_for")

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
 from functools import cache, cached_property
 from types import FunctionType
 from typing import Any
@@ -14,7 +13,7 @@ from hivekit.core.values import Policy
 from hivekit.host.models.identity import Identity, identify
 from hivekit.host.store import Store
 from hivekit.host.store.cells import CellTable
-from hivekit.lab.arms.base import OUTCOMES
+from hivekit.lab.arms.base import OUTCOMES, parts_of
 from hivekit.lab.running.cells import Cell
 from hivekit.lab.running.rows import Rows
 from hivekit.lab.saving import encode, is_built_in, tag_of
@@ -65,7 +64,7 @@ def cell_key(cell: Cell) -> str | None:
         settings = _keyed(cell.arm, encode(cell.arm))
     except InputError:
         return None
-    code = list(_own_code(cell.arm))
+    code = [_own_code(part) for part in parts_of(cell.arm) if not is_built_in(type(part))]
     if any(identity.doubt for identity in code):
         return None
     digests = [identity.digest for identity in code]
@@ -85,13 +84,10 @@ def _keyed(policy: Policy, encoded: dict[str, Any]) -> dict[str, Any]:
     return encoded
 
 
-def _own_code(policy: Policy) -> Iterator[Identity]:
+def _own_code(policy: Policy) -> Identity:
     """A user's class, and what it reads, so that an edit in a notebook makes a new cell."""
-    if not is_built_in(kind := type(policy)):
-        bases = (b for b in kind.__mro__ if not (is_built_in(b) or b in Policy.__mro__))
-        methods = [part for b in bases for part in vars(b).values() if isinstance(part, _METHODS)]
-        private = list((policy.__pydantic_private__ or {}).items())
-        yield identify((methods, kind, private), with_data=True)
-    for _, value in policy:
-        if isinstance(value, Policy):
-            yield from _own_code(value)
+    kind = type(policy)
+    bases = (b for b in kind.__mro__ if not (is_built_in(b) or b in Policy.__mro__))
+    methods = [part for b in bases for part in vars(b).values() if isinstance(part, _METHODS)]
+    private = list((policy.__pydantic_private__ or {}).items())
+    return identify((methods, kind, private), with_data=True)

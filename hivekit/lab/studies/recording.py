@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from hivekit.lab.arms.base import Arm
 from hivekit.lab.arms.custom import as_arm
 from hivekit.lab.arms.playing import Played
 from hivekit.lab.arms.sampling import MOST_SAMPLES
-from hivekit.lab.live.room import LiveRoom
+from hivekit.lab.live.room import is_live
 from hivekit.lab.live.rooms import LiveRooms, Members, live_rooms
 from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers.options import option_label
@@ -72,11 +72,12 @@ def record_answers(
     def ask_everyone(room: Room) -> None:
         room.ask_all(everyone)
 
-    return record_calls(rooms, as_arm(ask_everyone), progress=progress, source="hk.record_answers")
+    arm, source = as_arm(ask_everyone), "hk.record_answers"
+    return RecordedRooms(**record_calls(rooms, arm, progress=progress, source=source))
 
 
-def record_calls(rooms: LiveRooms, arm: Arm, *, progress: bool, source: str) -> RecordedRooms:
-    """Let an arm decide the rooms, and keep each reading as its member's next sample."""
+def record_calls(rooms: LiveRooms, arm: Arm, *, progress: bool, source: str) -> dict[str, Any]:
+    """Let an arm decide the rooms. Gives the arguments of rooms that hold each of its readings."""
     with rooms.meter.running():
         played, limit = play_live(arm.ready_for(rooms), rooms, source, progress=progress)
         failures = [RoomError(one.error) for one in played.values() if one.outcome == "error"]
@@ -100,7 +101,7 @@ def record_calls(rooms: LiveRooms, arm: Arm, *, progress: bool, source: str) -> 
         few = f"No answer was found in {len(mishaps.unparsed):,} of {mishaps.replies:,} replies."
         notes.append(mishaps.unparsed_note or few)
     kept = [(played[place], verdicts[place]) for place in places]
-    return _recorded(rooms.take(places), kept, notes, source)
+    return _recorded(rooms.take(places), kept) | {"notes": [*rooms.notes, *notes], "source": source}
 
 
 def _verdicts(
@@ -133,15 +134,15 @@ def _given(room: Room) -> list[str]:
     return [*dict.fromkeys(one.favourite for _, one in room.heard if one.favourite is not None)]
 
 
-def _recorded(
-    rooms: LiveRooms, kept: Sequence[tuple[Played, Verdicts]], notes: list[str], source: str
-) -> RecordedRooms:
-    asked = [cast(LiveRoom, played.room) for played, _ in kept]
+def _recorded(rooms: LiveRooms, kept: Sequence[tuple[Played, Verdicts]]) -> dict[str, Any]:
+    asked = [played.room for played, _ in kept if is_live(played.room)]
     widths = np.array([[len(room.option_texts)] for room in asked])
     slots = np.arange(max(1, widths.max()))
     letters = [option_label(slot) for slot in range(widths.max())]
     free = (text for one, _ in kept if one.room.free for text in (one.gold, *_given(one.room)))
-    code_of = {text: at for at, text in enumerate(dict.fromkeys([*letters, *filter(None, free)]))}
+    # In order of appearance, the labels would tell an arm which of them are golds.
+    labels = dict.fromkeys([*letters, *sorted(filter(None, free))])
+    code_of = {text: at for at, text in enumerate(labels)}
 
     def code(room: Room, answer: str | None) -> int:
         return (
@@ -166,7 +167,7 @@ def _recorded(
                 stated[(*at, code(room, option))] = share
     numbers = {"scores": scores, "costs": costs, "tokens": tokens, "probabilities": stated}
     known: dict[str, Any] = {name: t for name, t in numbers.items() if not np.isnan(t).all()}
-    return RecordedRooms(
+    return dict(
         ids=rooms.ids,
         members=rooms.members,
         labels=list(code_of),
@@ -185,6 +186,4 @@ def _recorded(
         tasks=rooms.texts,
         option_texts=[list(room.option_texts.values()) for room in asked] if letters else None,
         seed=rooms.settings["seed"],
-        notes=[*rooms.notes, *notes],
-        source=source,
     )

@@ -197,3 +197,32 @@ def test_a_record_gives_the_rows_of_a_live_run_under_an_earlier_stop(scripts, st
     debates = hk.record_debates(SUM, members)
     for engine in ("auto", "readable"):
         pd.testing.assert_frame_equal(hk.compare(debates, arms, engine=engine).to_frame(), live)
+
+
+def test_a_judge_that_a_sweep_gives_is_asked():
+    rooms = hk.live_rooms(SUM, {"ana": saying("42"), "bo": saying("41")})
+    swept = hk.sweep(rooms, Debate(rounds=1), {"judge": [None, "ana"]})
+    assert swept.summary()["calls"].tolist() == [2, 3]
+    assert Debate(judge="ana").replace(judge=None) == Debate()
+    assert Debate().replace(judge="ana", protocol="majority").protocol == "majority"
+
+
+@pytest.mark.parametrize("team", [{}, {"team": "red"}])
+def test_repeated_debates_read_back_from_their_frame(team):
+    recorded = hk.record_debates(SUM, {"ana": saying("42"), "bo": saying("41")}, repeats=2)
+    read = hk.read_debates(recorded.to_frame().assign(**team))
+    assert hk.read_debates(read.to_frame()).ids.tolist() == read.ids.tolist()
+    assert len(read) == len(hk.read_history(read)) == 2
+
+
+def test_a_debate_with_no_gold_is_wrong_in_no_round():
+    tasks = [*SUM, {"question": "Your favourite number?"}, {"question": "And another?"}]
+    members = {"ana": saying("42"), "bo": saying("42")}
+    rounds = hk.record_debates(tasks, members).by_round()
+    assert (rounds[["accuracy", "member_accuracy"]] == 1).all(axis=None)
+
+
+def test_the_order_of_a_recordings_labels_does_not_tell_the_golds():
+    tasks = [{"question": "One?", "gold": "77"}, {"question": "Two?", "gold": "13"}]
+    recorded = hk.record_answers(tasks, {"ana": saying("42")})
+    assert recorded.chunk().blind.labels == ("13", "42", "77")

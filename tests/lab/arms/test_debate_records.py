@@ -179,3 +179,17 @@ def test_real_debates(shared):
     gaps = pd.DataFrame(r.loc["learned"] - r.loc["recorded"] for r in reports).abs().mean()
     assert gaps["vote_accuracy"] <= 0.03 and gaps["member_accuracy"] <= 0.03
     assert gaps["unanimous"] <= 0.08
+
+
+def test_a_trial_shows_its_own_rounds_beside_those_that_it_took(debates):
+    tuned = hk.tune(debates, Debate(quorum=0.4), {"rounds": [2, 3]})
+    assert tuned.trials["rounds_setting"].tolist() == [2, 3]
+    assert (tuned.trials["rounds"] < [2, 3]).all()
+    assert tuned.settings_of(tuned.winner) == tuned.settings
+
+
+def test_predicted_rounds_are_not_charged_the_tokens_of_the_short_first_one():
+    train, test = hk.read_debates(made_up().assign(tokens=lambda t: 100 * t["round"])).split()
+    arm = Debate(participant=Learned().fit(train))
+    spent = hk.compare(test, {"one": arm.replace(rounds=1), "three": arm}).summary()
+    assert spent[["tokens", "cost"]].notna().to_numpy().tolist() == [[True] * 2, [False] * 2]

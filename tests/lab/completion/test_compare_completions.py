@@ -141,3 +141,12 @@ def test_a_hook_that_fails_is_among_the_findings():
     results = compare_completions(["1"], SEATS, {"p": {}}, score=bool, hooks=lambda event: 1 / 0)
     assert results.to_frame()["findings"][0] == "hook_failed"
     assert "ZeroDivisionError" in str(results.episode("p", 0).lint())
+
+
+def test_an_episode_that_calls_no_model_counts_in_the_mean_tokens():
+    call = ToolCall(id="1", name="complete_episode", arguments='{"message": "lift-off"}')
+    model = hk.ScriptedModel([Reply(tool_calls=[call], input_tokens=10, output_tokens=2)])
+    results = compare_completions(
+        ["0", "1"], {"ada": counts_down, "bo": model}, {"default": {}}, score=lifted_off
+    )
+    assert results.summary().loc["default", ["calls", "tokens"]].to_list() == [0.5, 6]

@@ -387,3 +387,9 @@ def test_answers_in_the_public_debates(shared):
     assert closing.count() > 150
     assert (closing == answers["answer"])[closing.notna()].all()
     assert history.flip_rates().loc["right_to_wrong", "count"] == 3
+
+
+def test_a_debates_gold_may_be_a_solution_with_a_box():
+    chat = [{"role": "user", "content": "1 + 2?"}, {"role": "assistant", "content": "Answer: 3"}]
+    history = hk.read_history({"1 + 2?": [[chat, chat], r"We add them, and get $\boxed{3}$."]})
+    assert history.episodes()["score"].tolist() == [1]

@@ -161,3 +161,16 @@ def test_the_public_teams_are_380_debates_on_40_questions(shared):
 def test_other_signs_that_the_newest_row_is_first(heading, cells, texts):
     table = pd.DataFrame({"speaker": "ana", "text": list("abc"), heading: cells})
     assert "".join(hk.read_history(table).messages()["text"]) == texts
+
+
+@pytest.mark.parametrize("verdicts", [("0.0", "1.0"), ("FALSCH", "WAHR"), ("wrong", "Correct")])
+def test_a_tables_verdicts_stand_however_they_are_written(verdicts):
+    table = pd.DataFrame({"episode": ["a", "b"], "speaker": "ana", "text": "Answer: 1"})
+    history = hk.read_history(table.assign(truth=["1", "3"], correct=verdicts))
+    assert history.episodes()["correct"].tolist() == [False, True]
+
+
+def test_options_are_read_as_pandas_writes_a_list():
+    table = pd.DataFrame([{"speaker": "ana", "text": "Answer: B", "truth": "blue"}])
+    history = hk.read_history(table.assign(options="['red', 'blue']"))
+    assert history.episodes()["score"].tolist() == [1]

@@ -199,3 +199,16 @@ def test_fitting_needs_and_what_was_seen_pass_to_a_held_arm(tmp_path):
         hk.compare(scores, outer)
     with pytest.raises(InputError, match="a ceiling"):
         hk.compare(other, outer.replace(arm=arms.Oracle()))
+
+
+class Panel(arms.Arm):
+    panel: dict[str, tuple[HeldArm, ...]]
+
+    def decide(self, room):
+        return self.panel["first"][0].decide(room)
+
+
+def test_what_was_seen_passes_through_lists_and_dicts_of_arms():
+    train = messy(0)
+    with pytest.warns(UserWarning, match="fitted or chosen on 100%"):
+        hk.compare(train, Panel(panel={"first": [arms.Weighted().fit(train)]}))

@@ -17,9 +17,10 @@ from hivekit.lab.arms.debate.filing import filing
 from hivekit.lab.arms.debate.live import LiveFloor, Manner
 from hivekit.lab.arms.debate.record import DebateRecord, Ending, Speech
 from hivekit.lab.arms.debate.redeciding import redecide
+from hivekit.lab.live.room import is_live
 from hivekit.lab.participants.learned import Learned
 from hivekit.lab.rooms import Chunk, Offer, Room, Rooms, require
-from hivekit.lab.rooms.debates import DebateChunk, DebateRoom, DebateRooms
+from hivekit.lab.rooms.debates import DebateChunk, DebateRooms, has_rounds
 from hivekit.lab.rooms.room import leaders
 
 Template = Annotated[str, AfterValidator(check_template)]
@@ -27,7 +28,7 @@ NextRound = Callable[[Sequence[Speech]], list[Speech]]
 """From the last round's speeches, or none at the start, to the next round's."""
 
 MOST_ROUNDS = 100
-_SHAPE_REPLIES = ("topology", "show", "named", "prompt")
+SHAPE_REPLIES = ("topology", "show", "named", "prompt")
 
 
 class Debate(Arm, tag="Debate"):
@@ -94,7 +95,7 @@ class Debate(Arm, tag="Debate"):
     @property
     def held_under(self) -> dict[str, Any]:
         """The settings that shape the replies, where they are not the defaults."""
-        return self._changed(_SHAPE_REPLIES)
+        return self._changed(SHAPE_REPLIES)
 
     def needs(self) -> Set[Offer]:
         calls: set[Offer] = {"new calls"} if self._asks_more else set()
@@ -108,14 +109,14 @@ class Debate(Arm, tag="Debate"):
             self.participant.weights()  # An unfitted one is refused before anything runs.
         elif self.rounds > 1:
             require(rooms, "rounds", "new calls", who="A Debate with no participant=")
-            if isinstance(rooms, DebateRooms):
+            if has_rounds(rooms):
                 self._require_recorded(rooms)
         return self
 
     def decide(self, room: Room) -> Decision:
         members = tuple(room.present(self.members or sorted(room.members)))
         peers = peers_of(self.topology, members)
-        if "new calls" in room.offers:
+        if is_live(room):
             floor = LiveFloor(room, peers, self._manner())
             with filing(room, self._changed(type(self).model_fields)) as file:
                 file(record := self._debate(room, peers, floor.next_round, floor))
@@ -150,9 +151,7 @@ class Debate(Arm, tag="Debate"):
         return "Vote, since it has one round" if is_a_vote else None
 
     def search_space(self, rooms: Rooms) -> SearchSpace:
-        most = self.rounds
-        if isinstance(rooms, DebateRooms) and self.participant is None:
-            most = rooms.rounds
+        most = rooms.rounds if has_rounds(rooms) and self.participant is None else self.rounds
         return {
             "rounds": list(range(1, most + 1)),
             "quorum": [None, 0.5, 0.6, 2 / 3, 0.8, 1.0],
@@ -162,6 +161,11 @@ class Debate(Arm, tag="Debate"):
     @property
     def _asks_more(self) -> bool:
         return self.protocol in BALLOTS or self.protocol == "judge"
+
+    def _replace_paths(self, changes: Mapping[str, Any]) -> Self:
+        if "judge" in changes and (changes["judge"] is not None or self.protocol == "judge"):
+            changes = {"protocol": "plurality" if changes["judge"] is None else "judge", **changes}
+        return super()._replace_paths(changes)
 
     def _changed(self, names: Iterable[str]) -> dict[str, Any]:
         fields = type(self).model_fields
@@ -175,9 +179,10 @@ class Debate(Arm, tag="Debate"):
     def _require_recorded(self, debates: DebateRooms) -> None:
         """Refuse what would have changed the replies that were recorded."""
         listed = sorted(debates.members)
-        fields = type(self).model_fields
-        recorded = {name: fields[name].default for name in _SHAPE_REPLIES} | {**debates.held_under}
-        wanted = {name: getattr(self, name) for name in _SHAPE_REPLIES}
+        wanted, recorded = (
+            {name: getattr(debate, name) for name in SHAPE_REPLIES}
+            for debate in (self, Debate(**debates.held_under))
+        )
         if peers_of(self.topology, self.members or listed) == peers_of(debates.topology, listed):
             wanted["topology"] = recorded["topology"]
         elif self.members is not None:
@@ -198,10 +203,12 @@ class Debate(Arm, tag="Debate"):
     ) -> list[Speech]:
         number = last[0].round + 1 if last else 1
         if number == 1 or self.participant is None:
-            heard = room.hear_round(number) if last and isinstance(room, DebateRoom) else None
-            said = {one.member: one for one in heard or room.ask_all(peers)}
+            heard = room.hear_round(number) if last else room.ask_all(peers)
+            said = {one.member: one for one in heard}
             return [Speech(number, name, said[name].favourite, said[name].text) for name in peers]
         room.pay(list(peers))
+        if "tokens" in room.offers:
+            room.add_usage(None, None)  # A later round's prompt is longer, by an unknown amount.
         answers = self.participant.next_round(
             {speech.member: speech.answer for speech in last},
             peers,

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any
 
 from hivekit.core.transcript import OPERATOR, AgentAuthor
 from hivekit.host.models.identity import fingerprint
@@ -11,20 +11,18 @@ from hivekit.host.spending.charges import digest
 from hivekit.host.store.runs import RunEntry, TurnRecord
 from hivekit.lab.arms.debate.record import DebateRecord
 from hivekit.lab.live.room import LiveRoom
-from hivekit.lab.rooms import Room
 
 KIND = "debate"
 VERSION = 1
 
 
 @contextmanager
-def filing(room: Room, changed: Mapping[str, Any]) -> Iterator[Callable[[DebateRecord], None]]:
+def filing(live: LiveRoom, changed: Mapping[str, Any]) -> Iterator[Callable[[DebateRecord], None]]:
     """Book a room's calls to a debate's run, and give the function that files its record.
 
     The run is written once the debate has ended. Until then the cached replies are its record, from
     which it resumes. ``changed`` holds the settings that are not at their defaults.
     """
-    live = cast(LiveRoom, room)
     settings = json.loads(json.dumps(changed, default=fingerprint, sort_keys=True))
     seats = [(name, fingerprint(live.seat(name))) for name in live.members]
     asked = digest(live.task, dict(live.option_texts), live.gold, live.repeat, seats, settings)

@@ -52,8 +52,8 @@ class Conversations:
 class LiveFloor:
     """One live debate."""
 
-    def __init__(self, room: Room, peers: Mapping[str, Sequence[str]], manner: Manner) -> None:
-        self._room, self._peers, self._manner = cast(LiveRoom, room), peers, manner
+    def __init__(self, room: LiveRoom, peers: Mapping[str, Sequence[str]], manner: Manner) -> None:
+        self._room, self._peers, self._manner = room, peers, manner
         self._chats = Conversations(room, list(peers))
 
     def next_round(self, last: Sequence[Speech]) -> list[Speech]:

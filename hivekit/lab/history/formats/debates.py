@@ -12,6 +12,7 @@ from hivekit.lab.history.formats.conversation import (
     plain_fields,
     text_of,
 )
+from hivekit.lab.readers.normalisers import final_answer
 
 
 class DuEntry(NamedTuple):
@@ -32,8 +33,7 @@ def is_debate(entry: Any) -> bool:
 def _read_du(question: DuEntry) -> ImportedRun:
     agents, gold = question.debate or ([], None)
     task = text_of(question.text)
-    # GSM8K's gold is a worked solution that ends in "#### 52".
-    truth = maybe_text(text_of(gold).rpartition("####")[2])
+    truth = maybe_text(final_answer(text_of(gold)))
     conversation = ImportedRun({"task": task, "truth": truth, "labels": {"question": task}})
     exchanges = [_exchanges(messages or []) for messages in agents]
     if any(exchanges):

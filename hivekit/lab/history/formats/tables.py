@@ -1,8 +1,9 @@
 """A table with a row for each message."""
 
 import math
+import re
 from collections import defaultdict
-from dataclasses import replace
+from contextlib import suppress
 from itertools import pairwise
 from string import ascii_uppercase
 from typing import Any
@@ -20,7 +21,10 @@ from hivekit.lab.history.formats.conversation import (
 from hivekit.lab.history.formats.table_episodes import episode_ids
 from hivekit.lab.history.formats.table_times import Times, counted_order, read_times
 from hivekit.lab.history.frames import records
+from hivekit.lab.readers.debates import bare_rounds
 from hivekit.lab.readers.files import parse_json
+from hivekit.lab.readers.options import parse_list
+from hivekit.lab.readers.spellings import VERDICT_WORDS
 from hivekit.lab.readers.tables import Table
 
 KNOWN = {
@@ -45,7 +49,7 @@ KNOWN = {
 }
 _LABELS = ("question_id", "team", "model", "answer", "decision", "correct", "options")
 """Known columns that are also kept as they were written."""
-_VERDICTS = {"true": 1.0, "1": 1.0, "yes": 1.0, "false": 0.0, "0": 0.0, "no": 0.0}
+_ONE_OR_ZERO = re.compile(r"[01]([.,]0+)?")
 
 
 def read_rows(table: Table, notes: list[str]) -> dict[str, ImportedRun]:
@@ -53,8 +57,7 @@ def read_rows(table: Table, notes: list[str]) -> dict[str, ImportedRun]:
     table = _with_speaker_and_text(table).without_missing_marks("truth", "answer", "round", "time")
     table = table.with_one_spelling("speaker", "team")
     if "round" in table.frame:
-        rounds = table.frame["round"].str.replace(r"(?i)^r(?:ound)?[ _#]*(\d)", r"\1", regex=True)
-        table = table.changed(table.frame.assign(round=rounds))
+        table = table.changed(table.frame.assign(round=bare_rounds(table.frame["round"])))
     table.require_filled("speaker", *(n for n in ("episode", "sequence") if n in table.frame))
     notes += table.notes
     frame = table.frame
@@ -84,7 +87,7 @@ def _with_speaker_and_text(table: Table) -> Table:
     for name, stand_ins in {"speaker": ("role", "model"), "text": ("answer",)}.items():
         if name not in frame and (found := [each for each in stand_ins if each in frame]):
             frame = frame.assign(**{name: frame[found[0]]})
-    table = replace(table, frame=frame)
+    table = table.changed(frame)
     table.require("text", "speaker")
     return table
 
@@ -145,21 +148,24 @@ def _about(table: Table, rows: list[Row], varying: set[str]) -> Row:
     labels = {n: v for row in rows for n, v in row["labels"].items() if n not in varying}
     return about | {
         "kind": "table",
-        "score": _VERDICTS.get((first("correct") or "").lower()),
-        "options": _options(first("options")),
+        "score": _verdict(first("correct") or ""),
+        "options": _options(first("options") or ""),
         "labels": labels | ({"question": first("question_id")} if "question_id" in labels else {}),
     }
 
 
-def _options(cell: str | None) -> Row:
-    """A JSON list or object of options. Anything else is only a label."""
-    try:
-        options = parse_json(cell or "", "options")
-    except InputError:
-        return {}
-    if isinstance(options, list):
-        options = dict(zip(ascii_uppercase, options, strict=False))
-    return {key: str(text) for key, text in options.items()} if isinstance(options, dict) else {}
+def _verdict(cell: str) -> float | None:
+    written = VERDICT_WORDS.get(cell.lower(), cell)
+    return float(written[0]) if _ONE_OR_ZERO.fullmatch(written) else None
+
+
+def _options(cell: str) -> Row:
+    """A list of options, or a JSON object of them. Anything else is only a label."""
+    if cell.startswith("{"):
+        with suppress(InputError):
+            return {key: str(text) for key, text in parse_json(cell, "options").items()}
+    listed = parse_list(cell) if cell.startswith("[") else []
+    return dict(zip(ascii_uppercase, map(str, listed), strict=False))
 
 
 def _conversation(table: Table, rows: list[Row], varying: set[str]) -> ImportedRun:

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from hivekit.core.values import Policy
 from hivekit.lab.arms import BestSolo
-from hivekit.lab.questions import Seen
+from hivekit.lab.arms.base import memories_of
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Finished
 from hivekit.lab.verdicts.caveats import Caveat, listed, seen_caveat
@@ -45,18 +44,10 @@ def _notes(rooms: Rooms, finished: Sequence[Finished], cells: Sequence[Cell]) ->
 def seen_shares(cells: Sequence[Cell]) -> dict[str, float]:
     """The share of its rooms that each cell's arm was fitted or chosen on."""
     # The cells of a sweep share one memory, which is slow to search.
-    keys = [(tuple(_memories(cell.arm)), id(cell.rooms)) for cell in cells]
+    keys = [(memories_of(cell.arm), id(cell.rooms)) for cell in cells]
     alike = dict(zip(keys, cells, strict=True))
     shares = {key: cell.arm.share_seen(cell.rooms) for key, cell in alike.items()}
     return {cell.name: shares[key] for key, cell in zip(keys, cells, strict=True)}
-
-
-def _memories(policy: Policy) -> Iterator[Seen]:
-    for value in vars(policy).values():
-        if isinstance(value, Seen):
-            yield value
-        elif isinstance(value, Policy):
-            yield from _memories(value)
 
 
 def seen_notes(cells: Sequence[Cell]) -> Iterator[str]:

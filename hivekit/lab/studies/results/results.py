@@ -315,7 +315,7 @@ class Results:
         for outcome in UNSCORED:
             if any(counts := [tally.outcomes[outcome] for tally in tallies]):
                 frame["errors" if outcome == "error" else outcome] = counts
-        settings = {_apart(axis, frame.columns): self._values_of(axis) for axis in self.axes}
+        settings = {column_for(axis, frame.columns): self._values_of(axis) for axis in self.axes}
         return frame.assign(**settings)[[*settings, *frame.columns]]
 
     def _values_of(self, axis: str) -> pd.Series:
@@ -358,11 +358,11 @@ class Results:
             frame["correct"] = frame["correct"].astype("boolean").where(rows.scored)
         for axis, value in done.cell.settings.items():
             repeated: Any = value if np.isscalar(value) else [value] * len(frame)
-            frame[_apart(axis, columns)] = repeated
+            frame[column_for(axis, columns)] = repeated
         return frame
 
 
-def _apart(axis: str, figures: Container[str]) -> str:
+def column_for(axis: str, figures: Container[str]) -> str:
     """A column name for a swept setting, which must not hide a figure such as ``rounds``."""
     return f"{axis}_setting" if axis in figures else axis
 

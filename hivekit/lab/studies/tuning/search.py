@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -28,10 +27,11 @@ from hivekit.lab.running.runner import ready
 from hivekit.lab.studies.compare import compare
 from hivekit.lab.studies.results import Results
 from hivekit.lab.studies.results.measures import caps_of, over_the_cap
+from hivekit.lab.studies.results.results import column_for
 from hivekit.lab.studies.sweep import cell_name
 from hivekit.lab.studies.tuning.scoring import HOPELESS, FoldScorer, Goal, Score
 from hivekit.lab.studies.tuning.space import Proposer, Settings, space_for
-from hivekit.lab.studies.tuning.tuned import Tuned, finalised
+from hivekit.lab.studies.tuning.tuned import Trial, Tuned, finalised
 from hivekit.lab.verdicts.caveats import Caveat, IncompleteWarning, listed
 
 BATCH = 4
@@ -142,18 +142,18 @@ def tune(
         score = run_quietly if is_watched() else run
         results = score(holdout, {"tuned": best, "start": _learnt(arm, train), **rivals})
     except (KeyboardInterrupt, BrokenExecutor, LimitReached) as stop:
-        if not search.arms():
+        if not search.trials:
             raise
         rerun = "A rerun goes on" if opened else "With store=, a rerun would go on"
         stopped = (
-            f"The search was interrupted after {len(search.arms())} trials, so this is only the "
+            f"The search was interrupted after {len(search.trials)} trials, so this is only the "
             f"best so far. {rerun} from here. The cause: {str(stop) or type(stop).__name__}"
         )
         warnings.warn(stopped, IncompleteWarning, stacklevel=3)
         best, results = finalised(search.winner.arm, train), Results(holdout, [], 1, {}, stopped)
     return Tuned(
         best=best,
-        settings=search.winner.settings,
+        winner=search.trials.index(search.winner),
         holdout=results,
         trials=search.frame(),
         cost=search.cost,
@@ -161,18 +161,8 @@ def tune(
         tolerance=None if target is None else tolerance,
         caveats=tuple(search.caveats(stopped, tolerance)),
         search_rooms=train,
-        _candidates=search.arms(),
+        _tried=search.trials,
     )
-
-
-@dataclass(frozen=True)
-class _Tried:
-    settings: Settings
-    arm: Arm
-    figures: dict[str, float]
-    merit: float
-    most_merit: float
-    """If every room that it has no score for had gone its way."""
 
 
 class _Search:
@@ -184,7 +174,7 @@ class _Search:
     def __init__(self, arm: Arm, call: str, cost: str) -> None:
         self.cost = cost
         self._arm, self._call = arm, call
-        self._trials: dict[str, _Tried] = {}
+        self._trials: dict[str, Trial] = {}
         self._refused: dict[str, PolicyError] = {}
         earlier = last_attempt()
         self._earlier = earlier.attrs.get(call, {}) if isinstance(earlier, pd.DataFrame) else {}
@@ -204,12 +194,12 @@ class _Search:
             for cost in (goal.cost, *goal.caps):
                 _require_cost(score, cost)
             found[name] = score.figures, *goal.merits(score)
-        self._trials |= {name: _Tried(*given, *found[name]) for name, given in fresh.items()}
+        self._trials |= {name: Trial(*given, *found[name]) for name, given in fresh.items()}
         tried = (self._trials.get(cell_name(settings)) for settings in batch)
         return [HOPELESS if trial is None else trial.merit for trial in tried]
 
     @property
-    def winner(self) -> _Tried:
+    def winner(self) -> Trial:
         return max(
             self._trials.values(),
             key=lambda trial: (trial.merit, trial.figures["accuracy"], -trial.figures[self.cost]),
@@ -247,11 +237,16 @@ class _Search:
             first = next(iter(self._refused.values()))
             yield Caveat("note", f"{len(self._refused)} invalid setting(s) were skipped. {first}")
 
-    def arms(self) -> list[Arm]:
-        return [trial.arm for trial in self._trials.values()]
+    @property
+    def trials(self) -> list[Trial]:
+        return list(self._trials.values())
 
     def frame(self) -> pd.DataFrame:
-        rows = [trial.settings | trial.figures for trial in list(self._trials.values())]
+        rows = [
+            {column_for(name, one.figures): value for name, value in one.settings.items()}
+            | one.figures
+            for one in self.trials
+        ]
         frame = pd.DataFrame(rows).rename_axis("trial")
         return (
             frame.fillna({"missing": 0}).astype({"missing": int}) if "missing" in frame else frame

@@ -16,18 +16,31 @@ from hivekit.lab.studies.sweep import cell_name
 from hivekit.lab.verdicts import Caveat
 
 
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One candidate of a search, and how it did."""
+
+    settings: dict[str, Any]
+    arm: Arm
+    figures: dict[str, float]
+    merit: float
+    most_merit: float
+    """If every room that it has no score for had gone its way."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuned:
     """What :func:`hivekit.tune` returns. Quote ``holdout``: the trials flatter their winner."""
 
     best: Arm
     """The winning arm, fitted on all the search rooms if it is of a kind that learns."""
-    settings: dict[str, Any]
-    """The values that the search gave it."""
+    winner: int
+    """Its row of ``trials``."""
     holdout: Results
     """``tuned`` beside ``start`` and the baselines, on rooms that no fit or trial saw."""
     trials: pd.DataFrame
-    """A row for each trial on the search rooms: its settings, accuracy and costs."""
+    """A row for each trial on the search rooms: its settings, accuracy and costs. A setting that
+    is named like a figure has a column such as ``rounds_setting``."""
     cost: str
     """The column that the search treated as the cost."""
     rival: str | None
@@ -37,7 +50,12 @@ class Tuned:
     caveats: tuple[Caveat, ...]
     search_rooms: Rooms
     """The rooms that the trials were scored on."""
-    _candidates: Sequence[Arm]
+    _tried: Sequence[Trial]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The values that the search gave the winner."""
+        return self.settings_of(self.winner)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -46,9 +64,11 @@ class Tuned:
 
     def arm(self, trial: int) -> Arm:
         """The arm of any row of ``trials``, made ready as ``best`` is."""
-        if trial not in self.trials.index:
-            raise InputError(f"There is no trial {trial!r}. They are 0 to {len(self.trials) - 1}.")
-        return finalised(self._candidates[trial], self.search_rooms)
+        return finalised(self._trial(trial).arm, self.search_rooms)
+
+    def settings_of(self, trial: int) -> dict[str, Any]:
+        """The values that any row of ``trials`` was given."""
+        return dict(self._trial(trial).settings)
 
     @property
     def frontier(self) -> pd.DataFrame:
@@ -60,6 +80,11 @@ class Tuned:
         """How the winner did on the held-out rooms, in a sentence or two."""
         unsettled = (caveat.text for caveat in self.caveats if caveat.kind == "missing")
         return " ".join([self._on_the_holdout(), *unsettled])
+
+    def _trial(self, number: int) -> Trial:
+        if number not in self.trials.index:
+            raise InputError(f"There is no trial {number!r}. They are 0 to {len(self.trials) - 1}.")
+        return self._tried[number]
 
     def _on_the_holdout(self) -> str:
         rows = self.holdout.summary()
