@@ -35,7 +35,6 @@ from .lab.lint import lint as lint
 from .lab.live.rooms import live_rooms as live_rooms
 from .lab.readers import read_answers as read_answers
 from .lab.readers import read_scores as read_scores
-from .lab.readers.debates import read_debates as read_debates
 from .lab.readers.tasks import read_tasks as read_tasks
 from .lab.rooms import Rooms as Rooms
 from .lab.saving import load as load
@@ -43,6 +42,7 @@ from .lab.saving import save as save
 from .lab.simulation import simulate as simulate
 from .lab.statistics import rooms_needed as rooms_needed
 from .lab.studies.compare import compare as compare
+from .lab.studies.debates import read_debates as read_debates
 from .lab.studies.debates import record_debates as record_debates
 from .lab.studies.decide import adecide as adecide
 from .lab.studies.decide import decide as decide
