@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from hivekit.core.answers import Extract, check_extract, find_answer
+from hivekit.core.debate.protocols import CONSENSUS, Protocol
 from hivekit.core.debate.stopping import backed
 from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, Speak
 from hivekit.core.errors import InputError
@@ -64,7 +65,10 @@ class _DebateFollower(Follower):
         self, debate: Debate, members: tuple[str, ...], options: Options | None, extract: Extract
     ) -> None:
         self.members, self._options, self._extract = members, options, extract
-        self._rule, self._by_plurality = debate.stop_rule, debate.protocol == "plurality"
+        self._rule = debate.stop_rule
+        # No judge or ballot is called here, so under those only the members' agreement decides.
+        by_protocol: dict[Protocol, float] = CONSENSUS | {"plurality": 0}
+        self._last_share = by_protocol.get(debate.protocol, self._rule.quorum or 1)
         self._answers: dict[str, list[str | None]] = {member: [] for member in members}
 
     @property
@@ -80,8 +84,7 @@ class _DebateFollower(Follower):
         # Counting messages also ends a conversation in which some member never gets a turn.
         elif spoken >= self._rule.rounds * len(self.members):
             last = [answers[-1] if answers else None for answers in self._answers.values()]
-            share = 0 if self._by_plurality else self._rule.quorum
-            leader = None if share is None else backed(last, share)
+            leader = backed(last, self._last_share)
             ending = f"{leader} leads" if leader else "No answer has carried"
             self.stop = Stop(leader, f"{ending} after the last round, {self._rule.rounds}.")
 

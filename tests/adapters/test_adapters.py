@@ -113,6 +113,17 @@ def test_an_episode_policy_stops_at_the_same_message_everywhere(seed, plain):
     assert in_langgraph(rule, said, options=options) == stopped
 
 
+@pytest.mark.parametrize("quorum", [None, 1.0])
+@pytest.mark.parametrize(
+    ("protocol", "answers"), [("majority", "778"), ("unanimous", "778"), ("ranked", "777")]
+)
+def test_a_debates_last_round_is_decided_by_its_protocol(protocol, answers, quorum):
+    rule = hk.arms.Debate(rounds=1, quorum=quorum, protocol=protocol)
+    said = [(member, f"Answer: {n}") for member, n in zip(MEMBERS, answers, strict=True)]
+    made = hk.decide(rule, "Which?", {member: hk.ScriptedModel(text) for member, text in said})
+    assert in_langgraph(rule, said) == (3, made.answer)
+
+
 def test_a_debate_ends_even_if_one_member_never_speaks():
     assert in_autogen(hk.arms.Debate(rounds=2), [("ana", "Answer: 7")] * 9) == (6, "7")
 
