@@ -95,14 +95,9 @@ def check(
     """Run every scenario of a suite over its parameter sets. Exit codes are those of run."""
     from hivekit.host.files import write_atomically
     from hivekit.scenarios.claims import Verdict
-    from hivekit.scenarios.suite import (
-        Case,
-        junit_xml,
-        read_suite,
-        run_cases,
-        tally,
-        update_baselines,
-    )
+    from hivekit.scenarios.junit import junit_xml
+    from hivekit.scenarios.suite import Case, read_suite, run_cases, tally
+    from hivekit.scenarios.updates import update_baselines
 
     if force and not update:
         raise typer.BadParameter("--force goes with --update.")

@@ -15,7 +15,8 @@ from hivekit.core.errors import InputError
 from hivekit.host.files import write_atomically
 from hivekit.scenarios.baselines import CASE_VARIABLE
 from hivekit.scenarios.claims import Verdict
-from hivekit.scenarios.notebooks import Notebook, input_hashes
+from hivekit.scenarios.inputs import input_hashes
+from hivekit.scenarios.notebooks import Notebook
 from hivekit.scenarios.parameters import (
     anchor_paths,
     case_name,

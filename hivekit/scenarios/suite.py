@@ -1,8 +1,7 @@
-"""A suite of notebooks and parameter sets: reading it, running it, and updating its baselines."""
+"""A suite of notebooks and parameter sets: reading it, and running its cases."""
 
 import math
 import os
-import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,14 +10,12 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from xml.etree import ElementTree
 
 from pydantic import Field, PositiveInt
 
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import check_size
 from hivekit.core.values import Policy, explained
-from hivekit.scenarios.baselines import Baseline
 from hivekit.scenarios.claims import Verdict
 from hivekit.scenarios.notebooks import Notebook
 from hivekit.scenarios.parameters import case_name, check_parameters
@@ -27,7 +24,6 @@ from hivekit.scenarios.runs import Run
 
 _SUITE_FILE = "suite.toml"
 _MOST_CASES = 10_000
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class _Scenario(Policy):
@@ -133,94 +129,7 @@ def run_cases(
     return {case.name: future.result() for future, case in started.items()}
 
 
-def junit_xml(suite_name: str, runs: Mapping[str, Run]) -> str:
-    """One test case for each run. Whatever is neither a pass nor an error is a failure."""
-    tags = {name: _problem_tag(run) for name, run in runs.items()}
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        name=suite_name,
-        tests=str(len(runs)),
-        failures=str(list(tags.values()).count("failure")),
-        errors=str(list(tags.values()).count("error")),
-        time=f"{sum(run.seconds for run in runs.values()):.2f}",
-    )
-    for name, run in runs.items():
-        test = ElementTree.SubElement(
-            suite, "testcase", classname=suite_name, name=name, time=str(run.seconds)
-        )
-        if tag := tags[name]:
-            problem = ElementTree.SubElement(
-                test, tag, type=run.verdict, message=run.problems()[-1]
-            )
-            problem.text = "\n".join(run.problems())
-        ElementTree.SubElement(test, "system-out").text = "\n".join(run.explanation())
-    ElementTree.indent(root)
-    return _NOT_IN_XML.sub("?", ElementTree.tostring(root, encoding="unicode")) + "\n"
-
-
 def tally(runs: Mapping[str, Run]) -> str:
     """Such as ``7 pass, 1 fail``."""
     counts = Counter(run.verdict for run in runs.values())
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-
-
-def _problem_tag(run: Run) -> str | None:
-    return {Verdict.PASS: None, Verdict.ERROR: "error"}.get(run.verdict, "failure")
-
-
-@dataclass(frozen=True)
-class Update:
-    """One baseline file, before and after."""
-
-    case: Case
-    old: Baseline | None
-    new: Baseline
-    held_back: str = ""
-    """Why the file was left as it was, if it was."""
-
-    @property
-    def changes(self) -> bool:
-        return self.old != self.new and not self.held_back
-
-    def __str__(self) -> str:
-        change = f"now {_describe(self.new)}" if self.changes else "unchanged"
-        if self.held_back and self.old != self.new:
-            change = f"kept, since {self.held_back}. --force stores {_describe(self.new)}"
-        return f"{self.new.path()}: was {_describe(self.old)}; {change}"
-
-
-def update_baselines(
-    cases: Sequence[Case], runs: Mapping[str, Run], *, force: bool = False
-) -> list[Update]:
-    """Write each baseline that a sound run measured. A run that ended in an error changes none."""
-    updates: dict[Path, Update] = {}
-    for case in cases:
-        run = runs[case.name]
-        for new in () if run.error else run.baselines:
-            path = new.path(case.notebook.parent)
-            update = Update(case, Baseline.read(path), new, "" if force else _unsound(run, new))
-            if (earlier := updates.setdefault(path, update)).new != new:
-                raise InputError(
-                    f"{earlier.case.name} and {case.name} give different results for the baseline "
-                    f"{new.name!r}. Give each its own name. No baseline was written."
-                )
-            if update.held_back:
-                updates[path] = update
-    for update in updates.values():
-        if update.changes:
-            update.new.write(update.case.notebook.parent)
-    return list(updates.values())
-
-
-def _unsound(run: Run, measured: Baseline) -> str:
-    if run.broken:
-        return f"another claim of this run fails ({run.broken[0].statement})"
-    return "" if measured.is_whole else "some rooms of this run have no score"
-
-
-def _describe(baseline: Baseline | None) -> str:
-    if baseline is None or baseline.accuracy is None:
-        return "missing"
-    return f"{baseline.accuracy:.2%} of {baseline.rooms:,} rooms"

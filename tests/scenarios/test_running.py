@@ -16,7 +16,8 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 import hivekit as hk
-from hivekit.scenarios.notebooks import Notebook, input_hashes
+from hivekit.scenarios.inputs import input_hashes
+from hivekit.scenarios.notebooks import Notebook
 from tests.support.browser import HOSTILE, chromium
 from tests.support.notebooks import hivekit, write_notebook
 
