@@ -18,3 +18,11 @@ def check_size(what: str, actual: int, limit: int, remedy: str) -> None:
     """Refuse ``what`` (such as "The number of members") when it is above ``limit``."""
     if actual > limit:
         raise TooLarge(f"{what} is {actual:,}, above the limit of {limit:,}. {remedy}")
+
+
+def check_text(name: str, text: object, remedy: str) -> str:
+    """Refuse what cannot be a message: no text, a blank one, or one that is too long."""
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"{name} is {text!r:.80}. {remedy}")
+    check_size(f"The {name}'s length", len(text), MAX_MESSAGE_CHARS, "Shorten it.")
+    return text

@@ -6,15 +6,14 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from inspect import Parameter
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeGuard
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeGuard, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic.fields import FieldInfo
 
 from hivekit.core.errors import InputError, suggest
 
-SETTINGS_HEADING = "\n\nSettings:\n"
-"""In a policy's docstring, what follows this is generated from its fields."""
+P = TypeVar("P", bound="Policy")
 
 
 class PolicyError(InputError):
@@ -89,7 +88,7 @@ class Policy(Value):
     @classmethod
     def __pydantic_init_subclass__(cls, **_: Any) -> None:
         if settings := "\n".join(_help_lines(cls)):
-            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}{SETTINGS_HEADING}{settings}"
+            cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\nSettings:\n{settings}"
 
     if not TYPE_CHECKING:
 
@@ -135,6 +134,17 @@ class Policy(Value):
             else:
                 flat[name] = value
         return flat
+
+
+def as_policy(given: object, kind: type[P], base: P | None = None, argument: str = "policy") -> P:
+    """A whole policy as it is, or ``base`` (else the defaults) with the changes in a dict."""
+    if isinstance(given, Mapping | None):
+        return (base or kind()).replace(given)
+    if not isinstance(given, kind):
+        raise InputError(
+            f"{argument} is {given!r:.80}. Give a dict of changes, or a whole {kind.__name__}."
+        )
+    return given
 
 
 def _by_name(kind: type[Policy], values: tuple[Any, ...], fields: dict[str, Any]) -> dict[str, Any]:

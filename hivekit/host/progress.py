@@ -5,12 +5,13 @@ runs in the foreground or as a background task.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
 from hivekit.core.errors import HivekitError
+from hivekit.host.context import setting
 
 
 class Aborted(HivekitError):
@@ -56,24 +57,14 @@ def is_watched() -> bool:
     return _watcher.get() is not None
 
 
-@contextmanager
-def watching(watcher: Callable[[Progress], None]) -> Iterator[None]:
+def watching(watcher: Callable[[Progress], None]) -> AbstractContextManager[object]:
     """Send the reports of the work done inside this block to ``watcher``."""
-    token = _watcher.set(watcher)
-    try:
-        yield
-    finally:
-        _watcher.reset(token)
+    return setting(_watcher, watcher)
 
 
-@contextmanager
-def resuming(partial: Callable[[], object] | None) -> Iterator[None]:
+def resuming(partial: Callable[[], object] | None) -> AbstractContextManager[object]:
     """Offer the work inside this block the partial result of its last attempt."""
-    token = _last_attempt.set(partial)
-    try:
-        yield
-    finally:
-        _last_attempt.reset(token)
+    return setting(_last_attempt, partial)
 
 
 def last_attempt() -> object:
@@ -94,14 +85,9 @@ class StopOrder:
         self._parts = 0
         self._lock = threading.Lock()
 
-    @contextmanager
-    def obeyed(self) -> Iterator[None]:
+    def obeyed(self) -> AbstractContextManager[object]:
         """Put the work done inside this block under this order."""
-        token = _order.set(self)
-        try:
-            yield
-        finally:
-            _order.reset(token)
+        return setting(_order, self)
 
     def count(self, parts: int) -> None:
         """This many parts of the work have begun or, if negative, ended."""

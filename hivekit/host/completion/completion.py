@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hivekit.core.completion import Report
 from hivekit.core.findings import Findings
+from hivekit.core.routing import ApprovalPolicy
+from hivekit.core.values import as_policy
 from hivekit.host.bridge import check_timeout, holding
 from hivekit.host.completion import frames
 from hivekit.host.completion.driver import Driver, LiveParts, PlayedWave
@@ -21,7 +23,6 @@ from hivekit.host.completion.setup import (
     Seats,
     Tools,
     check_agents,
-    check_approval,
     check_members,
     check_tools,
     make_setup,
@@ -33,6 +34,7 @@ from hivekit.host.routers.arguments import RouterLike
 from hivekit.host.runs import StoredRun, existing_store, open_or_create
 from hivekit.host.spending import Meter
 from hivekit.host.store import StoreLike, open_store
+from hivekit.host.tools.approvals import ASK_BEFORE_CHANGES
 from hivekit.host.tools.rules import lint_rules
 
 if TYPE_CHECKING:
@@ -141,7 +143,7 @@ class Completion(StoredRun[PlayedWave, Outcome]):
         own = check_tools(tools, self.members)
         self.tool_names = tuple(sorted({tool.name for held in own.values() for tool in held}))
         stored = record.tables.rules()
-        rules = check_approval(approval, stored)
+        rules = as_policy(approval, ApprovalPolicy, stored or ASK_BEFORE_CHANGES, "approval")
         gate = ToolGate(
             store,
             run.log.name,

@@ -12,7 +12,7 @@ from hivekit.host.store.approval_calls import ToolUse, ToolUses
 from hivekit.host.tools import Approvals, Tool
 from hivekit.host.tools.approvals import ASK_BEFORE_CHANGES
 from hivekit.host.tools.gate import CallSite, Gate
-from hivekit.host.tools.rules import check_rules
+from hivekit.host.tools.rules import approvers, check_rules
 
 
 class ToolGate:
@@ -43,7 +43,7 @@ class ToolGate:
             conversation=Conversation(desk_id=desk.id, desk_name=desk.name),
             roster=Roster(
                 members=tuple(RosterMember(id=seat) for seat in desk.members),
-                people=tuple(Person(id=id, label=id) for id in _approvers(policy)),
+                people=tuple(Person(id=id, label=id) for id in approvers(policy)),
             ),
             desks=DeskSet(declared=(desk,)),
             emit=emitter(lifecycle),
@@ -109,10 +109,3 @@ def _denial(reason: str) -> str:
     if reason == "remembered_refusal":
         return "A person refused this call. Do not make it again."
     return "This call is not allowed here. Do the work another way."
-
-
-def _approvers(policy: ApprovalPolicy) -> list[str]:
-    approver = policy.approver
-    if approver.kind == "per_desk":
-        return sorted({approver.default, *(desk.person_id for desk in approver.overrides)})
-    return [approver.id] if approver.kind == "person" else []

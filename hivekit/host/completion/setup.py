@@ -6,14 +6,13 @@ from typing import Any
 from hivekit.core.completion import BoundHive, CompletionDriver, CompletionPolicy
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import ApprovalPolicy, Desk, RoutingCandidate
-from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
+from hivekit.core.sizes import check_text
 from hivekit.core.transcript import quote
-from hivekit.core.values import Value, explained
+from hivekit.core.values import Value, as_policy, explained
 from hivekit.host.completion.embed import ModelAgent
 from hivekit.host.completion.hosted import Agent
 from hivekit.host.models import Model
 from hivekit.host.seats import ChatSeat, check_seats
-from hivekit.host.tools.approvals import ASK_BEFORE_CHANGES
 from hivekit.host.tools.tool import Tool, as_tools
 
 DESK_ID = "team"
@@ -68,9 +67,7 @@ def make_setup(
     repeat: int,
 ) -> Setup:
     """Check a completion's arguments and fill in their defaults."""
-    if not isinstance(task, str) or not task.strip():
-        raise InputError(f"task is {task!r:.80}. Give the work that the team is to do.")
-    check_size("The task's length", len(task), MAX_MESSAGE_CHARS, "Shorten it.")
+    check_text("task", task, "Give the work that the team is to do.")
     for seat in seats:
         if seat != seat.strip() or seat.startswith("@") or seat == "none":
             raise InputError(
@@ -97,20 +94,7 @@ def make_setup(
 
 def check_policy(policy: PolicyLike | None) -> CompletionPolicy:
     """A policy, from itself or from a dict of changes to the defaults."""
-    if policy is None or isinstance(policy, Mapping):
-        return CompletionPolicy().replace(policy)
-    if not isinstance(policy, CompletionPolicy):
-        raise InputError(f"policy is {policy!r:.80}. Give an hk.CompletionPolicy, or a dict.")
-    return policy
-
-
-def check_approval(approval: ApprovalLike | None, stored: ApprovalPolicy | None) -> ApprovalPolicy:
-    """An approval policy, from itself or from a dict of changes to the stored or default one."""
-    if approval is None or isinstance(approval, Mapping):
-        return (stored or ASK_BEFORE_CHANGES).replace(approval)
-    if not isinstance(approval, ApprovalPolicy):
-        raise InputError(f"approval is {approval!r:.80}. Give an ApprovalPolicy, or a dict.")
-    return approval
+    return as_policy(policy, CompletionPolicy)
 
 
 def check_members(argument: str, given: Iterable[str], seats: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from hivekit.core.asides import agents_at
 from hivekit.core.deliberation import Deliberation, EpisodePolicy, EpisodeState, HiveStep, Idle
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import DeskSet, Roster
-from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size
+from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS, check_size, check_text
 from hivekit.core.transcript import GENERAL, OPERATOR, Conversation, SessionAuthor
 from hivekit.core.values import Value, explained
 from hivekit.host.bridge import check_timeout
@@ -154,9 +154,7 @@ def make_setup(
     **switches: bool,
 ) -> EpisodeSetup:
     """Check an episode's arguments and fill in their defaults."""
-    if not isinstance(task, str) or not task.strip():
-        raise InputError(f"task is {task!r:.80}. Give the question that the room is to decide.")
-    check_size("The task's length", len(task), MAX_MESSAGE_CHARS, "Shorten it.")
+    check_text("task", task, "Give the question that the room is to decide.")
     members = tuple(seats) if desk is None else _members_at(desk, seats)
     if evidence_first is None:
         has_briefs = any(isinstance(seat, ChatSeat) and seat.brief for seat in seats.values())

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
-from hivekit.core.errors import InputError
-from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
+from hivekit.core.sizes import check_text
 from hivekit.core.transcript.text import storable
 from hivekit.host.store.events import HookTables, Origin
 
@@ -137,9 +136,6 @@ class Event:
         self.lifecycle.cancel()
 
 
-def checked_text(text: object) -> str:
-    """A hook's text as it can be stored. Blank and oversized text is refused."""
-    if not isinstance(text, str) or not text.strip():
-        raise InputError(f"text is {text!r:.80}. Give a string that is not blank.")
-    check_size("The length of the text", len(text), MAX_MESSAGE_CHARS, "Shorten it.")
-    return storable(text)
+def checked_text(text: object, name: str = "text") -> str:
+    """A hook's text as it can be stored."""
+    return storable(check_text(name, text, "Give a string that is not blank."))

@@ -8,7 +8,6 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from hivekit.core.errors import InputError
 from hivekit.host.extras import import_extra
-from hivekit.host.keys import note_keys
 
 _SHORTEST_SECRET = 4
 _NO_KEY = "no-key-given"
@@ -36,11 +35,6 @@ class Credentials:
         for name, text in {"api_key": self.key or "", **self.headers}.items():
             if not (isinstance(text, str) and text.isascii() and text.isprintable()):
                 raise InputError(f"{name} must be one line of plain ASCII text. Copy it again.")
-        note_keys(self.key, *self._header_secrets)
-
-    @property
-    def _header_secrets(self) -> list[str]:
-        return [value.strip().rpartition(" ")[2] for value in self.headers.values()]
 
     @property
     def server(self) -> str:
@@ -74,7 +68,7 @@ class Credentials:
         address = urlsplit(self.url)
         secrets = [self.key or "", address.query, *dict(parse_qsl(address.query)).values()]
         secrets += [unquote(part or "") for part in (address.username, address.password)]
-        secrets += self._header_secrets
+        secrets += [value.strip().rpartition(" ")[2] for value in self.headers.values()]
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***")

@@ -92,14 +92,14 @@ class Operations(ABC):
         return {"stored": True}
 
     def _emit(self, args: Args) -> object:
-        name = _text(args, "name")
+        name = checked_text(args.get("name"), "name")
         if name not in _UNPREFIXED_EVENTS:
             name = f"{self.origin.source}:{name}"
         self.ledger.add_signal(self.origin, name, args.get("payload"))
         return {"name": name}
 
     def _desk(self, args: Args) -> str:
-        desk = _text(args, "conv_id")
+        desk = checked_text(args.get("conv_id"), "conv_id")
         if desk != self.origin.desk and not self.ledger.last_execution_at(desk):
             raise InputError(
                 f"conv_id is {desk!r}, which is unknown. This is {self.origin.desk!r}."
@@ -114,13 +114,6 @@ class Operations(ABC):
             case {"state": {"plugin_id": self.plugin}} as flow:
                 return flow
         raise InputError(f"flow.state.plugin_id must be {self.plugin!r}.")
-
-
-def _text(args: Args, key: str) -> str:
-    value = args.get(key)
-    if not isinstance(value, str) or not value.strip():
-        raise InputError(f"{key} is {value!r:.80}. Give a string that is not blank.")
-    return checked_text(value)
 
 
 def _flag(args: Args, key: str, default: bool) -> bool:

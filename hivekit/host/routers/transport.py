@@ -1,6 +1,5 @@
 """Carries JevRouter's requests to a System One service over HTTP."""
 
-import time
 import urllib.request
 from http.client import HTTPException
 from urllib.error import HTTPError
@@ -11,8 +10,7 @@ from pydantic import SecretStr
 from hivekit.core.errors import Fault, InputError
 from hivekit.core.routing import InvalidProviderResponse, SystemOneRequest, SystemOneResponse
 from hivekit.core.values import explained
-from hivekit.host.bridge import check_abandoned
-from hivekit.host.keys import note_keys
+from hivekit.host.bridge import sleep
 
 _RETRYABLE = (429, 529)
 _FIRST_WAIT_SECONDS = 0.5
@@ -58,7 +56,6 @@ class HttpTransport:
             raise InputError(f"timeout is {timeout} and retries is {retries}. Give > 0 and >= 0.")
         self.url, self.timeout, self.retries = url, timeout, retries
         self._key = SecretStr(key)
-        note_keys(key)
 
     def __repr__(self) -> str:
         return f"HttpTransport({self.url.partition('?')[0]!r})"
@@ -89,8 +86,7 @@ class HttpTransport:
             except (OSError, HTTPException) as error:
                 raise TransportError(problem=str(error), status=None) from None
             wait = int(asked) if asked.isdecimal() else _FIRST_WAIT_SECONDS * 2**attempt
-            time.sleep(min(wait, _LONGEST_WAIT_SECONDS))
-            check_abandoned()
+            sleep(min(wait, _LONGEST_WAIT_SECONDS))
             attempt += 1
 
     def _post(self, body: bytes) -> bytes:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Self
+from typing import Any, Self
+
+from pydantic_core import from_json
 
 from hivekit.core.errors import InputError
 from hivekit.core.transcript import agent_id, render_message
+from hivekit.core.transcript.text import flatten
 from hivekit.host.models import Message, ModelLike, as_model
 from hivekit.host.models.identity import Identified
 from hivekit.host.replies import clean_reply
-from hivekit.host.seats.structured import answer_schema, as_plain_reply
 from hivekit.host.seats.turn import Spoken, Turn, paragraphs
 
 
@@ -86,7 +88,7 @@ class ChatSeat(Identified):
         if self.prompt is not None:
             written = self.prompt(turn)
             body = [_message("user", written)] if isinstance(written, str) else written
-            json_request = [_message("user", turn.request)] * bool(answer_schema(turn))
+            json_request = [_message("user", turn.request)] * bool(_answer_schema(turn))
             return _alternating([_message("system", self.system), *body, *json_request])
         if not turn.moves:
             return _as_chat(turn, self.system)
@@ -103,9 +105,9 @@ class ChatSeat(Identified):
         return self._hear(_alternating(again), turn)
 
     def _hear(self, messages: list[Message], turn: Turn) -> str:
-        schema = answer_schema(turn)
+        schema = _answer_schema(turn)
         reply = self.model.complete(messages, schema=schema)
-        said = Spoken(as_plain_reply(clean_reply(reply.text)) if schema else reply.text)
+        said = Spoken(_as_plain_reply(clean_reply(reply.text)) if schema else reply.text)
         if reply.refusal is not None:
             said = Spoken()
             said.problem = f"The model refused: {reply.refusal}"
@@ -157,3 +159,31 @@ def _alternating(messages: Sequence[Message]) -> list[Message]:
         else:
             runs.append((message, [content]))
     return [{**first, "content": "\n".join(texts)} if texts else first for first, texts in runs]
+
+
+def _answer_schema(turn: Turn) -> dict[str, Any] | None:
+    """A reason, and then one of the options. None if the turn asks for no JSON."""
+    if turn.form != "json" or turn.moves == ("evidence",):
+        return None
+    fields: dict[str, Any] = {} if turn.carried else {"reason": {"type": "string"}}
+    fields["answer"] = {"type": "string"} | ({"enum": list(turn.options)} if turn.options else {})
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+
+
+def _as_plain_reply(reply: str) -> str:
+    """The words that a JSON answer stands for, or "" if it was cut off before the answer's end."""
+    if '{"' not in "".join(reply.split()):
+        return "" if reply.startswith("{") else reply  # The server ignored the schema.
+    try:
+        fields = from_json(reply[reply.index("{") :], allow_partial=True)
+        answer = fields["answer"]
+    except (ValueError, LookupError):
+        return ""
+    # On one line behind a label, nothing in the reason can be a marker.
+    reason = flatten(str(fields.get("reason") or ""))
+    return f"Reason: {reason}\n" * bool(reason) + f"Answer: {flatten(str(answer))}"

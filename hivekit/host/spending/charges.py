@@ -1,7 +1,7 @@
 """On whose behalf model calls are being made.
 
 A driver opens a charge around whatever may call a model. The charge travels in the context, so it
-also covers a user's own function that calls a model, on whichever thread it runs.
+also covers a user's own function that calls a model, and the work that hivekit starts for it.
 """
 
 import hashlib
@@ -10,15 +10,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Protocol, cast
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import check_abandoned
+from hivekit.host.context import setting
 from hivekit.host.limits import LimitReached
 from hivekit.host.progress import check_not_stopped, under_way
 from hivekit.host.spending.reply import Reply, Request
-
-T = TypeVar("T")
 
 
 class ReplySource(NamedTuple):
@@ -96,15 +95,6 @@ current_charge: ContextVar[Charge | None] = ContextVar("charge", default=None)
 current_sponsor: ContextVar[Sponsor | None] = ContextVar("sponsor", default=None)
 _tallies: ContextVar[tuple[CallTally, ...]] = ContextVar("tallies", default=())
 _draw: ContextVar[tuple[object, ...]] = ContextVar("draw", default=())
-
-
-@contextmanager
-def setting(variable: ContextVar[T], value: T) -> Iterator[T]:
-    token = variable.set(value)
-    try:
-        yield value
-    finally:
-        variable.reset(token)
 
 
 def under(charge: Charge | None) -> AbstractContextManager[object]:

@@ -16,9 +16,10 @@ from weakref import WeakValueDictionary
 from hivekit.core.errors import InputError
 from hivekit.core.transcript.text import storable
 from hivekit.host.bridge import Lanes, check_abandoned, gather, gather_batches, sleep
+from hivekit.host.context import setting
 from hivekit.host.limits import Limits, Spending
 from hivekit.host.spending.allowance import Allowance
-from hivekit.host.spending.charges import Charge, Payable, ReplySource, digest, send, setting, under
+from hivekit.host.spending.charges import Charge, Payable, ReplySource, digest, send, under
 from hivekit.host.spending.prices import PriceList, Quote, quote
 from hivekit.host.spending.reply import OutOfCredit, Reply, Request
 from hivekit.host.store import Store, StoreError, StoreLike, open_store

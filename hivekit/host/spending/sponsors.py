@@ -3,40 +3,61 @@
 It may start an episode, which has a meter of its own, or a thread, which starts with no context.
 """
 
+import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache, partial, wraps
+from typing import Any
 
-from hivekit.host.spending.charges import Sponsor, current_charge, current_sponsor, setting
+from hivekit.host.spending.charges import Sponsor, current_charge, current_sponsor
+
+Start = Callable[[threading.Thread], None]
+
+_Thread: Any = threading.Thread
+_unwrapped: dict[Start, Start] = {}
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 @contextmanager
 def sponsoring() -> Iterator[None]:
     """Let the current charge pay for every call in this block, and raise any limit met."""
-    _pass_context_to_threads()
     sponsor = Sponsor(current_charge.get())
-    Sponsor.active.add(sponsor)
+    token = current_sponsor.set(sponsor)  # This runs for every room, and `setting` costs more.
     try:
-        with setting(current_sponsor, sponsor):
-            yield
+        with _lock:
+            if not Sponsor.active:
+                _Thread.start = _passing_context(_Thread.start)
+            Sponsor.active.add(sponsor)
+        yield
     finally:
-        Sponsor.active.discard(sponsor)
+        current_sponsor.reset(token)
+        with _lock:
+            Sponsor.active.discard(sponsor)
+            if not Sponsor.active:
+                _Thread.start = _unwrapped.get(_Thread.start, _Thread.start)
     # An episode makes an outcome of a limit, on which the code may have gone on to decide.
     if sponsor.limit is not None:
         raise sponsor.limit
 
 
 @cache
-def _pass_context_to_threads() -> None:
-    """Before 3.14 Python has no way to do this but to wrap ``start``, as tracing libraries do."""
-    start = threading.Thread.start
+def _passing_context(start: Start) -> Start:
+    """``Thread.start`` while a sponsor is active: a thread that its code starts shares its context.
+
+    A thread keeps no trace of who started it, so before Python 3.14 there is no other way.
+    """
 
     @wraps(start)
-    def start_in_context(thread: threading.Thread) -> None:
+    def start_in_context(thread: Any) -> None:
         if current_sponsor.get() is not None and not thread.name.startswith("hivekit"):
-            thread.run = partial(copy_context().run, thread.run)  # type: ignore[method-assign]
+            thread.run = partial(copy_context().run, thread.run)
         start(thread)
 
-    threading.Thread.start = start_in_context  # type: ignore[method-assign, assignment]
+    _unwrapped[start_in_context] = start
+    return start_in_context

@@ -33,19 +33,17 @@ class ToolUses:
     def keep(self, use: ToolUse, status: CallStatus, result: str) -> ToolUse:
         """Store how far a call has got. One that has asked parks its seat until :meth:`unpark`."""
         use = use._replace(status=status, result=storable(result))
-        with self._database.transaction() as db:
-            db.execute(
-                "INSERT INTO tool_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (log, id) DO UPDATE SET status = excluded.status,"
-                " result = excluded.result, parks = max(parks, excluded.parks)",
-                (self._log, *use, status == "asked"),
-            )
+        self._database.query(
+            "INSERT INTO tool_calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (log, id) DO UPDATE SET status = excluded.status,"
+            " result = excluded.result, parks = max(parks, excluded.parks)",
+            (self._log, *use, status == "asked"),
+        )
         return use
 
     def unpark(self, seat: str) -> None:
-        with self._database.transaction() as db:
-            sql = "UPDATE tool_calls SET parks = 0 WHERE log = ? AND seat = ?"
-            db.execute(sql, (self._log, seat))
+        sql = "UPDATE tool_calls SET parks = 0 WHERE log = ? AND seat = ?"
+        self._database.query(sql, (self._log, seat))
 
     def begun(self, id: str) -> ToolUse | None:
         """The call with this id, if its tool was ever started."""

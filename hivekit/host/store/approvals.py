@@ -24,7 +24,7 @@ class ApprovalTables:
 
     def advance(self, counter: Literal["epoch", "sequence"]) -> tuple[int, int]:
         """Raise one counter, and give the epoch and the sequence."""
-        ((epoch, sequence),) = self._write(
+        ((epoch, sequence),) = self._query(
             f"INSERT INTO approval_counters (log, {counter}) VALUES (?1, 1) ON CONFLICT (log)"
             f" DO UPDATE SET {counter} = {counter} + 1 RETURNING epoch, sequence"
         )
@@ -32,7 +32,7 @@ class ApprovalTables:
 
     def add_ask(self, request: ApprovalRequest, who: str, detail: Any) -> None:
         """Store a question, unless the same one is pending."""
-        self._write(
+        self._query(
             "INSERT OR IGNORE INTO approval_asks VALUES (?1, ?, ?, 'pending', ?, ?, ?)",
             *(request.sequence, request.key.token, who),
             *(request.model_dump_json(), json.dumps(detail, default=repr)),
@@ -40,7 +40,7 @@ class ApprovalTables:
 
     def settle(self, sequence: int, status: str) -> None:
         sql = "UPDATE approval_asks SET status = ?2 WHERE log = ?1 AND sequence = ?3"
-        self._write(sql, status, sequence)
+        self._query(sql, status, sequence)
 
     def asks(self, *, pending: bool = False) -> list[StoredAsk]:
         return self._asks("status = 'pending'" if pending else "TRUE")
@@ -51,7 +51,7 @@ class ApprovalTables:
 
     def add_grant(self, grant: Grant) -> None:
         call = grant.key.call_id if grant.scope.kind == "call" else None
-        self._write(
+        self._query(
             "INSERT INTO approval_grants VALUES (?1, ?, ?, ?, ?)",
             *(grant.granted_at_sequence, grant.key.actor_id, call, grant.model_dump_json()),
         )
@@ -62,37 +62,36 @@ class ApprovalTables:
             "UPDATE approval_grants SET record = json_set(record, '$.revoked', json('true'))"
             " WHERE log = ?1 AND sequence = ? RETURNING 1"
         )
-        return bool(self._write(sql, sequence))
+        return bool(self._query(sql, sequence))
 
     def grants_for(self, request: ApprovalRequest) -> list[Grant]:
-        found = self._database.query(
+        found = self._query(
             "SELECT record FROM approval_grants"
             " WHERE log = ? AND actor = ? AND (call IS NULL OR call = ?)",
-            (self._log, request.actor_id, request.call_id),
+            request.actor_id,
+            request.call_id,
         )
         return [Grant.model_validate_json(record) for (record,) in found]
 
     def add_refusal(self, refusal: Refusal) -> None:
         sql = "INSERT INTO approval_refusals VALUES (?1, ?, ?)"
-        self._write(sql, refusal.epoch, refusal.model_dump_json())
+        self._query(sql, refusal.epoch, refusal.model_dump_json())
 
     def refusals_in(self, epoch: int) -> list[Refusal]:
         sql = "SELECT record FROM approval_refusals WHERE log = ? AND epoch = ?"
-        found = self._database.query(sql, (self._log, epoch))
-        return [Refusal.model_validate_json(record) for (record,) in found]
+        return [Refusal.model_validate_json(record) for (record,) in self._query(sql, epoch)]
 
     def _asks(self, condition: str, *parameters: object) -> list[StoredAsk]:
-        found = self._database.query(
+        found = self._query(
             "SELECT sequence, status, who, request, detail FROM approval_asks"
             f" WHERE log = ? AND {condition} ORDER BY sequence",
-            (self._log, *parameters),
+            *parameters,
         )
         return [
             StoredAsk(id, status, who, ApprovalRequest.model_validate_json(asked), json.loads(more))
             for id, status, who, asked, more in found
         ]
 
-    def _write(self, statement: str, *parameters: object) -> list[Any]:
+    def _query(self, statement: str, *parameters: object) -> list[Any]:
         """The statement's first parameter is the log."""
-        with self._database.transaction() as db:
-            return db.execute(statement, (self._log, *parameters)).fetchall()
+        return self._database.query(statement, (self._log, *parameters))

@@ -19,5 +19,4 @@ class CellTable:
 
     def keep(self, key: str, name: str, labels: Sequence[str], data: bytes) -> None:
         row = (key, name, json.dumps(labels), data, time.time())
-        with self._database.transaction() as db:
-            db.execute("INSERT OR REPLACE INTO lab_cells VALUES (?, ?, ?, ?, ?)", row)
+        self._database.query("INSERT OR REPLACE INTO lab_cells VALUES (?, ?, ?, ?, ?)", row)

@@ -63,7 +63,7 @@ class HookTables:
         return execution
 
     def end_execution(self, execution: str, phase: str, *, closed: bool) -> None:
-        self._write(
+        self.store.query(
             "UPDATE hook_executions SET phase = ?, closed = ? WHERE log = ? AND execution = ?",
             (phase, closed, self.log.name, execution),
         )
@@ -98,7 +98,7 @@ class HookTables:
 
     def settle_wakes(self, run: str, status: str) -> None:
         """Mark the run's pending wakes as delivered, or as refused after all."""
-        self._write(
+        self.store.query(
             "UPDATE hook_wakes SET status = ? WHERE log = ? AND run = ? AND status = 'pending'",
             (status, self.log.name, run),
         )
@@ -152,12 +152,12 @@ class HookTables:
             return [text for (text,) in rows]
 
     def drop_context(self, turn: str) -> None:
-        self._write(
+        self.store.query(
             "DELETE FROM hook_context WHERE log = ? AND claimed_by = ?", (self.log.name, turn)
         )
 
     def set_flow(self, desk: str, source: str, flow: Any) -> None:
-        self._write(
+        self.store.query(
             "INSERT OR REPLACE INTO hook_flows VALUES (?, ?, ?, ?)",
             (self.log.name, desk, source, json.dumps(flow)),
         )
@@ -182,11 +182,7 @@ class HookTables:
         self._insert(table, after_row=self.log.head(), **where, **values)
 
     def _insert(self, table: str, **values: object) -> None:
-        self._write(
+        self.store.query(
             f"INSERT INTO {table} (log, {', '.join(values)}) VALUES (?{', ?' * len(values)})",
             (self.log.name, *values.values()),
         )
-
-    def _write(self, statement: str, parameters: Sequence[object]) -> None:
-        with self.store.transaction() as db:
-            db.execute(statement, parameters)

@@ -53,7 +53,7 @@ class WorkspaceTables:
     ) -> int | None:
         """Queue a job and give its id, or None if that row already has one in this slot."""
         next_turn = "(SELECT coalesce(max(turn), 0) + 1 FROM workspace_jobs WHERE log = ?1)"
-        added = self._write(
+        added = self._query(
             "INSERT INTO workspace_jobs"
             " (log, source_desk, source_thread, source_row, slot, post, errand, status, turn)"
             f" VALUES (?1, ?, ?, ?, ?, ?, ?, 'pending', {next_turn if is_turn else 'NULL'})"
@@ -69,14 +69,14 @@ class WorkspaceTables:
         return self._jobs("status = 'pending'")
 
     def set_route(self, job: int, route: str) -> None:
-        self._write("UPDATE workspace_jobs SET route = ?2 WHERE log = ?1 AND id = ?3", route, job)
+        self._query("UPDATE workspace_jobs SET route = ?2 WHERE log = ?1 AND id = ?3", route, job)
 
     def move_job(self, job: int, status: JobStatus, reply: int | None) -> None:
         sql = "UPDATE workspace_jobs SET status = ?2, reply = ?3 WHERE log = ?1 AND id = ?4"
-        self._write(sql, status, reply, job)
+        self._query(sql, status, reply, job)
 
     def revive_failed_jobs(self) -> None:
-        self._write(
+        self._query(
             "UPDATE workspace_jobs SET status = 'pending', attempt = attempt + 1"
             " WHERE log = ?1 AND status = 'failed'"
         )
@@ -85,11 +85,11 @@ class WorkspaceTables:
         """The rows that followed from a post, oldest first."""
         # ";" follows ":", so this is a search by prefix that can use the index.
         sql = "SELECT sequence FROM messages WHERE log = ?1 AND key > ? AND key < ?"
-        return sorted(row for (row,) in self._read(sql, f"post:{post}:", f"post:{post};"))
+        return sorted(row for (row,) in self._query(sql, f"post:{post}:", f"post:{post};"))
 
     def session(self, place: Place, agent: str) -> tuple[str, str] | None:
         """An agent's sharing state and messages, as JSON texts."""
-        found = self._read(
+        found = self._query(
             "SELECT state, messages FROM workspace_sessions"
             " WHERE log = ?1 AND desk = ? AND thread = ? AND agent = ?",
             *(*place, agent),
@@ -98,11 +98,11 @@ class WorkspaceTables:
 
     def keep_session(self, place: Place, agent: str, state: str, messages: str) -> None:
         sql = "INSERT OR REPLACE INTO workspace_sessions VALUES (?1, ?, ?, ?, ?, ?)"
-        self._write(sql, *place, agent, state, messages)
+        self._query(sql, *place, agent, state, messages)
 
     def digest(self, place: Place, before: int) -> ChannelDigest | None:
         """The newest digest that covers only rows below ``before``."""
-        found = self._read(
+        found = self._query(
             "SELECT digest FROM workspace_digests WHERE log = ?1 AND desk = ? AND thread = ?"
             " AND through < ? ORDER BY through DESC LIMIT 1",
             *(*place, before),
@@ -112,7 +112,7 @@ class WorkspaceTables:
     def keep_digest(self, place: Place, digest: ChannelDigest) -> None:
         """If two processes fold the same rows, the first digest stands."""
         sql = "INSERT OR IGNORE INTO workspace_digests VALUES (?1, ?, ?, ?, ?)"
-        self._write(sql, *place, digest.through, digest.model_dump_json())
+        self._query(sql, *place, digest.through, digest.model_dump_json())
 
     def outlines(self, place: Place) -> list[TurnOutline]:
         """The turns taken at a desk, or in a thread, in order."""
@@ -126,17 +126,13 @@ class WorkspaceTables:
         return [TurnOutline(*columns) for columns in found]
 
     def _jobs(self, condition: str, *parameters: object) -> list[JobRow]:
-        found = self._read(
+        found = self._query(
             "SELECT id, coalesce(turn, 0), status, attempt, errand, route FROM workspace_jobs"
             f" WHERE log = ?1 AND {condition} ORDER BY +id",
             *parameters,
         )
         return [JobRow(*columns) for columns in found]
 
-    def _read(self, statement: str, *parameters: object) -> list[Any]:
-        """The statement's first parameter is the log, as in :meth:`_write`."""
+    def _query(self, statement: str, *parameters: object) -> list[Any]:
+        """The statement's first parameter is the log."""
         return self._database.query(statement, (self._log, *parameters))
-
-    def _write(self, statement: str, *parameters: object) -> list[Any]:
-        with self.transaction() as db:
-            return db.execute(statement, (self._log, *parameters)).fetchall()

@@ -17,6 +17,14 @@ def strictest_for(action: Action, policy: ApprovalPolicy) -> ApprovalPolicy:
     return policy.model_copy(update={"rules": strict})
 
 
+def approvers(policy: ApprovalPolicy) -> list[str]:
+    """Everyone whom the policy may ask."""
+    approver = policy.approver
+    if approver.kind == "per_desk":
+        return sorted({approver.default, *(desk.person_id for desk in approver.overrides)})
+    return [approver.id] if approver.kind == "person" else []
+
+
 def lint_rules(policy: ApprovalPolicy) -> list[Finding]:
     """The core's findings, less the one that :func:`strictest_for` makes untrue."""
     return [finding for finding in lint_approval(policy) if finding.code != "shadowed_ask_rule"]

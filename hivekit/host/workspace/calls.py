@@ -1,10 +1,11 @@
 """Tool calls in agents' replies: each is approved, run at most once, and answered with a row."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
+from hivekit.core.completion.tool_definitions import parse_arguments
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.masking import marker_lines
 from hivekit.core.routing import agent_wording
@@ -28,19 +29,13 @@ class Calls:
 
     HEADING = 'Tools (to use one, start a line with !call name {"argument": "value"})'
 
-    def __init__(
-        self,
-        store: Store,
-        jobs: Jobs,
-        gate: Gate,
-        tools: Iterable[Tool],
-    ) -> None:
+    def __init__(self, store: Store, jobs: Jobs, gate: Gate, tools: Iterable[Tool]) -> None:
         self.approvals = gate.approvals
         self._store = store
         self._jobs = jobs
         self._gate = gate
         self._tools = {tool.name: tool for tool in tools}
-        self.tools, self.tool_names = tuple(self._tools.values()), tuple(self._tools)
+        self.tool_names = tuple(self._tools)
 
     def menu(self) -> tuple[str, ...]:
         """A line about each tool, for an agent's briefing."""
@@ -105,15 +100,11 @@ class Calls:
         else:
             self._finish(job, "gave:" if use.status == "ran" else "failed:", use.result)
 
-    def _read(self, text: str) -> tuple[Tool, dict[str, Any]]:
+    def _read(self, text: str) -> tuple[Tool, Mapping[str, Any]]:
         name, *rest = text.split(maxsplit=1)
         if name not in self._tools:
             raise InputError(f"There is no tool {name!r}. {suggest(name, self._tools)}")
-        try:
-            arguments = json.loads("".join(rest) or "{}")
-        except (ValueError, RecursionError):
-            arguments = None
-        if not isinstance(arguments, dict):
+        if (arguments := parse_arguments("".join(rest) or "{}")) is None:
             raise InputError("Give the arguments as one JSON object, on the same line.")
         return self._tools[name], arguments
 

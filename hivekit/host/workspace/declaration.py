@@ -7,7 +7,7 @@ from typing import Any
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.routing import Person, Roster, RosterMember, RoutingCandidate, RoutingPolicy
 from hivekit.core.sizes import MAX_MEMBERS, check_size
-from hivekit.core.values import explained
+from hivekit.core.values import as_policy, explained
 from hivekit.host.desks import DesksLike, as_desks, check_members, check_names
 from hivekit.host.models import Model
 from hivekit.host.seats import Seat
@@ -44,15 +44,6 @@ def as_agents(agents: Mapping[str, Agent | Seat | Model]) -> dict[str, Agent]:
     return {id: each if isinstance(each, Agent) else Agent(each) for id, each in agents.items()}
 
 
-def as_policy(policy: PolicyLike, base: WorkspacePolicy) -> WorkspacePolicy:
-    """A whole policy as it is, or ``base`` with only the fields in a dict changed."""
-    if isinstance(policy, WorkspacePolicy):
-        return policy
-    if not isinstance(policy, Mapping | None):
-        raise InputError(f"policy is {policy!r}. Give a WorkspacePolicy, or a dict of its fields.")
-    return base.replace(policy)
-
-
 def declared_policy(
     policy: PolicyLike, stored: WorkspaceTeam | None, *, guesses: bool
 ) -> WorkspacePolicy:
@@ -65,7 +56,7 @@ def declared_policy(
         base = base.replace({"routing.minimum_confidence": 0})
     if isinstance(policy, WorkspacePolicy):
         policy = {name: getattr(policy, name) for name in policy.model_fields_set}
-    return as_policy(policy, base)
+    return as_policy(policy, WorkspacePolicy, base)
 
 
 def check_same_team(stored: WorkspaceTeam, agents: Collection[str], store: object) -> None:

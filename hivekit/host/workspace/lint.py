@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hivekit.core.findings import Finding
 from hivekit.core.routing import lint_routing
 from hivekit.host.tools.approvals import OPERATOR_ID
-from hivekit.host.tools.rules import lint_rules
+from hivekit.host.tools.rules import approvers, lint_rules
 from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.team import WorkspaceTeam
 
@@ -52,12 +52,9 @@ def _nobody_in_post(team: WorkspaceTeam) -> Iterator[Finding]:
             "General or at an empty desk.",
             remedy="Restore it, or open the workspace with another orchestrator=.",
         )
-    approval, approver = team.policy.approval, team.policy.approval.approver
-    asked: list[str | None] = [approver.id if approver.kind == "person" else None]
-    if approver.kind == "per_desk":
-        asked = [approver.default, *(override.person_id for override in approver.overrides)]
+    asked = approvers(team.policy.approval)
     people = {OPERATOR_ID, *(person.id for person in team.roster.people)}
-    if approval.asks and not people.issuperset(asked):
+    if team.policy.approval.asks and not (asked and people.issuperset(asked)):
         yield Finding(
             code="nobody_to_ask",
             message="The approval policy asks, but its approver is missing or is no person here, "

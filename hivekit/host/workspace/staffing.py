@@ -6,12 +6,14 @@ from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.core.routing import DeskMember, DeskOrder, DeskSet, ResponderMode
+from hivekit.core.values import as_policy
 from hivekit.host.desks import as_desk
 from hivekit.host.store import RunEntry, Store
 from hivekit.host.store.workspace_posts import PostTables
 from hivekit.host.tools import Tool
 from hivekit.host.tools.rules import check_rules
-from hivekit.host.workspace.declaration import PolicyLike, as_policy
+from hivekit.host.workspace.declaration import PolicyLike
+from hivekit.host.workspace.policy import WorkspacePolicy
 from hivekit.host.workspace.team import WorkspaceTeam
 
 
@@ -112,7 +114,7 @@ class Staffing:
     def set_policy(self, policy: PolicyLike) -> None:
         """Change the fields in a dict, or set a whole policy, from the next decision on."""
         with self._changing() as team:
-            self._save(team, policy=as_policy(policy, team.policy))
+            self._save(team, policy=as_policy(policy, WorkspacePolicy, team.policy))
 
     def __repr__(self) -> str:
         team = self.now()

@@ -4,14 +4,13 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from hivekit.core.errors import InputError
 from hivekit.core.findings import Findings
 from hivekit.core.routing import Referral
-from hivekit.core.transcript import (
-    Conversation,
-)
+from hivekit.core.sizes import check_text
+from hivekit.core.transcript import Conversation
 from hivekit.core.transcript.text import storable
 from hivekit.host.bridge import acall, check_timeout
 from hivekit.host.desks import DesksLike
@@ -52,9 +51,6 @@ from hivekit.host.workspace.sessions import Sessions
 from hivekit.host.workspace.speech import audience_of_post
 from hivekit.host.workspace.team import WorkspaceTeam
 from hivekit.host.workspace.turns import Turns
-
-if TYPE_CHECKING:
-    pass
 
 _DEFAULT_ID = "workspace"
 _STORED_FORM = {"version": 1}
@@ -215,8 +211,7 @@ class Workspace(WorkspaceRecord):
         The same ``id`` posts once: again, it finishes that exchange and gives it. ``labels``, such
         as ``truth``, and ``time`` (UTC unless it names a zone) are kept for ``history.routes()``.
         """
-        if not isinstance(text, str) or not text.strip():
-            raise InputError(f"text is {text!r:.80}. Give a message that is not blank.")
+        check_text("text", text, "Give a message that is not blank.")
         if (output := commands.run_if_command(text, self.commands, self.events)) is not None:
             return Exchange(output=output)
 
@@ -323,8 +318,8 @@ class Workspace(WorkspaceRecord):
     def lint(self) -> Findings:
         """Settings and parts that are switched on in vain, and names that no mention reaches."""
         team = self.team.now()
-        has_router, tools = self._runner.selector is not None, self._calls.tools
-        unused = lint_parts(team, has_router=has_router, has_tools=bool(tools))
+        has_router, has_tools = self._runner.selector is not None, bool(self._calls.tool_names)
+        unused = lint_parts(team, has_router, has_tools)
         return Findings([*lint_team(team), *(unused if self._turns.seats else ())])
 
     def _finish(self, unfinished: Sequence[Job]) -> list[int]:

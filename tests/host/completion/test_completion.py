@@ -334,7 +334,7 @@ def test_a_cancel_stops_before_the_next_wave():
         ({"roles": {"zed": "Counts"}}, "roles names 'zed'"),
         ({"policy": {"round_width": 0}}, "round_width is 0"),
         ({"policy": {"wall": 3}}, "turn_wall"),
-        ({"policy": hk.EpisodePolicy()}, "hk.CompletionPolicy"),
+        ({"policy": hk.EpisodePolicy()}, "whole CompletionPolicy"),
         ({"router": "smart"}, "no router called 'smart'"),
         ({"tools": [print]}, "hk.Tool"),
         ({"tools": [hk.Tool(lambda: 1, name="read", effect="read_only")]}, "Two tools"),

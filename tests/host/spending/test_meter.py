@@ -168,3 +168,15 @@ def test_an_unknown_price_or_usage_is_missing_and_not_zero():
     assert meter.spent == Spending(calls=1, tokens=2, cost=None)
     ask(meter, as_model(lambda messages: "yes"))
     assert meter.spent == Spending(calls=2, tokens=None, cost=None)
+
+
+def test_threads_start_as_python_has_them_once_a_users_arm_has_run():
+    plain, model = threading.Thread.start, hk.ScriptedModel("Answer: A")
+
+    def arm(room):
+        thread = threading.Thread(target=model, args=("Which?",))
+        thread.start()
+        thread.join()
+
+    assert hk.compare(hk.simulate(2, seed=0), {"own": arm}).to_frame()["calls"].tolist() == [1, 1]
+    assert threading.Thread.start is plain
