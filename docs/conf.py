@@ -10,8 +10,6 @@ from pathlib import Path
 
 from sphinx import addnodes
 
-from hivekit.core.values import SETTINGS_HEADING
-
 project = html_title = "hivekit"
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/**", "data/*/README.md", "notebooks/*.md"]
@@ -23,6 +21,7 @@ extensions = [
     "sphinx.ext.napoleon",
 ]
 myst_heading_anchors = 3
+smartquotes = False
 autosectionlabel_prefix_document = True
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
@@ -51,9 +50,9 @@ def add_navigation(app, name, source):
 
 def link_settings(app, what, name, documented, options, lines):
     """A policy's settings stand once, on their own page."""
-    if (heading := SETTINGS_HEADING.strip()) in lines:
+    if "Settings:" in lines:
         label = f"docs/reference/settings:{documented.__name__}"
-        lines[lines.index(heading) :] = [f"See its :ref:`settings <{label}>`.", ""]
+        lines[lines.index("Settings:") :] = [f"See its :ref:`settings <{label}>`.", ""]
 
 
 def name_as_used(app, doctree):
