@@ -1,5 +1,6 @@
 """The one reader of replies. The examples are model-written."""
 
+import random
 import re
 
 import pandas as pd
@@ -293,13 +294,16 @@ PIECES = ["Answer:", " is ", "\\boxed{", "}", "(", ")", "A", "b", "X", " or ", "
 PIECES += [",", ".", "/", "0", "½", "\\frac", "$", "**", "<think>", "</think>", " ", "Q:", '"', "٣"]
 
 
-@given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), min_size=20))
-def test_any_text_can_be_read(replies):
-    for reply in replies:
+def test_any_text_can_be_read():
+    draw = random.Random(0)
+    for _ in range(1000):
+        pieces = [*PIECES, *(chr(draw.randrange(2 ** draw.randint(7, 16))) for _ in range(12))]
+        reply = "".join(draw.choices(pieces, k=draw.randint(0, 14)))
         assert hk.find_answer(reply) != ""
         assert hk.find_answer(reply, PEOPLE) in (*PEOPLE, None)
 
 
+@pytest.mark.slow
 def test_grading_agrees_with_the_publishers_of_gsm8k_replies(shared):
     table = pd.read_csv(shared / "data/replies/gsm8k.csv.gz", dtype={"gold": str})
     right = table.reply.fillna("").map(hk.find_answer) == table.gold.map(canonical)

@@ -88,24 +88,25 @@ class ScriptedLog:
         return SessionPage(messages=[row(n) for n in sequences], next_before=cursor)
 
 
-@st.composite
-def random_rows(draw):
+def random_rows():
     """Rows of two desks, with gaps, replies, blanks, pins and asides. Row N's text holds <N>."""
+    return st.randoms(use_true_random=True).map(_drawn_rows)
+
+
+def _drawn_rows(draw):
     made, sequence = [], 0
-    for _ in range(draw(st.integers(0, 25))):
-        sequence += draw(st.integers(1, 2))
-        earlier = st.sampled_from([r.sequence for r in made] or [sequence + 50])
-        members = draw(st.lists(st.sampled_from(AGENTS), max_size=2, unique=True))
-        text = draw(
-            st.sampled_from(["{0}", "{0}", " ", "!pin {0}", "!pin ^{1} #{0} {0}", "!unpin ^{1}"])
-        )
+    for _ in range(draw.randint(0, 25)):
+        sequence += draw.randint(1, 2)
+        earlier = [r.sequence for r in made] or [sequence + 50]
+        members = draw.sample(AGENTS, draw.choice([0, 0, 1, 2]))
+        text = draw.choice(["{0}", "{0}", " ", "!pin {0}", "!pin ^{1} #{0} {0}", "!unpin ^{1}"])
         made.append(
             LogMessage(
                 sequence=sequence,
-                chat_id=draw(st.sampled_from(["lab", "lab", "Lab", "ops"])),
-                parent=draw(st.none() | earlier),
-                author=agent(draw(st.sampled_from(AGENTS))),
-                content=text.format(f"<{sequence}>", draw(earlier)),
+                chat_id=draw.choice(["lab", "lab", "Lab", "ops"]),
+                parent=draw.choice([None, draw.choice(earlier)]),
+                author=agent(draw.choice(AGENTS)),
+                content=text.format(f"<{sequence}>", draw.choice(earlier)),
                 audience=AsideAudience(members=members) if members else DESK,
             )
         )

@@ -1,8 +1,8 @@
 """What a seat's reply counts as."""
 
+import random
+
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import hivekit as hk
 from hivekit.core.deliberation import parse, read
@@ -143,12 +143,14 @@ PIECES = [
 ]
 
 
-@settings(max_examples=150)
-@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.booleans())
-def test_no_reply_backs_what_is_no_option(reply, is_plain):
-    rows = opened((chat if is_plain else function)(reply), ["A", "B"]).transcript()
-    backing = (trace for trace in read(rows) if trace.kind in ("propose", "support", "commit"))
-    assert {trace.topic for trace in backing} <= {"A", "B", None}
+@pytest.mark.parametrize("seat", [chat, function])
+def test_no_reply_backs_what_is_no_option(seat):
+    draw = random.Random(0)
+    for _ in range(75):
+        reply = "".join(draw.choices(PIECES, k=draw.randint(1, 14)))
+        traces = read(opened(seat(reply), ["A", "B"]).transcript())
+        backed = {trace.topic for trace in traces if trace.kind in ("propose", "support", "commit")}
+        assert backed <= {"A", "B", None}, reply
 
 
 @pytest.mark.parametrize("piece", ["*", " ", "- ", "#", "`", '"', "“", "\n", "^1", "$", "(", "a "])

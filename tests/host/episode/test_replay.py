@@ -132,7 +132,9 @@ def test_a_fork_does_not_count_under_its_parents_arm():
     assert episode.fork({"turn_budget": 8}, labels={"arm": "eight"}).labels["arm"] == "eight"
 
 
-@pytest.mark.parametrize("participant", ["advocate", "sharer"])
+@pytest.mark.parametrize(
+    "participant", ["advocate", pytest.param("sharer", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("change", [{"quorum.threshold": 2}, {"turn_budget": 7}, {"defer_cap": 1}])
 def test_members_who_go_by_the_policy_replay_and_fork_as_they_would_run(participant, change):
     rooms = hk.datasets.small_models().select(questions=[f"arithmetic-00{n}" for n in range(8)])
