@@ -101,6 +101,7 @@ class StoredRun(ABC, Generic[Step, Ending]):
         self._run = run
         self._life = self.events.lifecycle(run.id, desk=desk)
         self._one_caller = threading.RLock()
+        self._is_running = False
 
     @abstractmethod
     def _catch_up(self) -> bool:
@@ -170,6 +171,11 @@ class StoredRun(ABC, Generic[Step, Ending]):
         """The outcome's name, or "open"."""
         return self._run.load().outcome or "open"
 
+    @property
+    def is_running(self) -> bool:
+        """Whether some thread of this process is playing this object now."""
+        return self._is_running
+
     def label(self, **labels: Any) -> None:
         """Add or correct labels for later analysis, as in ``label(truth="B")``."""
         run = self.store.open_run(self.id, kind=self.kind, setup=self._run.setup, labels=labels)
@@ -201,4 +207,8 @@ class StoredRun(ABC, Generic[Step, Ending]):
                     f"The {self.kind} {self.id!r} has no seat for {', '.join(missing)}. "
                     "Open it with seats for all its members to go on."
                 )
-            yield
+            was_running, self._is_running = self._is_running, True
+            try:
+                yield
+            finally:
+                self._is_running = was_running

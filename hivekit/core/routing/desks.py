@@ -6,9 +6,9 @@ from typing import Literal
 
 from hivekit.core.errors import suggest
 from hivekit.core.routing import desk_faults as faults
-from hivekit.core.routing.base import Indexed, Sparse, ascii_lower
+from hivekit.core.routing.base import Indexed, Sparse
 from hivekit.core.routing.roster import Roster
-from hivekit.core.transcript.conversation import Conversation
+from hivekit.core.transcript.conversation import Conversation, is_general
 from hivekit.core.values import Value
 
 ResponderMode = Literal["lead", "auto"]
@@ -149,7 +149,7 @@ def _check_not_reserved(desk: Desk) -> None:
     if desk.id == desk.name == "General":
         return
     for identity in (desk.id, desk.name):
-        if ascii_lower(identity) in ("general", "main"):
+        if is_general(identity):
             raise faults.ReservedDeskIdentity(identity=identity)
 
 

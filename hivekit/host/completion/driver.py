@@ -5,12 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal
 
-from hivekit.core.completion import (
-    Conductor,
-    Door,
-    Stalled,
-    TurnWall,
-)
+from hivekit.core.completion import Conductor, Door, Stalled, TurnWall
 from hivekit.core.errors import InputError
 from hivekit.core.values import Value
 from hivekit.host.completion.gate import ToolGate

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import cast
 
 from hivekit.core.completion import BroadcastRouting
-from hivekit.core.routing import Router, RoutingEvaluation, RoutingPolicy, RoutingRequest
+from hivekit.core.routing import Router, RoutingEvaluation, RoutingRequest
 from hivekit.host.completion.setup import Setup
-from hivekit.host.routers.arguments import RouterLike, as_router
+from hivekit.host.routers.arguments import RouterLike, as_router, trusting_a_guess
 from hivekit.host.routers.asking import ask
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
@@ -20,9 +20,8 @@ def broadcast_routing(
     policy = setup.policy.routing
     if router is None and setup.roles and len(setup.seats) > 2:
         router, policy = as_router("lexical"), policy.replace(round_width=1)
-    is_unset = policy.minimum_confidence == RoutingPolicy().minimum_confidence
-    if isinstance(router, FittedRouter) and reasoning is None and is_unset:
-        policy = policy.replace(minimum_confidence=0)  # Its best guess beats the next seat.
+    if isinstance(router, FittedRouter) and reasoning is None:
+        policy = trusting_a_guess(policy)
     return BroadcastRouting(
         primary=router and _MeteredRouter(router, timeout),
         reasoning=reasoning and _MeteredRouter(reasoning, timeout),

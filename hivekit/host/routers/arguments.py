@@ -12,6 +12,7 @@ from hivekit.core.routing import (
     NOBODY,
     Router,
     RoutingEvaluation,
+    RoutingPolicy,
     RoutingRequest,
     SelectionEvaluation,
     SelectionRequest,
@@ -120,6 +121,12 @@ def as_routers(
             "model, pass router=ChatRouter(model), from hivekit.host.routers."
         )
     return first, second
+
+
+def trusting_a_guess(policy: RoutingPolicy) -> RoutingPolicy:
+    """The policy for a router that :func:`guesses_alone`, unless its minimum has been set."""
+    is_unset = policy.minimum_confidence == RoutingPolicy().minimum_confidence
+    return policy.replace(minimum_confidence=0) if is_unset else policy
 
 
 def guesses_alone(router: object, reasoning: object) -> bool:

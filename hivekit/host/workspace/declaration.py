@@ -5,11 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.core.routing import Person, Roster, RosterMember, RoutingCandidate, RoutingPolicy
+from hivekit.core.routing import Person, Roster, RosterMember, RoutingCandidate
 from hivekit.core.sizes import MAX_MEMBERS, check_size
 from hivekit.core.values import as_policy, explained
 from hivekit.host.desks import DesksLike, as_desks, check_members, check_names
 from hivekit.host.models import Model
+from hivekit.host.routers.arguments import trusting_a_guess
 from hivekit.host.seats import Seat
 from hivekit.host.store import RunMismatch
 from hivekit.host.workspace.policy import WorkspacePolicy
@@ -52,8 +53,8 @@ def declared_policy(
     ``guesses`` says that the router has nobody to escalate to, and so needs no least confidence.
     """
     base = stored.policy if stored else WorkspacePolicy()
-    if guesses and base.routing.minimum_confidence == RoutingPolicy().minimum_confidence:
-        base = base.replace({"routing.minimum_confidence": 0})
+    if guesses:
+        base = base.replace(routing=trusting_a_guess(base.routing))
     if isinstance(policy, WorkspacePolicy):
         policy = {name: getattr(policy, name) for name in policy.model_fields_set}
     return as_policy(policy, WorkspacePolicy, base)

@@ -6,13 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from hivekit.core.errors import InputError
 from hivekit.core.routing import ApprovalPolicy, DeskSet, Roster
-from hivekit.core.transcript import (
-    Conversation,
-    Digester,
-    SessionQuery,
-    Viewer,
-    fold_pins,
-)
+from hivekit.core.transcript import Conversation, Digester, SessionQuery, Viewer, fold_pins
 from hivekit.host.store import RunEntry, Store
 from hivekit.host.store.approval_calls import ToolUses
 from hivekit.host.store.workspace import WorkspaceTables

@@ -7,17 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from hivekit.core.routing import (
-    NoActiveResponder,
-    Router,
-)
-from hivekit.core.transcript import (
-    OPERATOR,
-    Audience,
-    Conversation,
-    LogMessage,
-    SessionAuthor,
-)
+from hivekit.core.routing import NoActiveResponder, Router
+from hivekit.core.transcript import OPERATOR, Audience, Conversation, LogMessage, SessionAuthor
 from hivekit.host.bridge import check_abandoned
 from hivekit.host.events import Lifecycle, Phase
 from hivekit.host.plugins.hub import Events

@@ -317,3 +317,10 @@ def test_a_commit_on_the_budgets_last_turn_counts():
     assert exact.run() == ample.outcome
     assert not exact.lint()
     assert five(policy={"turn_budget": ample.turns_taken - 1}).run().step == "exhausted"
+
+
+def test_it_says_whether_it_is_being_played():
+    seen = []
+    episode = hk.Episode("Which?", {"ana": lambda turn: seen.append(episode.is_running)})
+    episode.step()
+    assert (seen, episode.is_running) == ([True], False)
