@@ -16,7 +16,7 @@ _ASTRONOMICAL = re.compile(r"\^[{(]?[^\s+}-]*\^|\^[{(]?\d{5}|\d{5}\)?!")
 def equal_formulas(answer: str | None, gold: str) -> bool:
     """Whether two formulas are equal, by math-verify. Pass it as ``score=``.
 
-    >>> equal_formulas(r"\\frac{\\sqrt{2}}{2}", r"\\frac{1}{\\sqrt{2}}")
+    >>> hk.equal_formulas(r"\\frac{\\sqrt{2}}{2}", r"\\frac{1}{\\sqrt{2}}")
     True
     """
     if answer is None:

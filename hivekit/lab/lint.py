@@ -9,10 +9,10 @@ from hivekit.lab.arms import Hive
 def lint(subject: object, *, members: int | None = None) -> Findings:
     """The pitfalls of a policy, a ``Hive`` or anything with a ``lint`` method, with their remedies.
 
-    >>> print(lint(hk.EpisodePolicy(quorum={"threshold": 2}), members=5))
-
     A policy does not know the size of its room, so the checks of its quorum and budget need
     ``members``.
+
+    >>> print(hk.lint(hk.EpisodePolicy(quorum={"threshold": 2}), members=5))
     """
     if isinstance(subject, Hive):
         subject = subject._policy_for(members or 5)

@@ -73,7 +73,7 @@ def save(policy: Any, path: str | os.PathLike[str]) -> Path:
 
     It replaces an earlier saved policy, and no other file.
 
-    >>> hk.save(tuned.best, "policy.json")
+    >>> hk.save(hk.arms.Weighted().fit(train), "policy.json")
     """
     if hasattr(policy, "to_saved"):
         policy = policy.to_saved()

@@ -22,7 +22,11 @@ _NORMAL = NormalDist()
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its interval. Whatever cannot be estimated is NaN."""
+    """A figure with its interval. Whatever cannot be estimated is NaN.
+
+    >>> gain = results.difference("hive", "vote")
+    >>> gain.value, gain.low, gain.high, gain.standing
+    """
 
     value: float
     low: float = math.nan
@@ -156,7 +160,11 @@ def paired_difference(
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """P-values corrected for having made all of these tests. NaN stays NaN and is not counted."""
+    """P-values corrected for having made all of these tests. NaN stays NaN and is not counted.
+
+    >>> holm([0.01, 0.04]).tolist()
+    [0.02, 0.04]
+    """
     corrected = np.array(p_values, dtype=float)
     made = np.count_nonzero(~np.isnan(corrected))
     rising = np.argsort(corrected)[:made]

@@ -44,7 +44,10 @@ SearchSpace = Mapping[str, Sequence[Any]]
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """What an arm made of one room. An arm may return just the option, or None."""
+    """What an arm made of one room. An arm may return just the option, or None.
+
+    >>> hk.arms.Decision(None, "abstained", reason="The members disagree.")
+    """
 
     option: str | None
     outcome: Outcome | None = None
@@ -125,7 +128,10 @@ class Decisions:
 
 @dataclass(frozen=True)
 class Poll:
-    """How an arm with no transcript decided a room: whom it asked, and what they said."""
+    """How an arm with no transcript decided a room: whom it asked, and what they said.
+
+    >>> hk.compare(hk.simulate(500), hk.arms.Vote()).episode("Vote", room=3).to_frame()
+    """
 
     room: Any
     readings: tuple[tuple[int, Reading], ...]
@@ -164,7 +170,13 @@ class Poll:
 
 
 class Arm(Policy):
-    """A way of deciding a room. A subclass has its settings as fields, and writes ``decide``."""
+    """A way of deciding a room. A subclass has its settings as fields, and writes ``decide``.
+
+    >>> class First(hk.arms.Arm):
+    ...     def decide(self, room):
+    ...         return room.ask(room.members[0]).favourite
+    >>> hk.compare(hk.simulate(500), First())
+    """
 
     ceiling: ClassVar[bool] = False
     """Whether this is an upper bound, which may see the truth and is never picked as the best."""

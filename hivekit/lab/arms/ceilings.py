@@ -19,6 +19,8 @@ class Oracle(Arm, tag="Oracle"):
     """Right whenever any member is: the best that choosing one responder could do.
 
     Where no member is right, it takes the option with the most ballots.
+
+    >>> hk.compare(hk.simulate(500), [hk.arms.Vote(), hk.arms.Oracle()])
     """
 
     ceiling: ClassVar[bool] = True
@@ -46,7 +48,10 @@ class Oracle(Arm, tag="Oracle"):
 
 
 class InformedSolo(OneMember, tag="InformedSolo"):
-    """One member who is told every hidden fact: what a room could do if it shared them all."""
+    """One member who is told every hidden fact: what a room could do if it shared them all.
+
+    >>> hk.compare(hk.live_rooms(tasks, models), hk.arms.InformedSolo("big"))
+    """
 
     ceiling: ClassVar[bool] = True
     fixed_calls: ClassVar[bool] = True
@@ -63,6 +68,8 @@ class Bayes(Arm, tag="Bayes"):
 
     It knows how the readings were made, and names the last option whose being the truth puts
     every reading within the noise of its quality.
+
+    >>> hk.compare(hk.simulate(500), [hk.arms.Mean(), hk.arms.Bayes()])
     """
 
     ceiling: ClassVar[bool] = True

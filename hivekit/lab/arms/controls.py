@@ -14,7 +14,7 @@ def baselines(train: Rooms) -> dict[str, Arm]:
     where it can differ from the vote. Live rooms get only the vote, since each arm is paid for, and
     rooms that hold only scores get no vote.
 
-    >>> hk.compare(test, {"mine": my_arm, **hk.arms.baselines(train)})
+    >>> hk.compare(test, {"hive": hk.arms.Hive(), **hk.arms.baselines(train)})
     """
     require_rooms(train)
     arms: dict[str, Arm] = {"vote": Vote()} if "answers" in train.offers else {}

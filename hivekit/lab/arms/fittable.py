@@ -15,6 +15,13 @@ class Fittable(Arm):
     """An arm that learns from training rooms. :func:`hivekit.tune` fits it for you.
 
     It refuses to run unfitted, or after a change to a setting that its fit depends on.
+
+    >>> class Best(hk.arms.Fittable):
+    ...     def learn(self, rooms):
+    ...         return rooms.member_accuracy().idxmax()
+    ...     def decide(self, room):
+    ...         return room.ask(self.fitted).favourite
+    >>> hk.compare(test, Best().fit(train))
     """
 
     fit_settings: ClassVar[tuple[str, ...] | None] = None

@@ -29,10 +29,10 @@ _LIVE_SETTINGS = ("first_answers", "free_commit", "ask_again")
 class Hive(Arm, tag="Hive", positional=("policy",)):
     """An episode among the room's members, at one call a turn.
 
-    >>> hk.compare(rooms, {"hive": Hive({"quorum.threshold": 4}), "vote": hk.arms.Vote()})
-
     Only an episode that converges is a decision: a deadlock or a spent budget counts as wrong.
     What the policy leaves unset follows the size of the room. A dict will do in its place.
+
+    >>> hk.compare(hk.simulate(500), hk.arms.Hive({"quorum.threshold": 4}))
     """
 
     fast_engine: ClassVar[str] = "compiled"
@@ -128,10 +128,8 @@ class Hive(Arm, tag="Hive", positional=("policy",)):
         notes = [str(finding) for finding in findings if finding.code in _FATAL]
         if "new calls" not in rooms.offers and (idle := self._live_settings()):
             notes.append(f"These rooms are not live, so a Hive ignores {' and '.join(idle)}.")
-        if not (modelled := self.modelled(rooms)):
-            return notes
-        notes.append(modelled)
-        if type(self.participant) is Sharer and "probabilities" not in rooms.offers:
+        shares_ballots = type(self.participant) is Sharer and "probabilities" not in rooms.offers
+        if shares_ballots and self.modelled(rooms):
             notes.append(
                 "The record has no probabilities, so Sharers back what a vote among them would "
                 "pick, with their own draw on a tie."

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from hivekit.core.answers import canonical
 from hivekit.core.errors import InputError, suggest
 from hivekit.host.models import ModelError
+from hivekit.host.progress import check_not_stopped
 from hivekit.host.spending import Meter, tally
 from hivekit.host.spending.sponsors import sponsoring
 from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm, Decision, Outcome, Poll, parts_of
@@ -50,6 +51,7 @@ class ReadyArm:
 
     def play(self, room: Room, key: RoomKey) -> Played:
         """Decide one fresh room, and score the decision."""
+        check_not_stopped()
         try:
             decision, outcome = _checked(self._run(self._arm.decide, room, key), room)
             score = math.nan if outcome in UNSCORED else key.score(decision.option, room.asked)

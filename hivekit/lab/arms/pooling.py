@@ -25,6 +25,8 @@ class Vote(Pooling, tag="Vote", positional=("members",)):
 
     A member with no answer casts none, and with no ballots there is no decision. A tie is drawn;
     in a simulated room it goes to the tied option whose first ballot came last.
+
+    >>> hk.compare(hk.simulate(500), hk.arms.Vote(["planner", "critic", "scout"]))
     """
 
     fixed_calls: ClassVar[bool] = True
@@ -58,6 +60,8 @@ class Runoff(Pooling, tag="Runoff"):
 
     A recorded member who reads the leaders alike abstains from the second vote. A second tie is
     drawn; in a simulated room it goes to the last option.
+
+    >>> hk.compare(hk.simulate(500), [hk.arms.Vote(), hk.arms.Runoff()]).versus("Vote")
     """
 
     def decide(self, room: Room) -> str | None:
@@ -84,6 +88,8 @@ class Mean(Pooling, tag="Mean"):
 
     If nobody answers there is no decision. A tie is drawn; in a simulated room it goes to the last
     option.
+
+    >>> hk.compare(hk.simulate(500), [hk.arms.Vote(), hk.arms.Mean()]).versus("Vote")
     """
 
     fixed_calls: ClassVar[bool] = True
@@ -106,6 +112,8 @@ class Borda(Pooling, tag="Borda"):
 
     Options that a member reads alike share a rank, and a tie is drawn. In a simulated room the
     later option has the higher rank, and wins a tie. If nobody answers there is no decision.
+
+    >>> hk.compare(hk.simulate(500), [hk.arms.Vote(), hk.arms.Borda()]).versus("Vote")
     """
 
     fixed_calls: ClassVar[bool] = True

@@ -39,7 +39,10 @@ class OneMember(Arm, positional=("member",)):
 
 
 class Solo(OneMember, tag="Solo"):
-    """One named member answers. If it gives no answer, there is no decision."""
+    """One named member answers. If it gives no answer, there is no decision.
+
+    >>> hk.compare(hk.simulate(500), hk.arms.Solo("critic"))
+    """
 
     fixed_calls: ClassVar[bool] = True
 
@@ -54,7 +57,10 @@ class Solo(OneMember, tag="Solo"):
 
 
 class RandomResponder(Arm, tag="RandomResponder"):
-    """The responder ladder at an auto desk, with a selector that knows nothing and picks by lot."""
+    """The responder ladder at an auto desk, with a selector that knows nothing and picks by lot.
+
+    >>> hk.compare(hk.simulate(500), hk.arms.RandomResponder())
+    """
 
     fixed_calls: ClassVar[bool] = True
 
@@ -84,6 +90,8 @@ class BestSolo(Fittable, tag="BestSolo"):
     """The member who was right most often in training answers alone.
 
     On a subject, a tie goes to the member who is better overall, and then by name.
+
+    >>> hk.compare(test, hk.arms.BestSolo(by_subject=True).fit(train))
     """
 
     fit_settings: ClassVar[tuple[str, ...]] = ()

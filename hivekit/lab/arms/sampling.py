@@ -25,6 +25,8 @@ class SelfConsistency(OneMember, tag="SelfConsistency"):
 
     A live member's samples differ only if its temperature is above 0. A recorded member is asked
     for no more samples than it has.
+
+    >>> hk.compare(hk.live_rooms(tasks, models), hk.arms.SelfConsistency("small", samples=5))
     """
 
     samples: int = Field(default=5, ge=1, le=MOST_SAMPLES, json_schema_extra={"usual": [1, 20]})
@@ -36,7 +38,8 @@ class SelfConsistency(OneMember, tag="SelfConsistency"):
     def matching(cls, results: Summarised, arm: str, *, member: str | None = None) -> Self:
         """The baseline that spends as many tokens in a room as ``arm`` did on average.
 
-        >>> hk.compare(rooms, hk.arms.SelfConsistency.matching(results, "debate"))
+        >>> debated = hk.compare(hk.live_rooms(tasks, models), {"debate": hk.arms.Debate()})
+        >>> hk.arms.SelfConsistency.matching(debated, "debate")
         """
         summary = results.summary()
         if arm not in summary.index:

@@ -41,13 +41,15 @@ class Sequential(Weighing, tag="Sequential"):
 
     A member with no answer costs a call and casts no ballot. When the members run out, the leader
     wins. A tie is then drawn; in a simulated room it goes to the last option.
+
+    >>> hk.compare(test, hk.arms.Sequential(margin=0.5, max_calls=3).fit(train))
     """
 
     runs_unfitted: ClassVar[bool] = True
 
     margin: float = Field(default=1.0, ge=0, le=100, json_schema_extra={"usual": [0, 3]})
     """Fitted: the lead that is safe, in standard deviations of the swing that the unasked members
-    would cause by tossing coins. 0 takes the first answer, and 100 decides as `Weighted` does."""
+    would cause by tossing coins. 0 takes the first answer, and 100 decides as Weighted does."""
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
     """Unfitted: how likely it must be that the leader is truly more popular than the runner-up."""
     max_calls: int | None = Field(default=None, ge=1, le=MAX_MEMBERS)

@@ -92,6 +92,8 @@ class Weighted(Weighing, tag="Weighted"):
 
     A member with no answer casts no ballot, and with no ballots there is no decision. A tie is
     drawn; in a simulated room it goes to the last option.
+
+    >>> hk.arms.Weighted().fit(train).weights()
     """
 
     fixed_calls: ClassVar[bool] = True

@@ -29,14 +29,8 @@ from hivekit.lab.running.schedule import room_by_room
 from hivekit.lab.verdicts.caveats import IncompleteWarning
 
 _TEAM_OPTIONS = (
-    "starters",
-    "roles",
-    "router",
-    "reasoning",
-    "tools",
-    "approval",
-    "timeout",
-    "hooks",
+    *("starters", "roles", "router", "reasoning"),
+    *("tools", "approval", "timeout", "hooks"),
 )
 
 
@@ -60,12 +54,13 @@ def compare_completions(
     the id. It returns a number or a bool, and also sees stalls and turn walls. An episode that is
     parked, limited or cut off by an outage has no score, and goes on when this is run again with
     the same ``store``. ``limits`` cover all that is ever spent under ``id`` in that store, and
-    ``concurrency`` episodes run at once. Other keywords, such as ``roles`` and ``tools``, go to
-    each :class:`Completion`.
+    ``concurrency`` episodes run at once. ``team`` goes to each :class:`Completion`: its
+    ``starters``, ``roles``, ``router``, ``reasoning``, ``tools``, ``approval``, ``timeout`` and
+    ``hooks``.
 
     >>> seats = {"clerk": lambda turn: turn.tools.complete_episode("12 jars")}
     >>> policies = {"default": {}, "narrow": {"round_width": 1}}
-    >>> compare_completions(["Count."], seats, policies, score=lambda done: "12" in done.answer)
+    >>> hk.compare_completions(["Count."], seats, policies, score=lambda one: "12" in one.answer)
     <CompletionResults of 2 policies on 1 tasks>
     """
     texts, chosen = _check_tasks(tasks), _check_policies(policies)

@@ -3,8 +3,8 @@
 from hivekit.lab.history.analysis.losses import Loss, loss_in
 from hivekit.lab.history.comparison import GroupComparison
 from hivekit.lab.history.history import History
+from hivekit.lab.history.joined import HistoryWarning
 from hivekit.lab.history.labelling import ModelLabels
-from hivekit.lab.history.notes import HistoryWarning
 from hivekit.lab.history.reading import read_history
 
 __all__ = [

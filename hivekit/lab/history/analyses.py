@@ -45,7 +45,7 @@ class Analyses:
     def score_table(self, metric: str = "accuracy", by: str | None = None) -> ScoreTable:
         """The scores that ``hk.expect`` judges, by the label ``arm`` or else by policy.
 
-        >>> history.score_table().versus("default")
+        >>> history.score_table().versus("strict")
         """
         return self._scored(lambda f: comparison.score_table(f, metric, by))
 
@@ -54,6 +54,7 @@ class Analyses:
 
         ``accuracy`` is that of a vote, and ``agreement`` the share of seats in the largest camp. An
         episode that has ended stays in the later rounds as it was, and is no longer ``running``.
+        A tie goes to the seat that answered first, while on :meth:`rooms` it is drawn.
 
         >>> history.by_round(by="team")[["accuracy", "agreement", "replies"]]
         """
@@ -100,7 +101,7 @@ class Analyses:
     def peer_pressure(self, by: By = None) -> pd.DataFrame:
         """How often a right answer is given up, by the number of peers ``against`` it.
 
-        >>> history.peer_pressure().loc[2, "rate"]
+        >>> history.peer_pressure()["rate"]
         """
         return self._graded(lambda f: minds.peer_pressure(minds.steps(f.courses), f.groups, by))
 
@@ -174,7 +175,7 @@ class Analyses:
         An objection silences if the policy then strikes its target's backing. To refer is to
         ``@mention``, address or hand over to. What a speaker does to itself is not counted.
 
-        >>> history.interactions().loc["objects"]
+        >>> history.interactions()["count"].unstack()
         """
         f = self.frames
         links = talk.links(f["episodes"], f["messages"], f["traces"], f["standings"])

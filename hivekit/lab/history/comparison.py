@@ -11,7 +11,7 @@ import pandas as pd
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.history.analysis.grouping import QUESTION, numbers
 from hivekit.lab.history.analysis.scores import AMOUNTS, with_amounts
-from hivekit.lab.history.frames import cells
+from hivekit.lab.history.frames import listed
 from hivekit.lab.history.joined import JoinedFrames
 from hivekit.lab.statistics import SCORES, Estimate
 from hivekit.lab.verdicts import Entry, ScoreTable
@@ -123,7 +123,7 @@ def _grouped(
     else:
         rows = rows.assign(value=rows[measure].where(rows["is_finished"].to_numpy(bool)))
     keys = rows[by] if by in rows else frames.groups.of_rows(rows, by)
-    names = [unnamed if key is None else str(key) for (key,) in cells(keys.to_frame("k"), "k")]
+    names = [unnamed if key is None else str(key) for key in listed(keys)]
     grouped = rows.groupby(pd.Series(names, rows.index, object), sort=False)
     return {str(name): group for name, group in grouped}
 

@@ -12,10 +12,9 @@ import pandas as pd
 from hivekit.core.answers import find_answer
 from hivekit.core.errors import InputError
 from hivekit.lab.arms.debate.arm import SHAPE_REPLIES
-from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
-from hivekit.lab.history.frames import cells
-from hivekit.lab.history.joined import JoinedFrames
-from hivekit.lab.history.notes import HistoryWarning
+from hivekit.lab.history.analysis.courses import EpisodeCourse
+from hivekit.lab.history.frames import Row, cells
+from hivekit.lab.history.joined import HistoryWarning, JoinedFrames
 from hivekit.lab.history.truths import options_of
 from hivekit.lab.readers.assembly import assemble
 from hivekit.lab.readers.choices import USUAL_OPTIONS

@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
 
 from hivekit.core.routing import RoutingPolicy
 from hivekit.host.store import Store
 from hivekit.host.store.history import HistoryTables
 from hivekit.host.workspace.routes import PostedRoute, read_routes
+from hivekit.lab.history.frames import Row
 from hivekit.lab.history.policies import Settings, flatten, policy_names
 from hivekit.lab.history.truths import option_for
 
-Row = dict[str, Any]
+NOBODY = "(nobody)"
+"""The truth of a message that should be declined, as against one whose truth is unknown."""
 
 
 class StoredPosts:
@@ -64,6 +65,7 @@ def route_row(workspace: str, post: PostedRoute) -> Row:
     labels, response = dict(post.labels), post.response
     has_truth, truth = "truth" in labels, labels.pop("truth", None)
     responder = response.responder_id if response else None
+    is_scored = has_truth and response is not None and not post.outage
     return {
         "episode": workspace,
         "sequence": post.sequence,
@@ -79,17 +81,11 @@ def route_row(workspace: str, post: PostedRoute) -> Row:
         "outage": post.outage,
         "policy": None if labels.get("policy") is None else str(labels["policy"]),
         "truth": (NOBODY if truth is None else str(truth)) if has_truth else None,
-        "correct": is_right(responder, truth)
-        if has_truth and response and not post.outage
-        else None,
+        "correct": is_right(responder, truth) if is_scored else None,
         "labels": labels,
         "settings": _settings(post.policy) if post.policy else {},
         "time": datetime.fromtimestamp(post.time, UTC),
     }
-
-
-NOBODY = "(nobody)"
-"""The truth of a message that should be declined, as against one whose truth is unknown."""
 
 
 def is_right(responder: str | None, truth: object) -> bool:

@@ -18,7 +18,7 @@ import pandas as pd
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import check_size
 from hivekit.host.files import replacing
-from hivekit.lab.history.frames import LoadedFrames, cells, records
+from hivekit.lab.history.frames import LoadedFrames, listed, records
 
 FORMAT, VERSION = "hivekit-history", 2
 
@@ -27,8 +27,6 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Text that already starts with apostrophes gets one more, so that taking one off restores it.
 _FORMULA = re.compile(r"(?='*\s*[=+\-@])")
 _GUARD = re.compile(r"'(?='*\s*[=+\-@])")
-
-
 _CONTINUED = re.compile(r"(.+) \(continued \d+\)")
 # Readers trim each cell, so a long text is split between two characters that are no spaces.
 _PIECE = re.compile(r".{1,16000}\Z|.{1,16000}(?<=\S)(?=\S)|.{1,16000}", re.DOTALL)
@@ -177,7 +175,7 @@ def _within_cell_limit(frame: pd.DataFrame) -> dict[str, list[Any]]:
     """A frame's cells by column. A text that is too long goes on in further columns."""
     columns = {}
     for name in frame.columns:
-        pieces = [_pieces(_cell(value)) for (value,) in cells(frame, name)]
+        pieces = [_pieces(_cell(value)) for value in listed(frame[name])]
         for part in range(max(map(len, pieces), default=1)):
             heading = f"{name} (continued {part})" if part else name
             columns[heading] = [each[part] if part < len(each) else None for each in pieces]

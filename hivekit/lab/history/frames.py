@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+Row = dict[str, Any]
+
 TEXT, NUMBER, FLAG = "string", "float64", "bool"
 COUNT, MAYBE_COUNT, MAYBE_FLAG = "int64", "Int64", "boolean"
 TIME = "datetime64[us, UTC]"
@@ -114,10 +116,10 @@ class LoadedFrames:
 
 def tidy(rows: Iterable[Any], columns: Mapping[str, str]) -> pd.DataFrame:
     """Dicts, or tuples in the columns' order, as a frame with exactly these columns and dtypes."""
-    listed = list(rows)
-    if listed and isinstance(listed[0], Mapping):
-        listed = [tuple(map(row.get, columns)) for row in listed]
-    return conform(pd.DataFrame(listed, columns=list(columns), dtype=object), columns)
+    rows = list(rows)
+    if rows and isinstance(rows[0], Mapping):
+        rows = [tuple(map(row.get, columns)) for row in rows]
+    return conform(pd.DataFrame(rows, columns=list(columns), dtype=object), columns)
 
 
 def conform(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
@@ -139,8 +141,12 @@ def records(frame: pd.DataFrame) -> list[Any]:
 
 def cells(frame: pd.DataFrame, *columns: str) -> Iterator[tuple[Any, ...]]:
     """Some columns of each row as plain values, with None for whatever is missing."""
-    listed = (frame[name].astype(object).where(frame[name].notna(), None) for name in columns)
-    return zip(*(column.tolist() for column in listed), strict=True)
+    return zip(*(listed(frame[name]) for name in columns), strict=True)
+
+
+def listed(column: "pd.Series[Any]") -> list[Any]:
+    """A column as plain values, with None for whatever is missing."""
+    return column.astype(object).where(column.notna(), None).tolist()
 
 
 def _convert(column: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":

@@ -34,6 +34,9 @@ class History(Analyses):
     label or a policy setting; a list of them; or None for one group. A rate is ``count`` out
     ``of`` its chances, with a 95% interval from ``low`` to ``high`` that treats the rows of one
     question as dependent. It takes two questions to give an interval.
+
+    >>> history = hk.read_history(hk.datasets.small_debates())
+    >>> history.by_round(), history.flip_rates(by="seat")
     """
 
     def __init__(
@@ -164,7 +167,7 @@ class History(Analyses):
     def rooms(self) -> DebateRooms:
         """The debates, as rooms on which any stopping rule can be tried with no calls.
 
-        >>> hk.compare(history.rooms(), {"early": hk.arms.Debate(quorum=2 / 3)})
+        >>> hk.compare(hk.read_history("teams.csv").rooms(), hk.arms.Debate(quorum=2 / 3))
         """
         return self._graded(debate_rooms)
 

@@ -15,11 +15,14 @@ from hivekit.lab.history.analysis.grading import WITHOUT_ANSWERS, Grades, grade
 from hivekit.lab.history.analysis.grouping import Groups
 from hivekit.lab.history.analysis.scores import scores
 from hivekit.lab.history.frames import UNFINISHED, FrameSource
-from hivekit.lab.history.notes import HistoryWarning
 from hivekit.lab.history.stored import StoredFrames
 
 Change = Callable[[str, pd.DataFrame], pd.DataFrame]
 """From a frame's name and the frame to what a selection, or new labels, make of it."""
+
+
+class HistoryWarning(UserWarning):
+    """A run was left out or could not be scored, or many replies gave no answer."""
 
 
 class JoinedFrames:
@@ -112,11 +115,7 @@ class JoinedFrames:
         """The store that holds a run, with its id there."""
         for prefix, source in self.sources.items():
             id = episode.removeprefix(prefix)
-            if (
-                isinstance(source, StoredFrames)
-                and episode.startswith(prefix)
-                and id in source.kinds
-            ):
+            if isinstance(source, StoredFrames) and prefix + id == episode and id in source.kinds:
                 return source, id
         return None
 

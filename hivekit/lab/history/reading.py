@@ -5,13 +5,13 @@ import os
 import re
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from hivekit.core.answers import Extract, find_answer
+from hivekit.core.answers import Extract, check_extract
 from hivekit.core.errors import HivekitError, InputError, suggest
 from hivekit.host.progress import report_progress
 from hivekit.host.store import Store
@@ -27,12 +27,12 @@ from hivekit.lab.history.formats.documents import (
 )
 from hivekit.lab.history.frames import FrameSource
 from hivekit.lab.history.history import History
-from hivekit.lab.history.joined import JoinedFrames
-from hivekit.lab.history.notes import HistoryWarning
+from hivekit.lab.history.joined import HistoryWarning, JoinedFrames
 from hivekit.lab.history.policies import flatten
 from hivekit.lab.history.stored import StoredFrames
 from hivekit.lab.readers.files import (
     PathLike,
+    files_in,
     format_suffix,
     parse_json,
     parse_json_lines,
@@ -76,10 +76,7 @@ def read_history(
     """
     if format is not None and format not in (known := [*FORMATS, *OTHER_LAYOUTS]):
         raise InputError(f"format is {format!r}. {suggest(format, known)}")
-    if not callable(extract):
-        find_answer(
-            "", extract=extract
-        )  # Refuses a bad pattern now, and not at the first analysis.
+    check_extract(extract)
     reader = _Gatherer(format, columns, encoding, sheet, has_extractor=extract is not None)
     reader.add(source)
     for conversation in reader.conversations.values() if regrade else ():
@@ -125,21 +122,10 @@ class _Gatherer:
             )
             raise InputError(f"Cannot read a history from {source!r:.80}. Pass {hint}.")
         elif (path := Path(source).expanduser()).is_dir():
-            self.add_folder(path)
+            files = {file.relative_to(path).as_posix(): file for file in files_in(path, _SUFFIXES)}
+            self.add_files(dict(sorted(files.items())))
         else:
             self.add_file(path, path.name, prefix="")
-
-    def add_folder(self, folder: Path) -> None:
-        names = sorted(
-            file.relative_to(folder).as_posix()
-            for file in folder.rglob("*")
-            if format_suffix(file) in _SUFFIXES and file.is_file()
-        )
-        # Jupyter keeps copies in .ipynb_checkpoints, which would count every run twice.
-        names = [name for name in names if not any(p.startswith(".") for p in name.split("/"))]
-        if not names:
-            raise InputError(f"{folder} holds no file that ends in {', '.join(_SUFFIXES)}.")
-        self.add_files({name: folder / name for name in names})
 
     def add_files(self, files: Mapping[str, Path]) -> None:
         errors = []
@@ -177,8 +163,8 @@ class _Gatherer:
             source, tables.KNOWN, columns=self.columns, encoding=self.encoding, sheet=self.sheet
         )
         if format_suffix(name) == ".csv":
-            table = replace(table, frame=table.frame.map(exports.unguard))
-        table = replace(table, frame=exports.rejoin(table.frame))
+            table = table.changed(table.frame.map(exports.unguard))
+        table = table.changed(exports.rejoin(table.frame))
         for key, conversation in tables.read_rows(table, self.notes).items():
             self._keep(conversation, prefix + key if key else name, name)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.lab.history.frames import cells
+from hivekit.lab.history.frames import cells, listed
 from hivekit.lab.history.joined import JoinedFrames
 
 _PLACES = {"sequence": "sequence", "after": "sequence", "turn": "turn"}
@@ -30,8 +30,8 @@ def select(
         if name in ("seat", "seats"):
             keep &= _with_seats(name, value, episodes["seats"].tolist())
             continue
-        of_rows = _listed(groups.of_rows(labelled, name)) if name in groups.row_names else []
-        of_episodes = _listed(groups.of_episodes(name))
+        of_rows = listed(groups.of_rows(labelled, name)) if name in groups.row_names else []
+        of_episodes = listed(groups.of_episodes(name))
         fits = _test(name, value, [*of_episodes, *of_rows])
         whole = np.array([fits(each) for each in of_episodes], bool)
         if of_rows:
@@ -41,10 +41,6 @@ def select(
             whole = np.where(has_rows, has_fitting, whole)
         keep &= whole
     return _narrowed(frames, episodes["episode"][keep], labelled[keep_rows], labelled[~keep_rows])
-
-
-def _listed(values: "pd.Series[Any]") -> list[Any]:
-    return [value for (value,) in cells(values.to_frame("value"), "value")]
 
 
 def _test(name: str, wanted: Any, held: list[Any]) -> Callable[[Any], bool]:

@@ -19,11 +19,9 @@ from hivekit.host.progress import report_progress
 from hivekit.host.store import Store
 from hivekit.host.store import history as sql
 from hivekit.lab.history.desks import StoredPosts
-from hivekit.lab.history.frames import COLUMNS, UNFINISHED, cells, conform, tidy
+from hivekit.lab.history.frames import COLUMNS, UNFINISHED, Row, cells, conform, tidy
 from hivekit.lab.history.policies import Settings, flatten, policy_names
 from hivekit.lab.history.truths import option_for
-
-Row = dict[str, Any]
 
 
 class StoredFrames:

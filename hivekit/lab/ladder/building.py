@@ -1,25 +1,77 @@
-"""Turns a ladder's ``router=``, ``reasoning=`` and ``policy=`` arguments into its parts."""
+"""Turns a ladder's arguments into its parts."""
 
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, cast
 
-from hivekit.core.errors import InputError
-from hivekit.core.routing import JevRouter, RoutingPolicy
+from hivekit.core.errors import InputError, suggest
+from hivekit.core.routing import (
+    NOBODY,
+    JevRouter,
+    Roster,
+    RosterMember,
+    RoutingCandidate,
+    RoutingPolicy,
+)
+from hivekit.core.sizes import MAX_MEMBERS, check_size
+from hivekit.core.values import explained
 from hivekit.host.bridge import check_timeout
+from hivekit.host.desks import DesksLike, Team, as_desks
 from hivekit.host.limits import Limits
 from hivekit.host.progress import Progress, watching
 from hivekit.host.routers import ChatRouter, ChatSelector, Selector
 from hivekit.host.routers.arguments import RouterLike, as_routers, is_router, router_named
 from hivekit.host.routers.asking import RememberingRouter, RememberingSelector
 from hivekit.host.routers.examples import Examples
-from hivekit.lab.ladder.team import Team
 from hivekit.lab.ladder.walker import Account, Walker
 from hivekit.lab.running.progress import ProgressBar
 
+Agents = Mapping[str, str | None] | Iterable[str | RoutingCandidate]
+
+_ONE_DESK = "all_agents"
 _REMOTE = (ChatRouter, ChatSelector, JevRouter)
+
+
+def build_team(agents: Agents, desks: DesksLike, orchestrator: str | None) -> Team:
+    """Without ``desks``, everyone sits at one auto desk, with the orchestrator first."""
+    with explained("agents"):
+        profiles = _profiles(agents)
+    ids = [profile.id for profile in profiles]
+    if not ids:
+        raise InputError("agents is empty. Give at least one.")
+    check_size("The number of agents", len(ids), MAX_MEMBERS, "Split them over several ladders.")
+    if NOBODY in ids:
+        raise InputError(f"An agent is called {NOBODY!r}, which means nobody. Rename it.")
+    if orchestrator is not None and orchestrator not in ids:
+        advice = suggest(orchestrator, ids)
+        raise InputError(f"orchestrator is {orchestrator!r}, which is no agent. {advice}")
+    lead = orchestrator or ids[0]
+    if desks is None:
+        desks = {_ONE_DESK: {"members": [*dict.fromkeys([lead, *ids])], "responder_mode": "auto"}}
+    desk_set = as_desks(desks, dict.fromkeys(ids))
+    roster = Roster(members=tuple(RosterMember(id=one.id, name=one.label) for one in profiles))
+    roster.check()
+    desk_set.check(roster)
+    return Team(roster=roster, desks=desk_set, profiles=profiles, orchestrator=lead)
+
+
+def _profiles(agents: Agents) -> tuple[RoutingCandidate, ...]:
+    if isinstance(agents, Mapping):
+        return tuple(
+            RoutingCandidate(id=agent, label=agent, description=description)
+            for agent, description in agents.items()
+        )
+    if isinstance(agents, str | set) or not isinstance(agents, Iterable):
+        raise InputError(
+            f"agents is {reprlib.repr(agents)}. Give a list of ids, or a dict from each id to a "
+            "description of what that agent handles."
+        )
+    return tuple(
+        agent if isinstance(agent, RoutingCandidate) else RoutingCandidate(id=agent, label=agent)
+        for agent in agents
+    )
 
 
 def fit_router(router: RouterLike, examples: Examples) -> Any:

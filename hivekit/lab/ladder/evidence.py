@@ -96,7 +96,7 @@ class Evidence:
         progress: bool = False,
     ) -> Self:
         """Walk the ladder for each message under ``policy``."""
-        number = agent_numbers(walker.team.agent_ids)
+        number = agent_numbers(walker.agent_ids)
         digest = partial(_digest, number=number)
         by_text = walker.walk_all(texts, chat, policy, digest, progress=progress)
         rows = (by_text[text] for text in texts)

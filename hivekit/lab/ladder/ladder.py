@@ -21,11 +21,16 @@ from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.walk import DEFAULT_TIMEOUT
 from hivekit.host.store import StoreLike
 from hivekit.lab.ladder import tuning
-from hivekit.lab.ladder.building import build_walker, fit_router, starting_policy
+from hivekit.lab.ladder.building import (
+    Agents,
+    build_team,
+    build_walker,
+    fit_router,
+    starting_policy,
+)
 from hivekit.lab.ladder.evidence import DECLINED, Evidence, agent_numbers
 from hivekit.lab.ladder.results import Labelled, LadderResults, SeenMessagesWarning
 from hivekit.lab.ladder.saved_routers import SavedRouter, saved_router
-from hivekit.lab.ladder.team import Agents, assemble
 from hivekit.lab.ladder.walker import Account, Walker
 from hivekit.lab.questions import Questions, Seen
 from hivekit.lab.readers.spellings import two_spellings
@@ -34,7 +39,7 @@ from hivekit.lab.readers.spellings import two_spellings
 class Ladder:
     """Chooses who answers a message: a mentioned agent, the router's pick, or a fallback.
 
-    ``agents`` is a list of ids or ``RoutingCandidate``s, or a dict from id to description.
+    ``agents`` is a list of ids or of ``RoutingCandidate``, or a dict from id to description.
     ``router`` is ``"lexical"``, ``"embedding"``, any ``Router``, a chat model, or a function that
     names an agent. ``reasoning``, which takes the same, is asked when the router is unsure. The
     lexical and embedding routers give their own second opinion by default, so they can decline.
@@ -62,7 +67,7 @@ class Ladder:
         limits: Limits | None = None,
         id: str = "ladder",
     ) -> None:
-        team = assemble(agents, desks, orchestrator)
+        team = build_team(agents, desks, orchestrator)
         self._walker = build_walker(team, router, reasoning, timeout, Account(store, limits, id))
         self._policy = starting_policy(self._walker, policy)
         self._examples = router.examples if isinstance(router, FittedRouter) else Examples()
@@ -78,6 +83,7 @@ class Ladder:
         router: RouterLike = "lexical",
         descriptions: Mapping[str, str] | None = None,
         nobody: Iterable[str] = NOBODY_WORDS,
+        reasoning: RouterLike = None,
         **options: Any,
     ) -> Self:
         """A ladder over the agents that label these messages.
@@ -85,6 +91,7 @@ class Ladder:
         None, or a ``nobody`` word such as ``oos``, means that nobody should answer.
         ``"lexical"`` and ``"embedding"`` are fitted on the messages; any other router is used as
         it is. ``descriptions`` reach routers that read them, and may add agents with no example.
+        ``options`` are the other arguments of :class:`Ladder`, such as ``policy`` and ``store``.
 
         >>> ladder = hk.Ladder.from_examples(["I lost my card", "A loan?"], ["cards", "loans"])
         """
@@ -94,18 +101,19 @@ class Ladder:
         described = {**dict.fromkeys(examples.agent_ids), **(descriptions or {})}
         if twins := two_spellings([str(agent) for agent in described]):
             raise InputError("The agents are both {!r} and {!r}. Spell it one way.".format(*twins))
-        if "reasoning" in options:
-            options["reasoning"] = fit_router(options["reasoning"], examples)
-        ladder = cls(described, router=fit_router(router, examples), **options)
+        router, reasoning = (fit_router(one, examples) for one in (router, reasoning))
+        ladder = cls(described, router=router, reasoning=reasoning, **options)
         ladder._examples = examples
         return ladder
 
     @property
     def agents(self) -> tuple[str, ...]:
-        return self._walker.team.agent_ids
+        """The agents' ids."""
+        return self._walker.agent_ids
 
     @property
     def desks(self) -> tuple[Desk, ...]:
+        """The desks that were given, or else the one at which everyone sits."""
         return self._walker.team.desks.desks
 
     @property
@@ -120,6 +128,7 @@ class Ladder:
 
     @property
     def router(self) -> Router | Selector | None:
+        """What is asked first at an auto desk."""
         return self._walker.selector.inner if self._walker.selector else None
 
     @property
@@ -156,7 +165,7 @@ class Ladder:
         if thread_agent is not None and thread_agent not in self.agents:
             advice = suggest(thread_agent, self.agents)
             raise InputError(f"thread_agent is {thread_agent!r}, which is no agent. {advice}")
-        return self._walker.walk(text, self._walker.team.chat(desk), self._policy, thread_agent)
+        return self._walker.walk(text, self._walker.chat(desk), self._policy, thread_agent)
 
     async def arespond(
         self, text: str, *, desk: str | None = None, thread_agent: str | None = None
@@ -211,7 +220,7 @@ class Ladder:
         Messages that the router was fitted on are judged out of fold. Each router is asked once
         about each message. A router with no reasoning router becomes its own, so it can decline.
 
-        >>> tuned = ladder.tune(messages.text, messages.agent, min_accuracy=0.9)
+        >>> tuned = ladder.tune(texts, agents, min_accuracy=0.9)
         """
         tuning.check_goals(min_accuracy, max_calls)
         if not self.thresholds_apply:
@@ -229,7 +238,7 @@ class Ladder:
         evidence = Evidence.collect(
             tuned._walker.holding_out,
             labelled.texts,
-            self._walker.team.chat(desk),
+            self._walker.chat(desk),
             escalate_all,
             progress=progress,
         )
@@ -264,7 +273,7 @@ class Ladder:
         self, walker: Walker, labelled: Labelled, desk: str | None, progress: bool
     ) -> LadderResults[Self]:
         evidence = Evidence.collect(
-            walker, labelled.texts, self._walker.team.chat(desk), self._policy, progress=progress
+            walker, labelled.texts, self._walker.chat(desk), self._policy, progress=progress
         )
         return LadderResults(self, evidence, labelled)
 

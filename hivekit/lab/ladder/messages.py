@@ -52,5 +52,8 @@ def read_messages(
 
 
 def sample_messages() -> pd.DataFrame:
-    """240 model-written messages to a shop's five support agents, 40 of them out of scope."""
+    """240 model-written messages to a shop's five support agents, 40 of them out of scope.
+
+    >>> sample_messages()["agent"].value_counts()
+    """
     return read_messages(shipped("data") / "messages" / "support.csv")

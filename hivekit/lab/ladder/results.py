@@ -73,6 +73,8 @@ class LadderResults(Generic[AnyLadder]):
     A message is *in scope* if some agent should answer it, and *out of scope* if nobody should.
     Declining is correct out of scope and wrong in scope. A message on which a router failed is an
     outage, and is neither right nor wrong. A share of no messages is NaN.
+
+    >>> ladder.evaluate(["My card is lost", "Tell me a joke"], ["cards", None]).to_frame()
     """
 
     def __init__(self, ladder: AnyLadder, evidence: Evidence, labelled: Labelled) -> None:
@@ -155,7 +157,8 @@ class LadderResults(Generic[AnyLadder]):
         Index ``measure``: ``difference``, ``low``, ``high``, ``p_value``, ``messages`` and
         ``verdict``. The intervals of the three measures hold together.
 
-        >>> tuned.evaluate(texts, agents).versus(ladder.evaluate(texts, agents))
+        >>> strict = ladder.replace(clarification_threshold=0.2)
+        >>> strict.evaluate(texts, agents).versus(ladder.evaluate(texts, agents))
         """
         theirs = self._rows_in(other)
         measures = ("accuracy", "in_scope_accuracy", "out_of_scope_declined")
@@ -217,7 +220,7 @@ class LadderResults(Generic[AnyLadder]):
 
     def confusion(self) -> pd.DataFrame:
         """Counts, with a row for who should answer and a column for who did. Nobody is ``none``."""
-        names = [*self._evidence.walker.team.agent_ids, NOBODY]
+        names = [*self._evidence.walker.agent_ids, NOBODY]
         counts = np.zeros((len(names), len(names)), dtype=int)
         scored = ~self._verdicts.outage
         np.add.at(counts, (self._expected[scored], self._verdicts.responder[scored]), 1)
@@ -325,7 +328,7 @@ class LadderResults(Generic[AnyLadder]):
 
     @property
     def _names(self) -> Any:
-        return np.array([*self._evidence.walker.team.agent_ids, None], dtype=object)
+        return np.array([*self._evidence.walker.agent_ids, None], dtype=object)
 
     def _calls(self) -> Numbers:
         return self._evidence.calls(self._verdicts)

@@ -14,6 +14,7 @@ from hivekit.core.routing import (
     resolve,
     responder_plan,
 )
+from hivekit.host.desks import Team
 from hivekit.host.limits import Limits
 from hivekit.host.routers import Response, walk_ladder
 from hivekit.host.routers.arguments import guesses_alone
@@ -22,7 +23,6 @@ from hivekit.host.routers.fitted import FittedRouter
 from hivekit.host.routers.walk import routing_request
 from hivekit.host.spending import Meter, meter_for
 from hivekit.host.store import StoreLike
-from hivekit.lab.ladder.team import Team
 from hivekit.lab.questions import Questions
 from hivekit.lab.running.progress import ProgressBar
 from hivekit.lab.running.schedule import room_by_room
@@ -59,6 +59,16 @@ class Walker:
     account: Account = field(repr=False)
     waits: bool = False
     """Whether it waits on a server, and so gains from walking several messages at once."""
+
+    @property
+    def agent_ids(self) -> tuple[str, ...]:
+        return tuple(profile.id for profile in self.team.profiles)
+
+    def chat(self, desk: str | None) -> str | None:
+        """The chat that a ``desk=`` argument names. None is the first desk."""
+        if desk is None:
+            return next((first.id for first in self.team.desks.desks), None)
+        return self.team.channel(desk).desk_id
 
     @property
     def router(self) -> Router | None:

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from hivekit.core.answers import Extract, read_answer
+from hivekit.core.answers import Extract, check_extract
 from hivekit.core.errors import InputError
 from hivekit.host.limits import Limits
 from hivekit.host.models import ChatModel, Model, ModelLike, ScriptedModel
@@ -175,12 +175,13 @@ def live_rooms(
     ``extract`` is a function or a regular expression that finds the answer in a reply, in place of
     :func:`find_answer`. ``score(answer, gold)`` judges an answer, from 0 to 1.
 
-    >>> rooms = hk.live_rooms(tasks, {"small": small, "big": big}, limits=hk.Limits(calls=200))
+    >>> live = hk.live_rooms(tasks, models, store="runs.db", limits=hk.Limits(calls=200))
+    >>> hk.compare(live, hk.arms.Vote())
     """
     if not isinstance(repeats, int | np.integer) or repeats < 1:
         raise InputError(f"repeats is {repeats!r}. Give a whole number, 1 or more.")
     check_judge(score)
-    read_answer("", extract=extract)  # A bad pattern is refused before anything is paid for.
+    check_extract(extract)
     if _are_members(tasks) and not _are_members(members):
         tasks, members = cast(Any, (members, tasks))
     read, seats = read_tasks(tasks), _seats(members)

@@ -12,6 +12,8 @@ class Advocate(Participant, tag="Advocate"):
     """Proposes its favourite, then backs whatever its reading and its peers make look best.
 
     It never tells the others its readings. Of equally good options it takes the last.
+
+    >>> hk.arms.Hive(participant=hk.participants.Advocate(peer_weight=50))
     """
 
     peer_weight: int = Field(default=25, ge=0, le=10_000, json_schema_extra={"usual": [0, 100]})

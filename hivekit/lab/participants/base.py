@@ -22,7 +22,11 @@ CRITIC_SEATS = (1, 4, 7)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Member:
-    """All that one member knows before the episode starts. Options are named by their topics."""
+    """All that one member knows before the episode starts. Options are named by their topics.
+
+    >>> def speak(self, me, view):
+    ...     return f"!propose #{max(me.scores, key=me.scores.get)}"
+    """
 
     name: str
     seat: int
@@ -51,6 +55,11 @@ class Participant(Policy):
     """How simulated and recorded members behave in a deliberation.
 
     A subclass declares its settings as fields and writes :meth:`speak`.
+
+    >>> class Stubborn(hk.participants.Participant):
+    ...     def speak(self, me, view):
+    ...         return f"!propose #{me.favourite}"
+    >>> hk.compare(hk.simulate(20), hk.arms.Hive(participant=Stubborn()))
     """
 
     slip: float = Field(default=0.06, ge=0, le=1)

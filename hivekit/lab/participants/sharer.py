@@ -15,6 +15,8 @@ class Sharer(Participant, tag="Sharer"):
 
     That is the option with the greatest sum (of equals, the last) among those that no visible fact
     rules out. If late news goes against an option that carries, its backers withdraw.
+
+    >>> hk.compare(hk.simulate(500), hk.arms.Hive(participant=hk.participants.Sharer()))
     """
 
     def speak(self, me: Member, view: SeatView) -> str:

@@ -38,9 +38,8 @@ def read_answers(
 ) -> RecordedRooms:
     """Read models' answers to the same questions as rooms, one for each question.
 
-    >>> import pandas as pd
     >>> table = pd.DataFrame({"id": [1, 2], "gold": ["B", "A"], "ana": "B", "bo": "A"})
-    >>> read_answers(table).members
+    >>> hk.read_answers(table).members
     ('ana', 'bo')
 
     A long table has the columns question_id, model, gold, and answer or a whole reply; a sample
@@ -48,26 +47,27 @@ def read_answers(
     blank answer abstains, and a model that lacks a question is absent there. ``rooms.notes`` says
     what was read, blanked and dropped.
 
-    Args:
-        source: A DataFrame, a file, a folder, or a list of them. Files are tables (CSV, TSV, Excel,
-            Parquet, JSON Lines; gzipped or not), lm-evaluation-harness samples or Inspect logs.
-        columns: Your headings by our names, such as ``{"gold": "Solution"}``. None hides a column.
-        models: The models to keep. In a wide table, these are the columns to read.
-        prices: Each model's cost for one call: a dict, or a table of model and price.
-        extract: Finds the answer in a reply: a function, or a regular expression.
-        score: Judges an answer against its gold, both spelt as ``find_answer`` spells them. It
-            gives True, False or a number from 0 to 1, as ``hk.equal_formulas`` does.
-        normalise: What makes two free answers the same: ``"exact"``, ``"text"``, ``"numeric"``, or
-            a function from an answer to its one spelling or None. Left out, as ``find_answer``.
-        regrade: Ignore a log's own verdicts. ``extract``, ``score`` and ``normalise`` do so too.
-        invalid: Whether a table's answer that is no option is an ``"error"`` or ``"blank"``.
-            In a log or a reply, and under a normaliser, it is always blanked.
-        skip_unusable: Leave out the questions that would be refused, and count them in the notes.
-        decimal: The decimal mark of golds and answers, where the file does not show it.
-        encoding: That of text files, unless it is UTF-8, UTF-16 or cp1252.
-        sheet: The sheet to read, in a workbook with several tables.
-        gap: How far a member's answer stands above its other options: its firmness.
-        seed: Seeds each room's seat order, option order and tie draws.
+    :param source: A DataFrame, a file, a folder, or a list of them. Files are tables (CSV, TSV,
+        Excel, Parquet, JSON Lines; gzipped or not), lm-evaluation-harness samples or Inspect logs.
+    :param columns: Your headings by our names, such as ``{"gold": "Solution"}``. None hides a
+        column.
+    :param models: The models to keep. In a wide table, these are the columns to read.
+    :param prices: Each model's cost for one call: a dict, or a table of model and price.
+    :param extract: Finds the answer in a reply: a function, or a regular expression.
+    :param score: Judges an answer against its gold, both spelt as ``find_answer`` spells them. It
+        gives True, False or a number from 0 to 1, as ``hk.equal_formulas`` does.
+    :param normalise: What makes two free answers the same: ``"exact"``, ``"text"``, ``"numeric"``,
+        or a function from an answer to its one spelling or None. Left out, as ``find_answer``.
+    :param regrade: Ignore a log's own verdicts. ``extract``, ``score`` and ``normalise`` do so too.
+    :param invalid: Whether a table's answer that is no option is an ``"error"`` or ``"blank"``. In
+        a log or a reply, and under a normaliser, it is always blanked.
+    :param skip_unusable: Leave out the questions that would be refused, and count them in the
+        notes.
+    :param decimal: The decimal mark of golds and answers, where the file does not show it.
+    :param encoding: That of text files, unless it is UTF-8, UTF-16 or cp1252.
+    :param sheet: The sheet to read, in a workbook with several tables.
+    :param gap: How far a member's answer stands above its other options: its firmness.
+    :param seed: Seeds each room's seat order, option order and tie draws.
     """
     if invalid not in ("error", "blank"):
         raise InputError(f"invalid is {invalid!r}. Pass 'error' or 'blank'.")

@@ -7,7 +7,7 @@ import math
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,7 @@ PathLike = str | os.PathLike[str]
 _GZIP_MARK = b"\x1f\x8b"
 _GZIP_BEST_RATIO = 1032
 _CHUNK_BYTES = 1 << 16
+_INSPECT_LISTINGS = ("logs.json", "listing.json", "eval-set.json")
 _SPLIT_IT = "Split it into smaller files."
 
 
@@ -73,6 +74,22 @@ def _gunzip(data: bytes, name: PathLike) -> bytes:
 
 def check_unzipped_size(name: PathLike, size: int, remedy: str = _SPLIT_IT) -> None:
     check_size(f"The size of {name} in bytes, unzipped,", size, sizes.MAX_FILE_BYTES, remedy)
+
+
+def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The files in a folder, at any depth, that are in one of these formats."""
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if format_suffix(file) in suffixes
+        and file.is_file()
+        and file.name not in _INSPECT_LISTINGS
+        # Hidden files, Jupyter's checkpoints and Excel's locks.
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+    ]
+    if not files:
+        raise InputError(f"The folder {folder} has no file that ends in {', '.join(suffixes)}.")
+    return files
 
 
 def format_suffix(path: PathLike) -> str:
@@ -153,14 +170,14 @@ def parse_json_lines(text: str, name: PathLike) -> Iterator[tuple[int, Any]]:
             yield number, parse_json(line.rstrip(), f"{name}, line {number}")
 
 
-def read_json(path: PathLike, *, encoding: str | None = None) -> Any:
+def read_json(path: PathLike) -> Any:
     """The value in a JSON file, gzipped or not."""
-    return parse_json(read_text(path, encoding=encoding), path)
+    return parse_json(read_text(path), path)
 
 
-def read_json_lines(path: PathLike, *, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
+def read_json_lines(path: PathLike) -> Iterator[tuple[int, Any]]:
     """The line numbers and values in a JSON Lines file, gzipped or not."""
-    return parse_json_lines(read_text(path, encoding=encoding), path)
+    return parse_json_lines(read_text(path), path)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hivekit.core.answers import Extract, find_answer
+from hivekit.core.answers import Extract, check_extract
 from hivekit.lab.questions import keys
 from hivekit.lab.questions.keys import Judge
 from hivekit.lab.readers.answer_rows import (
@@ -49,8 +49,7 @@ class Grading:
 
     def __post_init__(self) -> None:
         keys.check_judge(self.score)
-        if not callable(self.extract):
-            find_answer("", extract=self.extract)
+        check_extract(self.extract)
 
     @property
     def keeps_verdicts(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from hivekit.core.answers import find_answer
 from hivekit.core.errors import InputError
 from hivekit.lab.readers.answer_rows import Source, log_source
-from hivekit.lab.readers.files import PathLike, format_suffix, read_json, read_zipped_json
+from hivekit.lab.readers.files import PathLike, read_zipped_json
 from hivekit.lab.readers.options import letter_place, option_label
 from hivekit.lab.readers.tables import counted
 
@@ -23,15 +23,11 @@ def is_inspect_log(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("eval"), dict)
 
 
-def read_inspect_log(path: PathLike, *, encoding: str | None = None) -> dict[str, Any]:
-    """A ``.json`` or ``.eval`` log in the layout of the first, with its ``samples``."""
-    if format_suffix(path) == ".eval":
-        parts = dict(read_zipped_json(path, lambda m: m in _HEADERS or m.startswith("samples/")))
-        log = next((parts[name] for name in _HEADERS if name in parts), None)
-        samples = [part for name, part in parts.items() if name not in _HEADERS]
-    else:
-        log = read_json(path, encoding=encoding)
-        samples = []
+def read_inspect_log(path: PathLike) -> dict[str, Any]:
+    """An ``.eval`` log in the layout of a ``.json`` one, with its ``samples``."""
+    parts = dict(read_zipped_json(path, lambda m: m in _HEADERS or m.startswith("samples/")))
+    log = next((parts[name] for name in _HEADERS if name in parts), None)
+    samples = [part for name, part in parts.items() if name not in _HEADERS]
     if not isinstance(log, dict) or not is_inspect_log(log):
         raise InputError(f"{path} is no Inspect log: it has no 'eval' header. Check the path.")
     return current_layout({**log, "samples": log.get("samples") or samples})
@@ -72,7 +68,7 @@ def verdict(sample: dict[str, Any]) -> float | None:
 
 
 def _value(sample: dict[str, Any]) -> float:
-    value = _first_score(sample).get("value")
+    value = first_score(sample).get("value")
     if isinstance(value, dict):
         value = next(iter(value.values()), None)
     if isinstance(value, str):
@@ -82,8 +78,14 @@ def _value(sample: dict[str, Any]) -> float:
     return math.nan
 
 
-def _first_score(sample: dict[str, Any]) -> dict[str, Any]:
+def first_score(sample: dict[str, Any]) -> dict[str, Any]:
     return next(iter((sample.get("scores") or {}).values()), None) or {}
+
+
+def unfinished_note(log: dict[str, Any], name: str) -> list[str]:
+    if (status := log.get("status", "started")) == "success":
+        return []
+    return [f"{name} is from a run that did not finish: its status is {status!r}."]
 
 
 def inspect_source(log: dict[str, Any], name: str) -> Source:
@@ -91,9 +93,7 @@ def inspect_source(log: dict[str, Any], name: str) -> Source:
     task, model = log["eval"]["task"], log["eval"]["model"]
     # Inspect leaves a sample that failed unscored out of its own figures.
     samples = [s for s in log["samples"] if s.get("scores") or not s.get("error")]
-    notes = []
-    if (status := log.get("status", "started")) != "success":
-        notes.append(f"{name} is from a run that did not finish: its status is {status!r}.")
+    notes = unfinished_note(log, name)
     if failed := len(log["samples"]) - len(samples):
         notes.append(f"{name}: left out {counted(failed, 'sample')} that failed.")
     if scorers := next((list(sample["scores"]) for sample in samples if sample.get("scores")), []):
@@ -111,7 +111,7 @@ def _row(sample: dict[str, Any], task: str, model: str) -> dict[str, Any]:
     about = sample.get("metadata") or {}
     targets = [sample["target"]] if isinstance(sample["target"], str) else sample["target"]
     reply = (sample.get("output") or {}).get("completion") or ""
-    stated, choices = _first_score(sample).get("answer"), sample.get("choices")
+    stated, choices = first_score(sample).get("answer"), sample.get("choices")
     # Scorers that search or judge a whole reply give it back as the answer.
     if stated is None or (not choices and _is_whole_reply(str(stated), reply)):
         labels = {option_label(place): text for place, text in enumerate(choices or ())}

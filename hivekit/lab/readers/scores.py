@@ -47,9 +47,8 @@ def read_scores(
 ) -> RecordedRooms:
     """Read which questions each model got right, with no answers, as rooms.
 
-    >>> import pandas as pd
     >>> table = pd.DataFrame({"question": ["Why?", "How?"], "small": [True, False], "big": True})
-    >>> read_scores(table, prices={"small": 1, "big": 20}).members
+    >>> hk.read_scores(table, prices={"small": 1, "big": 20}).members
     ('small', 'big')
 
     A wide table has a column for each model, and a long one the columns model and score. A score is

@@ -14,11 +14,13 @@ from hivekit.core.errors import InputError
 from hivekit.lab.readers.answer_rows import Source
 from hivekit.lab.readers.files import (
     PathLike,
+    files_in,
     format_suffix,
     parse_json,
     parse_json_lines,
     read_text,
 )
+from hivekit.lab.readers.headers import Headings
 from hivekit.lab.readers.inspect_logs import (
     current_layout,
     inspect_source,
@@ -38,7 +40,6 @@ from hivekit.lab.readers.tables import (
 Readable = PathLike | pd.DataFrame
 
 _SUFFIXES = (*TABLE_SUFFIXES, ".eval")
-_INSPECT_LISTINGS = ("logs.json", "listing.json", "eval-set.json")
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,13 @@ def open_sources(
     """The rows of each table and log, and a name for them all."""
     given = _as_list(source)
     items = [item for entry in given for item in _expand(entry)]
-    sources = []
+    headings, sources = Headings(kind.known, columns or {}), []
     for item in items:
         logs = None if isinstance(item, pd.DataFrame) else _read_log(item, encoding)
         if logs is not None:
             sources += logs
             continue
-        tables = read_tables(item, kind.known, columns=columns, encoding=encoding, sheet=sheet)
+        tables = read_tables(item, headings, encoding, sheet, only_best=False)
         # With a file for each model, the files' names are the models'.
         owner = _stem(item) if len(items) > 1 and isinstance(item, Path) else None
         sources += [kind.source(t, t.sheet or owner) for t in _of_models(item, tables, kind)]
@@ -114,20 +115,7 @@ def _as_list(source: Readable | Iterable[Readable]) -> list[Path | pd.DataFrame]
 
 
 def _expand(entry: Path | pd.DataFrame) -> Sequence[Path | pd.DataFrame]:
-    if isinstance(entry, pd.DataFrame) or not entry.is_dir():
-        return [entry]
-    files = [
-        file
-        for file in sorted(entry.rglob("*"))
-        if format_suffix(file) in _SUFFIXES
-        and file.is_file()
-        and file.name not in _INSPECT_LISTINGS
-        # Hidden files, Jupyter's checkpoints and Excel's locks.
-        and not any(part.startswith((".", "~$")) for part in file.relative_to(entry).parts)
-    ]
-    if not files:
-        raise InputError(f"The folder {entry} has no file that ends in {', '.join(_SUFFIXES)}.")
-    return files
+    return files_in(entry, _SUFFIXES) if isinstance(entry, Path) and entry.is_dir() else [entry]
 
 
 def _read_log(path: Path, encoding: str | None) -> list[Source] | None:

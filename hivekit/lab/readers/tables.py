@@ -143,22 +143,10 @@ def read_table(
     empty rows and repeats of the header are skipped. No cell is converted: ``007`` and ``NA`` stay
     as they are. Of a workbook's sheets, the one with the best header is read.
     """
-    tables = _read(source, Headings(known, columns or {}), encoding, sheet, only_best=True)
+    tables = read_tables(source, Headings(known, columns or {}), encoding, sheet, only_best=True)
     if len(tables) > 1:
         raise which_sheet(source, tables)
     return tables[0]
-
-
-def read_tables(
-    source: PathLike | pd.DataFrame,
-    known: Mapping[str, Sequence[str]],
-    *,
-    columns: Mapping[str, str | None] | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> list[Table]:
-    """As :func:`read_table`, but with a table for each sheet that is like the best one."""
-    return _read(source, Headings(known, columns or {}), encoding, sheet, only_best=False)
 
 
 def which_sheet(source: object, tables: Sequence[Table]) -> InputError:
@@ -166,7 +154,7 @@ def which_sheet(source: object, tables: Sequence[Table]) -> InputError:
     return InputError(f"{source} has tables on the sheets {titles}. Choose one with sheet=.")
 
 
-def _read(
+def read_tables(
     source: PathLike | pd.DataFrame,
     headings: Headings,
     encoding: str | None,
@@ -174,6 +162,7 @@ def _read(
     *,
     only_best: bool,
 ) -> list[Table]:
+    """A table for each sheet whose header is the best or, unless ``only_best``, like the best."""
     if isinstance(source, pd.DataFrame):
         return [_tidy("the DataFrame", headings, grids.frame_grid(source))]
     if not isinstance(source, str | os.PathLike):

@@ -107,7 +107,7 @@ def read_tasks(
 ) -> Tasks:
     """Read tasks from JSON Lines, JSON, a table file, a DataFrame or a list of dicts.
 
-    >>> read_tasks([{"question": "Six sevens?", "gold": "42"}])
+    >>> hk.read_tasks([{"question": "Six sevens?", "gold": "42"}])
     <Tasks: 1>
 
     Each needs a ``question``. With ``options`` (a list, or columns A, B, ...) the ``gold`` is the

@@ -31,7 +31,11 @@ SCORES_KEPT = 32_000_000
 
 
 class Rooms(ABC):
-    """Questions, the members who read them, and the key that scores them. Immutable."""
+    """Questions, the members who read them, and the key that scores them. Immutable.
+
+    >>> train, test = hk.datasets.small_models().select(subjects=["grammar", "reading"]).split()
+    >>> train.member_accuracy()
+    """
 
     kind: ClassVar[Kind]
     room_type: ClassVar[type[ChunkRoom]] = ChunkRoom
@@ -175,7 +179,7 @@ class Rooms(ABC):
     ) -> Self:
         """These rooms with only some members, subjects or question ids.
 
-        >>> rooms.select(members=["small", "big"], subjects="law")
+        >>> rooms.select(members=["gpt2", "flan-t5-base"], subjects="grammar")
         """
         keep = np.ones(len(self), dtype=bool)
         if subjects is not None:

@@ -114,6 +114,8 @@ class DebateRooms(RecordedRooms):
     """Recorded debates. :func:`hivekit.read_debates` and :func:`hivekit.record_debates` make these.
 
     A ``Debate`` re-decides them exactly, and every other arm sees their blind first round.
+
+    >>> hk.sweep(hk.datasets.small_debates(), hk.arms.Debate(), {"quorum": [2 / 3, 1.0, None]})
     """
 
     room_type = DebateRoom

@@ -95,7 +95,13 @@ def scores_behind(
 
 
 class Room(ABC):
-    """One question put to the members. Each arm gets a fresh one, which does not hold the key."""
+    """One question put to the members. Each arm gets a fresh one, which does not hold the key.
+
+    >>> def second_opinion(room):
+    ...     first, second = room.ask_all(room.members[:2])
+    ...     return first.favourite if first.favourite == second.favourite else None
+    >>> hk.compare(hk.simulate(500), second_opinion)
+    """
 
     meter: Meter | None = None
     """What pays for a live room's calls."""

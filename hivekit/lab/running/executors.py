@@ -22,6 +22,7 @@ from typing import Any
 import cloudpickle
 
 from hivekit.core.errors import InputError
+from hivekit.host.progress import check_not_stopped, under_way
 from hivekit.host.spending import Meter
 from hivekit.lab.running.cells import Cell
 from hivekit.lab.running.rows import Rows
@@ -48,6 +49,7 @@ def on_workers(cells: Sequence[Cell], given: Any, meter: Meter | None) -> Parts:
     files = (Path(scratch.name, str(number)) for number in count())
     try:
         while True:
+            check_not_stopped()
             # A Dask client that has closed leaves its futures waiting for ever.
             if getattr(given, "status", None) in ("closing", "closed"):
                 yield from _ended(running, [future for future in running if future.done()])
@@ -56,7 +58,9 @@ def on_workers(cells: Sequence[Cell], given: Any, meter: Meter | None) -> Parts:
             for cell, span in islice(waiting, MOST_IN_FLIGHT - len(running)):
                 part = dataclasses.replace(cell, rooms=cell.rooms.take(span))
                 piece = partial(part.decide_all, meter if cell.engine == "readable" else None)
-                running[_submit(executor, piece, next(files))] = cell, span.start
+                future = _submit(executor, piece, next(files))
+                future.add_done_callback(under_way())
+                running[future] = cell, span.start
             if not running:
                 return
             # The time-out lets an interrupt through on platforms where a bare wait blocks it.

@@ -75,7 +75,8 @@ class Runner:
         with closing(self._decide(unfinished, executor)) as parts:
             for cell, start, rows in parts:
                 self._take(cell, start, rows)
-                bar.advance(len(rows), f"Deciding {cell.name}")
+                state = "Finished" if cell in self._finished else "Deciding"
+                bar.advance(len(rows), f"{state} {cell.name}")
 
     def close_partial_cells(self) -> None:
         """Rooms that were paid for are worth showing, so mark the others of their cells pending."""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from inspect import signature
 from typing import Any, overload
 
 import pandas as pd
@@ -34,7 +35,10 @@ _COLUMNS = [
 
 @dataclass(frozen=True)
 class Ruling:
-    """What an arm made of one question. ``str()`` of it says why."""
+    """What an arm made of one question. ``str()`` of it says why.
+
+    >>> print(hk.decide(hk.arms.Vote(), "Six sevens?", models))
+    """
 
     question_id: str
     question: str
@@ -67,7 +71,10 @@ class Ruling:
 
 
 class Rulings(tuple[Ruling, ...]):
-    """A :class:`Ruling` for each question, in the order given."""
+    """A :class:`Ruling` for each question, in the order given.
+
+    >>> hk.decide(hk.arms.Vote(), ["Six sevens?", "Two twos?"], models).to_frame()
+    """
 
     def __repr__(self) -> str:
         answered = sum(ruling.answer is not None for ruling in self)
@@ -110,7 +117,7 @@ def decide(  # type: ignore[misc]
     For one text, an outage or a limit raises. Among several, it marks that question as ``error``
     or ``pending``, with a warning.
 
-    >>> made = hk.decide(hk.load("policy.json"), "Six sevens?", {"small": small, "big": big})
+    >>> made = hk.decide(hk.arms.Vote(), "Six sevens?", models)
     >>> made.answer, made.calls
     """
     tasks = _tasks(question, options, subject)
@@ -136,12 +143,15 @@ def decide(  # type: ignore[misc]
     return rulings[0] if isinstance(question, str) else rulings
 
 
-async def adecide(arm: Any, question: Any, models: Members, *more: Any, **options: Any) -> Any:
+async def adecide(*arguments: Any, **options: Any) -> Any:
     """:func:`decide`, without blocking the event loop.
 
-    >>> made = await hk.adecide(arm, "Six sevens?", models)
+    >>> made = await hk.adecide(hk.arms.Vote(), "Six sevens?", models)
     """
-    return await acall(partial(decide, arm, question, models, *more, **options))
+    return await acall(partial(decide, *arguments, **options))
+
+
+adecide.__signature__ = signature(decide)  # type: ignore[attr-defined]
 
 
 def _tasks(question: Any, options: Sequence[str] | None, subject: str | None) -> TaskSource:

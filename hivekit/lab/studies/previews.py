@@ -73,7 +73,7 @@ def preview(
     Tokens are judged from the prompts, ``max_tokens`` and the models' earlier replies. The calls
     of a ``score=`` judge are not counted.
 
-    >>> hk.preview(rooms, {"vote": hk.arms.Vote(), "hive": hk.arms.Hive()})
+    >>> hk.preview(hk.live_rooms(tasks, models), {"debate": hk.arms.Debate()})
     """
     require_rooms(rooms)
     require(rooms, "new calls", who="hk.preview")

@@ -51,7 +51,7 @@ def record_answers(
     warning. With a ``store``, running again asks only for what is missing. The other arguments are
     those of :func:`live_rooms`.
 
-    >>> rooms = hk.record_answers(tasks, {"small": small, "big": big}, store="runs.db")
+    >>> recorded = hk.record_answers(tasks, models, store="runs.db")
     """
     if not isinstance(samples, int | np.integer) or not 1 <= samples <= MOST_SAMPLES:
         raise InputError(f"samples is {samples!r}. Give a whole number from 1 to {MOST_SAMPLES:,}.")

@@ -228,11 +228,15 @@ def test_a_debate_is_read_round_by_round_with_its_prompts():
     assert history.prompts()["prompt"].tolist() == ["Choose."] * 3 + ["Others say..."] * 3
 
 
+def saved_log(file):
+    return read_inspect_log(file) if file.suffix == ".eval" else json.loads(file.read_bytes())
+
+
 def test_logs_that_inspect_wrote():
     files = sorted((FIXTURES.parents[1] / "readers/fixtures/inspect").iterdir())
     assert {".eval", ".json"} <= {part for file in files for part in file.suffixes}
     for file in files:
-        samples = read_inspect_log(file)["samples"]
+        samples = saved_log(file)["samples"]
         counts = hk.read_history(file).episodes()["messages"].tolist()
         assert counts == [len(sample["messages"]) for sample in samples]
 
@@ -305,7 +309,7 @@ def test_format_overrides_what_is_recognised():
 
 
 def test_bad_sources_name_their_cause(tmp_path):
-    with pytest.raises(InputError, match="holds no file"):
+    with pytest.raises(InputError, match="has no file"):
         hk.read_history(tmp_path)
     for missing in ("runs.db", "chat.json"):
         with pytest.raises(InputError, match="Check the path"):
@@ -346,7 +350,7 @@ def test_a_frame_of_messages():
 def raw_speakers(file):
     """The speakers of each run in order, read without hivekit's formats."""
     if file.parent.name == "inspect_ai":
-        log = read_inspect_log(file)
+        log = saved_log(file)
         model = {"assistant": log["eval"]["model"]}
         return [[model.get(m["role"], m["role"]) for m in s["messages"]] for s in log["samples"]]
     raw = json.loads(file.read_text(encoding="utf-8"))

@@ -15,7 +15,7 @@ from hivekit.lab.rooms import Offer, Reading, Room, Rooms
 class SelfRefine(Arm, tag="SelfRefine", positional=("member",)):
     """One member answers, and then looks its own reply over in each later round.
 
-    >>> hk.arms.SelfRefine("ana", rounds=3)
+    >>> hk.compare(hk.live_rooms(tasks, models), hk.arms.SelfRefine("small", rounds=3))
     """
 
     member: str | None = None
@@ -45,7 +45,7 @@ class SelfRefine(Arm, tag="SelfRefine", positional=("member",)):
 class MixtureOfAgents(Arm, tag="MixtureOfAgents", positional=("aggregator",)):
     """Everyone answers, and one member writes the answer from their replies.
 
-    >>> hk.arms.MixtureOfAgents("big", layers=1)
+    >>> hk.compare(hk.live_rooms(tasks, models), hk.arms.MixtureOfAgents("big", layers=1))
     """
 
     aggregator: str | None = None

@@ -37,7 +37,10 @@ class Ending:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class DebateRecord:
-    """Every reply of one debate, and its decision. ``results.episode(arm, room)`` gives one."""
+    """Every reply of one debate, and its decision.
+
+    >>> hk.compare(debates, hk.arms.Debate()).episode("Debate", debates.ids[0]).answers()
+    """
 
     room: Any
     task: str

@@ -10,9 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from hivekit.lab.history.frames import records
-
-Row = dict[str, Any]
+from hivekit.lab.history.frames import Row, records
 
 
 @dataclass

@@ -9,7 +9,7 @@ from typing import Self
 import pandas as pd
 
 from hivekit.core.answers import Extract, canonical, read_answer, unparsed_note
-from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
+from hivekit.lab.history.analysis.courses import EpisodeCourse
 from hivekit.lab.history.frames import (
     COUNT,
     MAYBE_COUNT,
@@ -17,6 +17,7 @@ from hivekit.lab.history.frames import (
     NUMBER,
     TEXT,
     UNFINISHED,
+    Row,
     cells,
     records,
     tidy,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hivekit.core.errors import InputError, suggest
-from hivekit.lab.history.frames import cells
+from hivekit.lab.history.frames import cells, listed
 from hivekit.lab.questions.identity import NO_TEXT, identities, text_keys
 from hivekit.lab.statistics import mean_interval, proportion
 
@@ -55,7 +55,7 @@ class Groups:
             return episodes[name]
         values: list[Any] | None = None
         if name in episodes:
-            values = [value for (value,) in cells(episodes, name)]
+            values = listed(episodes[name])
         elif any(name in each for part in ("labels", "settings") for each in episodes[part]):
             entries = zip(episodes["labels"], episodes["settings"], strict=True)
             values = [labels.get(name, settings.get(name)) for labels, settings in entries]
@@ -74,7 +74,7 @@ class Groups:
         values = whole.reindex(rows["episode"]).set_axis(rows.index)
         if name not in self.row_names:
             return values
-        listed = [value for (value,) in cells(values.to_frame("value"), "value")]
+        found = listed(values)
         places = [place for place in _PLACES if place in rows and rows[place].notna().any()]
         for place in places:
             own = {
@@ -82,10 +82,10 @@ class Groups:
                 for id, number, labels in cells(self.row_labels, "episode", place, "labels")
                 if number is not None and name in labels
             }
-            listed = list(map(own.get, cells(rows, "episode", place), listed))
+            found = list(map(own.get, cells(rows, "episode", place), found))
         if not places:
-            listed = list(map(self._only_values(name, rows).get, rows["episode"], listed))
-        return pd.Series(listed, rows.index, object).convert_dtypes()
+            found = list(map(self._only_values(name, rows).get, rows["episode"], found))
+        return pd.Series(found, rows.index, object).convert_dtypes()
 
     def _only_values(self, name: str, rows: pd.DataFrame) -> dict[str, Any]:
         held: dict[str, dict[str, Any]] = defaultdict(dict)

@@ -9,10 +9,10 @@ import pandas as pd
 from hivekit.core.deliberation import parse
 from hivekit.core.transcript import OPERATOR
 from hivekit.host.episode import Episode
-from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
+from hivekit.lab.history.analysis.courses import EpisodeCourse
 from hivekit.lab.history.analysis.grading import deliberation_course, judge
 from hivekit.lab.history.analysis.grouping import By, Groups
-from hivekit.lab.history.frames import MAYBE_COUNT, TEXT, cells, records, tidy
+from hivekit.lab.history.frames import MAYBE_COUNT, TEXT, Row, cells, records, tidy
 
 Cause = Literal["never came up", "given up", "outvoted", "undecided", "unknown"]
 LOSSES = {
@@ -86,9 +86,7 @@ def loss_rates(lost: pd.DataFrame, groups: Groups, by: By) -> pd.DataFrame:
 def loss_in(episode: Episode, truth: str) -> Loss:
     """Where a deliberation that did not decide on ``truth`` lost it.
 
-    ::
-
-        turn = loss_in(episode, "stage").turn
+    >>> loss_in(results.episode("hive", room=19), "stage").cause
     """
     said = dict(cells(episode.transcript().to_frame(), "sequence", "content"))
     rows = [row for row in records(episode.turns().reset_index()) if row["phase"] != "commit"]

@@ -8,10 +8,10 @@ import pandas as pd
 
 from hivekit.core.debate.topologies import peers_of
 from hivekit.lab.history.analysis import grouping
-from hivekit.lab.history.analysis.courses import EpisodeCourse, Row
+from hivekit.lab.history.analysis.courses import EpisodeCourse
 from hivekit.lab.history.analysis.grading import PLACE
 from hivekit.lab.history.analysis.grouping import RATE, By, Groups
-from hivekit.lab.history.frames import FLAG, MAYBE_COUNT, MAYBE_FLAG, TEXT, tidy
+from hivekit.lab.history.frames import FLAG, MAYBE_COUNT, MAYBE_FLAG, TEXT, Row, tidy
 
 STEPS = (
     PLACE

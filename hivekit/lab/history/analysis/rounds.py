@@ -8,9 +8,19 @@ import numpy as np
 import pandas as pd
 
 from hivekit.lab.history.analysis import grouping, spending
-from hivekit.lab.history.analysis.courses import EpisodeCourse, Row, plurality
+from hivekit.lab.history.analysis.courses import EpisodeCourse, plurality
 from hivekit.lab.history.analysis.grouping import By, Groups
-from hivekit.lab.history.frames import COUNT, FLAG, MAYBE_FLAG, NUMBER, TEXT, cells, records, tidy
+from hivekit.lab.history.frames import (
+    COUNT,
+    FLAG,
+    MAYBE_FLAG,
+    NUMBER,
+    TEXT,
+    Row,
+    cells,
+    records,
+    tidy,
+)
 from hivekit.lab.statistics import paired_difference
 
 VOTES = {

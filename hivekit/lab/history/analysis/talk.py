@@ -46,21 +46,11 @@ _LARGEST_ROW = 2**63 - 1
 
 def traces(messages: pd.DataFrame) -> pd.DataFrame:
     marked = messages[messages["text"].str.contains("!", regex=False) & _is_public(messages)]
-    columns = [marked[name].tolist() for name in ("episode", "sequence", "speaker", "text")]
-    rows = (
-        (
-            id,
-            row,
-            speaker,
-            t.kind,
-            t.topic,
-            t.target and min(t.target, _LARGEST_ROW),
-            t.cites,
-            t.text,
-        )
-        for id, row, speaker, text in zip(*columns, strict=True)
-        for t in parse(text, OPERATOR, row)
-    )
+    rows = []
+    for id, row, speaker, text in cells(marked, "episode", "sequence", "speaker", "text"):
+        for one in parse(text, OPERATOR, row):
+            target = one.target and min(one.target, _LARGEST_ROW)
+            rows.append((id, row, speaker, one.kind, one.topic, target, one.cites, one.text))
     return tidy(rows, TRACES)
 
 

@@ -8,7 +8,6 @@ from hivekit.lab.history.formats.conversation import (
     ROLES,
     ImportedRun,
     LogFormat,
-    Row,
     maybe_count,
     maybe_text,
     maybe_time,
@@ -16,6 +15,7 @@ from hivekit.lab.history.formats.conversation import (
     text_of,
     tool_calls,
 )
+from hivekit.lab.history.frames import Row
 
 _LIST_KEYS = ("history", "chat_history", "messages", "traj")
 _TASK_KEYS = ("question", "task")

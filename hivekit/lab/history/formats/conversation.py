@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
-from hivekit.host.store.log import storable
-from hivekit.lab.history.frames import LoadedFrames
+from hivekit.core.transcript.text import storable
+from hivekit.lab.history.frames import LoadedFrames, Row
 from hivekit.lab.readers.spellings import one_spelling
 
 ROLES = {
@@ -31,8 +31,6 @@ ROLES = {
 
 # An answer that reasoning only weighs must not be found, and tool calls have their own column.
 _UNSAID_PARTS = ("reasoning", "thinking", "redacted_thinking", "tool_use", "tool_call")
-
-Row = dict[str, Any]
 
 
 @dataclass

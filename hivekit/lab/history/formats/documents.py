@@ -5,7 +5,7 @@ from typing import Any
 from hivekit.core.errors import InputError
 from hivekit.lab.history.formats import chats, debates, inspect_ai, langchain, spans
 from hivekit.lab.history.formats.conversation import ImportedRun, LogFormat
-from hivekit.lab.readers.inspect_logs import current_layout, is_inspect_log
+from hivekit.lab.readers.inspect_logs import current_layout, is_inspect_log, unfinished_note
 
 # The more particular layouts come first: nearly any of them also passes for OpenAI's.
 FORMATS: dict[str, LogFormat] = {
@@ -46,11 +46,9 @@ def read_document(
     """The conversations in a JSON value, by their names within it. A lone one is named ``""``."""
     runs = _split(value)
     fitting = (key for key, form in FORMATS.items() if any(map(form.recognises, runs.values())))
-    if is_inspect_log(value):
-        fitting = (key for key in ["inspect"])
-        if (status := value.get("status", "started")) != "success":
-            notes.append(f"{name} is from a run that did not finish: its status is {status!r}.")
-    recognised = next(fitting, None)
+    recognised = "inspect" if is_inspect_log(value) else next(fitting, None)
+    if recognised == "inspect":
+        notes += unfinished_note(value, name)
     if (kind := format or recognised) is None:
         raise UnknownLayout.of(name)
     conversations, problems = {}, []

@@ -7,13 +7,13 @@ from hivekit.lab.history.formats.chats import add_message
 from hivekit.lab.history.formats.conversation import (
     ImportedRun,
     LogFormat,
-    Row,
     maybe_count,
     maybe_text,
     plain_fields,
     text_of,
 )
-from hivekit.lab.readers.inspect_logs import verdict
+from hivekit.lab.history.frames import Row
+from hivekit.lab.readers.inspect_logs import first_score, verdict
 
 _ATTACHMENT = "attachment://"
 _INPUTS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
@@ -30,7 +30,6 @@ class InspectSample(NamedTuple):
 def _read(run: InspectSample) -> ImportedRun:
     header, sample = run
     model = text_of(header.get("model")) or "assistant"
-    score: Row = next(iter((sample.get("scores") or {}).values()), {})
     labels = plain_fields(sample.get("metadata") or {}, skip=()) | {
         "question": f"{header.get('task')}/{sample['id']}",
         "epoch": sample.get("epoch", 1),
@@ -39,7 +38,7 @@ def _read(run: InspectSample) -> ImportedRun:
     target = sample.get("target")
     about = {
         "task": maybe_text(sample["input"]) if isinstance(sample.get("input"), str) else None,
-        "decision": maybe_text(score.get("answer")),
+        "decision": maybe_text(first_score(sample).get("answer")),
         "truth": maybe_text(target[0] if isinstance(target, list) and target else target),
         "options": dict(zip(ascii_uppercase, sample.get("choices") or (), strict=False)),
         "score": verdict(sample),

@@ -6,10 +6,10 @@ from hivekit.lab.history.formats.chats import add_message, messages_of, read_cha
 from hivekit.lab.history.formats.conversation import (
     ImportedRun,
     LogFormat,
-    Row,
     maybe_count,
     maybe_text,
 )
+from hivekit.lab.history.frames import Row
 
 _ROLES = {
     "human": "user",

@@ -11,13 +11,13 @@ from hivekit.lab.history.formats.conversation import (
     ROLES,
     ImportedRun,
     LogFormat,
-    Row,
     maybe_count,
     maybe_text,
     maybe_time,
     text_of,
     tool_calls,
 )
+from hivekit.lab.history.frames import Row
 
 _MODEL_CALLS = ("chat", "text_completion", "generate_content")
 _NO_CONTENT = (

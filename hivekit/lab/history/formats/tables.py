@@ -15,12 +15,11 @@ from hivekit.core.errors import InputError
 from hivekit.lab.history.formats.conversation import (
     ROLES,
     ImportedRun,
-    Row,
     tool_calls,
 )
 from hivekit.lab.history.formats.table_episodes import episode_ids
 from hivekit.lab.history.formats.table_times import Times, counted_order, read_times
-from hivekit.lab.history.frames import records
+from hivekit.lab.history.frames import Row, records
 from hivekit.lab.readers.debates import bare_rounds
 from hivekit.lab.readers.files import parse_json
 from hivekit.lab.readers.options import parse_list

@@ -189,6 +189,8 @@ class Results:
         If ``corrected``, the intervals hold for all rows at once (Bonferroni) and the
         p-values are Holm's. ``calls`` is the difference in mean calls, and ``rooms`` the pairs.
         If rooms are missing or were seen in fitting, ``verdict`` says what can still be concluded.
+
+        >>> results.versus("vote")[["difference", "low", "high"]]
         """
         gains = self._table.versus(baseline, confidence=confidence, corrected=corrected)
         calls = self._table.spends["calls"]
@@ -233,7 +235,10 @@ class Results:
         return table.best(names)
 
     def best(self, *, max_calls: float | None = None, max_cost: float | None = None) -> Arm:
-        """The arm of :meth:`best_name`, marked as chosen on these rooms."""
+        """The arm of :meth:`best_name`, marked as chosen on these rooms.
+
+        >>> hk.save(results.best(max_calls=5), "best.json")
+        """
         return self.arms[self.best_name(max_calls=max_calls, max_cost=max_cost)].having_seen(
             self.rooms
         )
@@ -260,7 +265,10 @@ class Results:
         return match if cheapest == match else PickedName.of(cheapest, len(table.entries) - 1)
 
     def cheapest(self, match: str, *, tolerance: float = 0.01, cost: str | None = None) -> Arm:
-        """The arm of :meth:`cheapest_name`, marked as chosen on these rooms."""
+        """The arm of :meth:`cheapest_name`, marked as chosen on these rooms.
+
+        >>> results.cheapest("hive", tolerance=0.02)
+        """
         name = self.cheapest_name(match, tolerance=tolerance, cost=cost)
         return self.arms[name].having_seen(self.rooms)
 
@@ -277,7 +285,10 @@ class Results:
         return pd.concat(frames, ignore_index=True)
 
     def episode(self, arm: str, room: Any) -> Any:
-        """How one arm decided the room with this id: an ``Episode``, or else a ``Poll``."""
+        """How one arm decided the room with this id: an ``Episode``, a debate or a ``Poll``.
+
+        >>> results.episode("hive", room=19).transcript()
+        """
         return self._find(arm).explain(room)
 
     @property

@@ -30,7 +30,11 @@ class Trial:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuned:
-    """What :func:`hivekit.tune` returns. Quote ``holdout``: the trials flatter their winner."""
+    """What :func:`hivekit.tune` returns. Quote ``holdout``: the trials flatter their winner.
+
+    >>> tuned = hk.tune(hk.simulate(500), hk.arms.Hive(), {"quorum.threshold": [2, 3, 4]})
+    >>> tuned.best, tuned.holdout.versus("vote")
+    """
 
     best: Arm
     """The winning arm, fitted on all the search rooms if it is of a kind that learns."""
