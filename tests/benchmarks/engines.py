@@ -4,20 +4,16 @@ Run it as ``python -m tests.benchmarks.engines``. It needs the ``benchmark`` dep
 a POSIX system for the memory figure.
 """
 
-import operator
 import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from typing import Annotated, TypedDict
 
 import hivekit as hk
+from tests.benchmarks.ring import langgraph_player
 from tests.benchmarks.timing import report, seconds
 from tests.support.reference import variant
-
-AGENTS = [f"agent{number}" for number in range(5)]
-TURNS = 7
 
 
 def cpu_seconds(work):
@@ -34,27 +30,8 @@ def hive_plus_seconds(count, engine):
 
 
 def langgraph_rate(episodes=300):
-    """Scripted agents in a ring, who append a fixed line and parse nothing."""
-    from langgraph.graph import END, START, StateGraph
-
-    class State(TypedDict):
-        messages: Annotated[list, operator.add]
-
-    graph = StateGraph(State)
-    for name, following in zip(AGENTS, [*AGENTS[1:], AGENTS[0]], strict=True):
-        graph.add_node(name, lambda _state, name=name: {"messages": [f"{name}: !propose #stage"]})
-        graph.add_conditional_edges(
-            name,
-            lambda state, following=following: END if len(state["messages"]) > TURNS else following,
-            [following, END],
-        )
-    ring = graph.add_edge(START, AGENTS[0]).compile()
-
-    def work():
-        for _ in range(episodes):
-            assert len(ring.invoke({"messages": ["Choose."]})["messages"]) == 1 + TURNS
-
-    return episodes / cpu_seconds(work)
+    play = langgraph_player()
+    return episodes / cpu_seconds(lambda: [play(number) for number in range(episodes)])
 
 
 def sweep_peak_bytes():

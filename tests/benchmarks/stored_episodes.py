@@ -5,7 +5,6 @@ Both sides play 5 scripted agents for 7 turns, in WAL mode. hivekit also parses 
 who speaks, and writes and stores a prompt for each turn.
 """
 
-import operator
 import sqlite3
 import statistics
 import tempfile
@@ -13,14 +12,12 @@ import time
 from contextlib import closing
 from itertools import count
 from pathlib import Path
-from typing import Annotated, TypedDict
 
 import hivekit as hk
 from hivekit.core.deliberation import episode as core_episode
+from tests.benchmarks.ring import AGENTS, TURNS, langgraph_player
 from tests.benchmarks.timing import report
 
-AGENTS = [f"agent{number}" for number in range(5)]
-TURNS = 7
 EPISODES = 100
 RUNS = 11
 
@@ -48,32 +45,6 @@ def hivekit_player(store):
     return play
 
 
-def langgraph_player(db):
-    from langgraph.checkpoint.sqlite import SqliteSaver
-    from langgraph.graph import END, START, StateGraph
-
-    class State(TypedDict):
-        messages: Annotated[list, operator.add]
-
-    graph = StateGraph(State)
-    for name, following in zip(AGENTS, [*AGENTS[1:], AGENTS[0]], strict=True):
-        line = f"{name}: !propose #a It bounds the damage."
-        graph.add_node(name, lambda _state, line=line: {"messages": [line]})
-        graph.add_conditional_edges(
-            name,
-            lambda state, following=following: END if len(state["messages"]) > TURNS else following,
-            [following, END],
-        )
-    ring = graph.add_edge(START, AGENTS[0]).compile(checkpointer=SqliteSaver(db))
-
-    def play(id):
-        ended = ring.invoke({"messages": ["Choose."]}, {"configurable": {"thread_id": id}})
-        assert len(ended["messages"]) == 1 + TURNS
-
-    play("check")
-    return play
-
-
 def rates(play, ids):
     """Episodes a second, by the clock and by CPU time."""
     clock, cpu = time.perf_counter(), time.process_time()
@@ -83,12 +54,14 @@ def rates(play, ids):
 
 
 def race(folder, synchronous):
+    from langgraph.checkpoint.sqlite import SqliteSaver
+
     with (
         hk.Store(folder / f"hivekit-{synchronous}.db", synchronous=synchronous) as store,
         closing(sqlite3.connect(folder / f"graph-{synchronous}.db", check_same_thread=False)) as db,
     ):
         db.execute(f"PRAGMA synchronous = {synchronous}")
-        players, ids = (hivekit_player(store), langgraph_player(db)), count()
+        players, ids = (hivekit_player(store), langgraph_player(SqliteSaver(db))), count()
         for setting in ("PRAGMA synchronous", "PRAGMA journal_mode"):
             assert store.query(setting) == db.execute(setting).fetchall()
         runs = [[rates(play, ids) for play in players] for _ in range(RUNS)]

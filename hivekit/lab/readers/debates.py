@@ -98,9 +98,3 @@ def _require_whole_debates(table: Table, debate: np.ndarray, rounds: "pd.Series[
             f"{who(row)} has {replies[row]} of the debate's {lengths[row]} rounds. Add the rest, "
             "with an empty reply where it gave none, or remove that debate.",
         )
-
-
-def __getattr__(name: str) -> Any:
-    if name != "read_debates":
-        raise AttributeError(name)
-    return __import__("importlib").import_module("hivekit.lab.studies.debates").read_debates

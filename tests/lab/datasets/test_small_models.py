@@ -38,7 +38,7 @@ def test_the_documented_accuracies_are_the_real_ones(rooms):
     table = rooms.to_frame()
     accuracy = (table["answer"] == table["gold"]).groupby(table["model"]).mean()
     assert accuracy.between(0.35, 0.9).all()
-    page = (Path(__file__).parents[3] / "docs/answers.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/data-sets.md").read_text(encoding="utf-8")
     for model, share in accuracy.items():
         [documented] = re.findall(rf"^\| {model} \| ([\d.]+) \|", page, re.MULTILINE)
         assert float(documented) == pytest.approx(100 * share)
