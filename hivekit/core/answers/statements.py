@@ -68,7 +68,7 @@ _LISTS_OPTIONS = re.compile(r"(?:[-* ]*+\(?[A-J][).] [^\n]*+(?:\n|\Z)){2}")
 _BOX_BEFORE = re.compile(
     r"\\boxed\s?\{([^{}]*+)\}(?:[ $),]|\\\))*+(?:\\text\{ ?)?(?:or|and|(?<=, ))[\s$\\(}]*+\Z"
 )
-_LEAD_IN = re.compile(r"(?:[\s:]|[*_$]++(?=[\s:])|\\\[(?=\s)|-(?= \(?[A-J]\b))*+")
+_LEAD_IN = re.compile(r"(?:[\s:]|[*_$]++(?=[\s:])|(?:\\\[|[\])])(?=\s)|-(?= \(?[A-J]\b))*+")
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
 
 

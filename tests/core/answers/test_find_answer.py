@@ -32,6 +32,7 @@ LETTERS = {
     "So $\\boxed{(D)}$": "D",
     "\\boxed{\\textbf{(B) }12}": "B",
     "ANSWER: b": "B",
+    "[All solutions are correct. Answer:] B": "B",
     '```json\n{"why": "old", "answer": "B"}\n```': "B",
     "<answer>B</answer>": "B",
     "B": "B",
@@ -308,3 +309,8 @@ def test_grading_agrees_with_the_publishers_of_gsm8k_replies(shared):
     table = pd.read_csv(shared / "data/replies/gsm8k.csv.gz", dtype={"gold": str})
     right = table.reply.fillna("").map(hk.find_answer) == table.gold.map(canonical)
     assert (right == table.published_correct).mean() >= 0.99
+
+
+@pytest.mark.parametrize("cue", ["[All solutions are correct. Answer:]", "(Final answer:)"])
+def test_the_bracket_that_closes_a_cue_is_no_part_of_the_answer(cue):
+    assert hk.find_answer(f"My answer: 145\n\n{cue} 145") == "145"
