@@ -29,7 +29,11 @@ class HostError(Exception):
 
 
 def hook_event(payload: str | bytes | dict[str, Any]) -> dict[str, Any]:
-    """The ``event`` object of a hook's input, or the whole input if it has none."""
+    """The ``event`` object of a hook's input, or the whole input if it has none.
+
+    >>> hook_event('{"event": {"turn": 3}}')
+    {'turn': 3}
+    """
     whole = _parsed(payload)
     event = whole.get("event")
     return event if isinstance(event, dict) else whole
@@ -42,6 +46,9 @@ def hook_context(
 
     Each is None if blank. ``parent_conv_id`` and ``role_id`` are there when the input has them.
     Without a conversation id this raises ValueError, unless ``require_conversation`` is false.
+
+    >>> hook_context({"cwd": "/lab", "event": {"conversation_id": "ops"}})
+    {'conversation_id': 'ops', 'branch_id': None, 'workspace': '/lab'}
     """
     whole = _parsed(payload)
     event = hook_event(whole)
@@ -57,7 +64,11 @@ def hook_context(
 
 
 def call_host(operation: str, /, **args: object) -> Any:
-    """The result of one of the bridge's operations, such as ``agent.wake``, or HostError."""
+    """The result of one of the bridge's operations, such as ``agent.wake``, or HostError.
+
+    >>> call_host("locale.get")["locale"]
+    'en'
+    """
     from http.client import HTTPConnection, HTTPException
     from urllib.parse import urlsplit
 
@@ -84,7 +95,10 @@ def call_host(operation: str, /, **args: object) -> Any:
 
 
 def translate(key: str, /, **values: object) -> str:
-    """One of the manifest's texts in the host's current locale, with ``{placeholders}`` filled."""
+    """One of the manifest's texts in the host's current locale, with ``{placeholders}`` filled.
+
+    >>> print(translate("notice.called", seat="ana", tool="order"))
+    """
     with open(f"{os.environ['PLUGIN_ROOT']}/plugin.json", "rb") as manifest:  # noqa: PTH123
         i18n = json.load(manifest)["extensions"]["openagent"]["i18n"]
     maps = {tag.lower(): texts for tag, texts in i18n["translations"].items()}

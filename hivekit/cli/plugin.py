@@ -19,7 +19,9 @@ _MISUSES = ("bad_name", "bad_template")
 @app.command()
 def new(
     name: Annotated[str | None, typer.Argument(help="Lower-case letters, digits, . and -")] = None,
-    template: Annotated[str, typer.Option(help="See --list.")] = "slash-commands",
+    template: Annotated[
+        str, typer.Option(metavar="NAME", help="What to start from. --list names the choices.")
+    ] = "slash-commands",
     parent: Annotated[Path, typer.Option("--dir", help="Where to make its folder.")] = Path(),
     description: Annotated[str | None, typer.Option(help="One line on what it does.")] = None,
     list_templates: Annotated[bool, typer.Option("--list", help="List the templates.")] = False,

@@ -25,8 +25,12 @@ def demo(
         Path | None,
         typer.Option(metavar="FILE", help="Your models' answers. Default: the bundled ones."),
     ] = None,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of FILE.")] = "utf-8",
-    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("hivekit-demo"),
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="The text encoding of FILE.")
+    ] = "utf-8",
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path(
+        "hivekit-demo"
+    ),
 ) -> None:
     """Tune a quorum, compare it with the baselines, and write DIR/report.html."""
     from hivekit.scenarios.course import demo_parameters, run_demo
@@ -57,7 +61,9 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: a folder in hivekit-runs.")
     ] = None,
-    timeout: Annotated[int | None, typer.Option(min=1, help="Seconds for each cell.")] = None,
+    timeout: Annotated[
+        int | None, typer.Option(min=1, metavar="SECONDS", help="For each cell.")
+    ] = None,
     report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
 ) -> None:
     """Run one scenario. Exit 0 pass, 1 fail, 2 misuse, 3 inconclusive or no claims."""
@@ -80,11 +86,16 @@ def run(
 
 def check(
     suite: Annotated[Path, typer.Argument(metavar="SUITE", help="A TOML file, or its folder.")],
-    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("hivekit-runs"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each run.")] = Path(
+        "hivekit-runs"
+    ),
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: DIR/junit.xml.")
     ] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Default: one a core.")] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Notebooks run at once. Default: one a core."),
+    ] = None,
     update: Annotated[
         bool, typer.Option("--update", help="Store what was measured as the baselines.")
     ] = False,

@@ -16,7 +16,12 @@ def task(
     words: Annotated[list[str] | None, typer.Argument(metavar="SUBCOMMAND [ID] [FLAGS]")] = None,
     history: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A history file, in place of your own."),
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            metavar="FILE",
+            help="A history file, in place of your own.",
+        ),
     ] = None,
 ) -> None:
     """List and inspect background tasks, from their history.

@@ -15,10 +15,13 @@ HOST = ("completion", "episode", "plugins", "routers", "workspace")
 MODULES = [
     *(f"hivekit.core.{name}" for name in CORE),
     *(f"hivekit.host.{name}" for name in HOST),
-    *("hivekit", "hivekit.testing", "hivekit.adapters.autogen", "hivekit.adapters.langgraph"),
+    *("hivekit", "hivekit.hooks", "hivekit.testing"),
+    *("hivekit.adapters.autogen", "hivekit.adapters.langgraph"),
 ]
-OURS = tuple(f"hivekit.{name}." for name in ("core", "host", "adapters", "scenarios", "testing"))
+FLOORS = ("core", "host", "hooks", "adapters", "scenarios", "testing")
+OURS = tuple(f"hivekit.{name}" for name in FLOORS)
 NEEDS_MORE = {"ChatModel", "read_runs", "run_scenario", "run_episode", "resume_episode"}
+NEEDS_MORE |= {"call_host", "translate"}
 """A server, a kernel or a host of one's own."""
 
 
