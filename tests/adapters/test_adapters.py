@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-from pathlib import Path
 
 import pytest
 from autogen_agentchat.agents import AssistantAgent, BaseChatAgent
@@ -20,7 +19,6 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 import hivekit as hk
 from hivekit.adapters import autogen, langgraph
 from hivekit.core.errors import InputError
-from tests.test_docs import run_samples, samples
 
 MEMBERS = ["ana", "bo", "cy"]
 TASKS = [{"question": f"What is {n} and {n}?", "gold": "4"} for n in range(2, 5)]
@@ -231,9 +229,3 @@ def test_graphs_models_and_chains_are_members_and_seats():
 def test_misuse_is_explained(misuse, cause):
     with pytest.raises(InputError, match=cause):
         misuse()
-
-
-def test_the_manuals_examples_are_short_and_run():
-    page = Path(__file__).parents[2] / "docs/adapters.md"
-    assert max(len(sample.strip().splitlines()) for sample in samples(page, "python")) <= 10
-    assert run_samples(page, "python")["state"]

@@ -1,11 +1,11 @@
-"""The host in docs/embedding.md is short, needs only the core, and keeps the log's contract."""
+"""The host in the manual is short, needs only the core, and keeps the log's contract."""
 
 import subprocess
 import sys
 
 from tests.test_docs import ROOT, run_samples, samples
 
-PAGE = ROOT / "docs" / "embedding.md"
+PAGE = ROOT / "docs/how-to/embed-the-core.md"
 
 
 class TestTheDocumentedHost(run_samples(PAGE, "python")["TestMyLog"]):
