@@ -26,7 +26,23 @@ class Team(Value):
 
     def channel(self, desk: str | None) -> Conversation:
         """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""
-        return channel_of(desk, self.roster, self.desks)
+        roster, desks = self.roster, self.desks
+        if not isinstance(desk, str | None):
+            raise InputError(f"desk is {desk!r}. Give a desk's id or name.")
+        if desk is None or is_general(desk):
+            return GENERAL
+        if not desks.matching(desk, roster):
+            wanted, ids = desk.removeprefix(DIRECT), [member.id for member in roster.members]
+            agents = (
+                [wanted] if wanted in ids else [m.id for m in roster.active if m.name == wanted]
+            )
+            if len(agents) == 1:
+                return Conversation(desk_id=DIRECT + agents[0], desk_name=DIRECT + agents[0])
+            if desk.startswith(DIRECT):
+                raise InputError(
+                    f"desk is {desk!r}, which names no one agent. {suggest(wanted, ids)}"
+                )
+        return desks.desk(desk, roster).channel
 
 
 def as_desks(desks: DesksLike, agents: Collection[str]) -> DeskSet:
@@ -87,19 +103,3 @@ def check_names(roster: Roster, desks: DeskSet) -> None:
                 f"No mention can reach {called}. Give it an id or a name of one word, "
                 "which starts with a letter, a digit or _."
             )
-
-
-def channel_of(desk: str | None, roster: Roster, desks: DeskSet) -> Conversation:
-    """The channel of a desk (by id or name), of General, or of ``dm:`` and an agent."""
-    if not isinstance(desk, str | None):
-        raise InputError(f"desk is {desk!r}. Give a desk's id or name.")
-    if desk is None or is_general(desk):
-        return GENERAL
-    if not desks.matching(desk, roster):
-        wanted, ids = desk.removeprefix(DIRECT), [member.id for member in roster.members]
-        agents = [wanted] if wanted in ids else [m.id for m in roster.active if m.name == wanted]
-        if len(agents) == 1:
-            return Conversation(desk_id=DIRECT + agents[0], desk_name=DIRECT + agents[0])
-        if desk.startswith(DIRECT):
-            raise InputError(f"desk is {desk!r}, which names no one agent. {suggest(wanted, ids)}")
-    return desks.desk(desk, roster).channel

@@ -21,7 +21,7 @@ from hivekit.core.transcript import (
     SessionPage,
     SystemAuthor,
 )
-from hivekit.core.transcript.text import storable as storable
+from hivekit.core.transcript.text import storable
 from hivekit.host.store.database import Database
 
 _SELECT = (
