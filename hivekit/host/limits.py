@@ -42,6 +42,11 @@ class Limits(Policy, tag="Limits"):
     cost: float | None = Field(None, ge=0, allow_inf_nan=False)
     """The most money to spend, in the currency of the models' prices."""
 
+    @property
+    def caps_spending(self) -> bool:
+        """Whether there is a limit on calls, tokens or cost."""
+        return (self.calls, self.tokens, self.cost) != (None, None, None)
+
     def check(self, *, calls: int, tokens: int, cost: float) -> None:
         """Raise :class:`LimitReached` if this much spending leaves no room for one more call."""
         for name, used in {"calls": calls, "tokens": tokens, "cost": cost}.items():

@@ -14,7 +14,7 @@ from hivekit.host.completion.gate import ToolGate
 from hivekit.host.completion.seat_tools import SeatTools, attempt_of, check_no_clash
 from hivekit.host.completion.turn import Park, TurnEnd, TurnJob, Usage, emitter
 from hivekit.host.events import Lifecycle, render_context
-from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, call_within_limits, describe
 from hivekit.host.seats.turn import paragraphs
 
 TURN_TIMEOUT = 300.0
@@ -164,7 +164,7 @@ class HostedRunner:
 
     def _play(self, turn: AgentTurn) -> object:
         with self._wrap_turn(turn) if self._wrap_turn else nullcontext():
-            return call(self.agents[turn.seat], turn)
+            return call_within_limits(self.agents[turn.seat], turn, None)
 
     def _finish(self, turn: AgentTurn, end: TurnEnd) -> TurnEnd:
         self._emit("after_model", role_id=turn.seat, turn=turn.number)

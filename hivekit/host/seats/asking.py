@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from hivekit.core.errors import HivekitError, InputError
 from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, check_size
@@ -12,13 +12,16 @@ from hivekit.host.bridge import call
 from hivekit.host.extras import MissingExtra
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model
-from hivekit.host.models.identity import CannotTell
+from hivekit.host.models.identity import CannotTell, Identified
 from hivekit.host.progress import Aborted
 from hivekit.host.replies import clean_reply
 from hivekit.host.seats.chat import ChatSeat
 from hivekit.host.seats.turn import Spoken, Turn
 from hivekit.host.spending import UnknownSpending
+from hivekit.host.spending.sponsors import needs_sponsor, sponsoring
 from hivekit.host.store import StoreError
+
+T = TypeVar("T")
 
 Seat = Callable[[Turn], str | Awaitable[str | None] | None]
 Seats = Mapping[str, Seat | Model]
@@ -67,11 +70,19 @@ def check_seats(seats: Seats) -> dict[str, Seat]:
     return {name: as_seat(seat, f"The seat {name!r}") for name, seat in seats.items()}
 
 
+def call_within_limits(function: Callable[[T], Any], given: T, timeout: float | None) -> Any:
+    """Call a seat or a tool. A user's own is held to the limits even on threads that it starts."""
+    if not needs_sponsor() or isinstance(function, Identified):
+        return call(function, given, timeout=timeout)
+    with sponsoring():
+        return call(function, given, timeout=timeout)
+
+
 def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:
     """Call a sync or async seat, and clean its reply. Its exception or time-out is data."""
     started = time.perf_counter()
     try:
-        said: object = call(seat, turn, timeout=timeout)
+        said: object = call_within_limits(seat, turn, timeout)
         if not isinstance(said, str | None):
             raise TypeError(f"A seat must give a str or None, not {type(said).__name__}.")
     except NOT_THE_SEATS_FAULT:

@@ -56,8 +56,7 @@ class Allowance:
         with self._store.transaction():
             if self._tables.reply(key) or self._is_awaited_elsewhere(key):
                 return False
-            limits = self._limits
-            if (limits.calls, limits.tokens, limits.cost) != (None, None, None):
+            if (limits := self._limits).caps_spending:
                 spent = self.spent(known_part=True)
                 calls = spent.calls + self._reserved(tidy=True)
                 limits.check(calls=calls, tokens=spent.tokens or 0, cost=spent.cost or 0)

@@ -48,6 +48,8 @@ class Payable(Protocol):
 @dataclass(frozen=True)
 class Charge:
     answer: Callable[[Payable, Request, "Charge"], Reply]
+    is_capped: bool = False
+    """Whether its meter has a limit on calls, tokens or cost."""
     run: str | None = None
     turn: int | None = None
     seat: str | None = None
@@ -138,8 +140,8 @@ def _charge_in_force() -> Charge | None:
         return charge
     if Sponsor.active:
         raise InputError(
-            "A model was called on a thread that an arm started in an earlier room, so the call "
-            "cannot be counted. Make the thread pool inside the arm, or use room.say_all."
+            "A model was called on a thread that was started in an earlier room or turn, so the "
+            "call cannot be counted. Make the thread pool inside the arm, seat or tool."
         )
     return None
 

@@ -114,7 +114,7 @@ class Meter:
         ``run``, ``turn``, ``seat`` and ``role`` are recorded with each call. ``seat``, ``repeat``
         and ``sample`` are part of its cache key. ``on_reply(model, reply)`` hears of each reply.
         """
-        return under(Charge(self._answer, **fields))
+        return under(Charge(self._answer, self.limits.caps_spending, **fields))
 
     @contextmanager
     def running(self, earlier: Sitting | None = None) -> Iterator[Sitting]:

@@ -1,6 +1,7 @@
-"""Holding a user's own code to the limits of the study that runs it, however it calls a model.
+"""Holding a user's own code to the limits of the study or run that calls it.
 
-It may start an episode, which has a meter of its own, or a thread, which starts with no context.
+To call a model it may start an episode, which has a meter of its own, or a thread, which starts
+with no context.
 """
 
 import os
@@ -22,6 +23,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
+
+
+def needs_sponsor() -> bool:
+    """Whether a limit is in force that a thread started from here would escape."""
+    charge = current_charge.get()
+    return charge is not None and charge.is_capped and current_sponsor.get() is None
 
 
 @contextmanager

@@ -8,8 +8,7 @@ from typing import Any
 from hivekit.core.routing import DeskSet, Roster
 from hivekit.core.routing.approval import DenyReason
 from hivekit.core.transcript import Conversation
-from hivekit.host.bridge import call
-from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, call_within_limits
 from hivekit.host.store.approval_calls import ToolUse, ToolUses
 from hivekit.host.tools.approvals import Approvals
 from hivekit.host.tools.tool import Tool
@@ -68,7 +67,7 @@ class Gate:
             # Committed first: after a crash it is safer to say "unknown" than to act twice.
             self.uses.keep(use, "started", "")
         try:
-            result = call(tool.run, arguments, timeout=self.timeout)
+            result = call_within_limits(tool.run, arguments, self.timeout)
         except NOT_THE_SEATS_FAULT:
             raise
         except Exception as error:

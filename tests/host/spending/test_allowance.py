@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
@@ -160,3 +161,20 @@ def test_a_timeout_starts_with_the_call_and_frees_its_lane():
     hung, after = meter.gather([never.wait, nested], timeout=0.5)
     never.set()
     assert isinstance(hung[2], TimeoutError) and after == (1, ["inner"], None)
+
+
+@pytest.mark.parametrize("kind", ["episode", "completion", "workspace"])
+def test_the_threads_that_a_seat_starts_are_held_to_the_limit(kind):
+    model, limits = hk.ScriptedModel("Hmm."), hk.Limits(calls=2)
+
+    def seat(turn):
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(model, "abc"))
+
+    if kind == "workspace":
+        with pytest.raises(LimitReached):
+            hk.Workspace({"ana": seat}, limits=limits).post("General", "Which?")
+    else:
+        run = getattr(hk, kind.title())("Which?", {"ana": seat}, limits=limits)
+        assert run.run().step == "limit"
+    assert len(model.requests) == 2
