@@ -36,6 +36,18 @@ _EVALUATE = f"""async expression => {{
     return (await {_KERNEL}.requestExecute(request).done).content.user_expressions.value;
 }}"""
 
+_RECORD_WIDGET_MESSAGES = f"""() => {{
+    window.sent = [], window.unanswered = new Set();
+    {_KERNEL}.anyMessage.connect((_, {{msg, direction}}) => {{
+        if (direction === "send" && msg.header.msg_type === "comm_msg") {{
+            sent.push(msg.content.data);
+            unanswered.add(msg.header.msg_id);
+        }} else if (msg.content.execution_state === "idle") {{
+            unanswered.delete(msg.parent_header.msg_id);
+        }}
+    }});
+}}"""
+
 
 class Notebook:
     """An open notebook whose cells have run."""
@@ -65,6 +77,37 @@ class Notebook:
         handle = self.control(label).locator(".noUi-handle")
         for _ in range(abs(steps)):
             handle.press("ArrowRight" if steps > 0 else "ArrowLeft")
+
+    def box(self, label):
+        """A locator for the box beside a setting's slider."""
+        name = self.page.get_by_text(label, exact=True)
+        return self.view.locator(".hk-slider", has=name).last.locator("input")
+
+    def type(self, label, text):
+        self.box(label).fill(text)
+        self.box(label).press("Enter")
+
+    def pickable(self, key):
+        """A locator for the row or square with this key."""
+        quoted = json.dumps(str(key), ensure_ascii=False)
+        return self.page.locator(f".hk-clickable [data-pick={quoted}]").first
+
+    def pick(self, key):
+        self.pickable(key).click()
+
+    def settle(self):
+        """Wait until the kernel has handled all that widgets sent, and give what is new of it."""
+        self.page.wait_for_function("unanswered.size === 0")
+        return self.page.evaluate("sent.splice(0)")
+
+    def clear(self):
+        """Delete every cell but the first, which is empty."""
+        self.page.evaluate(
+            """() => {
+                const model = jupyterapp.shell.currentWidget.content.model;
+                model.sharedModel.deleteCellRange(1, model.cells.length);
+            }"""
+        )
 
     def value(self, expression):
         """An expression's value in the kernel, by way of JSON."""
@@ -215,6 +258,7 @@ def opened_notebook(context, address, token, folder, cells):
     page.goto(f"{address}/lab/workspaces/{name}/tree/{name}.ipynb?token={token}")
     page.wait_for_function(f"{_KERNEL}?.status === 'idle'", timeout=PATIENCE_MS)
     page.evaluate("jupyterapp.shell.collapseLeft()")
+    page.evaluate(_RECORD_WIDGET_MESSAGES)
     notebook = Notebook(page)
     try:
         for source in cells:
@@ -239,3 +283,17 @@ def open_notebook(lab_server):
     # Playwright runs an event loop in this thread while it is open, so it lasts one test only.
     with chromium() as browser, ExitStack() as opened:
         yield lambda *cells: opened.enter_context(opened_notebook(browser, *lab_server, cells))
+
+
+@pytest.fixture(scope="module")
+def module_notebook(lab_server):
+    with chromium() as browser, opened_notebook(browser, *lab_server, []) as opened:
+        yield opened
+
+
+@pytest.fixture
+def notebook(module_notebook):
+    """An empty notebook whose browser and kernel serve a whole module, of browser tests only."""
+    yield module_notebook
+    module_notebook.page.set_viewport_size(WIDE)
+    module_notebook.clear()

@@ -1,1 +1,1 @@
-from tests.support.browser import lab_server, open_notebook  # noqa: F401
+from tests.support.browser import lab_server, module_notebook, notebook, open_notebook  # noqa: F401

@@ -6,6 +6,7 @@ import pytest
 import hivekit as hk
 from hivekit.views.common.catalogue import static_html
 from tests.support.browser import HOSTILE
+from tests.views.headless import pick
 
 SAID = {"ana": ["42", "42"], "bo": ["42", "40"], "cy": ["40", "40"]}
 TABLE = [
@@ -28,7 +29,7 @@ def test_a_debate_opens_where_a_right_answer_was_given_up(debates):
     assert HOSTILE not in shown
     view = hk.view(debate)
     assert (view.selected.member, view.selected.round) == ("bo", 2)
-    view.cells["cy", 1].click()
+    pick(view, 2)
     assert view.selected.text.endswith("cy in 1. Answer: 40")
 
 
@@ -43,25 +44,3 @@ def test_a_saved_pdf_embeds_real_fonts(debates, tmp_path):
     hk.plots.by_round(debates).figure.savefig(tmp_path / "rounds.pdf")
     written = (tmp_path / "rounds.pdf").read_bytes()
     assert b"/FontFile2" in written and b"/Type3" not in written
-
-
-@pytest.mark.slow
-def test_the_grid_and_the_tuner_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
-
-    notebook = open_notebook(
-        f"import hivekit as hk, pandas as pd\nrooms = hk.read_debates(pd.DataFrame({TABLE!r}))",
-        "results = hk.compare(rooms, {'d': hk.arms.Debate(rounds=2)})",
-        "view = hk.view(results.episode('d', 'q')); view",
-    )
-    expect(notebook.view).to_contain_text("bo in 2.")
-    notebook.view.get_by_role("button", name="42 ✓").first.click()
-    expect(notebook.view).to_contain_text("ana in 1.")
-    assert notebook.value("view.selected.member") == "ana"
-    notebook.assert_shows_hostile_text()
-    notebook.screenshot("debate")
-
-    notebook.run("tuner = hk.view(hk.datasets.small_debates()); tuner")
-    notebook.slide("rounds", -1)
-    notebook.until("tuner.arm.rounds == 2")
-    notebook.screenshot("debate-tuner")

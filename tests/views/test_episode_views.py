@@ -4,6 +4,7 @@ from matplotlib.figure import Figure
 import hivekit as hk
 from hivekit.views.common.catalogue import static_html
 from tests.support.browser import HOSTILE
+from tests.views.headless import page
 
 
 def scripted(**options):
@@ -39,7 +40,7 @@ def test_only_a_right_decision_is_green(truth, budget, words, tone):
     options = {"oak": "An oak", "elm": "An elm"}
     episode = scripted(options=options, labels={"truth": truth}, policy={"turn_budget": budget})
     episode.run()
-    shown = hk.view(episode).children[2].value
+    shown = page(hk.view(episode))
     assert f'hk-note hk-{tone}">{words}' in shown
     assert all(text in shown for text in ("Oak or elm?", "An oak", "An elm"))
     assert (">gold<" in shown) == bool(truth)
@@ -58,8 +59,8 @@ def test_the_player_opens_at_a_turn_and_shows_how_its_reply_was_read():
     for turn in (1, 2):
         player = hk.view(episode, turn=turn)
         assert player.turn == turn
-        assert episode.why(turn).read in player.children[4].children[1].children[0].value
-    assert page_of(player).count("counts for nothing") == 1
+        assert episode.why(turn).read in page(player)
+    assert page(player).count("counts for nothing") == 1
     with pytest.raises(hk.HivekitError, match="to 2"):
         hk.view(episode, turn=3)
 
@@ -88,7 +89,7 @@ def test_a_long_transcript_is_paged():
     player = hk.view(episode)
     player.turn = 60
 
-    assert page_of(player).count("hk-message") == 11
+    assert page(player).count("hk-message") == 11
     assert player.error is None
 
 
@@ -97,41 +98,6 @@ def test_the_standings_plot_counts_backers():
     episode.run()
     ax = hk.plots.standings(episode, ax=Figure().add_subplot())
     assert [round(count) for count in ax.lines[0].get_ydata()] == [0, 1, 1, 2, 2]
-
-
-@pytest.mark.slow
-def test_the_player_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
-
-    notebook = open_notebook(
-        "import hivekit as hk\n"
-        "policy = hk.EpisodePolicy.for_room(5).replace(round_width=1)\n"
-        "results = hk.compare(hk.simulate(20, seed=1), {'hive': hk.arms.Hive(policy)})",
-        "view = hk.view(results.episode('hive', room=19)); view",
-    )
-    expect(notebook.view).to_contain_text("Converged on #revert")
-    last = notebook.value("view.turn")
-    notebook.click("Back")
-    expect(notebook.view).to_contain_text(f"got turn {last - 1}")
-    assert notebook.value("view.turn") == last - 1
-    notebook.screenshot("player")
-    notebook.view.locator(".widget-play button").first.click()
-    notebook.until(f"view.turn == {last}")
-
-    notebook.view.get_by_text("Try another policy").click()
-    notebook.control("blind_round").locator("input").click()
-    expect(notebook.view).to_contain_text("Diverged. At turn")
-    assert notebook.value("view.turn == view.replay.diverged_at")
-    notebook.screenshot("player-replay")
-
-    notebook.run(f"view = hk.view(hk.Episode('Go', {{'ana': lambda turn: {HOSTILE!r}}})); view")
-    notebook.click("Run one more round")
-    notebook.assert_shows_hostile_text()
-    assert notebook.value("view.episode.turns_taken") == 1
-
-
-def page_of(player):
-    return player.children[4].children[0].children[0].value
 
 
 def test_a_round_and_a_list_of_findings_show_by_themselves():
@@ -153,10 +119,16 @@ def test_the_player_shows_what_a_hook_said_and_the_turns_that_it_woke():
     episode.run()
     player = hk.view(episode)
     for said in ("Welcome.", "Not so fast.", "Think again."):
-        assert said in page_of(player)
+        assert said in page(player)
         assert said in static_html(episode)
     for player.turn in range(episode.turns_taken + 1):
         assert player.error is None
+
+
+def test_a_limit_says_once_how_to_go_on():
+    seats = dict.fromkeys(["ana", "bo", "cy"], hk.ScriptedModel("Hm."))
+    episode = hk.Episode("Oak?", seats, limits=hk.Limits(calls=2))
+    assert static_html(episode.run()).count("again") == 1
 
 
 def test_the_player_goes_on_after_a_seat_failed():
@@ -181,7 +153,7 @@ def test_the_player_shows_an_episode_on_a_desk():
     workspace.post("lab", "Good morning.")
     episode = workspace.episode("lab", "Oak or elm?")
     player = hk.view(episode)
-    assert "Oak or elm?" in page_of(player)
+    assert "Oak or elm?" in page(player)
     player.step()
     player.form.controls["blind_round"].value = False
     assert (episode.turns_taken, player.error) == (2, None)

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from pydantic import Field, model_validator
 
 import hivekit as hk
-from hivekit.lab.rooms.debates import DebateRooms
 from hivekit.lab.statistics import Estimate
 from hivekit.views.common.catalogue import static_html
 from tests.support.browser import HOSTILE
 from tests.support.recorded import ballots, drawn
+from tests.views.headless import control, page, pick
 
 GRID = {"quorum.threshold": [2, 3, 4], "blind_round": [True, False]}
 
@@ -106,76 +106,6 @@ def test_names_from_a_file_stay_text():
         assert "<script>" not in shown
 
 
-@pytest.mark.slow
-def test_the_tuner_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
-
-    notebook = open_notebook("import hivekit as hk", "view = hk.view(hk.simulate(20_000)); view")
-    tuner = notebook.page.locator(".hk-view").first
-    expect(tuner.locator(".hk-facts")).to_contain_text("accuracy")
-    notebook.click("Pin")
-    expect(tuner).to_contain_text("pin 1")
-    notebook.slide("quorum.threshold", -1)
-    notebook.until("view.policy.quorum.threshold == 2")
-    accuracy = notebook.value("view.summary().accuracy['current']")
-    expect(tuner.locator(".hk-facts")).to_contain_text(f"accuracy{accuracy:.1%}")
-    expect(tuner).to_contain_text("deadlocked")
-    notebook.screenshot("tuner")
-
-    notebook.click("Show code")
-    expect(tuner.locator(".hk-code").last).to_contain_text("= view.subject.split(")
-    expect(tuner).not_to_contain_text("On 10,000 held-out rooms")
-    notebook.click("Held-out score")
-    expect(tuner).to_contain_text("On 10,000 held-out rooms")
-    notebook.run(tuner.locator(".hk-code").last.inner_text())
-    assert (
-        notebook.value("hk.compare(tuner_train, tuner_arms).accuracy('current').value") == accuracy
-    )
-    notebook.choose("Arm", "Sequential")
-    expect(notebook.control("margin")).to_be_visible()
-    notebook.screenshot("tuner-held-out")
-    notebook.choose("Arm", "Hive")
-    notebook.click("Open room")
-    expect(tuner).to_contain_text("where the right answer is")
-    assert notebook.value("view.opened.episode.turns_taken") > 0
-    assert notebook.value("view.policy.quorum.threshold") == 2
-    notebook.screenshot("tuner-room", of=tuner)
-
-
-@pytest.mark.slow
-def test_the_sweep_and_search_views_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
-
-    notebook = open_notebook(
-        "import hivekit as hk; rooms = hk.simulate(4000)",
-        'grid = {"quorum.threshold": [2, 3, 4, 5], "turn_budget": [6, 8, 10, 15]}\n'
-        "view = hk.view(hk.sweep(rooms, hk.arms.Hive(), grid, baselines=[hk.arms.Vote()])); view",
-    )
-    notebook.control("Point").locator("select").select_option(index=1)
-    notebook.until("view.picked != view.subject.best_name()")
-    expect(notebook.view.locator(".hk-marked")).to_contain_text(notebook.value("view.picked"))
-    notebook.screenshot("sweep")
-    notebook.choose("Colour", "calls")
-    corner = "quorum.threshold=5, turn_budget=15"
-    calls = notebook.value(f"view.subject.summary().calls[{corner!r}]")
-    expect(notebook.view.get_by_title(corner)).to_have_text(f"{calls:.3g}")
-    notebook.view.get_by_title(corner).click()
-    notebook.until(f"view.picked == {corner!r}")
-
-    notebook.run("view = hk.view(hk.tune(rooms, hk.arms.Sequential(), trials=12)); view")
-    expect(notebook.view).to_contain_text("unseen rooms")
-    first = notebook.value("view.picked")
-    notebook.control("Point").locator("select").select_option(index=1)
-    notebook.until(f"view.picked != {first}")
-    expect(notebook.view.locator(".hk-code")).to_contain_text(notebook.value("view.code"))
-    notebook.screenshot("search")
-
-    notebook.run("hk.compare(rooms, [hk.arms.Vote(), hk.arms.Mean(), hk.arms.Oracle()])")
-    results = notebook.page.locator(".hk-card").last
-    expect(results).to_contain_text("Pick 'Mean'")
-    notebook.screenshot("results", of=results)
-
-
 class Mine(hk.arms.Arm):
     mode: Literal["off", "on"] = "on"
     chance: float | None = Field(None, ge=0, le=1)
@@ -205,14 +135,17 @@ def few(rooms):
 def test_the_form_offers_the_fields_of_a_users_own_arm(few):
     tuner = hk.view(few, arm=Mine())
     controls = tuner.form.controls
-    assert controls["chance"].label == "off"
+    assert controls["chance"].box.value == "off"
     controls["mode"].value, controls["chance"].value = "off", 0.25
     assert tuner.arm == Mine(mode="off", chance=0.25)
 
     controls["low"].value = 7
     assert "low is above high" in str(tuner.error)
     assert "low is above high" in tuner._repr_mimebundle_()["text/html"]
+    tuner.pin()
+    assert "Not applied: low." in page(tuner)
     controls["high"].value = 8
+    assert "Not applied" not in page(tuner)
     assert (tuner.arm.low, tuner.arm.high, tuner.error) == (7, 8, None)
 
 
@@ -268,6 +201,8 @@ def test_a_search_opens_on_its_winner(rooms):
     assert (explorer.arm, explorer.error) == (tuned.best, None)
     ax = hk.plots.tradeoff(tuned, ax=Figure().add_subplot())
     assert ax.get_legend_handles_labels()[1] == ["trials", "frontier", "winner"]
+    pick(explorer, 4)
+    assert explorer.arm == tuned.arm(4)
     with pytest.raises(hk.HivekitError, match="no point 99"):
         explorer.picked = 99
 
@@ -281,9 +216,12 @@ def test_a_point_of_a_sweep_over_the_rooms_says_which_rooms(few):
 def test_a_held_out_score_goes_with_its_arm():
     tuner = hk.view(hk.simulate(60))
     tuner.score_held_out()
-    assert tuner.held_out is not None
+    tuner.score_held_out()
+    assert tuner.held_out is not None and "look 2" not in page(tuner)
     tuner.form.controls["quorum.threshold"].value = 2
     assert tuner.held_out is None
+    tuner.score_held_out()
+    assert "look 2" in page(tuner)
 
 
 def test_a_heat_map_names_the_axis_that_it_hides():
@@ -308,13 +246,23 @@ def test_the_outlined_square_shows_the_picked_cell():
     assert ax.images[0].get_array()[0, 2] == accuracy[name]
     explorer = hk.view(swept)
     explorer.picked = name
-    assert explorer.squares[0, 2].description == f"{100 * accuracy[name]:.1f}"
-    explorer.squares[1, 0].click()
-    assert explorer.picked.startswith("quorum.threshold=2, blind_round=False")
+    assert re.findall(r'class="hk-chosen"[^>]*>([^<]*)', page(explorer)) == [
+        f"{100 * accuracy[name]:.1f}"
+    ]
+
+
+def test_every_cell_of_a_large_sweep_is_picked_by_its_square_or_its_row(few):
+    grid = {"turn_budget": range(5, 30), "quorum.threshold": range(1, 6)}
+    explorer = hk.view(hk.sweep(few, hk.arms.Hive(), grid))
+    assert page(explorer).count('<td class="" title') == 124
+    pick(explorer, "turn_budget=29, quorum.threshold=1")
+    assert (explorer.arm.policy.turn_budget, explorer.arm.policy.quorum.threshold) == (29, 1)
+    (row,) = re.findall(r'<tr class="hk-marked" data-pick="([^"]*)', page(explorer))
+    assert row == explorer.picked
 
 
 def choose_arm(tuner, name):
-    tuner.children[2].children[0].children[0].value = name
+    control(tuner, "Arm").value = name
     assert tuner.error is None
 
 
@@ -347,6 +295,61 @@ def test_settings_outlive_a_change_of_arm_and_a_pin_can_go(few):
     assert "pin 1" not in tuner.summary().index
 
 
+def test_a_click_on_a_row_starts_from_its_arm_and_loses_no_setting(few):
+    tuner = hk.view(few)
+    tuner.form.controls["turn_budget"].value = 7
+    tuner.pin()
+    tuner.form.controls["turn_budget"].value = 9
+    pick(tuner, "pin 1")
+    assert tuner.policy.turn_budget == 7
+    pick(tuner, "best solo")
+    accuracy = tuner.summary()["accuracy"]
+    assert (type(tuner.arm), accuracy["current"]) == (hk.arms.BestSolo, accuracy["best solo"])
+    choose_arm(tuner, "Hive")
+    assert tuner.policy.turn_budget == 9
+
+
+@pytest.mark.parametrize(
+    ("typed", "chance"),
+    [("0.123456", 0.123456), ("40%", 0.4), ("OFF", None), ("many", 0.5), ("nan", 0.5), ("7", 0.5)],
+)
+def test_a_typed_setting_is_taken_exactly_or_refused(few, typed, chance):
+    tuner = hk.view(few, arm=Mine(chance=0.5))
+    tuner.form.controls["chance"].box.value = typed
+    assert tuner.arm.chance == chance
+    assert (tuner.error is not None) == (chance == 0.5)
+
+
+def test_a_setting_may_be_typed_past_the_end_of_its_slider(few):
+    tuner = hk.view(few)
+    budget = tuner.form.controls["turn_budget"]
+    budget.box.value = "500"
+    assert (tuner.policy.turn_budget, budget.slider.value) == (500, budget.slider.max)
+    budget.slider.value -= 1
+    assert budget.box.value == str(tuner.policy.turn_budget) == str(budget.stops[-2])
+
+
+def test_settings_that_cannot_run_leave_no_figures_of_others(few):
+    class Picky(Mine):
+        def prepare(self, rooms):
+            if self.low == 2:
+                raise ValueError("Not two.")
+            return self
+
+    tuner = hk.view(few, arm=Picky())
+    tuner.form.controls["low"].value = 2
+    assert "Not two." in page(tuner) and "accuracy" not in page(tuner)
+    tuner.form.controls["low"].value = 3
+    assert "Not two." not in page(tuner) and "accuracy" in page(tuner)
+
+
+def test_the_snapshot_has_the_settings_and_no_code_that_cannot_run(few):
+    tuner = hk.view(few, arm=hk.arms.Sequential(margin=0.5))
+    tuner.pin()
+    assert "Sequential with margin=0.5" in tuner.snapshot()
+    assert ".fit(" not in tuner.snapshot()
+
+
 def test_every_wrong_room_can_be_found_and_opened():
     tuner = hk.view(drawn(600), arm=hk.arms.Solo("m4"))
     rows = hk.compare(tuner.train, hk.arms.Solo("m4")).to_frame().query("not correct")
@@ -372,13 +375,14 @@ def test_a_closed_tuner_keeps_no_widget_and_no_rooms():
     tuner.close()
     gc.collect()
     assert (count(), train()) == (before, None)
+    assert tuner.arm.policy == tuner.policy == hk.EpisodePolicy.for_room(5)
 
 
 def test_a_budget_has_a_slider_whose_every_stop_is_legal():
     tuner = hk.view(drawn(200))
     choose_arm(tuner, "Router")
     slider, unlimited = tuner.form.controls["max_cost"], tuner.summary()["cost"]["current"]
-    slider.index = 0
+    slider.slider.value = 0
     assert tuner.error is None
     assert tuner.arm.max_cost == slider.value
     assert tuner.summary()["cost"]["current"] < unlimited / 2
@@ -411,18 +415,18 @@ def test_advice_says_whom_the_best_by_subject_asks():
 def test_the_tuner_works_on_debates():
     by_round = {"ana": "AAA", "bo": "AAA", "cy": "BBA"}
     rows = [
-        {"id": n, "model": model, "gold": "AB"[n % 5 == 0], "sample": number, "answer": answer}
+        {"id": n, "model": model, "gold": "AB"[n % 5 == 0], "round": number, "answer": answer}
         for n in range(40)
         for model, answers in by_round.items()
         for number, answer in enumerate(answers, 1)
     ]
-    tuner = hk.view(DebateRooms.of(hk.read_answers(pd.DataFrame(rows)), [""] * 40, {}))
+    tuner = hk.view(hk.read_debates(pd.DataFrame(rows)))
     controls = tuner.form.controls
-    assert (list(controls), controls["rounds"].max) == (
+    assert (list(controls), controls["rounds"].stops[-1]) == (
         ["rounds", "quorum", "stable", "protocol"],
         3,
     )
-    controls["quorum"].label = "2 of 3"
+    controls["quorum"].box.value = "2 of 3"
     assert tuner.summary()["calls"][["current", "whole debate"]].tolist() == [3, 9]
     tuner.open_room(tuner.wrong.menu.value)
     assert (type(tuner.opened).__name__, tuner.error) == ("DebateGrid", None)

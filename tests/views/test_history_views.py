@@ -11,6 +11,7 @@ from hivekit.views.common.catalogue import static_html
 from hivekit.views.history import plots
 from tests.lab.history.samples import LOG, debate, mixed_store, rows, scripted, write
 from tests.support.browser import HOSTILE
+from tests.views.headless import control, descendants, page, pick
 
 
 @pytest.fixture(scope="module")
@@ -20,20 +21,6 @@ def folder(tmp_path_factory):
     scripted(folder / "runs.db", "quiet", labels={"truth": "red"})
     write(folder / "talks.json", {HOSTILE: debate("A", "ABBB", "BBBB", "BBAA")})
     return folder
-
-
-def descendants(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from descendants(child)
-
-
-def page(view):
-    return "".join(each.value for each in descendants(view) if isinstance(each, widgets.HTML))
-
-
-def control(view, label):
-    return [each for each in descendants(view) if getattr(each, "description", "") == label][-1]
 
 
 def test_the_static_view_has_totals_outcomes_and_notes(folder):
@@ -63,11 +50,11 @@ def test_filters_narrow_the_selection_and_open_its_first_episode(folder):
 
 def test_an_imported_episode_or_a_workspace_is_a_paged_transcript(folder):
     view = hk.view(hk.read_history(folder))
-    view.episode = "talks.json#1"
+    pick(view, "talks.json#1")
     assert view.player is None
     assert escape(HOSTILE) in page(view)
     assert "round 4" not in page(view)
-    control(view, "Next page").click()
+    [w for w in descendants(view) if getattr(w, "description", "") == "Next page"][-1].click()
     assert "round 4" in page(view)
     view.episode = "runs.db#workspace"
     assert "On Friday." in page(view)
@@ -79,7 +66,7 @@ def test_every_wrong_episode_is_found_and_opens_where_it_went_wrong():
     control(view, "Result").value = "wrong"
     assert view.selection.episodes()["correct"].tolist() == [False] * 10
     control(view, "Find").value = "item 19"
-    assert (view.episode, control(view, "Open").label) == ("log#20", "20. Item 19?")
+    assert view.episode == "log#20" and "log#20 · Item 19?" in page(view)
     assert "agent_1, the last to hold the right answer, dropped it at turn 13" in page(view)
     assert "turn 13" in page(view).split("hk-message hk-marked")[1].split("hk-message")[0]
 
@@ -91,8 +78,8 @@ def test_a_wrong_deliberation_opens_in_the_player_at_its_loss_under_no_made_up_i
     history = hk.read_history(episode.store)
     view = hk.view(history)
     assert view.player.turn == history.losses()["turn"][0] < episode.turns_taken
-    assert control(view, "Open").label == "1. Red or blue?"
-    assert episode.id not in static_html(history)
+    assert ">Red or blue?</td>" in page(view)
+    assert episode.id not in static_html(history).striptags()
 
 
 def test_a_workspace_opens_at_its_first_post_that_went_astray():
@@ -160,45 +147,3 @@ def test_episodes_are_paged_and_an_empty_history_shows():
     view.episode = "log#20"
     assert "17 to 20 of 20" in page(view)
     assert "no episodes" in page(hk.view(hk.read_history(hk.Store())))
-
-
-@pytest.mark.slow
-def test_the_browser_in_a_browser(open_notebook, folder):
-    from playwright.sync_api import expect
-
-    nb = open_notebook(
-        f"import hivekit as hk; history = hk.read_history({str(folder)!r})",
-        "view = hk.view(history); view",
-    )
-    browser = nb.page.locator(".hk-view").first
-
-    def choose(label, option):
-        browser.get_by_label(label, exact=True).first.select_option(label=option)
-
-    choose("Outcome", "converged")
-    nb.until("len(view.selection) == 2")
-    expect(browser).not_to_contain_text("Restock.")
-    choose("Policy", nb.value("history.episodes()['policy'][1]"))
-    nb.until("view.episode == 'runs.db#models'")
-    choose("Policy", "any")
-    nb.until("view.episode == 'runs.db#hooked'")
-    expect(nb.view).to_contain_text("=1+1")
-    nb.click("Back")
-    nb.until("view.player.turn == 3 and not view.player.wait()")
-    nb.screenshot("history-player", of=browser)
-    choose("Outcome", "any")
-    choose("Result", "wrong")
-    choose("Cause", "outvoted")
-    nb.until("view.episode == 'talks.json#1'")
-    expect(browser).to_contain_text("gave it up at turn 4")
-    expect(browser).to_contain_text("answers B")
-    nb.assert_shows_hostile_text()
-    nb.screenshot("history-transcript", of=browser)
-    choose("Seat", "agent_1")
-    nb.until("len(view.selection) == 1")
-    nb.click("Next page")
-    expect(browser).to_contain_text("round 4")
-    nb.run("history")
-    card = nb.page.locator(".hk-card").last
-    expect(card).to_contain_text("Outcomes by policy")
-    nb.screenshot("history-static", of=card)

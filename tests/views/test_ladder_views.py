@@ -7,13 +7,7 @@ from hivekit.views.common.catalogue import static_html
 from hivekit.views.ladder import plots
 from tests.lab.ladder.scripted import Reads
 from tests.support.browser import HOSTILE
-
-SETUP = """
-import hivekit as hk
-from hivekit.lab.ladder import sample_messages
-messages = sample_messages()
-ladder = hk.Ladder.from_examples(messages.text, messages.agent)
-"""
+from tests.views.headless import pick
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +39,12 @@ def test_the_explorer_follows_its_controls(ladder):
     assert ladder.policy.clarification_threshold == 700_000
 
 
+def test_a_click_on_a_mistake_tries_its_message(ladder):
+    view = hk.view(ladder, texts=["Where is my parcel now?"], agents=["billing"])
+    pick(view, "Where is my parcel now?")
+    assert view.response.responder_id == "shipping"
+
+
 def test_the_explorer_asks_a_paid_router_only_what_it_is_told_to():
     router = Reads()
     ladder = hk.Ladder.from_examples(["ana 90 0 0", "bo 90 0 0"], ["ana", "bo"], router=router)
@@ -60,7 +60,7 @@ def test_the_explorer_asks_a_paid_router_only_what_it_is_told_to():
 )
 def test_a_typed_threshold_means_what_it_says(typed, parts):
     view = hk.view(hk.Ladder(["ana", "bo"], policy={"clarification_threshold": 564_273}))
-    control = view.thresholds["clarification_threshold"]
+    control = view.sliders["clarification_threshold"]
     control.box.value = typed
     assert view.policy.clarification_threshold == parts
     assert control.box.value == f"{parts / 10_000:g}%"
@@ -81,40 +81,3 @@ def test_a_wide_confusion_matrix_keeps_the_most_confused():
     results = hk.Ladder(agents, router=lambda request: "a38").evaluate(["x"], ["a39"])
     ax = plots.confusion(results, ax=Figure().subplots())
     assert [label.get_text() for label in ax.get_yticklabels()][-2:] == ["a38  11", "a39  12"]
-
-
-@pytest.mark.slow
-def test_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
-
-    opening = "view = hk.view(ladder.replace(clarification_threshold=696_273)); view"
-    nb = open_notebook(SETUP, opening)
-    expect(nb.view).to_contain_text("On 240 examples")
-    box = nb.view.locator(".widget-text input").nth(1)
-    expect(box).to_have_value("69.6273%")
-    assert nb.value("view.policy.clarification_threshold") == 696_273
-    accuracy = nb.value("view.results.in_scope_accuracy")
-
-    nb.control("Message").locator("input").fill("I was charged for a parcel that never came")
-    expect(nb.view).to_contain_text("The router picks")
-    nb.slide("clarification_threshold", -15)
-    nb.until("view.results.policy.clarification_threshold == 550_000")
-    stricter = nb.value("view.results.in_scope_accuracy")
-    assert stricter < accuracy
-    expect(nb.view).to_contain_text(f"{stricter:.1%}")
-    expect(nb.view.get_by_alt_text("Confusion matrix")).to_be_visible()
-    nb.screenshot("ladder-explorer")
-
-    for typed, parts in (("40%", 400_000), ("45", 450_000), ("33.3", 333_000)):
-        box.fill(typed)
-        box.press("Enter")
-        nb.until(f"view.results.policy.clarification_threshold == {parts}")
-        expect(nb.view).to_contain_text(f"{nb.value('view.results.in_scope_accuracy'):.1%}")
-    assert nb.value("view.policy.clarification_threshold") == 333_000
-
-    nb.choose("Desk", "dm:returns")
-    expect(nb.view).to_contain_text("This is a direct chat with returns.")
-    assert nb.value("view.response.rung") == "direct_agent"
-
-    nb.run(f"hk.view(ladder.respond({HOSTILE!r}))")
-    nb.assert_shows_hostile_text()

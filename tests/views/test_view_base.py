@@ -3,11 +3,14 @@ import threading
 
 import ipywidgets as widgets
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import hivekit as hk
-from hivekit.views.common import html
+from hivekit.views.common import html, widget
 from hivekit.views.common.catalogue import catalogue
 from hivekit.views.common.controls import Pager
+from hivekit.views.common.slider import stops_between
 from hivekit.views.common.widget import View
 from tests.support.browser import HOSTILE
 
@@ -83,30 +86,24 @@ def test_tables_keep_text_as_text_and_show_gaps_as_dashes():
     assert html.MISSING in table
 
 
-@pytest.mark.slow
-def test_the_frame_works_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
+@given(st.integers(-50, 10**7), st.integers(0, 10**7), st.sampled_from([1, 0.001]))
+def test_a_sliders_stops_are_few_and_run_from_end_to_end(start, width, unit):
+    low, high = start * unit, (start + width) * unit
+    stops = stops_between(low, high)
+    assert (stops[0], stops[-1]) == (low, high)
+    assert min(width, 30) <= len(stops) <= 303
+    assert {type(stop) for stop in stops} == {type(low)}
 
-    notebook = open_notebook(f"""
-import ipywidgets as w
-from hivekit.views.common import html, controls, figures
-from hivekit.views.common.widget import View
-view, out = View(None, "Sample", "of every part"), w.HTML()
-view.snapshot = lambda: html.text("still")
-slider, menu = w.IntSlider(1, description="size"), controls.dropdown("kind", ["a", "b"])
-parts = lambda: html.join(
-    html.facts({{"size": slider.value, "kind": menu.value}}), html.text({HOSTILE!r}),
-    html.table([{{"arm": "vote", "bar": html.bar(0.4), "n": 1200}}] * 2, marked=[1]),
-    html.note("A note."), figures.picture(lambda ax: figures.axes(ax).plot([1, 3, 2]), "a line"))
-for control in slider, menu:
-    view.on_change(control, lambda: view.later(parts, lambda made: setattr(out, "value", made)))
-view.lay_out(controls.row(slider, menu, view.button("Fail", lambda: 1 / 0)), out)
-view""")
-    notebook.slide("size", 2)
-    notebook.choose("kind", "b")
-    expect(notebook.view.locator(".hk-facts")).to_have_text("size3kindb")
-    assert notebook.value("slider.value") == 3
-    notebook.assert_shows_hostile_text()
-    notebook.click("Fail")
-    expect(notebook.view).to_contain_text("ZeroDivisionError")
-    notebook.screenshot("frame")
+
+def test_a_live_view_is_saved_with_one_snapshot_and_a_headless_one_is_only_that(monkeypatch):
+    def outputs():
+        shown = []
+        monkeypatch.setattr(widget, "display", lambda bundle, raw: shown.append(bundle))
+        view = Plain()
+        view._ipython_display_()
+        view.close()
+        return [(WIDGET in bundle, ">still<" in bundle["text/html"]) for bundle in shown]
+
+    assert outputs() == [(False, True)]
+    monkeypatch.setenv("HIVEKIT_HEADLESS", "0")
+    assert outputs() == [(True, False), (False, True)]

@@ -88,6 +88,15 @@ def findings(found: Iterable[Finding]) -> Markup:
     return join(*(note(join(each.message, " ", muted(each.remedy)), "warn") for each in found))
 
 
+def footnotes(notes: Iterable[str]) -> Markup:
+    return join(*(block("hk-footnote", each) for each in notes))
+
+
+def pickable(key: object) -> Markup:
+    """The attributes that let a tag be picked within a ``Clickable``, by pointer or by Enter."""
+    return Markup(' data-pick="{}" tabindex="0"').format(key)
+
+
 def facts(values: Mapping[str, object]) -> Markup:
     """A row of headline values, each under its label."""
     pair = Markup("<div>{}<b>{}</b></div>")
@@ -138,11 +147,12 @@ def table(
     *,
     formats: Mapping[str, Callable[[Any], object]] | None = None,
     marked: Collection[int] = (),
+    keys: Sequence[object] = (),
     limit: int = 20,
 ) -> Markup:
     """A table of at most ``limit`` rows, with those at the ``marked`` positions highlighted.
 
-    A frame's index is not shown.
+    A frame's index is not shown. ``keys`` makes the rows :func:`pickable`.
     """
     shown: Sequence[Mapping[Any, object]] = (
         rows.head(limit).to_dict("records") if isinstance(rows, pd.DataFrame) else rows[:limit]
@@ -155,16 +165,18 @@ def table(
         for name in shown[0]
     }
 
-    def line(tag: str, values: Mapping[Any, object], css_class: str = "") -> Markup:
+    def line(tag: str, values: Mapping[Any, object], place: int | None = None) -> Markup:
         entry = Markup('<{0} class="{1}">{2}</{0}>')
         cells = (entry.format(tag, aligned[name], cell(values[name])) for name in aligned)
-        return Markup('<tr class="{}">{}</tr>').format(css_class, join(*cells))
+        key = pickable(keys[place]) if keys and place is not None else ""
+        shade = "hk-marked" if place in marked else ""
+        return Markup('<tr class="{}"{}>{}</tr>').format(shade, key, join(*cells))
 
     body = (
         line(
             "td",
             {name: forms.get(str(name), cell)(value) for name, value in row.items()},
-            "hk-marked" if position in marked else "",
+            position,
         )
         for position, row in enumerate(shown)
     )

@@ -36,6 +36,9 @@ def discard(*unwanted: widgets.Widget | None) -> None:
 class View(widgets.VBox):  # type: ignore[misc]
     """A titled frame that shows its callbacks' errors and keeps slow work off the kernel."""
 
+    _dropped_on_closing: tuple[str, ...] = ()
+    """The attributes that hold much. IPython keeps a closed view, as it does every output."""
+
     def __init__(self, subject: object, title: str, subtitle: str = "") -> None:
         self.subject = subject
         self.error: Exception | None = None
@@ -47,13 +50,19 @@ class View(widgets.VBox):  # type: ignore[misc]
         self._asked: dict[object, object] = {}
         self._showing = threading.RLock()
         self._closed = threading.Event()
+        self._quiet = threading.local()
         self._operated: WeakSet[widgets.Widget] = WeakSet()
         super().__init__()
         for name in (*html.ROOT_CLASSES, "hk-view"):
             self.add_class(name)
         self._stand_in_class = f"hk-for-{self.model_id}"
         self._header = widgets.VBox([widgets.HTML(self._fixtures()), self._heading])
-        self._show_header(working=False)
+        self._show_header()
+
+    @property
+    def busy(self) -> bool:
+        """Whether work that was passed to :meth:`later` is waiting or running."""
+        return bool(self._asked)
 
     def lay_out(self, *children: widgets.Widget) -> None:
         """Put ``children`` under the title, top to bottom."""
@@ -63,15 +72,30 @@ class View(widgets.VBox):  # type: ignore[misc]
         """Change the words beside the title."""
         with self._showing:
             self._title = (self._title[0], subtitle)
-            self._show_header(working=bool(self._asked))
+            self._show_header()
 
     def on_click(self, button: widgets.Button, action: Callable[[], object]) -> None:
         self._operated.add(button)
         button.on_click(lambda _: self._act(action))
 
     def on_change(self, control: widgets.Widget, action: Callable[[], object]) -> None:
+        """Run ``action`` when a person, or their code, changes the control's value."""
+
+        def changed(_: object) -> None:
+            if not getattr(self._quiet, "is_on", False):
+                self._act(action)
+
         self._operated.add(control)
-        control.observe(lambda _: self._act(action), names="value")
+        control.observe(changed, names="value")
+
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """Within it, the view's own changes to its controls run no action."""
+        was_on, self._quiet.is_on = getattr(self._quiet, "is_on", False), True
+        try:
+            yield
+        finally:
+            self._quiet.is_on = was_on
 
     def button(self, label: str, action: Callable[[], object], **options: Any) -> widgets.Button:
         """A button that runs ``action``."""
@@ -101,11 +125,11 @@ class View(widgets.VBox):  # type: ignore[misc]
             with self._showing:
                 if self._asked.get(lane) is request:
                     del self._asked[lane]
-                self._show_header(working=bool(self._asked))
+                self._show_header()
 
         with self._showing:
             self._asked[lane] = request
-            self._show_header(working=True)
+            self._show_header()
         if self._live and not self._closed.is_set():
             self._worker.submit(run)
         else:
@@ -113,7 +137,7 @@ class View(widgets.VBox):  # type: ignore[misc]
 
     def wait(self) -> None:
         """Block until the view has caught up with its controls."""
-        while self._asked and not self._closed.is_set():
+        while self.busy and not self._closed.is_set():
             self._worker.submit(lambda: None).result()
 
     def follow(
@@ -146,8 +170,13 @@ class View(widgets.VBox):  # type: ignore[misc]
         self._worker.shutdown(wait=False, cancel_futures=True)
         held = [value for value in vars(self).values() if isinstance(value, widgets.Widget)]
         discard(*self.children, *self._operated, *held, self.layout)
-        self.subject = None
+        self.subject, self.children = None, ()
+        for name in self._dropped_on_closing:
+            delattr(self, name)
         super().close()
+
+    def __del__(self) -> None:
+        """Only a closed view is ever collected, or one whose arguments were refused."""
 
     def snapshot(self) -> Markup:
         """What stands for this view where there is no kernel."""
@@ -171,9 +200,9 @@ class View(widgets.VBox):  # type: ignore[misc]
         kind = "" if isinstance(error, HivekitError) else f"{type(error).__name__}: "
         self._problem.value = html.note(f"{kind}{error}", "bad") if error else ""
 
-    def _show_header(self, *, working: bool) -> None:
+    def _show_header(self) -> None:
         name, subtitle = self._title
-        status = html.join(subtitle, " ", html.badge("working…", "info") if working else None)
+        status = html.join(subtitle, " ", html.badge("working…", "info") if self.busy else None)
         self._heading.value = html.title(name, status)
 
     def _fixtures(self) -> Markup:

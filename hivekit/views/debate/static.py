@@ -17,8 +17,7 @@ def debate_html(debate: DebateRecord) -> Markup:
         tone, label = marked(debate, speech)
         return html.folded(html.badge(label, tone), speech_html(speech))
 
-    grid = html.table(rows_of(debate, cell), limit=len(debate.speeches))
-    return html.card("Debate", heading_html(debate), grid, subtitle=debate.room)
+    return html.card("Debate", heading_html(debate), grid_html(debate, cell), subtitle=debate.room)
 
 
 def heading_html(debate: DebateRecord) -> Markup:
@@ -41,17 +40,17 @@ def heading_html(debate: DebateRecord) -> Markup:
     )
 
 
-def rows_of(debate: DebateRecord, cell: Callable[[Speech], object]) -> list[dict[str, object]]:
-    """The grid: a row for each speaker, with a column for each round and any ballot or judge."""
-    columns = dict.fromkeys(map(column_of, debate.speeches), "")
+def grid_html(debate: DebateRecord, cell: Callable[[Speech], Markup]) -> Markup:
+    """A row for each speaker, with a column for each round and any ballot or judge."""
+    columns = dict.fromkeys(map(_column_of, debate.speeches), "")
     rows: dict[str, dict[str, object]] = {}
     for speech in debate.speeches:
         row = rows.setdefault(speech.member, {"member": speech.member, **columns})
-        row[column_of(speech)] = cell(speech)
-    return list(rows.values())
+        row[_column_of(speech)] = cell(speech)
+    return html.table(list(rows.values()), limit=len(rows))
 
 
-def column_of(speech: Speech) -> str:
+def _column_of(speech: Speech) -> str:
     return f"round {speech.round}" if speech.phase == "debate" else speech.phase
 
 
@@ -94,7 +93,7 @@ def debates_html(debates: DebateRooms) -> Markup:
         "Recorded debates",
         html.facts(facts),
         html.table(rows, formats=shares),
-        *(html.block("hk-footnote", note) for note in (debates.agents, *debates.notes)),
+        html.footnotes([debates.agents, *debates.notes]),
     )
 
 

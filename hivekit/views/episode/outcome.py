@@ -52,9 +52,8 @@ def outcome_html(outcome: Outcome | None, episode: Episode | None = None) -> Mar
         case Exhausted(spent=spent):
             ending = f"Exhausted: all {spent:,} turns were spent."
         case Stopped(step=step, reason=reason):
-            return _judged(
-                f"Stopped ({step}): {reason} Run it again to go on.", None, episode, "bad"
-            )
+            remedy = "" if step == "limit" else " Run it again to go on."  # A limit gives its own.
+            return _judged(f"Stopped ({step}): {reason}{remedy}", None, episode, "bad")
         case _:
             ending = "Idle: nobody's urge to speak reached their threshold."
     return _judged(f"No decision. {ending}", None, episode, "warn")

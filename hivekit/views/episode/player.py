@@ -10,6 +10,7 @@ from hivekit.core.errors import InputError
 from hivekit.host.episode import Episode
 from hivekit.host.episode.replay import Replay
 from hivekit.views.common import controls, html
+from hivekit.views.common.pause import Pause
 from hivekit.views.common.policy_form import PolicyForm
 from hivekit.views.common.widget import View
 from hivekit.views.episode import static
@@ -29,10 +30,10 @@ class Player(View):
     """
 
     def __init__(self, episode: Episode, *, turn: int | None = None) -> None:
-        super().__init__(episode, "Episode", static.describe(episode))
         last = episode.turns_taken
         if turn is not None and not (isinstance(turn, Integral) and 0 <= turn <= last):
             raise InputError(f"turn is {turn!r}. Choose from 0, the task alone, to {last}.")
+        super().__init__(episode, "Episode", static.describe(episode))
         self.episode = episode
         self.replay: Replay | None = None
         """What the record says of :attr:`policy`, once a control has been moved."""
@@ -44,7 +45,8 @@ class Player(View):
         )
         self._play = widgets.Play(self._slider.value, max=last, interval=1200, show_repeat=False)
         widgets.link((self._play, "value"), (self._slider, "value"))
-        self._step = self.button("Run one more round", self.step)
+        self._step = self.button("Run one more round", self._step_on_click)
+        self._is_stepping, self._pause = False, Pause(self._switch, live=self._live)
         self._pager = controls.Pager(self, lambda: self._refresh(follow=False), _ROWS_A_PAGE)
         self._outcome, self._rows, self._side, self._findings, self._replayed = (
             widgets.HTML() for _ in range(5)
@@ -55,7 +57,9 @@ class Player(View):
             "Move a control to replay the record. No model is called."
         )
         self.on_change(self._slider, self._refresh)
-        other = controls.panes(controls.pane(self.form, grow=0), controls.pane(self._replayed))
+        other = controls.panes(
+            controls.pane(self.form, width=350, grow=0), controls.pane(self._replayed)
+        )
         self.lay_out(
             self._outcome,
             controls.row(
@@ -94,17 +98,15 @@ class Player(View):
 
     def step(self) -> None:
         """Run the episode's next round, and show it."""
-
-        if self._step.disabled:
-            return
-        # A round is paid for, so a second click while one runs must not buy another.
-        self._step.disabled = True
+        self._is_stepping = True
+        self._switch()
 
         def play() -> None:
             try:
                 self.episode.step()
             finally:
-                self._step.disabled = False
+                self._is_stepping = False
+                self._switch()
 
         def show(_: None) -> None:
             self._catch_up()
@@ -113,24 +115,38 @@ class Player(View):
 
         self.later(play, show, lane=None)
 
+    def close(self) -> None:
+        self._pause.cancel()
+        super().close()
+
+    def _step_on_click(self) -> None:
+        # A round is paid for, so a second click must not buy another, however quick the first.
+        if not self._step.disabled:
+            self._pause.begin()
+            self.step()
+
+    def _switch(self) -> None:
+        self._step.disabled = self._is_stepping or self._pause.is_on
+
     def _follow_the_run(self) -> None:
         """Stay on the newest turn, unless the reader has gone back to another."""
-        was_at_the_end = self.turn == self._slider.max
-        self._catch_up()
-        if was_at_the_end:
-            self.turn = self._slider.max
+        self._catch_up(follow=True)
         self._refresh()
 
     def _move(self, by: int) -> None:
         self._catch_up()
         self.turn += by
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, *, follow: bool = False) -> None:
         """Take in the turns played since, here or from a cell. They may change a replay."""
-        if (last := self.episode.turns_taken) != self._slider.max:
-            self._play.max = self._slider.max = last
-            if self.replay is not None:
-                self._try_policy(go_there=False)
+        if (last := self.episode.turns_taken) == self._slider.max:
+            return
+        self._play.max = last
+        if follow:
+            controls.extend(self._slider, last)
+        self._slider.max = last
+        if self.replay is not None:
+            self._try_policy(go_there=False)
 
     def _refresh(self, *, follow: bool = True) -> None:
         self._catch_up()

@@ -18,6 +18,6 @@ VIEWS = (
     Shown(
         "hivekit.lab.studies.tuning.tuned:Tuned",
         f"{_STATIC}:tuned_html",
-        "hivekit.views.experiments.explorers:SearchExplorer",
+        "hivekit.views.experiments.search:SearchExplorer",
     ),
 )

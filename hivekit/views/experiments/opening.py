@@ -6,8 +6,8 @@ from hivekit.lab.rooms import Rooms
 from hivekit.lab.studies.results import Results
 from hivekit.views.common.widget import StaticView, View
 from hivekit.views.dispatch import open_view
-from hivekit.views.experiments.explorers import SweepExplorer
-from hivekit.views.experiments.tuner import Tuner
+from hivekit.views.experiments.sweep import SweepExplorer
+from hivekit.views.experiments.tuner.tuner import Tuner
 
 
 def view_rooms(rooms: Rooms, **options: Any) -> View:
@@ -20,8 +20,4 @@ def view_results(results: Results, **options: Any) -> View:
 
 def _tuner_for(rooms: Rooms) -> type[View]:
     # Moving a slider must never spend money, so live rooms are only shown. Nor can one be split.
-    return (
-        Tuner
-        if "record" in rooms.offers and "key" in rooms.offers and len(rooms) > 1
-        else StaticView
-    )
+    return Tuner if {"record", "key"} <= rooms.offers and len(rooms) > 1 else StaticView

@@ -15,10 +15,10 @@ from hivekit.lab.studies.results.results import pareto
 from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import palette
 from hivekit.views.common.figures import axes, literal
+from hivekit.views.experiments.heat import COLOURS, HeatMap
 
-_SHARES = ("accuracy", "decided", "error_rate")
 _MOST_NAMED = 12
-MOST_LABELLED_SQUARES = 120
+_MOST_LABELLED_SQUARES = 120
 _MOST_TICKS = 16
 _INCHES_APART = 0.08
 
@@ -59,7 +59,7 @@ def tradeoff(
     _draw_arms(ax, named, cost)
     for name, accuracy in ceilings.items():
         ax.axhline(accuracy, ls="--", lw=1, color=palette.GREY, label=f"{_label(name)} (ceiling)")
-    if isinstance(results, Tuned) and (winner := winning_trial(results)) is not None:
+    if isinstance(results, Tuned) and (winner := results.winner) is not None:
         spot = many[cost][winner], many["accuracy"][winner]
         ax.scatter(*spot, s=110, marker="*", color=palette.BLUE, label="winner", zorder=3)
     ringed = pd.concat([named, many]).filter(list(marked), axis="index")
@@ -90,72 +90,29 @@ def heatmap(
 
     >>> hk.plots.heatmap(swept, "quorum.threshold", "turn_budget", metric="calls")
     """
-    x, y = _two_axes(results, x, y)
-    summary = results.summary()
-    if metric not in summary:
-        raise InputError(
-            f"There is no metric called {metric!r}. {suggest(metric, summary.columns)}"
-        )
-    columns, rows = results.axes[x], results.axes[y] if y else [""]
-    grid = np.full((len(rows), len(columns)), np.nan)
-    ax = axes(ax)
-    for square, name in squares(results, x, y, marked).items():
-        grid[square] = summary[metric][name]
+    heat, ax = HeatMap(results, x, y, metric, marked), axes(ax)
+    image = ax.imshow(heat.values, cmap=COLOURS, aspect="auto", origin="lower")
+    for (row, column), name in heat.names.items():
         if name == marked:
             outline = np.array([[-1, 1, 1, -1, -1], [-1, -1, 1, 1, -1]]) * 0.47
-            ax.plot(square[1] + outline[0], square[0] + outline[1], color=palette.RED, lw=2.5)
-    share = metric in _SHARES
-    image = ax.imshow(grid, cmap="viridis", aspect="auto", origin="lower")
-    if grid.size <= MOST_LABELLED_SQUARES:
-        for (row, column), value in np.ndenumerate(grid):
-            # Neither is the default text colour, which pictures change to suit the page.
-            ink = "#fefefe" if np.less(image.norm(value), 0.55) else "#010101"
-            shown = square_label(value, metric)
-            ax.text(column, row, shown, ha="center", va="center", color=ink, fontsize=8.5)
-    ax.figure.colorbar(image, ax=ax, label=metric, format=PercentFormatter(1) if share else None)
-    ax.set_xticks(*_ticks(columns))
-    ax.set_yticks(*_ticks(rows))
-    hidden = ", ".join(literal(name) for name in results.axes if name not in (x, y))
-    each = "each" if marked is None else "each other square"
-    best_of = f"\n{each} at its most accurate {hidden}" if hidden else ""
-    ax.set_title(_caption(results) + best_of, loc="left", fontsize=9)
-    ax.set(xlabel=literal(x), ylabel=literal(y or ""))
+            ax.plot(column + outline[0], row + outline[1], color=palette.RED, lw=2.5)
+        if heat.values.size <= _MOST_LABELLED_SQUARES:
+            value = heat.values[row, column]
+            ink = heat.colours(value)[1]
+            ax.text(column, row, heat.label(value), ha="center", va="center", color=ink, size=8.5)
+    scale = PercentFormatter(1) if heat.is_share else None
+    ax.figure.colorbar(image, ax=ax, label=metric, format=scale)
+    ax.set_xticks(*_ticks(heat.columns))
+    ax.set_yticks(*_ticks(heat.rows))
+    ax.set_title(f"{_caption(results)}\n{literal(heat.choice)}".strip(), loc="left", fontsize=9)
+    ax.set(xlabel=literal(heat.x), ylabel=literal(heat.y or ""))
     return ax
-
-
-def squares(
-    results: Results, x: str, y: str | None, marked: str | None = None
-) -> dict[tuple[int, int], str]:
-    """By row and column, the cell on show: the marked one, or else the most accurate."""
-    settings = results.swept
-    accuracy = results.summary()["accuracy"].filter(list(settings))
-    last = [marked] if marked in settings else []
-    return {
-        (
-            list(results.axes[y]).index(settings[name][y]) if y else 0,
-            list(results.axes[x]).index(settings[name][x]),
-        ): name
-        for name in [*accuracy.sort_values(na_position="first", kind="stable").index, *last]
-    }
-
-
-def square_label(value: float, metric: str) -> str:
-    return "" if np.isnan(value) else f"{100 * value:.1f}" if metric in _SHARES else f"{value:.3g}"
 
 
 def price_of(summary: pd.DataFrame) -> str:
     """The column to plot accuracy against: money if every arm has a price, and else calls."""
     priced = "cost" in summary and summary["cost"].notna().all() and summary["cost"].any()
     return "cost" if priced else "calls"
-
-
-def winning_trial(tuned: Tuned) -> int | None:
-    """The first trial with the winner's settings."""
-    wins = pd.Series(True, tuned.trials.index)
-    for name, value in tuned.settings.items():
-        column = tuned.trials[name]
-        wins &= column.isna() if value is None else np.array([each == value for each in column])
-    return int(wins.index[wins][0]) if wins.any() else None
 
 
 def _draw_arms(ax: Axes, arms: pd.DataFrame, cost: str) -> None:
@@ -191,17 +148,6 @@ def _sort_rows(
     swept = rows.index.isin([] if isinstance(results, pd.DataFrame) else list(results.swept))
     many = swept | (np.cumsum(~swept) > _MOST_NAMED)
     return rows[~many], rows[many], summary["accuracy"][ceilings]
-
-
-def _two_axes(results: Results, x: str | None, y: str | None) -> tuple[str, str | None]:
-    if not results.axes:
-        raise InputError("A heat map needs the results of hk.sweep. For these, use tradeoff.")
-    for axis in filter(None, (x, y)):
-        if axis not in results.axes:
-            raise InputError(f"The sweep has no axis {axis!r}. {suggest(axis, results.axes)}")
-    free = iter([axis for axis in results.axes if axis not in (x, y)])
-    x = x or next(free, str(y))
-    return x, (y if y != x else None) or next(free, None)
 
 
 def _ticks(values: Sequence[Any]) -> tuple[list[int], list[str]]:

@@ -1,6 +1,7 @@
 """Rooms, policies and results as static HTML."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import html
 from hivekit.views.common.figures import picture
 from hivekit.views.experiments import plots
+from hivekit.views.experiments.heat import HeatMap, heat_html
 
 _ROOMS_SAMPLED = 20_000
 _BEST_CELLS_SHOWN = 5
@@ -50,53 +52,61 @@ def rooms_html(rooms: Rooms) -> Markup:
         accuracy = rooms.take(slice(_ROOMS_SAMPLED)).member_accuracy().sort_values(ascending=False)
         alone = "right alone" + f" (first {_ROOMS_SAMPLED:,} rooms)" * (len(rooms) > _ROOMS_SAMPLED)
         members = html.table(
-            [{"member": name, alone: _share(share)} for name, share in accuracy.items()], limit=15
+            [{"member": name, alone: share_html(share)} for name, share in accuracy.items()],
+            limit=15,
         )
     shown = {name: value for name, value in sizes.items() if value is not None}
-    notes = notes_html([rooms.agents, *rooms.notes])
+    notes = html.footnotes([rooms.agents, *rooms.notes])
     return html.card("Rooms", html.facts(shown), members, notes, subtitle=rooms.kind)
 
 
 def results_html(results: Results) -> Markup:
     subtitle = f"{len(results.arms)} arms on {len(results.rooms):,} {results.kind} rooms"
     if not results.arms:
-        return html.card("Results", notes_html(results.notes), subtitle=subtitle)
+        return html.card("Results", html.footnotes(results.notes), subtitle=subtitle)
     summary = results.summary().sort_values("accuracy", ascending=False, kind="stable")
-    cost = plots.price_of(summary)
-    size = (5.2 if results.axes else 7, 3.2)
-    chart = picture(
-        lambda ax: plots.tradeoff(results, cost=cost, ax=ax), f"Accuracy against {cost}", size
-    )
+    chart = tradeoff_html(results, plots.price_of(summary))
     if results.axes:
         surplus = [name for name in summary.index if name in results.swept][_BEST_CELLS_SHOWN:]
-        heat = picture(lambda ax: plots.heatmap(results, ax=ax), "Accuracy by setting", (5, 3.2))
+        pair = html.columns(heat_html(HeatMap(results)), chart)
         best = html.heading("The most accurate settings")
-        parts = [html.columns(heat, chart), best, summary_html(summary.drop(index=surplus))]
+        parts = [pair, best, summary_html(summary.drop(index=surplus))]
     else:
         advice = html.note(html.text("\n".join(results.advice()))) if len(summary) > 1 else None
         parts = [html.join(advice), summary_html(summary, ceilings=results.ceilings), chart]
-    return html.card("Results", *parts, notes_html(results.notes), subtitle=subtitle)
+    return html.card("Results", *parts, html.footnotes(results.notes), subtitle=subtitle)
 
 
 def tuned_html(tuned: Tuned) -> Markup:
-    holdout = tuned.holdout.summary()
-    if holdout.empty:
-        title, trials = f"Tuned {type(tuned.best).__name__}", html.table(tuned.frontier)
-        return html.card(title, html.note(tuned.verdict, "warn"), html.heading("Frontier"), trials)
+    title = f"Tuned {type(tuned.best).__name__}"
+    if not tuned.holdout.arms:
+        return html.card(
+            title, holdout_html(tuned), html.heading("Frontier"), html.table(tuned.frontier)
+        )
     return html.card(
-        f"Tuned {type(tuned.best).__name__}",
+        title,
+        holdout_html(tuned),
+        tradeoff_html(tuned.holdout, tuned.cost),
+        html.footnotes([tuned.holdout.agents, *(n for n in tuned.notes if n not in tuned.verdict)]),
+        subtitle=f"{len(tuned.trials)} trials",
+    )
+
+
+def holdout_html(tuned: Tuned) -> Markup:
+    """A search's verdict, and its winner's settings and held-out score."""
+    if not tuned.holdout.arms:
+        return html.note(tuned.verdict, "warn")
+    return html.join(
         html.note(tuned.verdict),
         html.facts({name: str(value) for name, value in tuned.settings.items()}),
         html.heading(f"On {len(tuned.holdout.rooms):,} held-out rooms"),
-        summary_html(holdout, marked=["tuned"], ceilings=tuned.holdout.ceilings),
-        picture(
-            lambda ax: plots.tradeoff(tuned.holdout, cost=tuned.cost, ax=ax),
-            f"Accuracy against {tuned.cost}",
-            (7, 3),
-        ),
-        notes_html([tuned.holdout.agents, *(n for n in tuned.notes if n not in tuned.verdict)]),
-        subtitle=f"{len(tuned.trials)} trials",
+        summary_html(tuned.holdout.summary(), marked=["tuned"], ceilings=tuned.holdout.ceilings),
     )
+
+
+def tradeoff_html(results: Results | Tuned, cost: str, marked: Collection[Any] = ()) -> Markup:
+    draw = partial(plots.tradeoff, results, cost=cost, marked=marked)
+    return picture(lambda ax: draw(ax=ax), f"Accuracy against {cost}", (5.8, 3))
 
 
 def poll_html(poll: Poll) -> Markup:
@@ -151,7 +161,11 @@ def estimate_html(estimate: Estimate) -> Markup:
 
 
 def summary_html(
-    summary: pd.DataFrame, *, marked: Collection[str] = (), ceilings: Collection[str] = ()
+    summary: pd.DataFrame,
+    *,
+    marked: Collection[str] = (),
+    ceilings: Collection[str] = (),
+    pickable: bool = False,
 ) -> Markup:
     """A summary frame as a table. Columns that it may have beyond the usual ones come last."""
     extra = [name for name in _OPTIONAL_COLUMNS if name in summary]
@@ -159,7 +173,7 @@ def summary_html(
     def row(name: Any, values: "pd.Series[Any]") -> dict[str, object]:
         return {
             "arm": html.join(name, " ", html.badge("ceiling") if name in ceilings else None),
-            "accuracy": _share(values["accuracy"]),
+            "accuracy": share_html(values["accuracy"]),
             "95% interval": html.muted(html.interval(values["low"], values["high"])),
             "decided": html.percent(values["decided"]),
             **({"wrong if decided": _error(values)} if "error_rate" in values else {}),
@@ -170,13 +184,12 @@ def summary_html(
 
     rows = [row(name, values) for name, values in summary.head(_MOST_ARMS).iterrows()]
     shaded = [place for place, name in enumerate(summary.index) if name in marked]
-    table = html.table(rows, formats={"cost": _price}, marked=shaded, limit=_MOST_ARMS)
+    keys = summary.index.tolist() if pickable else []
+    table = html.table(
+        rows, formats={"cost": price_label}, marked=shaded, keys=keys, limit=_MOST_ARMS
+    )
     cut = html.muted(f"The first {len(rows)} of {len(summary):,} arms.")
     return html.join(table, cut if len(rows) < len(summary) else None)
-
-
-def notes_html(notes: Iterable[str]) -> Markup:
-    return html.join(*(html.block("hk-footnote", note) for note in notes))
 
 
 def _error(values: "pd.Series[Any]") -> Markup:
@@ -189,9 +202,11 @@ def _spent(column: str, value: Any) -> Any:
     return value if column in ("cost", "tokens", "gain") or pd.isna(value) else int(value)
 
 
-def _share(share: float) -> Markup:
-    return html.join(html.bar(0 if pd.isna(share) else share), " ", html.percent(share))
+def share_html(share: float) -> Markup:
+    return html.block(
+        "hk-whole", html.bar(0 if pd.isna(share) else share), " ", html.percent(share)
+    )
 
 
-def _price(cost: float) -> str:
+def price_label(cost: float) -> str:
     return html.MISSING if pd.isna(cost) else f"{cost:,.4g}"

@@ -12,6 +12,7 @@ from hivekit.lab.history import History, Loss
 from hivekit.lab.history.analysis.losses import losses
 from hivekit.lab.history.frames import records
 from hivekit.views.common import controls, html
+from hivekit.views.common.clickable import Clickable
 from hivekit.views.common.widget import View, discard
 from hivekit.views.dispatch import view
 from hivekit.views.history import static, transcript
@@ -25,7 +26,12 @@ class HistoryBrowser(View):
 
     A stored deliberation opens in the player, a stored completion in its timeline, and anything
     else as a paged transcript.
+
+    >>> browser = hk.view(hk.read_history("runs.db"))
+    >>> browser.selection, browser.episode, browser.player
     """
+
+    _dropped_on_closing = ("history", "selection", "_all", "_listed", "_losses", "_open")
 
     def __init__(self, history: History) -> None:
         super().__init__(history, "History", static.describe(history))
@@ -50,26 +56,25 @@ class HistoryBrowser(View):
             continuous_update=False,
             style=controls.WHOLE_LABEL,
         )
-        self._chosen = controls.dropdown("Open", [])
+        self._episode: str | None = None
         self._open: History | None = None
         self._marked: int | None = None
-        self._is_listing = False
-        self._totals, self._table, self._opening, self._messages = (widgets.HTML() for _ in "1234")
+        self._totals, self._opening, self._messages = (widgets.HTML() for _ in range(3))
+        self._table = Clickable(self, self._list)
         self._episode_pager = controls.Pager(self, self._list, _EPISODES_A_PAGE)
         self._message_pager = controls.Pager(self, self._draw_messages, _MESSAGES_A_PAGE)
         self._transcript = widgets.VBox([self._messages, self._message_pager])
+        self._transcript.layout.display = "none"
         self._detail = widgets.VBox(layout={"margin": "8px 0 0"})
         filters = (*self._menus.values(), self._seat, self._search)
         for control in filters:
             self.on_change(control, self._filter)
-        self.on_change(self._chosen, self._open_chosen)
         self.lay_out(
             widgets.HTML(static.notes_html(history)),
             controls.row(*filters),
             self._totals,
             self._table,
             self._episode_pager,
-            controls.row(self._chosen),
             self._opening,
             self._transcript,
             self._detail,
@@ -79,8 +84,7 @@ class HistoryBrowser(View):
     @property
     def episode(self) -> str | None:
         """The id of the open episode. It can be set to any of :attr:`selection`."""
-        chosen: str | None = self._chosen.value
-        return chosen
+        return self._episode
 
     @episode.setter
     def episode(self, id: str) -> None:
@@ -101,10 +105,6 @@ class HistoryBrowser(View):
         self._episode_pager.page = 0
         self._list()
 
-    def _open_chosen(self) -> None:
-        if not self._is_listing:
-            self._list(self.episode)
-
     def _list(self, opening: str | None = None) -> None:
         """Draw a page of episodes, and open one of them: by default, the first."""
         ids = self._listed["episode"].tolist()
@@ -114,13 +114,11 @@ class HistoryBrowser(View):
         page = self._listed[self._episode_pager.window(len(ids), showing=showing)]
         shown = {row["episode"]: row for row in records(page)}
         chosen = opening or next(iter(shown), None)
-        self._is_listing = True
-        self._chosen.options = [(row["name"], id) for id, row in shown.items()]
-        self._chosen.value = chosen
-        self._is_listing = False
         marked = [place for place, id in enumerate(shown) if id == chosen]
-        self._table.value = static.episodes_html(page, marked)
-        self._show(None if chosen is None else shown[chosen])
+        self._table.show(static.episodes_html(page, marked))
+        if chosen != self._episode:
+            self._episode = chosen
+            self._show(None if chosen is None else shown[chosen])
 
     def _show(self, episode: dict[str, Any] | None) -> None:
         discard(self.player)

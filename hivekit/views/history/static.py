@@ -93,18 +93,18 @@ def listing(history: History) -> pd.DataFrame:
         final = ids.map(history.frames["finals"].set_index("episode")["final"]).fillna(final)
     marks = routes.dropna(subset="correct").groupby("episode")["correct"]
     tallies = marks.sum().astype(str) + " of " + marks.size().astype(str) + " right"
-    named = enumerate(cells(episodes, "episode", "kind", "task"), 1)
     return episodes.assign(
-        name=[_name(number, *about) for number, about in named],
+        name=[_name(*about) for about in cells(episodes, "episode", "kind", "task")],
         final=final.astype(object).fillna(ids.map(tallies)),
         correct=episodes["correct"].fillna(ids.map(marks.all()).astype("boolean")),
     )
 
 
-def _name(number: int, id: str, kind: str, task: str | None) -> str:
-    """A number and the question. Without a question, the id, unless a machine made that up."""
-    words = " ".join((task or "")[:400].split()) or (kind if _MADE_UP.search(id) else id)
-    return f"{number}. {html.shorten(words, 60)}"
+def _name(id: str, kind: str, task: str | None) -> str:
+    """The id that the frames have, unless a machine made it up, and the question."""
+    words = html.shorten(" ".join((task or "")[:400].split()), 60)
+    given = "" if _MADE_UP.search(id) else html.shorten(id, 40)
+    return " · ".join(filter(None, [given, words])) or kind
 
 
 def episodes_html(listed: pd.DataFrame, marked: Collection[int] = ()) -> Markup:
@@ -116,7 +116,8 @@ def episodes_html(listed: pd.DataFrame, marked: Collection[int] = ()) -> Markup:
     formats = {"result": verdict_html, "group": _shortened(30)}
     formats |= dict.fromkeys(("final", "truth"), _shortened(14))
     shown = records(table.rename(columns={"name": "episode", "correct": "result"}))
-    return html.table(shown, formats=formats, marked=marked, limit=len(shown))
+    ids = listed["episode"].tolist()
+    return html.table(shown, formats=formats, marked=marked, keys=ids, limit=len(shown))
 
 
 def _group(labels: dict[str, Any], policy: str | None) -> str | None:

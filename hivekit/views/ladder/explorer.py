@@ -12,9 +12,10 @@ from hivekit.host.routers import Response
 from hivekit.host.routers.fitted import FittedRouter
 from hivekit.lab.ladder import Ladder, LadderResults
 from hivekit.views.common import controls, figures, html
+from hivekit.views.common.clickable import Clickable
 from hivekit.views.common.widget import View
 from hivekit.views.ladder import plots, static
-from hivekit.views.ladder.threshold import ThresholdControl
+from hivekit.views.ladder.threshold import ThresholdSlider
 
 _SLIDERS = ("clarification_threshold", "minimum_confidence")
 
@@ -23,7 +24,10 @@ class LadderExplorer(View):
     """A ladder to try out. Read back ``ladder``, ``policy``, ``response`` and ``results``.
 
     It scores ``texts`` and ``agents`` if given, or the results that it was opened on. Otherwise a
-    lexical or embedding ladder is scored on its own examples, out of fold.
+    lexical or embedding ladder is scored on its own examples, out of fold. A click on a mistake
+    tries its message.
+
+    >>> hk.view(ladder, message="Where is my parcel?").response.responder_id
     """
 
     def __init__(
@@ -56,16 +60,21 @@ class LadderExplorer(View):
         )
         self.desk = controls.dropdown("Desk", _desks(self.ladder))
         names = _SLIDERS if self.ladder.thresholds_apply else ()
-        self.thresholds = {name: self._threshold(name) for name in names}
-        self.sliders = {name: control.slider for name, control in self.thresholds.items()}
+        self.sliders = {name: ThresholdSlider(self, name, self.policy) for name in names}
+        for name, control in self.sliders.items():
+            control.slider.continuous_update = self._is_free
+            self.on_change(control, partial(self._move, name))
         self.on_change(self.message, self._respond)
         self.on_change(self.desk, self._respond)
         self._walk, self._scores = widgets.HTML(), widgets.HTML()
+        self._mistakes = Clickable(self, partial(setattr, self.message, "value"))
+        self._details = widgets.Accordion([self._mistakes], titles=["Rungs and mistakes"])
         self.lay_out(
             controls.row(self.message, self.desk),
             self._walk,
-            controls.row(*self.thresholds.values()),
+            controls.row(*self.sliders.values()),
             self._scores,
+            self._details,
         )
         self._respond()
         self._score()
@@ -75,11 +84,14 @@ class LadderExplorer(View):
         return self.ladder.policy
 
     def snapshot(self) -> Markup:
+        details = self.results and html.folded(
+            "Rungs and mistakes", static.details_html(self.results)
+        )
         return html.styled(
             html.join(
                 static.ladder_html(self.ladder),
                 static.response_html(self.response) if self.response else None,
-                html.block("hk-card", Markup(self._scores.value)) if self.results else None,
+                html.block("hk-card", Markup(self._scores.value), details) if details else None,
             )
         )
 
@@ -88,12 +100,8 @@ class LadderExplorer(View):
         routers = (self.ladder.router, self.ladder.reasoning)
         return all(router is None or isinstance(router, FittedRouter) for router in routers)
 
-    def _threshold(self, name: str) -> ThresholdControl:
-        move = partial(self._move, name)
-        return ThresholdControl(self, name, getattr(self.policy, name), move, live=self._is_free)
-
-    def _move(self, name: str, value: int) -> None:
-        self.ladder, self._moved = self.ladder.replace({name: value}), name
+    def _move(self, name: str) -> None:
+        self.ladder, self._moved = self.ladder.replace({name: self.sliders[name].parts}), name
         self._respond()
         self._score()
 
@@ -115,6 +123,9 @@ class LadderExplorer(View):
 
         def show(scored: tuple[LadderResults[Ladder] | None, Markup]) -> None:
             self.results, self._scores.value = scored
+            self._details.layout.display = "none" if self.results is None else None
+            if self.results is not None:
+                self._mistakes.show(static.details_html(self.results))
 
         self.later(work, show, lane="scores")
 
@@ -146,7 +157,6 @@ class LadderExplorer(View):
             html.heading(f"On {len(results):,} {self._scored_on}"),
             static.headlines_html(results),
             html.columns(*filter(None, [tradeoff, confusion])),
-            html.folded("Rungs and mistakes", static.details_html(results)),
         )
 
 

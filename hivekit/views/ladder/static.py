@@ -132,6 +132,7 @@ def details_html(results: LadderResults[Ladder]) -> Markup:
                 {"expected": NOBODY, "responder": NOBODY}
             ),
             formats={"text": html.shorten, "confidence": html.percent},
+            keys=wrong["text"].tolist(),
             limit=10,
         ),
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
@@ -17,6 +18,7 @@ from hivekit.lab.participants import Sharer
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.rooms.debates import DebateRooms
 from hivekit.views.common.policy_form import PolicyForm
+from hivekit.views.common.slider import stops_between
 from hivekit.views.common.widget import View
 
 _BUDGETS = 41
@@ -62,11 +64,8 @@ class ArmForm(PolicyForm):
         self._rooms = rooms
 
     def show_arm(self, arm: Arm) -> None:
-        spans = {}
-        if isinstance(arm, Debate):
-            most = max(arm.search_space(self._rooms)["rounds"])
-            spans = {"rounds": (1, most), "stable": (1, most)}
-        self.show(arm.prepare(self._rooms) if isinstance(arm, Hive) else arm, spans)
+        """Start from ``arm``. A ``Hive`` shows the settings that it takes from these rooms."""
+        self.show(arm.prepare(self._rooms) if isinstance(arm, Hive) else arm)
 
     def close(self) -> None:
         self.__dict__.pop("_rooms", None)
@@ -77,33 +76,28 @@ class ArmForm(PolicyForm):
         if isinstance(arm, Budgeted) and name == "max_cost":
             span = arm.replace(fitted=None).search_space(self._rooms)[name]
             budgets = np.linspace(span[0], span[1], _BUDGETS) if isinstance(span, tuple) else ()
-            return _slider(setting, {b: f"{b:g}" for b in map(_rounded_up, budgets)}, "no limit")
-        if isinstance(arm, Debate) and name == "quorum":
+            stops = [*map(_rounded_up, budgets), None]
+            return self._slider(name, setting, stops, {None: "no limit"})
+        if isinstance(arm, Debate):
+            return self._debate_control(arm, name, setting)
+        return super()._control(name, setting)
+
+    def _debate_control(self, arm: Debate, name: str, setting: Setting) -> widgets.Widget | None:
+        if name == "quorum":
             size = len(arm.members or self._rooms.members)
             # Rounded down, so that each share asks for just its number of members.
             shares = {1000 * n // size / 1000: f"{n} of {size}" for n in range(1, size + 1)}
-            return _slider(setting, shares, "never")
-        if isinstance(arm, Debate) and name.partition(".")[0] in _FIXED_BY_A_RECORD:
-            return None
-        control = super()._control(name, setting)
-        if isinstance(arm, Debate) and name == "protocol" and control is not None:
-            control.options = [one for one in control.options if one not in (*BALLOTS, "judge")]
-            control.value = setting.value
-        return control
+            return self._slider(name, setting, [*shares, None], {**shares, None: "never"})
+        if name in ("rounds", "stable"):
+            most = max(arm.search_space(self._rooms)["rounds"])
+            return self._slider(name, setting, stops_between(1, most))
+        is_fixed = name.partition(".")[0] in _FIXED_BY_A_RECORD
+        return None if is_fixed else super()._control(name, setting)
 
-
-def _slider(setting: Setting, labels: dict[float, str], unset: str) -> widgets.SelectionSlider:
-    """For an optional number: these stops, the one that it stands on, and None at the far end."""
-    if setting.value is not None and setting.value not in labels:
-        labels = {**labels, setting.value: f"{setting.value:.4g}"}
-    stops = [*sorted(labels), None]
-    return widgets.SelectionSlider(
-        options=[(unset if stop is None else labels[stop], stop) for stop in stops],
-        index=stops.index(setting.value),
-        description=setting.path,
-        style={"description_width": "128px"},
-        layout={"width": "310px"},
-    )
+    def _choices(self, setting: Setting) -> list[Any]:
+        needs_calls = (*BALLOTS, "judge") if isinstance(self.policy, Debate) else ()
+        every = super()._choices(setting)
+        return [each for each in every if each == setting.value or each not in needs_calls]
 
 
 def _rounded_up(budget: float) -> float:

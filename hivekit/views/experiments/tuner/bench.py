@@ -1,11 +1,13 @@
 """What the tuner computes: arms on the training rooms, beside baselines that are scored once."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
+from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms import Arm, baselines
 from hivekit.lab.arms.fittable import SharedFits
 from hivekit.lab.arms.routing.budgets import Budgeted
@@ -31,11 +33,16 @@ class Trial:
 
 
 class Bench:
-    """Holds the split, so that the held-out rooms are touched only on request."""
+    """Holds the split and the pins. The held-out rooms are touched only on request."""
 
     def __init__(self, rooms: Rooms, extra: Mapping[str, Arm], test: float, seed: int) -> None:
         self.train, self.test = rooms.split(test, seed)
-        self.extra = extra
+        self.extra, self.test_share, self.seed = extra, test, seed
+        self.pins: dict[str, Trial] = {}
+        self.looks = 0
+        """How often the held-out rooms were scored. Asking again for the same is no new look."""
+        self._last_look: dict[str, Arm] = {}
+        self._pins_made = itertools.count(1)
         self.fitted = SharedFits(self.train).fitted
         self._curves: dict[str, pd.DataFrame] = {}
 
@@ -51,9 +58,33 @@ class Bench:
         gain = pair.difference(CURRENT, rival)
         return Trial(results.arms[CURRENT], results, rival, gain)
 
-    def table(self, trial: Trial, pins: Mapping[str, Trial]) -> pd.DataFrame:
+    @property
+    def pinned(self) -> dict[str, Arm]:
+        return {name: pin.arm.having_seen(self.train) for name, pin in self.pins.items()}
+
+    def pin(self, arm: Arm) -> str:
+        """The name of the arm's pin, which is made unless it has one."""
+        trial = self.attempt(arm)
+        known = (name for name, pin in self.pins.items() if pin.arm == trial.arm)
+        name = next(known, None) or f"pin {next(self._pins_made)}"
+        # Replaced and not changed, since another thread may be reading them.
+        self.pins = self.pins | {name: trial}
+        return name
+
+    def unpin(self, name: str) -> None:
+        self.pins = {each: pin for each, pin in self.pins.items() if each != name}
+
+    def arm_called(self, name: str) -> Arm:
+        """The arm of a pin or a baseline."""
+        arms = self.baselines.arms | {each: pin.arm for each, pin in self.pins.items()}
+        if name not in arms:
+            raise InputError(f"The table has no row {name!r}. {suggest(name, arms)}")
+        return arms[name]
+
+    def table(self, trial: Trial) -> pd.DataFrame:
         """The summary of the current arm, the baselines and the pins."""
-        pinned = [pin.results.summary().rename(index={CURRENT: name}) for name, pin in pins.items()]
+        pins = self.pins.items()
+        pinned = [pin.results.summary().rename(index={CURRENT: name}) for name, pin in pins]
         rivals = self.baselines.summary().drop(index=self.baselines.ceilings)
         return pd.concat([trial.results.summary(), rivals, *pinned])
 
@@ -63,10 +94,11 @@ class Bench:
             self._curves[fit] = having_seen_nothing(arm).curve(self.train)
         return self._curves[fit]
 
-    def hold_out(self, arms: Mapping[str, Arm]) -> Results:
-        """Some arms and the baselines on the rooms that the tuner never showed."""
-        fitted = {name: self.fitted(arm) for name, arm in arms.items()}
-        return compare(self.test, {**fitted, **self.baselines.arms}, progress=False)
+    def hold_out(self, arm: Arm) -> Results:
+        """An arm, the pins and the baselines on the rooms that the tuner never showed."""
+        arms = {CURRENT: self.fitted(arm), **self.pinned}
+        self.looks, self._last_look = self.looks + (arms != self._last_look), arms
+        return compare(self.test, {**arms, **self.baselines.arms}, progress=False)
 
     def on(self, rooms: Rooms, arms: Mapping[str, Arm]) -> Results:
         """Some arms on the training rooms, or on a few of them."""

@@ -1,0 +1,105 @@
+"""What the views of a sweep and of a search share: points, one of which is picked."""
+
+from typing import Any
+
+import ipywidgets as widgets
+import pandas as pd
+from markupsafe import Markup
+
+from hivekit.core.errors import InputError, suggest
+from hivekit.lab.arms import Arm
+from hivekit.lab.studies.results.results import pareto
+from hivekit.views.common import controls, html
+from hivekit.views.common.clickable import Clickable
+from hivekit.views.common.widget import View
+from hivekit.views.experiments.static import price_label, share_html
+
+_POINTS_A_PAGE = 8
+
+
+class Explorer(View):
+    """A table of points, with the frontier first, above the picked point's figures and code.
+
+    >>> explorer = hk.view(swept)
+    >>> explorer.picked = "quorum.threshold=4"
+    >>> explorer.arm, explorer.code
+    """
+
+    def __init__(
+        self, subject: object, title: str, subtitle: str, points: pd.DataFrame, cost: str
+    ) -> None:
+        super().__init__(subject, title, subtitle)
+        self._points, self._cost = points, cost
+        self._frontier = pareto(points, cost).index
+        ranked = points.sort_values(["accuracy", cost], ascending=[False, True], kind="stable")
+        self._listed = list(dict.fromkeys([*self._frontier[::-1], *ranked.index]))
+        self._picked = next(iter(self._listed), None)
+        self._table, self._figures = Clickable(self, self._click), widgets.HTML()
+        self._pager = controls.Pager(self, self._list, _POINTS_A_PAGE)
+
+    @property
+    def picked(self) -> Any:
+        """The picked cell's name, or trial's number. It can be set."""
+        return self._picked
+
+    @picked.setter
+    def picked(self, key: Any) -> None:
+        if key not in self._listed:
+            raise InputError(f"There is no point {key!r}. {suggest(key, map(str, self._listed))}")
+        self._picked = key
+        self._refresh()
+
+    @property
+    def arm(self) -> Arm:
+        """The picked point's arm."""
+        return self._arm(self.picked)
+
+    @property
+    def code(self) -> str:
+        """The Python that builds :attr:`arm`."""
+        return self._code(self.picked)
+
+    def _open(self, *above: widgets.Widget) -> None:
+        self.lay_out(*above, self._table, self._pager, self._figures)
+        self._refresh()
+
+    def _click(self, key: str) -> None:
+        self.picked = next(each for each in self._listed if str(each) == key)
+
+    def _refresh(self) -> None:
+        key = self.picked
+
+        def draw() -> Markup:
+            return html.join(self._draw(key), html.code(self._code(key)))
+
+        if key is None:
+            self._figures.value = html.note("No point has a score yet.", "warn")
+        else:
+            self._list(showing=self._listed.index(key))
+            self.later(draw, lambda drawn: setattr(self._figures, "value", drawn))
+
+    def _list(self, showing: int | None = None) -> None:
+        keys = self._listed[self._pager.window(len(self._listed), showing=showing)]
+        rows = [
+            {
+                "click to pick": self._settings(key),
+                "accuracy": share_html(self._points["accuracy"][key]),
+                **{name: float(self._points[name][key]) for name in ("calls", self._cost)},
+                "": html.badge("frontier", "info") if key in self._frontier else "",
+            }
+            for key in keys
+        ]
+        marked = [place for place, key in enumerate(keys) if key == self.picked]
+        self._table.show(html.table(rows, formats={"cost": price_label}, marked=marked, keys=keys))
+
+    def _arm(self, key: Any) -> Arm:
+        raise NotImplementedError
+
+    def _code(self, key: Any) -> str:
+        raise NotImplementedError
+
+    def _settings(self, key: Any) -> str:
+        raise NotImplementedError
+
+    def _draw(self, key: Any) -> Markup:
+        raise NotImplementedError
