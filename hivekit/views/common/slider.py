@@ -16,8 +16,8 @@ class NumberSlider(widgets.HBox, widgets.ValueWidget):  # type: ignore[misc]
     """The box shows ``value`` exactly and takes any number. The slider stands at the nearest stop.
 
     A browser's slider snaps to its steps and writes that back, so this one holds only a place among
-    the ``stops``. ``labels`` gives words for some of them, and must for a stop of None. ``look`` goes
-    to the slider.
+    the ``stops``. ``labels`` gives words for some of them, and must for a stop of None. ``look``
+    goes to the slider.
 
     >>> NumberSlider(view, 0.564, stops_between(0.0, 1.0), description="margin")
     """

@@ -1,6 +1,6 @@
 """What the views of a sweep and of a search share: points, one of which is picked."""
 
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import ipywidgets as widgets
 import pandas as pd
@@ -8,16 +8,20 @@ from markupsafe import Markup
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.arms import Arm
+from hivekit.lab.studies.results import Results
 from hivekit.lab.studies.results.results import pareto
+from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import controls, html
 from hivekit.views.common.clickable import Clickable
 from hivekit.views.common.widget import View
-from hivekit.views.experiments.static import price_label, share_html
+from hivekit.views.experiments.static import price_label, share_html, tradeoff_html
+
+Study = TypeVar("Study", Results, Tuned)
 
 _POINTS_A_PAGE = 8
 
 
-class Explorer(View):
+class Explorer(View, Generic[Study]):
     """A table of points, with the frontier first, above the picked point's figures and code.
 
     >>> explorer = hk.view(swept)
@@ -25,16 +29,20 @@ class Explorer(View):
     >>> explorer.arm, explorer.code
     """
 
+    _dropped_on_closing = ("_study",)
+
     def __init__(
-        self, subject: object, title: str, subtitle: str, points: pd.DataFrame, cost: str
+        self, study: Study, title: str, subtitle: str, points: pd.DataFrame, cost: str
     ) -> None:
-        super().__init__(subject, title, subtitle)
+        super().__init__(study, title, subtitle)
+        self._study: Study = study
         self._points, self._cost = points, cost
         self._frontier = pareto(points, cost).index
         ranked = points.sort_values(["accuracy", cost], ascending=[False, True], kind="stable")
         self._listed = list(dict.fromkeys([*self._frontier[::-1], *ranked.index]))
         self._picked = next(iter(self._listed), None)
-        self._table, self._figures = Clickable(self, self._click), widgets.HTML()
+        self._table = Clickable(self, self._click)
+        self._plot, self._details = widgets.HTML(), widgets.HTML()
         self._pager = controls.Pager(self, self._list, _POINTS_A_PAGE)
 
     @property
@@ -60,7 +68,9 @@ class Explorer(View):
         return self._code(self.picked)
 
     def _open(self, *above: widgets.Widget) -> None:
-        self.lay_out(*above, self._table, self._pager, self._figures)
+        listing = controls.pane(self._table, self._pager, width=440)
+        both = controls.panes(listing, controls.pane(self._plot, width=480))
+        self.lay_out(*above, both, self._details)
         self._refresh()
 
     def _click(self, key: str) -> None:
@@ -69,14 +79,18 @@ class Explorer(View):
     def _refresh(self) -> None:
         key = self.picked
 
-        def draw() -> Markup:
-            return html.join(self._draw(key), html.code(self._code(key)))
+        def draw() -> tuple[Markup, Markup]:
+            plot = tradeoff_html(self._study, self._cost, marked=[key])
+            return plot, html.join(self._describe(key), html.code(self._code(key)))
+
+        def show(drawn: tuple[Markup, Markup]) -> None:
+            self._plot.value, self._details.value = drawn
 
         if key is None:
-            self._figures.value = html.note("No point has a score yet.", "warn")
+            self._details.value = html.note("No point has a score yet.", "warn")
         else:
             self._list(showing=self._listed.index(key))
-            self.later(draw, lambda drawn: setattr(self._figures, "value", drawn))
+            self.later(draw, show)
 
     def _list(self, showing: int | None = None) -> None:
         keys = self._listed[self._pager.window(len(self._listed), showing=showing)]
@@ -101,5 +115,5 @@ class Explorer(View):
     def _settings(self, key: Any) -> str:
         raise NotImplementedError
 
-    def _draw(self, key: Any) -> Markup:
+    def _describe(self, key: Any) -> Markup:
         raise NotImplementedError

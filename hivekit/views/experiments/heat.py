@@ -88,8 +88,10 @@ def heat_html(heat: HeatMap) -> Markup:
         for row in reversed(range(len(heat.rows)))
     ]
     lines.append(html.join(_tick(""), *_ticks(heat.columns, span)))
-    table = Markup('<table class="hk-table hk-heat{}">{}</table>').format(
-        " hk-dense" * is_dense, html.join(*map(Markup("<tr>{}</tr>").format, lines))
+    table = Markup('<table class="hk-table hk-heat{}" style="--hk-ticks:{}ch">{}</table>').format(
+        " hk-dense" * is_dense,
+        max(len(_words(value)) for value in heat.rows) + 1,
+        html.join(*map(Markup("<tr>{}</tr>").format, lines)),
     )
     return html.join(_key(heat), html.block("hk-scroll", table))
 
@@ -125,8 +127,11 @@ def _ticks(values: Sequence[Any], span: int) -> list[Markup]:
 
 
 def _tick(value: Any, span: int = 1) -> Markup:
-    words = html.shorten(cell_name({"": value}).removeprefix("="), 32)
-    return Markup('<th colspan="{}">{}</th>').format(span, words)
+    return Markup('<th colspan="{}">{}</th>').format(span, _words(value))
+
+
+def _words(value: Any) -> str:
+    return html.shorten(cell_name({"": value}).removeprefix("="), 32)
 
 
 def _two_axes(results: Results, x: str | None, y: str | None) -> tuple[str, str | None]:

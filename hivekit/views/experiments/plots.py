@@ -48,7 +48,7 @@ def tradeoff(
             many["accuracy"],
             s=14,
             color=palette.GREY,
-            alpha=0.55,
+            alpha=0.8,
             linewidth=0,
             label=dots,
         )

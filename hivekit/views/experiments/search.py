@@ -11,19 +11,16 @@ from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import html
 from hivekit.views.experiments.code import as_code, variable_of
 from hivekit.views.experiments.explorer import Explorer
-from hivekit.views.experiments.static import holdout_html, tradeoff_html
+from hivekit.views.experiments.static import holdout_html
 
 
-class SearchExplorer(Explorer):
+class SearchExplorer(Explorer[Tuned]):
     """The winner's held-out score, above the trials of ``hk.tune`` and their frontier.
 
     >>> hk.view(hk.tune(rooms, hk.arms.Sequential())).arm
     """
 
-    _dropped_on_closing = ("_tuned",)
-
     def __init__(self, tuned: Tuned) -> None:
-        self._tuned = tuned
         points = tuned.trials.dropna(subset=["accuracy"])
         title, subtitle = f"Tuned {type(tuned.best).__name__}", f"{len(tuned.trials)} trials"
         super().__init__(tuned, title, subtitle, points, tuned.cost)
@@ -33,19 +30,15 @@ class SearchExplorer(Explorer):
         self._open(widgets.HTML(html.join(holdout_html(tuned), trials)))
 
     def _arm(self, key: Any) -> Arm:
-        return self._tuned.arm(key)
+        return self._study.arm(key)
 
     def _code(self, key: Any) -> str:
-        tuned = variable_of({"{}": self._tuned, "{}.subject": self}) or "tuned"
+        tuned = variable_of({"{}": self._study, "{}.subject": self}) or "tuned"
         return as_code(self._arm(key), f"{tuned}.search_rooms")
 
     def _settings(self, key: Any) -> str:
-        tried = self._tuned.settings_of(key)
-        return f"trial {key}{' (the winner)' * (key == self._tuned.winner)}: {cell_name(tried)}"
+        tried = self._study.settings_of(key)
+        return f"trial {key}{' (the winner)' * (key == self._study.winner)}: {cell_name(tried)}"
 
-    def _draw(self, key: Any) -> Markup:
-        return html.join(
-            tradeoff_html(self._tuned, self._cost, marked=[key]),
-            html.footnotes(self._tuned.notes),
-            html.heading("The picked trial"),
-        )
+    def _describe(self, key: Any) -> Markup:
+        return html.join(html.footnotes(self._study.notes), html.heading("The picked trial"))

@@ -174,7 +174,9 @@ def summary_html(
         return {
             "arm": html.join(name, " ", html.badge("ceiling") if name in ceilings else None),
             "accuracy": share_html(values["accuracy"]),
-            "95% interval": html.muted(html.interval(values["low"], values["high"])),
+            "95% interval": html.block(
+                "hk-muted hk-whole", html.interval(values["low"], values["high"])
+            ),
             "decided": html.percent(values["decided"]),
             **({"wrong if decided": _error(values)} if "error_rate" in values else {}),
             "calls": float(values["calls"]),
@@ -194,7 +196,9 @@ def summary_html(
 
 def _error(values: "pd.Series[Any]") -> Markup:
     spread = html.interval(values["error_low"], values["error_high"])
-    return html.join(html.percent(values["error_rate"]), " ", html.muted(f"({spread})"))
+    return html.block(
+        "hk-whole", html.percent(values["error_rate"]), " ", html.muted(f"({spread})")
+    )
 
 
 def _spent(column: str, value: Any) -> Any:

@@ -15,21 +15,19 @@ from hivekit.views.experiments import plots
 from hivekit.views.experiments.code import as_code, is_fitted, variable_of
 from hivekit.views.experiments.explorer import Explorer
 from hivekit.views.experiments.heat import HeatMap, heat_html
-from hivekit.views.experiments.static import summary_html, tradeoff_html
+from hivekit.views.experiments.static import summary_html
 
 _METRICS = ("accuracy", "calls", "rounds", "decided", "error_rate", "cost", "tokens")
 
 
-class SweepExplorer(Explorer):
+class SweepExplorer(Explorer[Results]):
     """A sweep as a heat map over two axes, and as accuracy against cost.
 
     >>> hk.view(hk.sweep(rooms, hk.arms.Hive(), {"quorum.threshold": [2, 3, 4]})).picked
     """
 
-    _dropped_on_closing = ("_results",)
-
     def __init__(self, results: Results) -> None:
-        self._results, axes, summary = results, list(results.axes), results.summary()
+        axes, summary = list(results.axes), results.summary()
         subtitle = f"{len(results.swept):,} settings on {len(results.rooms):,} {results.kind} rooms"
         points = summary.filter(list(results.swept), axis="index").dropna(subset=["accuracy"])
         super().__init__(results, "Sweep", subtitle, points, plots.price_of(points))
@@ -50,23 +48,23 @@ class SweepExplorer(Explorer):
 
     def _draw_heat(self) -> None:
         shape = self._across.value, self._up.value, self._metric.value, self.picked
-        self.later(lambda: heat_html(HeatMap(self._results, *shape)), self._heat.show, lane="heat")
+        self.later(lambda: heat_html(HeatMap(self._study, *shape)), self._heat.show, lane="heat")
 
     def _arm(self, key: Any) -> Arm:
-        return self._results.arms[key].having_seen(self._results.rooms)
+        return self._study.arms[key].having_seen(self._study.rooms)
 
     def _code(self, key: Any) -> str:
-        arm = self._results.arms[key]
+        arm = self._study.arms[key]
         if not is_fitted(arm):
             return as_code(arm)
-        swept = variable_of({"{}": self._results, "{}.subject": self}) or "swept"
+        swept = variable_of({"{}": self._study, "{}.subject": self}) or "swept"
         return f"{swept}.arms[{key!r}]"
 
     def _settings(self, key: Any) -> str:
         return str(key)
 
-    def _draw(self, key: Any) -> Markup:
-        results = self._results
+    def _describe(self, key: Any) -> Markup:
+        results = self._study
         others = [name for name in results.swept if name != key]
         of_rooms = {
             name.removeprefix("rooms."): value
@@ -75,7 +73,6 @@ class SweepExplorer(Explorer):
         }
         scored_on = html.note(f"It was scored on rooms.replace({cell_name(of_rooms)}).")
         return html.join(
-            tradeoff_html(results, self._cost, marked=[key]),
             summary_html(results.summary().drop(index=others), marked=[key]),
             html.footnotes(results.notes),
             html.heading("The picked arm"),

@@ -68,13 +68,15 @@ class LadderExplorer(View):
         self.on_change(self.desk, self._respond)
         self._walk, self._scores = widgets.HTML(), widgets.HTML()
         self._mistakes = Clickable(self, partial(setattr, self.message, "value"))
-        self._details = widgets.Accordion([self._mistakes], titles=["Rungs and mistakes"])
+        self._pager = controls.Pager(self, self._list_mistakes, static.MISTAKES_SHOWN)
+        listing = widgets.VBox([self._mistakes, self._pager])
+        self._details = widgets.Accordion([listing], titles=[static.DETAILS])
         self.lay_out(
             controls.row(self.message, self.desk),
             self._walk,
+            self._details,
             controls.row(*self.sliders.values()),
             self._scores,
-            self._details,
         )
         self._respond()
         self._score()
@@ -84,9 +86,7 @@ class LadderExplorer(View):
         return self.ladder.policy
 
     def snapshot(self) -> Markup:
-        details = self.results and html.folded(
-            "Rungs and mistakes", static.details_html(self.results)
-        )
+        details = static.details_html(self.results) if self.results else None
         return html.styled(
             html.join(
                 static.ladder_html(self.ladder),
@@ -123,11 +123,17 @@ class LadderExplorer(View):
 
         def show(scored: tuple[LadderResults[Ladder] | None, Markup]) -> None:
             self.results, self._scores.value = scored
-            self._details.layout.display = "none" if self.results is None else None
-            if self.results is not None:
-                self._mistakes.show(static.details_html(self.results))
+            self._list_mistakes()
 
         self.later(work, show, lane="scores")
+
+    def _list_mistakes(self) -> None:
+        self._details.layout.display = None if self.results else "none"
+        if results := self.results:
+            mistakes = static.mistakes_of(results)
+            page = static.mistakes_html(mistakes[self._pager.window(len(mistakes))])
+            hint = html.muted("Click a mistake to try its message.")
+            self._mistakes.show(html.join(static.rungs_html(results), hint, page))
 
     def _results_for(self, ladder: Ladder) -> LadderResults[Ladder] | None:
         if self._labelled:

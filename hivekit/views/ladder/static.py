@@ -1,12 +1,15 @@
 """HTML for a ladder, one response, and results on labelled messages."""
 
+import pandas as pd
 from markupsafe import Markup
 
-from hivekit.core.routing import NOBODY, RUNGS, percent
+from hivekit.core.routing import CERTAIN, NOBODY, RUNGS, percent
 from hivekit.host.routers import Response
 from hivekit.lab.ladder import Ladder, LadderResults
 from hivekit.views.common import html
 
+DETAILS = "Rungs and mistakes"
+MISTAKES_SHOWN = 10
 _MOST_CANDIDATES = 6
 _HEADLINES = {
     "in_scope_accuracy": "In scope, right",
@@ -64,7 +67,11 @@ def walk_html(response: Response) -> Markup:
     rungs = [
         {"rung": rung, "verdict": steps[rung][0], "why": html.shorten(steps[rung][1], 400)}
         if rung in steps
-        else {"rung": html.muted(rung), "verdict": html.muted("not reached"), "why": ""}
+        else {
+            "rung": html.muted(rung),
+            "verdict": html.block("hk-muted hk-whole", "not reached"),
+            "why": "",
+        }
         for rung in RUNGS
     ]
     ladder = html.table(rungs, marked=[RUNGS.index(response.rung)])
@@ -81,17 +88,22 @@ def _probabilities(response: Response) -> Markup:
         {"candidate": html.shorten(name, 40), "": html.bar(share), "probability": share}
         for name, share in shares.items()
     ]
-    table = html.table(rows, formats={"probability": html.percent}, limit=_MOST_CANDIDATES)
+    table = html.table(rows, formats={"probability": _rounded_down}, limit=_MOST_CANDIDATES)
     need = getattr(response.evaluation, "needs_clarification", None)
     footnote = None if need is None else html.muted(f"needs_clarification: {percent(need)}")
     return html.block("", table, footnote)
+
+
+def _rounded_down(share: float) -> str:
+    """As a rung's reason gives it."""
+    return percent(round(share * CERTAIN))
 
 
 def results_html(results: LadderResults[Ladder]) -> Markup:
     return html.card(
         "Ladder results",
         headlines_html(results),
-        html.folded("Rungs and mistakes", details_html(results)),
+        details_html(results),
         subtitle=f"{len(results):,} messages",
     )
 
@@ -117,22 +129,27 @@ def headlines_html(results: LadderResults[Ladder]) -> Markup:
     return html.join(html.facts(facts), *(html.note(html.shorten(n, 400), "warn") for n in notes))
 
 
-def details_html(results: LadderResults[Ladder]) -> Markup:
-    """The share of each rung, and the mistakes, with the most confident misroutings first."""
+def rungs_html(results: LadderResults[Ladder]) -> Markup:
     rungs = results.rungs().query("messages > 0").reset_index()
+    return html.table(rungs, formats={"share": html.percent, "accuracy": html.percent})
+
+
+def mistakes_of(results: LadderResults[Ladder]) -> pd.DataFrame:
+    """The messages that went wrong, with the most confident misroutings first."""
     frame = results.to_frame()
     wrong = frame[~frame["correct"] & ~frame["outage"]].assign(
         declined=lambda rows: rows["responder"].isna()
     )
     wrong = wrong.sort_values(["declined", "confidence"], ascending=[True, False])
-    return html.join(
-        html.table(rungs, formats={"share": html.percent, "accuracy": html.percent}),
-        html.table(
-            wrong[["text", "expected", "responder", "confidence"]].fillna(
-                {"expected": NOBODY, "responder": NOBODY}
-            ),
-            formats={"text": html.shorten, "confidence": html.percent},
-            keys=wrong["text"].tolist(),
-            limit=10,
-        ),
-    )
+    shown = wrong[["text", "expected", "responder", "confidence"]]
+    return shown.fillna({"expected": NOBODY, "responder": NOBODY})
+
+
+def mistakes_html(mistakes: pd.DataFrame) -> Markup:
+    formats = {"text": html.shorten, "confidence": html.percent}
+    keys = mistakes["text"].tolist()
+    return html.table(mistakes, formats=formats, keys=keys, limit=MISTAKES_SHOWN)
+
+
+def details_html(results: LadderResults[Ladder]) -> Markup:
+    return html.folded(DETAILS, rungs_html(results), mistakes_html(mistakes_of(results)))

@@ -39,7 +39,7 @@ def cost_curve(
     flattered = " (on rooms seen in fitting)" if "caveat" in curve.attrs else ""
     ax.set(xlabel=f"budget: mean {unit} a question", ylabel=f"accuracy{flattered}")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=9)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
     return ax
 
 

@@ -75,8 +75,7 @@ class ArmForm(PolicyForm):
         arm = self.policy
         if isinstance(arm, Budgeted) and name == "max_cost":
             span = arm.replace(fitted=None).search_space(self._rooms)[name]
-            budgets = np.linspace(span[0], span[1], _BUDGETS) if isinstance(span, tuple) else ()
-            stops = [*map(_rounded_up, budgets), None]
+            stops = [*(_budgets(*span[:2]) if isinstance(span, tuple) else ()), None]
             return self._slider(name, setting, stops, {None: "no limit"})
         if isinstance(arm, Debate):
             return self._debate_control(arm, name, setting)
@@ -98,6 +97,12 @@ class ArmForm(PolicyForm):
         needs_calls = (*BALLOTS, "judge") if isinstance(self.policy, Debate) else ()
         every = super()._choices(setting)
         return [each for each in every if each == setting.value or each not in needs_calls]
+
+
+def _budgets(low: float, high: float) -> list[float]:
+    """Prices differ by factors, so even steps would pass over all the cheap members at once."""
+    spread = np.geomspace if low > 0 else np.linspace
+    return [_rounded_up(budget) for budget in spread(low, high, _BUDGETS)]
 
 
 def _rounded_up(budget: float) -> float:
