@@ -38,10 +38,9 @@ def dropdown(label: str, options: Any, **settings: Any) -> widgets.Dropdown:
 def extend(slider: widgets.IntSlider, last: int) -> None:
     """Move a slider's end to ``last``. One that stood at the end stays there."""
     was_at_the_end = slider.value == slider.max
-    with slider.hold_sync():  # Told of the end alone, the browser would write the old value back.
-        slider.max = last
-        if was_at_the_end:
-            slider.value = last
+    slider.max = last  # In one message with the value, the browser might clamp that to the old end.
+    if was_at_the_end:
+        slider.value = last
 
 
 class Pager(widgets.HBox):  # type: ignore[misc]
