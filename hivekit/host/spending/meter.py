@@ -129,6 +129,10 @@ class Meter:
         with self.store.flushing(), setting(_sitting, sitting):
             try:
                 yield sitting
+            except KeyboardInterrupt as interrupt:
+                if is_outermost and (path := self.store.path):
+                    interrupt.add_note(f"Replies so far are kept in {path}. Run again to go on.")
+                raise
             finally:
                 if is_outermost:
                     sitting.is_open = False

@@ -180,3 +180,15 @@ def test_threads_start_as_python_has_them_once_a_users_arm_has_run():
 
     assert hk.compare(hk.simulate(2, seed=0), {"own": arm}).to_frame()["calls"].tolist() == [1, 1]
     assert threading.Thread.start is plain
+
+
+def test_an_interrupt_says_where_the_replies_are(tmp_path):
+    def interrupted(messages):
+        raise KeyboardInterrupt
+
+    rooms = hk.live_rooms(
+        [{"question": "Six sevens?", "gold": "42"}], {"m": interrupted}, store=tmp_path / "s.db"
+    )
+    with pytest.raises(KeyboardInterrupt) as raised:
+        hk.compare(rooms, {"solo": hk.arms.Solo("m")})
+    assert sum("s.db. Run again" in note for note in raised.value.__notes__) == 1
