@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from hivekit.lab.arms.base import Decision, Decisions
 from hivekit.lab.arms.routing.agreement import Replies, gain_terms, weighed
 from hivekit.lab.arms.routing.budgets import Budgeted, Frontier, worthwhile
-from hivekit.lab.arms.routing.cascade_search import ALWAYS, CascadeSearch, Step, samples_of
+from hivekit.lab.arms.routing.cascade_search import CascadeSearch, Step, samples_of
 from hivekit.lab.arms.routing.features import QuestionText
 from hivekit.lab.rooms import Chunk, Offer, Room, Rooms
 from hivekit.lab.rooms.chunk import Flags, Floats, Ints
@@ -129,9 +129,14 @@ class Cascade(Budgeted, tag="Cascade"):
         shown = {number: share for number, share in shares.items() if share >= 0.005}
         lines = []
         for number, share in shown.items():
-            lines += [f"For {share:.0%} of questions, drawn by lot:"] * (len(shown) > 1)
+            if len(shown) > 1:
+                lines.append(f"For {share:.0%} of questions, drawn by lot to meet the budget:")
             lines += self._lines(self._fit.plans[number])
-        return "\n".join([*lines, "It gives the likeliest of the answers that it has heard."])
+        closing = (
+            "It judges doubt by who agrees, how sure they say they are, and the question, "
+            "and gives the likeliest answer that it has heard."
+        )
+        return "\n".join([*lines, closing])
 
     def reduces_to(self, rooms: Rooms) -> str | None:
         plans = self._plans() if self.fitted else ()
@@ -157,16 +162,15 @@ class Cascade(Budgeted, tag="Cascade"):
         return [self._fit.members[step.member] for plan in self._plans() for step in plan]
 
     def _lines(self, plan: Plan) -> list[str]:
-        lines, least = [], ALWAYS
+        lines, before = [], 1.0
         for at, step in enumerate(plan):
             again = " again" * any(one.member == step.member for one in plan[:at])
-            who = f"{self._fit.members[step.member]}{again}, at {self._fit.prices[step.member]:g}"
+            name, price = self._fit.members[step.member], self._fit.prices[step.member]
+            ask = "If still in doubt, ask" if step.reached < before else "Ask"
             share = f"{step.reached:.0%}" if step.reached >= 0.01 else "under 1%"
-            line = f"If going on should add over {100 * least:.0f} points, ask {who}: {share}"
-            lines.append(
-                f"{at + 1}. " + (f"{line} of questions." if least > ALWAYS else f"Ask {who}.")
-            )
-            least = step.least_gain
+            reach = f": {share} of questions" * (step.reached < 1)
+            lines.append(f"{at + 1}. {ask} {name}{again}, at {price:g} a call{reach}.")
+            before = step.reached
         return lines
 
 

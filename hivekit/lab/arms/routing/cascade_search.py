@@ -17,7 +17,7 @@ from hivekit.lab.rooms.chunk import Floats, Ints
 
 Order = tuple[int, ...]
 
-ALWAYS = -100.0
+_ALWAYS = -100.0
 """A least gain that every room exceeds."""
 _RATES = 24
 _GAIN_PENALTY = 0.3
@@ -143,8 +143,8 @@ class CascadeSearch:
             # Rooms with the same outlook go on or stop together.
             ends = np.flatnonzero(np.append(np.diff(ranked) < -1e-9, True))
             best = ends[gains[:, ends].argmax(axis=1)]
-            between = np.append((ranked[:-1] + ranked[1:]) / 2, ALWAYS)
-            least = np.where(gains[np.arange(_RATES), best] > 0, between[best], -ALWAYS)
+            between = np.append((ranked[:-1] + ranked[1:]) / 2, _ALWAYS)
+            least = np.where(gains[np.arange(_RATES), best] > 0, between[best], -_ALWAYS)
             least_gains[:, made - 1] = least
             worth = np.where(expected > least[:, None], worth, now)
             worth -= self._rates[:, None] * self._cost_of_last(order[:made])
