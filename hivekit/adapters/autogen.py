@@ -24,6 +24,8 @@ with needing_extra("autogen"):
 
 __all__ = ["QuorumTermination", "member", "selector", "termination"]
 
+_ROUNDS_WITH_NO_MEMBER = 3
+
 
 def selector(
     ladder: Ladder, *, declined: str | None = None, keep_thread: bool = False
@@ -51,7 +53,8 @@ def termination(
     >>> quorum = termination(hk.arms.Debate(rounds=3, quorum=2 / 3), members=["ana", "bo", "cy"])
     >>> RoundRobinGroupChat([ana, bo, cy], termination_condition=quorum)
 
-    ``options`` and ``extract`` say how to find an answer in a message, as for ``hk.find_answer``.
+    ``members`` are the agents, or their names. ``options`` and ``extract`` say how to find an
+    answer in a message, as for ``hk.find_answer``: for lettered options, give a dict by letter.
     """
     first = follow(rule, members, options, extract)
     return QuorumTermination(partial(follow, rule, first.members, options, extract))
@@ -62,6 +65,7 @@ class QuorumTermination(TerminationCondition):  # type: ignore[misc]
 
     def __init__(self, begin: Callable[[], Follower]) -> None:
         self._begin, self._follower = begin, begin()
+        self._before_any_member: list[str] | None = []
         self.stop: Stop | None = None
         """The ``answer`` and ``reason`` of the latest run, if this condition ended it."""
 
@@ -73,13 +77,28 @@ class QuorumTermination(TerminationCondition):  # type: ignore[misc]
         if self.terminated:
             raise TerminatedException("The quorum has already ended this run.")
         for author, text in _said(messages):
-            if author in self._follower.members and not self.terminated:
+            if author not in self._follower.members:
+                self._overhear(author)
+            elif not self.terminated:
+                self._before_any_member = None
                 self._follower.hear(author, text)
         self.stop = self._follower.stop
         return StopMessage(content=self.stop.reason, source="hivekit") if self.stop else None
 
     async def reset(self) -> None:
-        self._follower = self._begin()
+        self._follower, self._before_any_member = self._begin(), []
+
+    def _overhear(self, author: str) -> None:
+        """Under names that no agent has, the team would never stop."""
+        self._follower.check_outsider(author)
+        heard, members = self._before_any_member, self._follower.members
+        if heard is not None and author != "user":
+            heard.append(author)
+            if len(heard) > _ROUNDS_WITH_NO_MEMBER * len(members):
+                raise InputError(
+                    f"members is {list(members)}, and none of them has spoken in {len(heard)} "
+                    f"messages. Give the agents' names. Heard: {', '.join(dict.fromkeys(heard))}."
+                )
 
 
 def member(

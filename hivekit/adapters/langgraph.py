@@ -87,6 +87,8 @@ class QuorumEdge:
                 follower = self._begin()
             elif _is_a_turn(message) and message.name in follower.members and not follower.stop:
                 follower.hear(message.name, message.text)
+            elif _is_a_turn(message) and message.name:
+                follower.check_outsider(message.name)
         if messages and _is_a_turn(messages[-1]) and not messages[-1].name and not follower.stop:
             raise InputError(
                 f"The message {messages[-1].text!r:.60} has no name, so it counts for no member. "

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from os import PathLike
 
 from hivekit.core.answers import Extract, check_extract, find_answer
 from hivekit.core.debate.protocols import CONSENSUS, Protocol
@@ -37,6 +38,12 @@ class Follower(ABC):
     @abstractmethod
     def hear(self, member: str, text: str) -> None: ...
 
+    def check_outsider(self, name: str) -> None:
+        """Refuse a speaker who is a member but for letter case, and so would never be counted."""
+        for member in self.members:
+            if member.casefold() == name.casefold() and name not in self.members:
+                raise InputError(f"members has {member!r}, and {name!r} speaks. Spell them alike.")
+
     @property
     @abstractmethod
     def next_speaker(self) -> str:
@@ -46,7 +53,8 @@ class Follower(ABC):
 def follow(
     rule: Rule, members: Iterable[str], options: Options | None, extract: Extract
 ) -> Follower:
-    names = tuple(members) if isinstance(members, Iterable) and not isinstance(members, str) else ()
+    listed = members if isinstance(members, Iterable) and not isinstance(members, str) else ()
+    names = tuple(getattr(member, "name", member) for member in listed)
     if not names or len(set(names)) < len(names) or not all(isinstance(n, str) for n in names):
         raise InputError(f"members is {members!r:.80}. Give each agent's name once, in a list.")
     check_extract(extract)
@@ -55,6 +63,7 @@ def follow(
     if isinstance(rule, EpisodePolicy):
         return _EpisodeFollower(rule, names, options, extract)
     hint = " For a Hive, pass its policy." if isinstance(rule, Hive) else ""
+    hint += " For a saved one, pass hk.load(path)." * isinstance(rule, str | PathLike)
     raise InputError(f"The rule is {rule!r:.80}. Give an hk.arms.Debate or hk.EpisodePolicy.{hint}")
 
 

@@ -229,3 +229,21 @@ def test_graphs_models_and_chains_are_members_and_seats():
 def test_misuse_is_explained(misuse, cause):
     with pytest.raises(InputError, match=cause):
         misuse()
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"), [(["ana", "bo", "Cy"], "'cy' speaks"), (["x", "y"], "Heard: ana, bo, cy")]
+)
+def test_names_that_are_not_the_agents_end_the_run_with_an_error(members, cause):
+    quorum = autogen.termination(hk.arms.Debate(rounds=9, quorum=None), members)
+    with pytest.raises(InputError, match=cause):
+        for speaker in MEMBERS * 4:
+            asyncio.run(quorum([TextMessage(content="Answer: 7", source=speaker)]))
+
+
+def test_the_agents_themselves_may_be_the_members_and_others_may_speak_between_them():
+    agents = [Reader(member, []) for member in MEMBERS]
+    quorum = autogen.termination(hk.arms.Debate(quorum=1.0), agents)
+    speakers = ["user", "chair", "ana", *["chair"] * 12, "bo", "chair", "cy"]
+    asyncio.run(quorum([TextMessage(content="Answer: 7", source=one) for one in speakers]))
+    assert quorum.stop.answer == "7"
