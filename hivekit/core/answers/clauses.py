@@ -109,6 +109,10 @@ class Choices:
         label = self.label(opening["label"])
         if label is None:
             is_letter = opening["label"].isupper() and opening["label"] != "X"
+            # Among options that have no letters, a model may still write "(B) Lima".
+            words = clause[opening.end() :].lstrip(".):]*_ ")
+            if is_letter and (meant := self._spelt_out(words)) and not self.texts[meant]:
+                return self.mentioned_in(_first_clause(words))
             return Unclear.NO_OPTION if self.declared and is_letter and not spelt else None
         return Unclear.HEDGE if self._has_rival(label, clause, opening.end()) else label
 

@@ -314,3 +314,11 @@ def test_grading_agrees_with_the_publishers_of_gsm8k_replies(shared):
 @pytest.mark.parametrize("cue", ["[All solutions are correct. Answer:]", "(Final answer:)"])
 def test_the_bracket_that_closes_a_cue_is_no_part_of_the_answer(cue):
     assert hk.find_answer(f"My answer: 145\n\n{cue} 145") == "145"
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [("The answer is (B) Lima", "Lima"), ("B) Lima", "Lima"), ("Answer: B", None)],
+)
+def test_a_letter_before_an_option_that_is_a_word_is_passed_over(reply, answer):
+    assert hk.find_answer(reply, ["Quito", "Lima"]) == answer
