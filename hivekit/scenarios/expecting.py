@@ -1,11 +1,15 @@
 """``hk.expect``: judges a claim about a value, an estimate, or an arm of some results."""
 
+import dis
 import math
+import os
 import reprlib
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from statistics import NormalDist
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -49,7 +53,9 @@ def expect(
     name: str | None = None,
     confidence: float | None = None,
 ) -> Claim:
-    """State a claim, show its verdict as a line, and return it. A false claim raises nothing.
+    """State a claim, show its verdict as a line, and return it.
+
+    A false claim raises nothing, except as a bare statement of a pytest test, which it fails.
 
     Of a plain value:
 
@@ -251,7 +257,18 @@ def _in_doubt(claim: Claim, estimate: Estimate) -> Claim:
 
 def _made(claim: Claim, candidate: Baseline | None = None) -> Claim:
     enter_claim(claim, candidate)
-    return show(claim)
+    shown = show(claim)
+    if not claim and _is_thrown_away_by_a_test(sys._getframe(2)):
+        raise AssertionError(str(claim))
+    return shown
+
+
+def _is_thrown_away_by_a_test(caller: FrameType) -> bool:
+    """Whether a pytest test wrote the claim as a notebook would, with no ``assert`` to heed it."""
+    if "PYTEST_CURRENT_TEST" not in os.environ or not caller.f_code.co_name.startswith("test"):
+        return False
+    steps = dis.get_instructions(caller.f_code)
+    return next(step for step in steps if step.offset > caller.f_lasti).opname == "POP_TOP"
 
 
 def _check_numbers(**given: object) -> None:

@@ -188,3 +188,9 @@ def test_an_estimate_is_judged_at_its_own_confidence(results):
     assert "(99% interval" in hk.expect(estimate, at_least=0.5).evidence
     with pytest.raises(hk.HivekitError, match="has a 99% interval"):
         hk.expect(estimate, at_least=0.5, confidence=0.9)
+
+
+def test_a_false_claim_that_a_test_throws_away_fails_that_test():
+    hk.expect(1, at_most=2)
+    with pytest.raises(AssertionError, match="FAIL  the value is at most 2"):
+        hk.expect(3, at_most=2)
