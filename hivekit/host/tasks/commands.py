@@ -77,6 +77,7 @@ def show_command(
     facts = {
         "id": state.id,
         "status": f"{TAGS[state.status]} {state.status}",
+        "work": "still stopping" if registry and id in registry.stopping() else None,
         "agent": state.agent,
         "started": iso_time(state.started_at),
         "completed": state.completed_at and iso_time(state.completed_at),
@@ -132,7 +133,9 @@ def task_command(
 ) -> CommandResult:
     """Run what follows ``/task``. With a bad flag nothing runs, and every bad one is reported.
 
-    >>> task_command("list --status=running", registry, history, sys.stdout)
+    >>> import io
+    >>> task_command("list --status=running", TaskRegistry(), None, io.StringIO()).exit_code
+    0
     """
     name, *rest = (_split(words) if isinstance(words, str) else words) or ["help"]
     if name.lower() in ("help", "--help", "-h") or "--help" in rest:

@@ -45,6 +45,9 @@ class Dispatcher:
     ``policy`` is a file or a dict of its fields, by default the user's file. A file is read again
     for each task. ``history`` is a file, by default the user's, or False for none. ``picker``
     defaults to the one that suits where the question comes up.
+
+    >>> Dispatcher(policy={}, history=False).run(lambda: 6 * 7, mode="background").wait()
+    42
     """
 
     def __init__(
@@ -70,7 +73,7 @@ class Dispatcher:
     def run(
         self, work: Callable[[], T], *, mode: CallMode = "policy", label: str | None = None
     ) -> Task[T]:
-        """Dispatch a sync or async function. It can be killed where it calls report_progress."""
+        """Dispatch a sync or async function. A kill stops it at its next report or model call."""
         name = label or getattr(work, "__name__", "function")
         spec = Spec(str(name), agent_type="function", host_context=NATIVE)
         return self.dispatch(spec, lambda _: call(work), mode=mode)
@@ -181,9 +184,9 @@ class Dispatcher:
         self, ended: Task[T], spec: Spec, run: Callable[[Spec], T], mode: str
     ) -> Task[T]:
         def run_afterwards(rewritten: Spec) -> T:
-            while ended._worker and ended._worker.is_alive():
+            while ended.is_stopping:
                 report_progress(f"Waiting for {ended.id} to stop")
-                ended._worker.join(0.1)
+                ended._order.quiet.wait(0.1)
             with resuming(ended._partial):
                 return run(rewritten)
 

@@ -41,6 +41,9 @@ class HistoryStore:
     """One history file and its archives. Nothing is created until a record is appended.
 
     The file is archived once it holds ``max_bytes``, and archives are kept ``retention_days``.
+
+    >>> HistoryStore("tasks.jsonl").read(status="error")
+    []
     """
 
     def __init__(

@@ -29,7 +29,7 @@ def load_policy(path: PathLike | None = None) -> LoadedPolicy:
     With neither of those the defaults apply. A named file that is missing, any that cannot be read,
     bad syntax and a bad value all raise. Nothing is written or fetched.
 
-    >>> load_policy("policy.jsonc").policy.security
+    >>> load_policy().policy.security.max_concurrent_bg_tasks
     """
     try:
         file = (

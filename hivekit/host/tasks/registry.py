@@ -49,7 +49,11 @@ _registries: "WeakSet[TaskRegistry]" = WeakSet()
 
 
 class TaskRegistry:
-    """Runs tasks on threads and keeps their states. ``security`` holds the limits it enforces."""
+    """Runs tasks on threads and keeps their states. ``security`` holds the limits it enforces.
+
+    >>> TaskRegistry().spawn(lambda signal, progress: "done").wait()
+    'done'
+    """
 
     def __init__(
         self, history: HistoryStore | None = None, *, security: SecurityPolicy | None = None
@@ -124,7 +128,8 @@ class TaskRegistry:
     def gc(self, older_than_ms: float) -> int:
         """Forget the tasks that ended at least this long ago, and count them. Handles stay good."""
         latest = now_ms() - older_than_ms
-        old = [state.id for state in self.list() if state.is_final and state.updated_at <= latest]
+        old = {state.id for state in self.list() if state.is_final and state.updated_at <= latest}
+        old -= self.stopping()
         with self._lock:
             return sum(self._tasks.pop(id, None) is not None for id in old)
 
@@ -135,7 +140,8 @@ class TaskRegistry:
             if timeout is None:
                 task._expect_waiting()
             left = None if timeout is None else timeout - (time.monotonic() - began)
-            if not wait_for(task._left if task._announced.is_set() else task._announced, left):
+            awaited = task._order.quiet if task._announced.is_set() else task._announced
+            if not wait_for(awaited, left):
                 return False
         return True
 
@@ -181,9 +187,8 @@ class TaskRegistry:
                 task._timer = threading.Timer(as_seconds(security.timeout_per_task_ms), expire)
                 task._timer.daemon = True
                 task._timer.start()
-            task._worker = threading.Thread(target=self._work, args=(task, run), name=task.id)
-            task._worker.daemon = True
-            task._worker.start()
+            task._order.count(+1)
+            threading.Thread(target=self._work, args=(task, run), name=task.id, daemon=True).start()
         self._tell(_STARTS, first)
 
     def _check_limit(self) -> None:
@@ -207,9 +212,9 @@ class TaskRegistry:
             self._report(task, Progress(str(message)), record=True)
 
         # Whatever the work raises reaches those who wait for it through the handle.
-        with suppress(BaseException), watching(watch):
+        with suppress(BaseException), watching(watch), task._order.obeyed():
             self._see_through(task, partial(call, run, task._signal, progress))
-        task._left.set()
+        task._order.count(-1)
 
     def _run_inline(self, task: Task[Any], work: Callable[[], object], meta: Meta) -> None:
         """Run the work here as a ``passthrough``, and raise what it raises."""
@@ -278,9 +283,10 @@ class TaskRegistry:
         with task._lock:
             if not (before := task.state) or before.is_final:
                 return
-            task.state = state = before.moved(status, result=result, error=failure)
+            state = before.moved(status, result=result, error=failure)
             if status not in ("completed", "error"):
-                task._signal.set()
+                task._signal.set()  # First, so that whoever sees it killed also sees it stopping.
+            task.state = state
             move = {"from": before.status, "to": status}
             moved = records.event("transition", task.id, state.updated_at, **move)
             self._record(task, moved, records.complete_event(state))

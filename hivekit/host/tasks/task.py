@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
 
 from hivekit.core.errors import InputError
 from hivekit.host.bridge import check_abandoned
-from hivekit.host.progress import Progress
+from hivekit.host.progress import Progress, StopOrder
 from hivekit.host.tasks.states import Status, TaskState
 
 if TYPE_CHECKING:
@@ -59,7 +59,12 @@ class TaskKeeper(Protocol):
 
 
 class Task(Generic[T]):
-    """Work that was dispatched. ``task.wait()`` and ``await task`` give its result."""
+    """Work that was dispatched. ``task.wait()`` and ``await task`` give its result.
+
+    >>> task = hk.compare(hk.simulate(10), hk.arms.Vote(), mode="background")
+    >>> len(task.wait().rooms), task.status
+    (10, 'completed')
+    """
 
     def __init__(self, registry: "TaskKeeper", id: str) -> None:
         self.id = id
@@ -67,15 +72,13 @@ class Task(Generic[T]):
         self.done: Done[T] = Done()
         self.state: TaskState | None = None
         """The latest snapshot, or None while the picker is open."""
-        self._signal = threading.Event()
+        self._order = StopOrder()
+        self._signal = self._order.signal
         self._lock = threading.RLock()
         self._history: HistoryStore | None = registry.history
         self._timer: threading.Timer | None = None
         self._ended = threading.Event()
         self._announced = threading.Event()
-        self._left = threading.Event()
-        """Set once its worker has left the work."""
-        self._worker: threading.Thread | None = None
         self._partial: Callable[[], object] | None = None
         self._again: Callable[[str], Task[T]] | None = None
         self._before_waiting: Callable[[], object] | None = None
@@ -88,8 +91,8 @@ class Task(Generic[T]):
 
     @property
     def is_stopping(self) -> bool:
-        """Whether it was killed, and its work has yet to reach a point at which it can stop."""
-        return self._signal.is_set() and self._worker is not None and not self._left.is_set()
+        """Whether it was killed, and something that it had begun, such as a model call, goes on."""
+        return self._signal.is_set() and not self._order.quiet.is_set()
 
     @property
     def progress(self) -> Progress | None:
@@ -119,7 +122,10 @@ class Task(Generic[T]):
         return self.done.__await__()
 
     def kill(self) -> None:
-        """End the task now. Its work stops at the next turn or chunk. An ended task is left."""
+        """End the task now. Its work begins no further model call, room, round or wave.
+
+        A task that has ended is left as it is.
+        """
         self.registry.abort(self.id)
 
     cancel = kill
@@ -144,4 +150,5 @@ class Task(Generic[T]):
         name = f" {self.state.agent!r}" if self.state else ""
         at = self.progress if self.status != "completed" else None
         count = f", {at.done:,} of {at.total:,}" if at and at.total and at.done is not None else ""
-        return f"<Task {self.id}{name}: {self.status}{count}>"
+        winding_down = " and still stopping" if self.is_stopping else ""
+        return f"<Task {self.id}{name}: {self.status}{winding_down}{count}>"

@@ -100,7 +100,7 @@ def test_a_killed_episode_stops_between_turns_and_goes_on():
     assert len(task.partial().to_frame()) > 1
     task.kill()
     gate.opened.set()
-    task._worker.join()
+    assert task.registry.wait_all(PATIENCE)
     assert episode.status == "open"
     assert task.resume().wait() == unbroken.outcome
     assert rows(episode) == rows(unbroken)
@@ -114,7 +114,7 @@ def test_a_killed_completion_goes_on():
     gate.await_arrival()
     task.kill()
     gate.opened.set()
-    task._worker.join()
+    assert task.registry.wait_all(PATIENCE)
     assert completion.report.turns == 1
     assert task.resume().wait() == hk.Completion("Count.", {"ada": hands_on, "bo": finishes}).run()
 
@@ -147,7 +147,7 @@ def test_a_childs_result_reaches_its_desk_once(killed):
     if killed:
         assert workspace.post("lab", f"/task kill {state.id}").output.startswith("Killed")
     gate.opened.set()
-    tasks.registry.task(state.id)._worker.join(PATIENCE)
+    assert tasks.wait_all(PATIENCE)
     assert len(workspace.resume()) == killed
     tasks.registry.task(state.id).resume().wait()
     assert (said(workspace), gate.calls) == (said(inline), 1)

@@ -70,7 +70,7 @@ def test_spawn_progress_and_abort_write_four_lines_and_one_event(registry, histo
     with pytest.raises(tasks.TaskStopped, match="killed"):
         task.wait()
     gate.opened.set()
-    task._worker.join()
+    assert registry.wait_all(PATIENCE)
     assert tasks.task_command(f"kill {task.id}", registry, history, sys.stdout).exit_code == 0
     registry.kill("tsk_unknown12")
     assert [r["type"] for r in history.read()] == ["spawn", "progress", "transition", "complete"]
