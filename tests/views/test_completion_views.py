@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 import hivekit as hk
 from hivekit.views.common.catalogue import static_html
-from hivekit.views.completion.plots import timeline
+from hivekit.views.completion.plots import timeline, timeline_size
 from tests.host.tasks.work import PATIENCE, Gate
 from tests.support.browser import HOSTILE
+from tests.views.headless import control, descendants, page
 
 TEAM = f"""
 import hivekit as hk
@@ -49,19 +50,8 @@ def completion():
     return names["completion"]
 
 
-def descendants(widget, kind):
-    found = [widget] if isinstance(widget, kind) else []
-    return found + [
-        d for child in getattr(widget, "children", ()) for d in descendants(child, kind)
-    ]
-
-
-def page(view):
-    return "".join(part.value for part in descendants(view, widgets.HTML))
-
-
 def click(view, label):
-    next(b for b in descendants(view, widgets.Button) if b.description == label).click()
+    control(view, label).click()
     assert view.error is None
 
 
@@ -75,6 +65,16 @@ def test_the_plot_has_a_lane_for_each_seat_and_a_key_for_what_it_shows(completio
     completion.run()
     assert keys() >= {"parked", "hand-over", "question", "answer", "nudge", "refused or failed"}
     assert keys(waves=(1, 1)) == {"open work", "turn", "question", "answering", "refused or failed"}
+
+
+def test_the_key_stays_inside_the_picture_beside_long_names():
+    seats = dict.fromkeys(["a_translator_with_a_long_name", "bo"], lambda turn: 1 / 0)
+    completion = hk.Completion("Count.", seats)
+    completion.run()
+    figure = Figure(figsize=timeline_size(completion), layout="constrained")
+    key = timeline(completion, ax=figure.add_subplot()).get_legend()
+    figure.draw_without_rendering()
+    assert all(figure.bbox.contains(*corner) for corner in key.get_window_extent().corners())
 
 
 def test_static_views_keep_text_as_text(completion):
@@ -107,11 +107,11 @@ def test_a_person_steps_approves_and_looks_into_a_wave(completion):
     assert "Run it to go on" in page(view)
     click(view, "Run")
     assert (completion.status, view.wave) == ("completed", completion.report.waves)
-    assert all(b.disabled for b in descendants(view, widgets.Button) if b.description == "Run")
+    assert control(view, "Run").disabled
 
-    descendants(view, widgets.IntSlider)[0].value = 1
+    control(view, "Wave").value = 1
     assert "&lt;script&gt;" in page(view)
-    descendants(view, widgets.Dropdown)[0].value = "bo"
+    control(view, "Seat").value = "bo"
     assert (view.wave, view.seat) == (1, "bo")
     assert "&lt;script&gt;" not in page(view)
 
@@ -128,31 +128,32 @@ def test_a_hooks_notice_shows():
     assert escape(HOSTILE) in static_html(completion)
 
 
-@pytest.mark.slow
-def test_the_timeline_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
+def test_an_allowed_call_shows_its_result_and_no_longer_that_it_waits(completion):
+    completion.run()
+    view = hk.view(completion)
+    wave = view.wave
+    assert "waits for" in page(view)
+    click(view, "Allow")
+    assert "waits for" not in page(view)
+    click(view, "Run")
+    control(view, "Wave").value = wave
+    assert "ordered" in page(view) and "waits for" not in page(view)
 
-    nb = open_notebook(TEAM, "view = hk.view(completion); view")
-    nb.click("Step")
-    nb.until("completion.report.turns == 1")
-    expect(nb.view).to_contain_text("complete_episode refused")
-    nb.assert_shows_hostile_text()
-    nb.click("Run")
-    expect(nb.view).to_contain_text("Waiting for approval (1)")
-    nb.until("view.wait() or True")
-    nb.screenshot("completion-parked")
-    nb.click("Allow")
-    nb.until("not completion.approvals.pending()")
-    nb.click("Run")
-    expect(nb.view).to_contain_text("Last report")
-    assert nb.value("completion.status") == "completed"
-    last = nb.value("view.wait() or view.wave")
-    nb.slide("Wave", 3 - last)
-    nb.choose("Seat", "cy")
-    expect(nb.view).to_contain_text("Turns of wave 3")
-    expect(nb.view).to_contain_text("Rows that cy may read")
-    assert nb.value("[view.wave, view.seat]") == [3, "cy"]
-    nb.screenshot("completion-timeline")
+
+def test_the_timeline_shows_and_stops_a_run_that_a_task_plays():
+    gate = Gate(at=2)
+    seats = dict.fromkeys(["ada", "bo"], lambda turn: gate() or turn.tools.broadcast("Yours."))
+    completion = hk.Completion("Count.", seats)
+    view = hk.view(completion)
+    click(view, "Stop")  # With nothing to stop, it must not cancel the next run.
+    task = hk.tasks.Dispatcher(policy={}, history=False).run(completion.run, mode="background")
+    gate.await_arrival()
+    view.refresh()
+    usable = [label for label in ("Step", "Run", "Stop") if not control(view, label).disabled]
+    assert usable == ["Stop"] and ">running<" in page(view)
+    click(view, "Stop")
+    gate.opened.set()
+    assert (task.wait().step, completion.report.turns) == ("cancelled", 2)
 
 
 def test_the_timeline_follows_a_run_and_stops_it(monkeypatch):
@@ -166,8 +167,8 @@ def test_the_timeline_follows_a_run_and_stops_it(monkeypatch):
 
     completion = hk.Completion("Count.", {"ada": passes_on, "bo": passes_on})
     view, drawn = hk.view(completion), threading.Event()
-    for part in descendants(view, widgets.HTML):
-        part.observe(lambda change: "Turns of wave 2" in change.new and drawn.set(), "value")
+    for part in descendants(view):
+        part.observe(lambda change: "Turns of wave 2" in str(change.new) and drawn.set(), "value")
     click(view, "Run")
     click(view, "Run")
     assert drawn.wait(PATIENCE)

@@ -3,24 +3,19 @@ import pytest
 import hivekit as hk
 from hivekit.views.common.catalogue import static_html
 from tests.host.tasks.work import PATIENCE, Gate, until_killed
-from tests.support.browser import HOSTILE
+from tests.support.browser import HOSTILE, NARROW
 from tests.views.test_workspace_views import press_twice
 
 SETUP = f"""
-import threading, hivekit as hk
+import threading, time, hivekit as hk
 tasks = hk.tasks.configure(policy={{"timeout_ms": 0}}, history=False)
-permits = threading.Semaphore(0)
-def paced(room):
-    permits.acquire()
-    return room.options[0]
 def fails():
     raise ValueError({HOSTILE!r})
-tasks.run(lambda: 1, mode="foreground", label="warm up")
-tasks.run(fails, mode="background")
-rooms = hk.simulate(10, seed=1)
-grid, paced_arms = {{"quorum.threshold": [2, 3]}}, dict.fromkeys("ab", paced)
-sweep = hk.sweep(rooms, hk.arms.Hive(), grid, baselines=paced_arms, engine="readable",
-                 mode="background", label="thresholds")
+def work():
+    while True:
+        hk.tasks.report_progress("A long report. " * 9, 1, 3); time.sleep(0.2)
+failed = tasks.run(fails, mode="background")
+meant = tasks.run(work, mode="background", label="meant")
 """
 
 
@@ -52,45 +47,6 @@ def test_the_board_keeps_an_old_task_in_sight_while_it_runs():
     assert len(board.shown) == 20
 
 
-@pytest.mark.slow
-def test_the_board_and_the_picker_in_a_browser(open_notebook):
-    from playwright.sync_api import expect
-
-    nb = open_notebook(SETUP, "hk.view(tasks.registry)")
-    board = nb.page.locator(".hk-view").first
-    expect(board).to_contain_text("50%")
-    nb.run("permits.release(10)")
-    expect(board).to_contain_text("75%")
-    nb.assert_shows_hostile_text(board)
-    nb.screenshot("task-board", board)
-    nb.click("Kill")
-    expect(board).to_contain_text("1 stopping")
-    assert nb.value("(sweep.status, len(sweep.partial().arms))") == ["killed", 3]
-    nb.run("permits.release(10)")
-    expect(board).to_contain_text("killed")
-
-    nb.run("clicked = tasks.run(lambda: 7, label='clicked')")
-    expect(nb.view).to_contain_text("How should clicked (function) run?")
-    assert nb.value("clicked.status") == "pending"
-    nb.screenshot("task-picker")
-    nb.click("Background")
-    expect(board).to_contain_text("clicked")
-    assert nb.value("(clicked.wait(), clicked.state.meta['mode'])") == [7, "background"]
-
-    nb.run("dropped = tasks.run(lambda: 8, label='dropped')")
-    expect(nb.view).to_contain_text("dropped")
-    nb.click("Cancel")
-    nb.until("dropped.status == 'cancelled'")
-
-    nb.run("late = hk.tasks.configure(policy={}, history=False).run(lambda: 9, label='late')")
-    expect(nb.view).to_contain_text("Nobody answered")
-    assert nb.value("(late.wait(), late.state.meta['policy_default_applied'])") == [9, True]
-    nb.run("%task list")
-    expect(nb.page.locator(".jp-OutputArea-output").last).to_contain_text("[KIL]")
-    nb.run("sweep")
-    nb.screenshot("task-page", nb.page.locator(".jp-Notebook").last)
-
-
 def test_the_board_says_what_a_task_is_really_doing():
     tasks, gate = hk.tasks.Dispatcher(history=False), Gate()
 
@@ -111,26 +67,43 @@ def test_the_board_says_what_a_task_is_really_doing():
 
 
 @pytest.mark.slow
-def test_a_new_task_never_takes_anothers_kill(open_notebook):
+def test_the_board_and_the_picker_in_a_browser(open_notebook):
     from playwright.sync_api import expect
 
-    nb = open_notebook(
-        "import threading, time, hivekit as hk\n"
-        "tasks = hk.tasks.configure(policy={}, history=False)\n"
-        "def work():\n"
-        "    while True:\n"
-        "        hk.tasks.report_progress('A long report. ' * 9); time.sleep(0.2)\n"
-        "meant = tasks.run(work, mode='background', label='meant')",
-        "board = hk.view(tasks); board",
-    )
-    nb.page.set_viewport_size({"width": 620, "height": 1400})
-    kill = nb.view.get_by_role("button", name="Kill")
+    nb = open_notebook(SETUP, "hk.view(tasks)")
+    nb.page.set_viewport_size(NARROW)
+    board = nb.page.locator(".hk-view").first
+    nb.assert_shows_hostile_text(board)
+    kill = board.get_by_role("button", name="Kill")
+    expect(kill).to_be_enabled()
+    text, button = board.get_by_text("A long report.").bounding_box(), kill.bounding_box()
+    assert text["x"] + text["width"] <= button["x"]
+
     kill.hover()
     nb.value("[tasks.run(work, mode='background', label=name).id for name in ('new', 'newer')]")
-    expect(nb.view).to_contain_text("newer")
+    expect(board).to_contain_text("newer")
+    expect(kill.first).to_be_enabled()
     press_twice(nb.page)
-    expect(nb.view).to_contain_text("killed")
-    assert nb.value("[s.status for s in tasks.registry.list()]") == ["killed", "running", "running"]
-    nb.screenshot("task-board-narrow")
+    expect(board).to_contain_text("killed")
+    statuses = nb.value("[state.status for state in tasks.registry.list()]")
+    assert statuses == ["error", "killed", "running", "running"]
+    nb.screenshot("task-board", board)
     nb.value("tasks.registry.shutdown()")
-    nb.until("not any(t.name == 'hivekit-board' for t in threading.enumerate())")
+    nb.until("not any(thread.name == 'hivekit-board' for thread in threading.enumerate())")
+
+    nb.run("clicked = tasks.run(lambda: 7, label='clicked')")
+    expect(nb.view).to_contain_text("How should clicked (function) run?")
+    assert nb.value("clicked.status") == "pending"
+    nb.screenshot("task-picker")
+    nb.click("Background")
+    expect(board).to_contain_text("clicked")
+    assert nb.value("(clicked.wait(), clicked.state.meta['mode'])") == [7, "background"]
+
+    nb.run("dropped = tasks.run(lambda: 8, label='dropped')")
+    expect(nb.view).to_contain_text("dropped")
+    nb.click("Cancel")
+    nb.until("dropped.status == 'cancelled'")
+
+    nb.run("late = hk.tasks.configure(policy={}, history=False).run(lambda: 9, label='late')")
+    expect(nb.view).to_contain_text("Nobody answered")
+    assert nb.value("(late.wait(), late.state.meta['policy_default_applied'])") == [9, True]

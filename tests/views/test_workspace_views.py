@@ -1,28 +1,18 @@
-import ipywidgets as widgets
+import threading
+from contextlib import ExitStack, closing
+
 import pytest
 
 import hivekit as hk
 from hivekit import Tool
 from hivekit.core.transcript import OPERATOR
 from hivekit.views.common.catalogue import static_html
-from tests.host.workspace.office import ASIDES, Script, office
+from tests.host.tasks.work import PATIENCE, Gate
+from tests.host.workspace.office import ASIDES, REFERRALS, Script, office
 from tests.support.browser import HOSTILE
+from tests.views.headless import control, descendants, page
 
 ASK = {"enabled": True, "default": "ask", "approver": {"kind": "person", "id": "u1"}}
-
-
-def descendants(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from descendants(child)
-
-
-def control(view, label):
-    return next(w for w in descendants(view) if getattr(w, "description", None) == label)
-
-
-def page(view):
-    return "".join(w.value for w in descendants(view) if isinstance(w, widgets.HTML))
 
 
 def post(view, text):
@@ -107,84 +97,92 @@ def test_a_workspace_with_broken_desks_still_shows_its_findings():
     assert "No mention resolves" in static_html(office(desks={"lab": ["cy"]}, store=store))
 
 
-LIVE = f"""
-import hivekit as hk
-from hivekit.host.files import shipped
-from hivekit import Tool
-
-sent = []
-
-def send(to: str, subject: str):
-    "Mail a list."
-    sent.append(to)
-    return "Sent to 212 addresses."
-
-def hook(event):
-    if event.name == "subagent_start" and event.role_id == "di":
-        event.notice("Operations was paged.")
-
-def ana(turn):
-    if "answers" in turn.messages[-1].content:
-        return 'Then we go.\\n!call send {{"to": "customers", "subject": "Thursday"}}'
-    return "@di is the rollback ready?"
-
-workspace = hk.Workspace.from_file(
-    shipped("data") / "workspaces" / "launch.toml",
-    seats={{"ana": ana, "bo": lambda t: "ok", "cy": lambda t: "ok", "di": lambda t: {HOSTILE!r}}},
-    tools=[Tool(send, effect="mutating", target="to")],
-    policy={{
-        "referrals": {{"enabled": True, "max_hops": 2, "reach": "desks", "returns": True}},
-        "approval.enabled": True,
-        "approval.default": "ask",
-        "approval.approver": {{"kind": "person", "id": "noor"}},
-    }},
-    hooks=hook,
-)
-workspace.commands["shout"] = str.upper
-"""
+def test_an_aside_with_no_mention_is_not_explained_by_one():
+    view = hk.view(office(policy={"asides": ASIDES}))
+    control(view, "To").value = "otto"
+    post(view, "Between us.")
+    assert view.exchange.responder_id == "otto"
+    assert "turn 1, addressed in an aside" in page(view) and "It is an aside to otto." in page(view)
+    assert "explicit mention" not in page(view) and "mentions otto" not in page(view)
 
 
-@pytest.mark.slow
-def test_a_person_posts_approves_and_compares_viewers_in_jupyterlab(open_notebook):
-    from playwright.sync_api import expect
+def test_a_child_turn_of_a_post_in_the_chat_is_a_task():
+    tasks = hk.tasks.configure(policy={}, history=False)
+    before, seats = tasks.registry.size(), {"mira": Script("@quin when?", "Thanks.")}
+    view = hk.view(office(seats, policy={"referrals": REFERRALS}, child_mode="background"))
+    post(view, "Go.")
+    assert tasks.wait_all(PATIENCE)
+    assert [state.agent for state in tasks.registry.list()[before:]] == ["quin"]
+    view.refresh()
+    assert [turn.seat for turn in view.exchange.turns] == ["mira", "quin", "mira"]
 
-    notebook = open_notebook(LIVE, "view = hk.view(workspace); view")
 
-    def type_and_post(text):
-        notebook.control("Message").locator("textarea").fill(text)
-        notebook.click("Post")
+@pytest.fixture
+def live(monkeypatch):
+    """Opens views that work on threads, as in an open notebook, and closes them afterwards."""
+    monkeypatch.setenv("HIVEKIT_HEADLESS", "0")
+    with ExitStack() as views:
+        yield lambda subject: views.enter_context(closing(hk.view(subject)))
 
-    expect(notebook.control("To").locator("option:checked")).to_have_text("the desk")
-    type_and_post("Are we ready?")
-    expect(notebook.view).to_contain_text("Waiting for approval (1)")
-    notebook.assert_shows_hostile_text()
-    assert notebook.value("[turn.seat for turn in view.exchange.turns], sent") == [
-        ["ana", "di", "ana"],
-        [],
-    ]
-    notebook.screenshot("workspace")
-    notebook.click("Allow")
-    expect(notebook.view).to_contain_text("Sent to 212 addresses.")
-    assert notebook.value("sent") == ["customers"]
 
-    notebook.choose("Desk", "Operations")
-    expect(notebook.view).to_contain_text("Operations was paged.")
-    type_and_post("/shout quietly")
-    expect(notebook.view).to_contain_text("QUIETLY")
-    assert notebook.value("view.conversation.desk_id, view.exchange.output") == ["ops", "QUIETLY"]
-    notebook.screenshot("workspace-notice")
+def shows(view, words):
+    """Wait until a view's own threads have drawn these words."""
+    drawn = threading.Event()
+    for part in descendants(view):
+        part.observe(lambda _: words in page(view) and drawn.set())
+    return words in page(view) or drawn.wait(PATIENCE)
 
-    notebook.run('viewer = hk.view(workspace.projection("launch", "cy")); viewer')
-    expect(notebook.view).to_contain_text("Hidden from this viewer")
-    notebook.assert_shows_hostile_text()
-    notebook.screenshot("projections")
-    notebook.choose("Left", "bo")
-    expect(notebook.view).not_to_contain_text("Hidden from this viewer")
-    notebook.slide("Up to row", -1)
-    notebook.until("viewer.left.viewer.id == 'bo' and viewer.left.before == workspace.log.head()")
-    notebook.choose("Prompt of", "turn 1: ana, answering row 11")
-    expect(notebook.view).to_contain_text("Write your reply to ^11.")
-    assert notebook.value("viewer.prompt == workspace.prompt(1)")
+
+def test_the_chat_follows_a_turn_that_fails_elsewhere(live):
+    def fails_once_seen(turn):
+        assert shows(view, "From a cell.")
+        raise RuntimeError("down")
+
+    workspace = office({"mira": fails_once_seen})
+    view = live(workspace)
+    workspace.post("lab", "From a cell.")
+    assert shows(view, "mira failed: RuntimeError: down")
+    assert "^1 From a cell." in dict(control(view, "Thread").options)
+
+
+def test_a_post_that_waits_or_is_refused_is_never_out_of_sight(live):
+    gate = Gate()
+    view = live(office({"mira": lambda turn: gate() or "Done."}))
+    post(view, "First.")
+    gate.await_arrival()
+    post(view, "/hlep me")
+    assert "To be posted" in page(view) and "/hlep me" in page(view)
+    control(view, "Message").value = "Third."
+    gate.opened.set()
+    view.wait()
+    assert "Not posted" in page(view) and "/hlep me" in page(view)
+    assert "To be posted" not in page(view) and control(view, "Message").value == "Third."
+
+
+def test_a_double_click_on_resume_pays_for_one_turn(live):
+    asked = []
+    workspace = office({"mira": lambda turn: asked.append(1) or 1 / 0})
+    workspace.post("lab", "Go.")
+    view = live(workspace)
+    for _ in range(2):
+        control(view, "Resume").click()
+        view.wait()
+    assert len(asked) == 2
+
+
+def test_the_viewer_follows_new_rows_unless_it_was_moved_back(live):
+    workspace = office()
+    workspace.post("lab", "one")
+    view = live(workspace.projection("lab", "cy"))
+    workspace.post("lab", "two")
+    assert shows(view, "Write your reply to ^3.")
+    view.wait()
+    assert (len(view.left.messages), view.prompt) == (4, workspace.prompt(2))
+    control(view, "Up to row").value = 2
+    workspace.post("lab", "three")
+    view.refresh()
+    view.wait()
+    assert (control(view, "Up to row").max, len(view.left.messages)) == (6, 2)
 
 
 def test_a_refresh_follows_the_roster():
@@ -220,6 +218,16 @@ def payer(turn):
 completion = hk.Completion("Pay.", dict.fromkeys("xyz", payer), starters=list("xyz"), tools=tools)
 completion.run()
 """
+ENDLESS = """
+import threading
+go_on = threading.Event()
+def passes_on(turn):
+    if turn.number == 3:
+        go_on.wait()
+    turn.tools.broadcast("Yours.")
+relay = hk.Completion("Count.", {"ada": passes_on, "bo": passes_on})
+view.close(); view = hk.view(relay); view
+"""
 
 
 @pytest.mark.slow
@@ -244,6 +252,8 @@ def test_nothing_is_allowed_or_published_by_accident(open_notebook):
     expect(notebook.view).to_contain_text("It is an aside to ana.")
     assert notebook.value("view.error, workspace.post('lab', '@cy seen?').reply") == [None, "False"]
     expect(notebook.view).to_contain_text("@cy seen?")
+    notebook.run(f"workspace.post('lab', {HOSTILE!r});")
+    notebook.assert_shows_hostile_text()
     notebook.screenshot("workspace-approvals")
 
     notebook.run("paid.clear(); view.close(); view = hk.view(completion); view")
@@ -253,4 +263,15 @@ def test_nothing_is_allowed_or_published_by_accident(open_notebook):
     notebook.click("Run")
     notebook.until("view.wait() or paid")
     expect(notebook.view).to_contain_text("Paid ")
-    notebook.screenshot("completion-narrow")
+    notebook.screenshot("completion-approvals")
+
+    notebook.run(ENDLESS)
+    notebook.click("Run")
+    expect(notebook.view).to_contain_text("Turns of wave 2")
+    expect(notebook.view).to_contain_text("running")
+    notebook.click("Stop")
+    notebook.until("relay.events.lifecycle(relay.id).cancelled")
+    notebook.run("go_on.set()")
+    expect(notebook.view).to_contain_text("The completion was cancelled.")
+    expect(notebook.view).to_contain_text("Turns of wave 3")
+    assert notebook.value("relay.status, relay.report.turns, view.wave") == ["cancelled", 3, 3]

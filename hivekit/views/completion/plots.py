@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from hivekit.host.completion import Completion
 from hivekit.lab.history.frames import records
 from hivekit.views.common import figures
+from hivekit.views.common.html import shorten
 from hivekit.views.common.palette import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -37,6 +38,8 @@ def timeline(
     """Each seat's open work and parking over the waves, with hand-overs and questions as arrows.
 
     ``waves`` gives the first and the last wave to show.
+
+    >>> hk.plots.timeline(completion, waves=(1, 8)).figure.savefig("timeline.pdf")
     """
     ax = figures.axes(ax, timeline_size(completion))
     with completion.store.snapshot():
@@ -114,11 +117,12 @@ class _Lanes:
         for wave in range(round(self._left) + 1, round(self._right) - 1):
             ax.axvline(wave + 0.5, color=GREY, alpha=0.2, linewidth=0.8, zorder=0)
         ax.set(xlim=(self._left, self._right), ylim=(len(seats) - 0.5, -0.5), xlabel="wave")
-        ax.set_yticks(range(len(seats)), [figures.literal(seat[:24]) for seat in seats])
+        ax.set_yticks(range(len(seats)), [figures.literal(shorten(seat, 14)) for seat in seats])
         ax.xaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
         keys = [_line(name, [], [], label=name) for name in _STYLES if name in self._drawn]
         if keys:
-            place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3}
+            # From the right, since long names push the axes' left edge in.
+            place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 3}
             ax.legend(handles=keys, frameon=False, fontsize=9, **place)
 
     def _shows(self, name: str, start: float, end: float) -> bool:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
@@ -18,14 +19,16 @@ from hivekit.views.common.notices import notices_after
 from hivekit.views.common.palette import GREY
 from hivekit.views.common.transcript import content_html, messages_html
 from hivekit.views.completion.plots import timeline, timeline_size
-from hivekit.views.workspace.approvals import ask_html
+from hivekit.views.workspace.approvals import pending_html
 
-WAVES_IN_SIGHT = 16
+_WAVES_IN_SIGHT = 10
+_CALLS_IN_SIGHT = 3
 _ROWS_SHOWN = 40
 _CALL_TONES: dict[str, html.Tone] = {"ran": "good", "failed": "bad", "denied": "bad"}
 _TONES: dict[str, html.Tone] = {
     "completed": "good",
     "open": "info",
+    "running": "info",
     "stalled": "bad",
     "turn_wall": "bad",
     "error": "bad",
@@ -37,46 +40,59 @@ def completion_html(completion: Completion) -> Markup:
     newest = f"The newest {_ROWS_SHOWN} of {len(rows):,} rows" if len(rows) > _ROWS_SHOWN else None
     return html.card(
         "Completion",
+        counts_html(completion),
+        pending_html(completion.approvals.pending()),
         standing_html(completion),
-        *map(ask_html, completion.approvals.pending()[:5]),
         timeline_html(completion),
         html.folded(newest or "Transcript", rows_html(completion, rows[-_ROWS_SHOWN:])),
         subtitle=completion.id,
     )
 
 
-def standing_html(completion: Completion) -> Markup:
-    """The task, the counts so far, how it ended and what to beware of."""
-    outcome, report = completion.outcome, completion.report
-    calls = completion.tool_calls()
-    waited = (calls["status"] == "asked").any()
-    answered = completion.status == "parked" and waited and not completion.approvals.pending()
+def counts_html(completion: Completion) -> Markup:
+    """The task and the counts so far, whose height stays the same as it runs."""
+    report = completion.report
     counts = {
-        "status": _status(completion.status),
+        "status": _status("running" if completion.is_running else completion.status),
         "turns": f"{report.turns:,} of {completion.policy.turn_wall:,}",
         "waves": report.waves,
         "hand-overs": int(completion.handovers()["to"].notna().sum()),
         "questions": len(completion.conversations()),
     }
-    latest = html.join(*map(tool_call_html, calls.tail(_ROWS_SHOWN).to_dict("records")))
-    return html.join(
-        html.text(html.shorten(completion.task, 400)),
-        html.facts(counts),
-        _ending(outcome) if outcome and not answered else None,
-        html.note("The approvals are answered. Run it to go on.") if answered else None,
-        html.findings(completion.lint()),
-        html.folded(f"Tool calls ({len(calls)})", latest) if len(calls) else None,
-    )
+    return html.join(html.text(html.shorten(completion.task, 400)), html.facts(counts))
+
+
+def standing_html(completion: Completion) -> Markup:
+    """How it ended or why it stopped, what to beware of, and the latest calls to its tools."""
+    outcome, calls = completion.outcome, completion.tool_calls()
+    is_asked, pending = calls["status"] == "asked", completion.approvals.pending()
+    ending = None
+    if outcome and not completion.is_running:
+        waited = outcome.step == "parked" and is_asked.any()
+        is_answered = waited and not pending
+        go_on = html.note("The approvals are answered. Run it to go on.")
+        ending = go_on if is_answered else _ending(outcome)
+    beyond_approvals = calls[~is_asked] if pending else calls
+    return html.join(ending, html.findings(completion.lint()), _latest_calls_html(beyond_approvals))
+
+
+def _latest_calls_html(calls: pd.DataFrame) -> Markup | None:
+    if calls.empty:
+        return None
+    drawn = [tool_call_html(call) for call in calls.tail(_ROWS_SHOWN).to_dict("records")]
+    earlier, latest = drawn[:-_CALLS_IN_SIGHT], drawn[-_CALLS_IN_SIGHT:]
+    folded = html.folded(f"The {len(earlier)} before these", *earlier) if earlier else None
+    return html.join(html.heading(f"Tool calls ({len(calls):,})"), folded, *latest)
 
 
 def timeline_html(completion: Completion, marked: int | None = None) -> Markup:
     """The lanes over the newest waves, or over those around the ``marked`` one."""
     latest = max(completion.report.waves, 1)
-    last = latest if marked is None else min(latest, marked + WAVES_IN_SIGHT // 2)
-    last = max(last, min(latest, WAVES_IN_SIGHT))
+    last = latest if marked is None else min(latest, marked + _WAVES_IN_SIGHT // 2)
+    last = max(last, min(latest, _WAVES_IN_SIGHT))
 
     def draw(ax: Axes) -> None:
-        timeline(completion, waves=(max(1, last - WAVES_IN_SIGHT + 1), last), ax=ax)
+        timeline(completion, waves=(max(1, last - _WAVES_IN_SIGHT + 1), last), ax=ax)
         if marked:
             ax.axvspan(marked - 0.5, marked + 0.5, color=GREY, alpha=0.18, linewidth=0)
 
@@ -104,7 +120,9 @@ def tool_call_html(call: Mapping[Any, Any]) -> Markup:
     asked = Markup("{} called <b>{}</b> {} {}").format(
         call["seat"], call["tool"], arguments, status
     )
-    return html.note(html.join(asked, html.text(html.shorten(call["result"], 600))), "plain")
+    # The stored words say that it waits, also once it has been answered.
+    result = "It runs only if it is allowed." if call["status"] == "asked" else call["result"]
+    return html.note(html.join(asked, html.text(html.shorten(result, 600))), "plain")
 
 
 def outcome_html(outcome: Outcome) -> Markup:

@@ -1,8 +1,6 @@
 """The timeline of a completion: look into a wave, answer approvals, and play on."""
 
 import threading
-from collections.abc import Callable
-from typing import Any
 
 import ipywidgets as widgets
 from markupsafe import Markup
@@ -10,25 +8,26 @@ from markupsafe import Markup
 from hivekit.host.completion import Completion
 from hivekit.host.completion.position import FINAL
 from hivekit.views.common import controls, html
-from hivekit.views.common.transcript import content_html, message_html
+from hivekit.views.common.pause import Pause
 from hivekit.views.common.widget import View
-from hivekit.views.completion.static import rows_html, standing_html, timeline_html, tool_call_html
-from hivekit.views.tasks.pause import Pause
-from hivekit.views.workspace.approvals import ApprovalPanel
-
-_TURN_TONES: dict[str, html.Tone] = {"error": "bad", "parked": "warn"}
+from hivekit.views.completion.static import counts_html, rows_html, standing_html, timeline_html
+from hivekit.views.completion.waves import turns_html
+from hivekit.views.workspace.approval_panel import ApprovalPanel
 
 
 class CompletionTimeline(View):
     """Lanes over waves, above the turns and rows of one wave.
 
     ``wave`` and ``seat`` give what is selected.
+
+    >>> hk.view(completion).wave == completion.report.waves
+    True
     """
 
     def __init__(self, completion: Completion) -> None:
         super().__init__(completion, "Completion timeline", completion.id)
         self.completion = completion
-        self._standing, self._lanes = widgets.HTML(), widgets.HTML()
+        self._counts, self._standing, self._lanes = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self._turns, self._rows = widgets.HTML(), widgets.HTML()
         self._wave = widgets.IntSlider(
             1, min=1, max=1, description="Wave", style=controls.WHOLE_LABEL
@@ -37,19 +36,21 @@ class CompletionTimeline(View):
             "Seat", [("All", ""), *((seat, seat) for seat in completion.members)]
         )
         self._play = (
-            self.button("Step", lambda: self._play_on(completion.step)),
-            self.button("Run", lambda: self._play_on(completion.run)),
+            self.button("Step", lambda: self._play_on(to_the_end=False)),
+            self.button("Run", lambda: self._play_on(to_the_end=True)),
         )
-        self._stop = self.button("Stop", completion.events.cancel, tooltip="Stop after this wave")
+        self._stop = self.button("Stop", self._cancel, tooltip="Stop after this wave")
         self._player: threading.Thread | None = None
+        self._is_one_step = False
         self._pause = Pause(self._switch, live=self._live)
         self._approvals = ApprovalPanel(self, completion.approvals, lambda *_: self.refresh())
         self._pager = controls.Pager(self, self._redraw)
         self.lay_out(
-            # First, so that nothing which a click brings about can move them.
+            # Buttons come before all that changes in height, which would move them.
             controls.row(*self._play, self._stop),
-            self._standing,
+            self._counts,
             self._approvals,
+            self._standing,
             self._lanes,
             controls.row(self._wave, self._seat),
             controls.panes(controls.pane(self._turns), controls.pane(self._rows, self._pager)),
@@ -85,34 +86,46 @@ class CompletionTimeline(View):
     def close(self) -> None:
         self._pause.cancel()
         if self._player:
-            self.completion.events.cancel()
+            self._cancel()
         super().close()
 
-    def _play_on(self, play: Callable[[], object]) -> None:
+    @property
+    def _can_stop(self) -> bool:
+        """A cancel that no run heeds, as none does in a single step, would stop the next run."""
+        return not self._is_one_step if self._player else self.completion.is_running
+
+    def _cancel(self) -> None:
+        if self._can_stop:
+            self.completion.events.cancel()
+
+    def _play_on(self, *, to_the_end: bool) -> None:
         """Play on a thread of its own, so that the controls and approvals answer meanwhile."""
 
         def work() -> None:
             with self._catching(lambda: True):
-                play()
+                (self.completion.run if to_the_end else self.completion.step)()
             self._player = None
             if not self._closed.is_set():
                 self.later(lambda: None, lambda _: self.refresh(), lane="end")
 
         if self._player or self._pause.is_on:
             return
+        self._is_one_step = not to_the_end
         self._player = threading.Thread(target=work, name="hivekit-timeline", daemon=True)
         self._pause.begin()
         (self._player.start if self._live else work)()
 
     def _state(self) -> object:
-        return self.completion.revision, self.completion.approvals.pending()
+        completion = self.completion
+        return completion.revision, completion.is_running, completion.approvals.pending()
 
     def _switch(self) -> None:
-        completion, playing = self.completion, self._player is not None
+        completion = self.completion
+        playing = self._player is not None or completion.is_running
         is_over = completion.status in FINAL or not completion.seats
         for button in self._play:
             button.disabled = is_over or playing or self._pause.is_on
-        self._stop.disabled = not playing
+        self._stop.disabled = not self._can_stop
 
     def _redraw(self) -> None:
         self.later(self._draw_wave, self._show_wave)
@@ -120,28 +133,19 @@ class CompletionTimeline(View):
     def _show_standing(self) -> None:
         completion = self.completion
         self._approvals.refresh()
+        self._counts.value = counts_html(completion)
         self._standing.value = standing_html(completion)
         self._switch()
-        was_at_the_end = self._wave.value == self._wave.max
-        self._wave.max = max(completion.report.waves, 1)
-        if was_at_the_end:
-            self._wave.value = self._wave.max
+        with self.quietly():
+            controls.extend(self._wave, max(completion.report.waves, 1))
 
     def _draw_wave(self) -> tuple[Markup, Markup, Markup]:
         completion, wave, seat = self.completion, self.wave, self.seat
-        turns, refusals, uses = completion.turns(), completion.refusals(), completion.tool_calls()
-        shown = [
-            _turn_html(
-                turn, *(f[f["turn"] == turn["turn"]].to_dict("records") for f in (refusals, uses))
-            )
-            for turn in turns[turns["round"] == wave].to_dict("records")
-            if seat in (None, turn["seat"])
-        ]
         # The task comes before the first wave, and is shown with it.
         rows = [row for row in completion.transcript(seat).rows if (row.wave or 1) == wave]
         return (
             timeline_html(completion, marked=wave),
-            html.join(html.heading(f"Turns of wave {wave}"), *(shown or [html.muted("None.")])),
+            turns_html(completion, wave, seat),
             html.join(
                 html.heading(f"Rows that {seat} may read" if seat else "Rows"),
                 rows_html(completion, rows[self._pager.window(len(rows))]),
@@ -150,28 +154,3 @@ class CompletionTimeline(View):
 
     def _show_wave(self, drawn: tuple[Markup, Markup, Markup]) -> None:
         self._lanes.value, self._turns.value, self._rows.value = drawn
-
-
-def _turn_html(
-    turn: dict[Any, Any], refusals: list[dict[Any, Any]], uses: list[dict[Any, Any]]
-) -> Markup:
-    place = "on the desk" if turn["phase"] == "desk" else f"in thread {turn['thread']}"
-    label = Markup("{} <b>{}</b> {} {}").format(
-        html.muted(f"turn {turn['turn']}"),
-        turn["seat"],
-        html.muted(place),
-        html.badge(turn["status"], _TURN_TONES.get(turn["status"], "plain")),
-    )
-    called = f"Called {', '.join(turn['calls'])}." if turn["calls"] else "Recorded nothing."
-    stopped = isinstance(turn["error"], str)
-    body = html.join(
-        html.text(called),
-        *map(tool_call_html, uses),
-        html.note(turn["error"], _TURN_TONES[turn["status"]]) if stopped else None,
-        *(html.note(f"{r['tool']} refused: {r['reason']}", "bad") for r in refusals),
-        html.folded("Prose, which nobody reads", content_html(turn["text"]))
-        if turn["text"]
-        else None,
-        html.folded("Prompt", html.code(turn["prompt"])),
-    )
-    return message_html(label, body)

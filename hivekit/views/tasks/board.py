@@ -7,9 +7,9 @@ from functools import partial
 import ipywidgets as widgets
 
 from hivekit.host.tasks import TaskState
+from hivekit.views.common.pause import Pause
 from hivekit.views.common.widget import View, discard
 from hivekit.views.tasks import static
-from hivekit.views.tasks.pause import Pause
 
 _REDRAW_SECONDS = 0.25
 
@@ -18,6 +18,9 @@ class TaskBoard(View):
     """The tasks, each with its progress and a Kill button while it runs.
 
     A new one joins at the end, so that it cannot take a click that was meant for another.
+
+    >>> [state.status for state in hk.view(hk.tasks.current()).shown]
+    ['running']
     """
 
     def __init__(self, subject: static.Tasks) -> None:
@@ -42,7 +45,8 @@ class TaskBoard(View):
     def refresh(self) -> None:
         """Draw the tasks as they are now. In an open notebook the board does this by itself."""
         with self._showing:
-            stopping, states = self._registry.stopping(), static.states_of(self._tasks)
+            # In this order, a task that is killed meanwhile is never drawn as over.
+            states, stopping = static.states_of(self._tasks), self._registry.stopping()
             shown, before = self._to_show(states), self._lines
             ids = [state.id for state in shown]
             # An ending's words may take more room, and so move the lines below.

@@ -43,17 +43,20 @@ class QuestionView(View):
         ]
         for button in buttons:
             button.button_style = "primary" * (button.description.lower() == question.default)
-        self.lay_out(controls.row(*buttons, self._status))
+        self._buttons = controls.row(*buttons)
+        self.lay_out(controls.row(self._buttons, self._status))
 
     def count_down(self) -> None:
         while self._question.tick():
             self._status.value = html.muted(self._question.countdown)
             wait([self._question.answer], TICK_SECONDS)
         self._status.value = _answer_html(self._question.answer.result())
-        self.lay_out(self._status)
+        self._buttons.layout.display = "none"
 
     def snapshot(self) -> Markup:
-        return html.styled(html.card(self._title[0], html.muted(self._question.countdown)))
+        return html.styled(
+            html.card(self._title[0], html.muted(f"Default: {self._question.default}"))
+        )
 
     def __repr__(self) -> str:
         return f"<{self._title[0]}>"

@@ -20,17 +20,16 @@ _TONES: dict[str, html.Tone] = {
     "killed_on_disconnect": "warn",
     "rejected_limit": "bad",
 }
+_RENAMED = {"passthrough": "foreground", "killed_on_disconnect": "disconnected"}
 _UNFINISHED = ("parked", "stalled", "turn_wall", "limit", "error", "cancelled")
 """How an episode or a completion can return without having done its work."""
 # A line keeps its height whatever a running task reports, so that no button below it moves.
 _LINE = Markup(
-    '<div style="display:grid;gap:0 10px;align-items:center;padding:3px 8px 3px 0;'
-    'white-space:nowrap;grid-template-columns:minmax(4em,1fr) 7.5em 10.5em 3.5em">{}'
-    '<div style="grid-column:1/-1;overflow:hidden;text-overflow:ellipsis;white-space:{}">{}</div>'
-    "</div>"
-)
-_NAME = Markup(
-    '<b style="display:block;overflow:hidden;text-overflow:ellipsis" title="{0}">{0}</b>'
+    '<div style="display:flex;flex-wrap:wrap;gap:0 10px;padding:3px 8px 3px 0">'
+    '<b style="flex:1 1 auto;overflow-wrap:anywhere">{name}</b>'
+    '<div style="display:grid;align-items:center;grid-template-columns:8em 11em 4em">{cells}</div>'
+    '<div style="flex-basis:100%;overflow:hidden;text-overflow:ellipsis;overflow-wrap:anywhere;'
+    'white-space:{wrapping}" title="{word}">{word} {id}</div></div>'
 )
 
 
@@ -54,26 +53,29 @@ def summary_html(states: Sequence[TaskState], stopping: Collection[str], shown: 
     if not states:
         return html.muted('No tasks yet. Pass mode="background" to a sweep, a search or a run.')
     running = sum(not state.is_final for state in states)
-    halting = sum(state.id in stopping for state in states)
+    halting = sum(state.is_final and state.id in stopping for state in states)
     counts = [f"{running:,} running", *[f"{halting:,} stopping"] * bool(halting)]
     more = f", {len(states) - shown:,} of them not shown" if len(states) > shown else ""
     return html.muted(f"{', '.join(counts)}, {len(states) - running - halting:,} ended{more}")
 
 
 def line_html(state: TaskState, stopping: Collection[str]) -> Markup:
-    """One task: its name, status, progress bar and time, above its id and latest word."""
+    """One task: its name, status, progress bar and time, above its latest word and id."""
     tone = _TONES.get(state.status, "plain")
-    renamed = {"passthrough": "foreground", "killed_on_disconnect": "disconnected"}
-    status = renamed.get(state.status, state.status)
+    status = _RENAMED.get(state.status, state.status)
     if state.id in stopping:
-        status = "stopping"
+        status, tone = "stopping", "warn"
     elif short_of := _stopped_short(state):
         status, tone = short_of, "warn"
     badge = html.badge(status.replace("_", " "), tone)
-    cells = (_NAME.format(html.shorten(state.agent)), badge, _bar(state, tone), state.duration)
-    word = html.join(html.muted(state.id), " ", html.shorten(latest_word(state), 200))
-    wrapping = "normal" if state.is_final else "nowrap"
-    return _LINE.format(html.join(*(html.block("", cell) for cell in cells)), wrapping, word)
+    cells = (badge, _bar(state, tone), state.duration)
+    return _LINE.format(
+        name=html.shorten(state.agent),
+        cells=html.join(*(html.block("", cell) for cell in cells)),
+        wrapping="normal" if state.is_final else "nowrap",
+        word=html.shorten(latest_word(state), 200),
+        id=html.muted(state.id),
+    )
 
 
 def tasks_html(subject: Tasks) -> Markup:
@@ -116,4 +118,4 @@ def latest_word(state: TaskState) -> str:
         return str(getattr(state.result, "reason", "")) if _stopped_short(state) else ""
     if not state.progress:
         return ""
-    return f"{'Stopped after' if state.is_final else 'Last report'}: {state.progress.message}"
+    return f"Last report: {state.progress.message}"

@@ -14,7 +14,7 @@ VIEWS = (
     Shown(
         f"{_HOST}.projection:Projection",
         static=f"{_HERE}.projections:projection_html",
-        widget=f"{_HERE}.projections:ProjectionViewer",
+        widget=f"{_HERE}.projection_viewer:ProjectionViewer",
     ),
     Shown(f"{_HOST}.exchange:Exchange", static=f"{_HERE}.static:exchange_html"),
     Shown(f"{_HOST}.reading:DeskTranscript", static=f"{_HERE}.static:transcript_html"),

@@ -1,11 +1,18 @@
 """A workspace, an exchange and a transcript, with no kernel behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from markupsafe import Markup
 
 from hivekit.core.routing import Desk, DeskFault
-from hivekit.core.transcript import GENERAL_ID, GENERAL_NAME, Conversation, agent_id, is_general
+from hivekit.core.transcript import (
+    GENERAL_ID,
+    GENERAL_NAME,
+    Conversation,
+    LogMessage,
+    agent_id,
+    is_general,
+)
 from hivekit.host.routers import Response
 from hivekit.host.workspace import Exchange, Workspace
 from hivekit.host.workspace.lint import lint_team
@@ -13,8 +20,8 @@ from hivekit.host.workspace.reading import DeskTranscript
 from hivekit.views.common import html
 from hivekit.views.common.transcript import messages_html
 from hivekit.views.ladder.static import walk_html
-from hivekit.views.workspace.approvals import ask_html
-from hivekit.views.workspace.desk import failure_html, rows_html
+from hivekit.views.workspace.approvals import pending_html
+from hivekit.views.workspace.rows import cause_of_turn, failure_html, rows_html
 
 _LATEST_ROWS = 8
 _TRANSCRIPT_ROWS = 40
@@ -40,7 +47,7 @@ def workspace_html(workspace: Workspace) -> Markup:
     return html.card(
         "Workspace",
         html.table(desks),
-        *map(ask_html, workspace.approvals.pending()[:5]),
+        pending_html(workspace.approvals.pending()),
         html.findings(lint_team(team)),
         latest,
         subtitle=f"{len(team.roster.active)} agents, {workspace.log.head():,} rows",
@@ -58,27 +65,29 @@ def _seating(workspace: Workspace) -> list[tuple[Desk, tuple[str, ...]]]:
 def exchange_html(exchange: Exchange) -> Markup:
     if exchange.output is not None:
         return html.code(exchange.output)
-    return html.card("Exchange", exchange_body(exchange), *map(ask_html, exchange.pending))
+    return html.card("Exchange", exchange_body(exchange), pending_html(exchange.pending))
 
 
-def exchange_body(exchange: Exchange, seats: Sequence[str] = ()) -> Markup:
+def exchange_body(
+    exchange: Exchange, seats: Sequence[str] = (), leave_out: Collection[int] = ()
+) -> Markup:
     """Who was chosen and why, then the rows on every desk, then the turns that added none."""
-    rows = exchange.messages[:_TRANSCRIPT_ROWS]
+    wanted = [row for row in exchange.messages if row.sequence not in leave_out]
+    rows = wanted[:_TRANSCRIPT_ROWS]
     tags = {row.sequence: html.badge(_desk_label(row.chat_id)) for row in rows}
-    left_out = len(exchange.messages) - len(rows)
+    more = len(wanted) - len(rows)
+    seats = seats or [*dict.fromkeys(turn.seat for turn in exchange.turns)]
     return html.join(
-        exchange.route and _route_html(exchange.route),
-        messages_html(
-            rows, seats=seats or dict.fromkeys(t.seat for t in exchange.turns), tags=tags
-        ),
-        html.muted(f"And {left_out:,} more rows.") if left_out else None,
+        exchange.route and _route_html(exchange.route, exchange.messages[0]),
+        messages_html(rows, seats=seats, tags=tags) if rows else None,
+        html.muted(f"And {more:,} more rows.") if more else None,
         *(failure_html(t.seat, t.status, t.error) for t in exchange.turns if t.sequence is None),
     )
 
 
-def _route_html(route: Response) -> Markup:
+def _route_html(route: Response, posted: LogMessage) -> Markup:
     verdict = html.join(
-        html.badge(route.rung.replace("_", " "), "warn" if route.fallback else "good"),
+        html.badge(cause_of_turn(route.rung, posted), "warn" if route.fallback else "good"),
         " ",
         route.reason,
     )
