@@ -6,23 +6,27 @@ python -m tests.benchmarks.parsers
 import time
 from functools import partial
 
+import hivekit as hk
 from hivekit.core import deliberation, routing, transcript
 from hivekit.core.masking import code_mask
 from hivekit.core.sizes import MAX_MESSAGE_CHARS
-from hivekit.host.replies import clean_reply, tidy_moves
+from hivekit.host.episode.reading import ReplyReader
+from hivekit.host.episode.setup import EpisodeSetup
+from hivekit.host.replies import clean_reply
 from tests.benchmarks.timing import report, seconds
 
 LONG = MAX_MESSAGE_CHARS
 TOO_QUICK_TO_COMPARE = 0.005
 ROSTER, DESKS = routing.Roster.of(["a"]), routing.DeskSet()
 AUTHOR = transcript.AgentAuthor(id="a", label="a")
+READER = ReplyReader(EpisodeSetup(task="?", seats=["a"], options=["a"], policy=hk.EpisodePolicy()))
 
 PARSERS = {
     "Code masking": code_mask,
     "Mentions": lambda text: routing.resolve(text, None, routing.OtherAuthor(), ROSTER, DESKS),
     "Pins": lambda text: transcript.read_directives(text, AUTHOR, 1),
     "Traces": lambda text: deliberation.parse(text, AUTHOR, 1),
-    "Reply cleaning": lambda text: tidy_moves(clean_reply(text), ["a"]),
+    "Reply cleaning": lambda text: READER.read(clean_reply(text), hk.Turn(seat="a")),
 }
 
 # A start, a unit that is repeated, and an end.

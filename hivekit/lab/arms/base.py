@@ -307,9 +307,6 @@ class Arm(Policy):
     def _replace_paths(self, changes: Mapping[str, Any]) -> Self:
         return super().replace(changes)
 
-    def __str__(self) -> str:
-        return repr(self)
-
     def __eq__(self, other: object) -> bool:
         # Two arms that decide alike are equal, whatever each has seen.
         return type(other) is type(self) and vars(other) | {"seen": self.seen} == vars(self)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -89,6 +90,7 @@ class Hive(Arm, tag="Hive", positional=("policy",)):
         policy = self._policy_for(len(room.members))
         if is_live(room):
             return deliberate_live(room, policy, self._live_settings())
+        room.tokens = None  # A record has those of a first answer, and a turn's would be more.
         return _decision(room, play(room, seat_members(room, policy), self.participant, policy))
 
     def explain(self, room: Room) -> Episode:
@@ -108,7 +110,8 @@ class Hive(Arm, tag="Hive", positional=("policy",)):
         from hivekit.lab.compiled.kernel import decide_compiled
 
         ending, choice, rounds, turns = decide_compiled(chunk, self._policy_for, self.participant)
-        return Decisions.asking(chunk, choice, turns, rounds, outcome=_OUTCOME_OF_ENDING[ending])
+        made = Decisions.asking(chunk, choice, turns, rounds, outcome=_OUTCOME_OF_ENDING[ending])
+        return replace(made, tokens=None)
 
     def revision(self, rooms: Rooms) -> int:
         return 1 if keeps_reference_rules(rooms) else 2  # In 2, a last turn's commit counts.

@@ -20,6 +20,15 @@ class Pooling(Arm):
         return {"answers"}
 
 
+class _Ranking(Pooling):
+    """An arm that also goes by what members make of the options that they do not favour."""
+
+    def reduces_to(self, rooms: Rooms) -> str | None:
+        if "record" in rooms.offers and rooms.offers.isdisjoint({"probabilities", "ratings"}):
+            return "Vote, since the record has no probabilities"
+        return None
+
+
 class Vote(Pooling, tag="Vote", positional=("members",)):
     """Each member casts one ballot, and the option with the most wins.
 
@@ -55,7 +64,7 @@ class Vote(Pooling, tag="Vote", positional=("members",)):
         return self.members is None or member in self.members
 
 
-class Runoff(Pooling, tag="Runoff"):
+class Runoff(_Ranking, tag="Runoff"):
     """A vote, and if the lead is tied, a second vote by everyone among the leaders.
 
     A recorded member who reads the leaders alike abstains from the second vote. A second tie is
@@ -79,11 +88,8 @@ class Runoff(Pooling, tag="Runoff"):
         choice = chunk.break_ties(tied & chunk.leaders(chunk.count(second)))
         return Decisions.asking(chunk, choice, rounds[:, None], rounds)
 
-    def reduces_to(self, rooms: Rooms) -> str | None:
-        return _vote_without_probabilities(rooms)
 
-
-class Mean(Pooling, tag="Mean"):
+class Mean(_Ranking, tag="Mean"):
     """The option with the greatest sum of the members' scores.
 
     If nobody answers there is no decision. A tie is drawn; in a simulated room it goes to the last
@@ -103,11 +109,8 @@ class Mean(Pooling, tag="Mean"):
     def decide_chunk(self, chunk: Chunk) -> Decisions:
         return _greatest_sum(chunk, chunk.scores)
 
-    def reduces_to(self, rooms: Rooms) -> str | None:
-        return _vote_without_probabilities(rooms)
 
-
-class Borda(Pooling, tag="Borda"):
+class Borda(_Ranking, tag="Borda"):
     """The option with the greatest sum of the members' ranks.
 
     Options that a member reads alike share a rank, and a tie is drawn. In a simulated room the
@@ -140,9 +143,6 @@ class Borda(Pooling, tag="Borda"):
         for rival in range(chunk.n_slots):
             points += np.sign(scores - scores[:, :, rival, None])
         return _greatest_sum(chunk, points)
-
-    def reduces_to(self, rooms: Rooms) -> str | None:
-        return _vote_without_probabilities(rooms)
 
 
 def count_ballots(readings: Iterable[Reading]) -> Counter[str]:
@@ -183,9 +183,3 @@ def _second_ballots(chunk: Chunk, rooms: Ints, running: Flags) -> Ints:
         ballots[(preferred == running_by_member).all(axis=2)] = NO_OPTION
     still_running = (favourites >= 0) & np.take_along_axis(running, favourites, axis=1)
     return np.where(still_running, favourites, ballots)
-
-
-def _vote_without_probabilities(rooms: Rooms) -> str | None:
-    if "record" in rooms.offers and rooms.offers.isdisjoint({"probabilities", "ratings"}):
-        return "Vote, since the record has no probabilities"
-    return None

@@ -1,9 +1,8 @@
 """One member, asked several times."""
 
-from typing import Protocol, Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from hivekit.core.errors import InputError, suggest
@@ -14,10 +13,6 @@ from hivekit.lab.rooms import Chunk, Offer, Reading, Room, Rooms
 from hivekit.lab.rooms.chunk import most_voted
 
 MOST_SAMPLES = 1000
-
-
-class Summarised(Protocol):
-    def summary(self) -> pd.DataFrame: ...
 
 
 class SelfConsistency(OneMember, tag="SelfConsistency"):
@@ -35,7 +30,7 @@ class SelfConsistency(OneMember, tag="SelfConsistency"):
     """Take as many answers as come nearest to this many tokens in a room, and at least one."""
 
     @classmethod
-    def matching(cls, results: Summarised, arm: str, *, member: str | None = None) -> Self:
+    def matching(cls, results: Any, arm: str, *, member: str | None = None) -> Self:
         """The baseline that spends as many tokens in a room as ``arm`` did on average.
 
         >>> debated = hk.compare(hk.live_rooms(tasks, models), {"debate": hk.arms.Debate()})

@@ -99,12 +99,8 @@ def forget_standings(board: Record) -> None:
 @compiled
 def count_trace(board: Record, row: int, rules: Record) -> None:
     """Add one row to the standings. Participants ground every support and objection."""
-    author, kind, topic, cite = (
-        board.author[row],
-        board.kind[row],
-        board.topic[row],
-        board.cite[row],
-    )
+    author, kind, topic = board.author[row], board.kind[row], board.topic[row]
+    cite = board.cite[row]
     board.grounded[author] += cite != NO_ROW
     board.advocates[row] = False
     board.leads_to_evidence[row] = kind == EVIDENCE or (

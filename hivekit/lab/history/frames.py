@@ -1,6 +1,7 @@
 """The columns and dtypes of a history's frames, whatever they were read from."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, Protocol
 
 import pandas as pd
@@ -108,10 +109,15 @@ class LoadedFrames:
     """Frames that are already in memory."""
 
     def __init__(self, rows: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
-        self._frames = {name: tidy(rows.get(name, ()), COLUMNS[name]) for name in COLUMNS}
+        self._frames = {name: tidy(rows[name], COLUMNS[name]) for name in COLUMNS if rows.get(name)}
 
     def frame(self, name: str) -> pd.DataFrame:
-        return self._frames[name]
+        return self._frames[name] if name in self._frames else _empty(name)
+
+
+@cache
+def _empty(name: str) -> pd.DataFrame:
+    return tidy([], COLUMNS[name])
 
 
 def tidy(rows: Iterable[Any], columns: Mapping[str, str]) -> pd.DataFrame:

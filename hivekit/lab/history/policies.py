@@ -1,6 +1,6 @@
 """Short names for the policies that a store's runs and posts were under."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 Settings = dict[str, Any]
@@ -8,15 +8,13 @@ Settings = dict[str, Any]
 
 def flatten(settings: Mapping[str, Any]) -> Settings:
     """Nested settings under dotted names, such as ``quorum.threshold``."""
-    return dict(_leaves(settings, ""))
-
-
-def _leaves(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    flat: Settings = {}
     for name, value in settings.items():
         if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{name}.")
+            flat |= {f"{name}.{path}": inner for path, inner in flatten(value).items()}
         else:
-            yield prefix + name, value
+            flat[name] = value
+    return flat
 
 
 def policy_names(policies: Sequence[Settings], defaults: Sequence[Settings]) -> list[str]:

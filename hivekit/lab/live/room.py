@@ -24,7 +24,7 @@ from hivekit.lab.questions import draws
 from hivekit.lab.questions.keys import Judge, grade
 from hivekit.lab.readers.tasks import PosedTask
 from hivekit.lab.rooms import Offer, Reading, Room, RoomError
-from hivekit.lab.rooms.room import Prompt
+from hivekit.lab.rooms.room import DEFAULT_GAP, Prompt, scores_behind
 
 _LONE_CAPITAL = re.compile(r"\b[A-E]\b(?!\s+[a-z])")
 
@@ -200,15 +200,10 @@ class LiveRoom(Room):
             answer, options = answer and ask.options[answer], list(ask.options.values())
         elif self.free:
             options = [] if answer is None else [answer]
-        return Reading.stated(
-            ask.member,
-            answer,
-            options,
-            stated,
-            unparsed=answer is None and (cut_off or bool(reply.text.strip())),
-            text=without_reasoning(reply.text).strip(),
-            cut_off=cut_off,
-        )
+        scores = scores_behind(answer, options, stated, DEFAULT_GAP)
+        unparsed = answer is None and (cut_off or bool(reply.text.strip()))
+        text = without_reasoning(reply.text).strip()
+        return Reading(ask.member, answer, scores, unparsed, stated, text, cut_off)
 
 
 def is_live(room: Room) -> TypeGuard[LiveRoom]:

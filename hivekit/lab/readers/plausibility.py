@@ -7,6 +7,7 @@ import numpy as np
 from hivekit.core.errors import InputError
 from hivekit.lab.readers.answer_rows import BLANK, UNUSABLE, AnswerRows, Flags, Floats, Ints
 from hivekit.lab.readers.grading import Graded
+from hivekit.lab.verdicts.caveats import listed
 
 _TOO_MANY_MISSES = 15
 _TOO_MANY_HITS = 50
@@ -72,5 +73,4 @@ def _by_model(rows: AnswerRows, flags: Flags) -> Ints:
 
 
 def _some(rows: AnswerRows, chosen: Flags) -> str:
-    names = [repr(rows.members[member]) for member in np.flatnonzero(chosen)]
-    return ", ".join(names[:5] + ["..."] * (len(names) > 5))
+    return listed([rows.members[member] for member in np.flatnonzero(chosen)])

@@ -132,7 +132,7 @@ class Chunk:
 
     @cached_property
     def scores(self) -> Ints:
-        """Each member's first reading, as :meth:`Reading.stated` makes it from an answer."""
+        """Each member's first reading, as :func:`scores_behind` makes it from an answer."""
         if self.ratings is not None:
             return self.ratings
         beliefs: NDArray[Any] = self._is_favourite

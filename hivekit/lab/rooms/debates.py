@@ -1,6 +1,6 @@
 """Rooms that hold every round of real debates."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self, TypeGuard
@@ -133,13 +133,6 @@ class DebateRooms(RecordedRooms):
         """Each debate's team, or an empty name."""
         self.held_under = dict(held_under or {})
         """The settings of ``Debate`` that shaped the replies, where they were not its defaults."""
-
-    @classmethod
-    def of(cls, rooms: RecordedRooms, teams: Sequence[str], held_under: Mapping[str, Any]) -> Self:
-        debates = cls.__new__(cls)
-        vars(debates).update(vars(rooms), _cache={}, held_under=dict(held_under))
-        debates.teams = np.array(teams, dtype=object)
-        return debates
 
     @property
     def rounds(self) -> int:

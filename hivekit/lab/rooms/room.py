@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from hivekit.core.errors import HivekitError, InputError, suggest
 from hivekit.host.models import Message, Reply
@@ -63,20 +63,6 @@ class Reading:
         if self.probabilities is None or self.favourite is None:
             return None
         return self.probabilities.get(self.favourite)
-
-    @classmethod
-    def stated(
-        cls,
-        member: str,
-        answer: str | None,
-        options: Sequence[str],
-        probabilities: Mapping[str, float] | None = None,
-        gap: int = DEFAULT_GAP,
-        **reply: Any,
-    ) -> Self:
-        """The reading behind a model's answer."""
-        scores = scores_behind(answer, options, probabilities, gap)
-        return cls(member, answer, scores, probabilities=probabilities, **reply)
 
 
 def scores_behind(

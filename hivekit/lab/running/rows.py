@@ -256,14 +256,6 @@ class Tally:
         )
 
     @property
-    def first_error(self) -> str:
-        return self.mishaps.first_error
-
-    @property
-    def is_binary(self) -> bool:
-        return self.fractions is None
-
-    @property
     def right(self) -> int:
         """How many rooms have the full score."""
         return int(np.bitwise_count(self.right_bits).sum())

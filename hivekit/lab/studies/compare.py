@@ -17,8 +17,8 @@ from hivekit.lab.running.progress import ProgressBar
 from hivekit.lab.running.rows import warn_if_unparsed
 from hivekit.lab.running.runner import Runner, ready
 from hivekit.lab.studies.results import Results
-from hivekit.lab.studies.results.notes import seen_notes
-from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning
+from hivekit.lab.studies.results.notes import seen_shares
+from hivekit.lab.verdicts.caveats import IncompleteWarning, SeenRoomsWarning, seen_caveats
 
 
 @dispatchable("sweep")
@@ -69,8 +69,8 @@ def run_study(
     def results(stopped: str | None = None) -> Results:
         return Results(rooms, runner.finished(), len(cells), axes or {}, stopped)
 
-    for note in seen_notes(cells):
-        warnings.warn(note, SeenRoomsWarning, stacklevel=4)
+    for caveat in seen_caveats(seen_shares(cells)):
+        warnings.warn(caveat.text, SeenRoomsWarning, stacklevel=4)
     # A background task that was killed and started again goes on from what it had.
     last = last_attempt()
     earlier = last._finished.values() if isinstance(last, Results) and last.rooms is rooms else ()

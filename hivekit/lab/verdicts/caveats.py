@@ -1,6 +1,6 @@
 """What stands between some figures and a conclusion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -48,6 +48,12 @@ def seen_caveat(share: float, arms: Sequence[str], unit: str = "rooms") -> Cavea
     )
     how = ", from train, test = rooms.split()." if unit == "rooms" else "."
     return Caveat("seen", text + how, tuple(arms))
+
+
+def seen_caveats(shares: Mapping[str, float], unit: str = "rooms") -> Iterator[Caveat]:
+    """One for each share of the rooms that some of these arms have seen."""
+    for share in filter(None, dict.fromkeys(shares.values())):
+        yield seen_caveat(share, [arm for arm in shares if shares[arm] == share], unit)
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:

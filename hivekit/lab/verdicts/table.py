@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab import statistics
 from hivekit.lab.statistics import SCORES, Estimate, Range
-from hivekit.lab.verdicts.caveats import Caveat, NoVerdict, listed, seen_caveat
+from hivekit.lab.verdicts.caveats import Caveat, NoVerdict, listed, seen_caveats
 
 SPENDS = ("calls", "rounds", "cost", "tokens")
 Scores = NDArray[np.float64]
@@ -249,27 +249,17 @@ class ScoreTable:
         """The missing and seen rooms of these arms, in sentences."""
         return " ".join(caveat.text for caveat in self._caveats_of(dict.fromkeys(arms)))
 
-    def _caveats_of(self, arms: Iterable[str]) -> list[Caveat]:
+    def _caveats_of(self, arms: Collection[str]) -> list[Caveat]:
+        found = list(seen_caveats({arm: self.entry(arm).seen for arm in arms}, self.unit))
         missing: dict[tuple[int, int, str], list[str]] = defaultdict(list)
-        seen: dict[float, list[str]] = defaultdict(list)
-        for arm in arms:
-            entry, (_, scored, absent) = self.entry(arm), self._total(arm)
-            if absent:
-                missing[absent, scored + absent, entry.why_missing].append(arm)
-            if entry.seen:
-                seen[entry.seen].append(arm)
-        return [
-            *(seen_caveat(share, names, self.unit) for share, names in seen.items()),
-            *(
-                Caveat(
-                    "missing",
-                    f"{absent:,} of the {size:,} {self.unit} of {listed(names)} "
-                    f"{'has' if absent == 1 else 'have'} no score. {why}".rstrip(),
-                    tuple(names),
-                )
-                for (absent, size, why), names in missing.items()
-            ),
-        ]
+        for arm in filter(self.missing, arms):
+            _, scored, absent = self._total(arm)
+            missing[absent, scored + absent, self.entry(arm).why_missing].append(arm)
+        for (absent, size, why), names in missing.items():
+            some = f"{absent:,} of the {size:,} {self.unit} of {listed(names)}"
+            text = f"{some} {'has' if absent == 1 else 'have'} no score. {why}".rstrip()
+            found.append(Caveat("missing", text, tuple(names)))
+        return found
 
     def _total(self, arm: str, scores: Scores | None = None) -> tuple[float, int, int]:
         """An arm's sum of scores, and how many rooms have one and lack one."""

@@ -193,3 +193,5 @@ def test_predicted_rounds_are_not_charged_the_tokens_of_the_short_first_one():
     arm = Debate(participant=Learned().fit(train))
     spent = hk.compare(test, {"one": arm.replace(rounds=1), "three": arm}).summary()
     assert spent[["tokens", "cost"]].notna().to_numpy().tolist() == [[True] * 2, [False] * 2]
+    for engine in ("readable", "compiled"):
+        assert "tokens" not in hk.compare(test, hk.arms.Hive(), engine=engine).summary()

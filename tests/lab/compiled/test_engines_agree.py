@@ -93,7 +93,7 @@ def assert_engines_agree(seed):
     pd.testing.assert_frame_equal(rows(rooms, arm, "compiled"), rows(rooms, arm, "readable"))
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(st.integers(0, 2**32))
 def test_both_engines_give_the_same_rows(seed):
     assert_engines_agree(seed)

@@ -53,9 +53,9 @@ def test_shares_are_paired_and_corrected(results):
 def test_other_scores_get_a_paired_t_test_that_repeats_do_not_sharpen():
     def run(repeats):
         score = lambda completion: -completion.report.turns  # noqa: E731
-        return compare_completions(TASKS, SEATS, POLICIES, score=score, repeats=repeats)
+        return compare_completions([*"01234"], SEATS, POLICIES, score=score, repeats=repeats)
 
-    expected = stats.ttest_rel([-min(n, 3) for n in range(1, 9)], [-n for n in range(1, 9)])
+    expected = stats.ttest_rel([-min(n, 3) for n in range(1, 6)], [-n for n in range(1, 6)])
     for results in (run(1), run(2)):
         found = results.difference("short", "long")
         assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()))

@@ -368,6 +368,7 @@ def raw_speakers(file):
     return [["user", *["agent_1", "agent_2", "agent_3"] * count] for count in rounds]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No answer was found")
 def test_every_public_transcript_has_the_speakers_of_its_raw_file(shared):
     folder = shared / "data/transcripts"

@@ -170,6 +170,12 @@ def test_a_tables_verdicts_stand_however_they_are_written(verdicts):
     assert history.episodes()["correct"].tolist() == [False, True]
 
 
+def test_a_truth_may_be_spelt_two_ways_in_an_episode():
+    table = pd.DataFrame({"speaker": ["ana", "bo"], "text": "Answer: blue"})
+    history = hk.read_history(table.assign(truth=["BLUE", "blue."]))
+    assert history.episodes()["score"].tolist() == [1]
+
+
 def test_options_are_read_as_pandas_writes_a_list():
     table = pd.DataFrame([{"speaker": "ana", "text": "Answer: B", "truth": "blue"}])
     history = hk.read_history(table.assign(options="['red', 'blue']"))

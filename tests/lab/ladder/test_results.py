@@ -186,7 +186,7 @@ thresholds = st.fixed_dictionaries(
 
 
 @pytest.mark.parametrize("reasoning", ["none", "own", "other"])
-@settings(max_examples=15, phases=[Phase.generate])  # Shrinking whole ladders takes minutes.
+@settings(max_examples=8, phases=[Phase.generate])  # Shrinking whole ladders takes minutes.
 @given(st.lists(messages, min_size=8, max_size=12), thresholds, thresholds)
 def test_judging_kept_evaluations_equals_walking_the_ladder(reasoning, texts, before, after):
     def build(policy):

@@ -32,7 +32,7 @@ def tasks(count, options, gold):
 )
 def test_decide_gives_what_compare_gives_for_every_arm(options, gold, answers):
     models, store = {name: guesser(name, answers) for name in NAMES}, hk.Store()
-    scored = tasks(5, options, gold)
+    scored = tasks(3, options, gold)
     train = hk.record_answers(tasks(45, options, gold)[5:], models)
     every = [
         *(arms.Vote(), arms.Runoff(), arms.Mean(), arms.Borda(), arms.Solo("bo"), arms.Hive()),

@@ -89,7 +89,7 @@ def test_a_question_that_a_model_was_never_asked_does_not_count_against_it():
         (lambda t: t.assign(gold="Paris", ana="A", bo="B"), "answers are letters.*options column"),
         (
             lambda t: t.melt(["id", "gold"], None, "model", "answer").assign(id=range(120)),
-            "No two of the models 'ana', 'bo' share a question",
+            "No two of the models 'ana' and 'bo' share a question",
         ),
     ],
 )

@@ -23,7 +23,7 @@ def test_probabilities_set_the_scores_and_the_stated_answer_stays_the_favourite(
     stated = [[[0.7, 0.3], [np.nan, np.nan], [0.9, 0.1]]]
     room = ballots("BB-", options=2, probabilities=stated).room(0)
     assert (room.ask("m0").favourite, room.ask("m0").scores) == ("B", {"A": 82, "B": 58})
-    assert room.ask("m0") == Reading.stated("m0", "B", "AB", {"A": 0.7, "B": 0.3})
+    assert room.ask("m0") == Reading("m0", "B", {"A": 82, "B": 58}, False, {"A": 0.7, "B": 0.3})
     assert room.ask("m1").scores == {"A": 40, "B": 100}
     assert (room.ask("m2").favourite, room.ask("m2").scores) == (None, {"A": 40, "B": 40})
 

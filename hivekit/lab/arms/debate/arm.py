@@ -208,7 +208,7 @@ class Debate(Arm, tag="Debate"):
             return [Speech(number, name, said[name].favourite, said[name].text) for name in peers]
         room.pay(list(peers))
         if "tokens" in room.offers:
-            room.add_usage(None, None)  # A later round's prompt is longer, by an unknown amount.
+            room.tokens = room.cost = None  # A later round takes more, by an unknown amount.
         answers = self.participant.next_round(
             {speech.member: speech.answer for speech in last},
             peers,

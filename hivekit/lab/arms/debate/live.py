@@ -117,21 +117,14 @@ class LiveFloor:
 
     def _heard(self, last: Sequence[Speech], peers: Sequence[str]) -> list[Heard]:
         # In the room's drawn seat order, so that no member always has the first word.
-        shown = sorted((s for s in last if s.member in peers), key=self._seat)
-        return [
-            Heard(
-                speech.member if self._manner.named else f"Agent {place}",
-                self._answer_line(speech) if self._manner.answers_only else speech.text or "",
-            )
-            for place, speech in enumerate(shown, 1)
-        ]
-
-    def _seat(self, speech: Speech) -> int:
-        return self._room.members.index(speech.member)
-
-    @staticmethod
-    def _answer_line(speech: Speech) -> str:
-        return "" if speech.answer is None else f"Answer: {speech.answer}"
+        said = {speech.member: speech for speech in last if speech.member in peers}
+        heard = []
+        for place, name in enumerate((name for name in self._room.members if name in said), 1):
+            answer, words = said[name].answer, said[name].text or ""
+            if self._manner.answers_only:
+                words = "" if answer is None else f"Answer: {answer}"
+            heard.append(Heard(name if self._manner.named else f"Agent {place}", words))
+        return heard
 
 
 def question_of(room: Room) -> str:

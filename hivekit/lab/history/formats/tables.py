@@ -23,7 +23,7 @@ from hivekit.lab.history.frames import Row, records
 from hivekit.lab.readers.debates import bare_rounds
 from hivekit.lab.readers.files import parse_json
 from hivekit.lab.readers.options import parse_list
-from hivekit.lab.readers.spellings import VERDICT_WORDS
+from hivekit.lab.readers.spellings import VERDICT_WORDS, folded_name
 from hivekit.lab.readers.tables import Table
 
 KNOWN = {
@@ -141,7 +141,8 @@ def _about(table: Table, rows: list[Row], varying: set[str]) -> Row:
         return None if name in varying else next((r[name] for r in rows if r.get(name)), None)
 
     about = {name: first(name) for name in ("task", "truth", "policy", "decision")}
-    for row in (row for row in rows if row.get("truth", "") not in ("", about["truth"])):
+    stated = (row for row in rows if row.get("truth", "") not in ("", about["truth"]))
+    for row in (row for row in stated if folded_name(row["truth"]) != folded_name(about["truth"])):
         cause = f"truth is {row['truth']!r:.40}, but {about['truth']!r:.40} earlier in its episode"
         raise table.error(row["row"], f"{cause}. Give each debate its id in an episode column.")
     labels = {n: v for row in rows for n, v in row["labels"].items() if n not in varying}

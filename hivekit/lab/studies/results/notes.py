@@ -7,7 +7,7 @@ from hivekit.lab.arms import BestSolo
 from hivekit.lab.arms.base import memories_of
 from hivekit.lab.rooms import Rooms
 from hivekit.lab.running.cells import Cell, Finished
-from hivekit.lab.verdicts.caveats import Caveat, listed, seen_caveat
+from hivekit.lab.verdicts.caveats import Caveat, listed
 
 
 def caveats_of_run(rooms: Rooms, finished: Sequence[Finished]) -> Iterator[Caveat]:
@@ -50,13 +50,6 @@ def seen_shares(cells: Sequence[Cell]) -> dict[str, float]:
     return {cell.name: shares[key] for key, cell in zip(keys, cells, strict=True)}
 
 
-def seen_notes(cells: Sequence[Cell]) -> Iterator[str]:
-    names: dict[float, list[str]] = defaultdict(list)
-    for name, share in seen_shares(cells).items():
-        names[share].append(name)
-    return (seen_caveat(share, arms).text for share, arms in names.items() if share)
-
-
 def how_it_decides(cell: Cell) -> str:
     """What someone who is told to pick this arm must know, if its name does not say it."""
     arm = cell.arm
@@ -86,8 +79,8 @@ def why_missing(done: Finished) -> str:
         reasons.append("Some decisions have no gold or verdict to be scored by.")
     if done.tally.outcomes["error"]:
         reasons.append("Rooms that ended in an error are tried again in a rerun.")
-        if done.tally.first_error:
-            reasons.append(f"The first error: {done.tally.first_error}")
+        if first := done.tally.mishaps.first_error:
+            reasons.append(f"The first error: {first}")
     return " ".join(reasons)
 
 

@@ -302,7 +302,7 @@ class Results:
 
     @cached_property
     def _is_graded(self) -> bool:
-        return not all(done.tally.is_binary for done in self._finished.values())
+        return any(done.tally.fractions is not None for done in self._finished.values())
 
     @cached_property
     def _table(self) -> ScoreTable:
