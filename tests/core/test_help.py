@@ -53,7 +53,9 @@ def test_each_function_has_an_example_and_each_class_a_docstring(name):
 
 
 @pytest.mark.filterwarnings("ignore::hivekit.host.plugins.HookWarning")
-@pytest.mark.parametrize("name", [name for name in MODULES if "adapters" not in name])
+@pytest.mark.parametrize(
+    "name", [n for n in (*MODULES, "hivekit.host.tasks") if "adapters" not in n]
+)
 def test_the_examples_are_true(name, tmp_path, monkeypatch):
     module, model = import_module(name), hk.ScriptedModel("Answer: A")
     given = {"hk": hk, "model": model, "models": {"ana": model}, "agents": {"ana": model}}
