@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import hivekit as hk
+from hivekit.lab.arms.routing.calibration import certified
 from tests.benchmarks.timing import report
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -87,21 +88,29 @@ def mmlu_pro(splits):
 
 
 def selective(splits):
-    """Twenty times the splits, to count how often the bound is broken on the unseen half."""
-    arm, rooms = hk.arms.Selective(hk.arms.Weighted(), max_error=0.1), read_mmlu_pro()
-    summaries = [
-        hk.compare(
-            test, {str(c): fitted.replace(confidence=c) for c in (0.9, 0.8, 0.5)}, progress=False
-        ).summary()
-        for fitted, test in fits(arm, rooms, 20 * splits)
-    ]
-    for confidence, rows in pd.concat(summaries).groupby("arm", sort=False):
+    """Twenty times the splits, to count how often the bound is broken.
+
+    The bound is on the error over all the questions that calibration draws from: its own and the
+    unseen half. That half alone is a sample too, so luck takes it over the bound more often.
+    """
+    arm, rooms, rows = hk.arms.Selective(hk.arms.Weighted(), max_error=0.1), read_mmlu_pro(), []
+    for fitted, test in fits(arm, rooms, 20 * splits):
+        arms = {str(one): fitted.replace(confidence=one) for one in (0.9, 0.8, 0.5)}
+        for name, row in hk.compare(test, arms, progress=False).summary().iterrows():
+            calibration = fitted.fitted.calibration
+            level = certified(calibration, arm.max_error, float(name))
+            answers, wrong = (0, 0) if level is None else calibration.counts[level]
+            answers += round(row.decided * len(test))
+            wrong += round((row.decided - row.accuracy) * len(test))
+            rows.append((float(name), row.decided, wrong > 0.1 * answers, row.error_rate > 0.1))
+    table = pd.DataFrame(rows, columns=["confidence", "share", "broken", "over"])
+    for confidence, runs in table.groupby("confidence", sort=False):
         name = f"MMLU-Pro, Selective(Weighted) at 10% error, confidence {confidence}"
-        report(f"{name}: share answered", spread(rows.decided, ".1%"), "45%, aim 55%")
-        report(f"{name}: median share", f"{rows.decided.median():.1%}")
-        report(f"{name}: answers nothing", f"{(rows.decided == 0).sum()} of {len(rows)}")
-        allowed = f"at most {(1 - float(confidence)) * len(rows):.0f}"
-        report(f"{name}: bound broken", f"{(rows.error_rate > 0.1).sum()} of {len(rows)}", allowed)
+        allowed = f"at most {(1 - confidence) * len(runs):.0f}"
+        report(f"{name}: share answered", spread(runs.share, ".1%"), "45%, aim 55%")
+        report(f"{name}: answers nothing", f"{(runs.share == 0).sum()} of {len(runs)}")
+        report(f"{name}: bound broken", f"{runs.broken.sum()} of {len(runs)}", allowed)
+        report(f"{name}: over it on the unseen half", f"{runs.over.sum()} of {len(runs)}")
 
 
 if __name__ == "__main__":
