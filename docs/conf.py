@@ -9,7 +9,6 @@ import shutil
 from pathlib import Path
 
 from sphinx import addnodes
-from sphinx.ext.napoleon import GoogleDocstring
 
 project = html_title = "hivekit"
 root_doc = "README"
@@ -45,14 +44,11 @@ def add_navigation(app, name, source):
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{entries}\n```\n"
 
 
-def format_sections(app, what, name, documented, options, lines):
-    # A policy's settings stand once, on their own page.
+def link_settings(app, what, name, documented, options, lines):
+    """A policy's settings stand once, on their own page."""
     if "Settings:" in lines:
         label = f"docs/reference/settings:{documented.__name__}"
         lines[lines.index("Settings:") :] = [f"See its :ref:`settings <{label}>`.", ""]
-    # As an extension, napoleon would also take the words before an attribute's colon for its type.
-    if "Args:" in lines:
-        lines[:] = GoogleDocstring(lines).lines()
 
 
 def name_as_used(app, doctree):
@@ -75,6 +71,6 @@ def add_front_page(app, error):
 
 def setup(app):
     app.connect("source-read", add_navigation)
-    app.connect("autodoc-process-docstring", format_sections)
+    app.connect("autodoc-process-docstring", link_settings)
     app.connect("doctree-read", name_as_used)
     app.connect("build-finished", add_front_page)
