@@ -162,6 +162,8 @@ class Notebook:
             }""",
             trusted,
         )
+        self.page.wait_for_function(f"{_KERNEL}?.status === 'idle'", timeout=PATIENCE_MS)
+        self.page.evaluate(_RECORD_WIDGET_MESSAGES)
 
     def assert_shows_hostile_text(self, within=None):
         """``HOSTILE`` stands on the page as its characters, and did nothing."""

@@ -75,6 +75,7 @@ def test_plots_draw_the_summary_on_the_axes_they_are_given(sweep):
     assert hk.plots.tradeoff(sweep, ax=right).get_legend_handles_labels()[1][1:] == [
         "frontier",
         "vote",
+        "\n".join(["most accurate:", *sweep.best_name().split(", ")]),
     ]
     with pytest.raises(hk.HivekitError, match="Did you mean 'blind_round'"):
         hk.plots.heatmap(sweep, "blind", ax=left)
@@ -193,6 +194,21 @@ def test_arms_of_equal_cost_stand_apart_and_within_the_axes(few):
     assert ax.get_ylim()[0] < results.summary()["low"].min()
     assert ax.get_xlim()[1] > 5
     assert ax.get_title("left") == "40 simulated rooms"
+
+
+def test_a_sweeps_plot_spans_the_interval_of_its_best_setting(few):
+    swept = hk.sweep(few, hk.arms.Hive(), {"turn_budget": [20, 30]})
+    low, high = hk.plots.tradeoff(swept, ax=Figure().add_subplot()).get_ylim()
+    best = swept.accuracy(swept.best_name())
+    assert low < best.low < best.high < high
+
+
+def test_a_plot_in_a_papers_column_leaves_its_width_to_the_axes(few):
+    figure = Figure(figsize=(3.3, 2.5), layout="constrained")
+    results = hk.compare(few, {"a long name": hk.arms.Vote(), "another one": hk.arms.Mean()})
+    ax = hk.plots.tradeoff(results, ax=figure.add_subplot())
+    figure.draw_without_rendering()
+    assert ax.get_position().width > 0.7
 
 
 def test_a_search_opens_on_its_winner(rooms):

@@ -51,7 +51,7 @@ class View(widgets.VBox):  # type: ignore[misc]
         self._showing = threading.RLock()
         self._closed = threading.Event()
         self._quiet = threading.local()
-        self._operated: WeakSet[widgets.Widget] = WeakSet()
+        self._owned: WeakSet[widgets.Widget] = WeakSet()
         super().__init__()
         for name in (*html.ROOT_CLASSES, "hk-view"):
             self.add_class(name)
@@ -66,6 +66,7 @@ class View(widgets.VBox):  # type: ignore[misc]
 
     def lay_out(self, *children: widgets.Widget) -> None:
         """Put ``children`` under the title, top to bottom."""
+        self._owned.update(children)
         self.children = (self._header, self._problem, *children)
 
     def retitle(self, subtitle: str) -> None:
@@ -75,7 +76,7 @@ class View(widgets.VBox):  # type: ignore[misc]
             self._show_header()
 
     def on_click(self, button: widgets.Button, action: Callable[[], object]) -> None:
-        self._operated.add(button)
+        self._owned.add(button)
         button.on_click(lambda _: self._act(action))
 
     def on_change(self, control: widgets.Widget, action: Callable[[], object]) -> None:
@@ -85,7 +86,7 @@ class View(widgets.VBox):  # type: ignore[misc]
             if not getattr(self._quiet, "is_on", False):
                 self._act(action)
 
-        self._operated.add(control)
+        self._owned.add(control)
         control.observe(changed, names="value")
 
     @contextmanager
@@ -169,7 +170,7 @@ class View(widgets.VBox):  # type: ignore[misc]
         atexit.unregister(self._mark_disconnected)
         self._worker.shutdown(wait=False, cancel_futures=True)
         held = [value for value in vars(self).values() if isinstance(value, widgets.Widget)]
-        discard(*self.children, *self._operated, *held, self.layout)
+        discard(*self.children, *self._owned, *held, self.layout)
         self.subject, self.children = None, ()
         for name in self._dropped_on_closing:
             delattr(self, name)

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from hivekit.host.episode import Episode
 from hivekit.views.common import palette
-from hivekit.views.common.figures import axes, literal
+from hivekit.views.common.figures import axes, legend_beside, literal
 
 _MOST_TOPICS = 7
 
@@ -16,6 +16,8 @@ def standings(episode: Episode, *, through: int | None = None, ax: Axes | None =
     """How many members back each option after each turn, against the quorum's threshold.
 
     Blind turns are shaded. ``through`` stops at that turn.
+
+    >>> hk.plots.standings(episode, through=6)
     """
     ax = axes(ax, (6.4, 3))
     turns = episode.turns(through=through, prompts=False)
@@ -48,5 +50,5 @@ def standings(episode: Episode, *, through: int | None = None, ax: Axes | None =
     ax.set(xlabel="turn", ylabel="backers", xlim=(0, last + 0.6), ylim=(-0.3, top + 0.5))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, nbins="auto"))
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    legend_beside(ax)
     return ax

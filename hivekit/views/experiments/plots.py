@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,14 +11,16 @@ from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from hivekit.core.errors import InputError, suggest
+from hivekit.lab.rooms import Rooms
 from hivekit.lab.studies.results import Results
 from hivekit.lab.studies.results.results import pareto
 from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import palette
-from hivekit.views.common.figures import axes, literal
+from hivekit.views.common.figures import as_percent, axes, error_bars, legend_beside, literal
 from hivekit.views.experiments.heat import COLOURS, HeatMap
 
 _MOST_NAMED = 12
+_MOST_LINES = 4
 _MOST_LABELLED_SQUARES = 120
 _MOST_TICKS = 16
 _INCHES_APART = 0.08
@@ -32,8 +35,9 @@ def tradeoff(
 ) -> Axes:
     """Accuracy against cost, with 95% intervals.
 
-    A sweep's cells, or a search's trials, are dots under their frontier, and those in ``marked``
-    are ringed. A ceiling is a dashed line. A frame is taken to be a summary.
+    A sweep's cells, or a search's trials, are dots under their frontier. The best is a star with
+    its interval, and those in ``marked`` are ringed. A ceiling is a dashed line. A frame is taken
+    to be a summary.
 
     >>> hk.plots.tradeoff(results, cost="calls").figure.savefig("tradeoff.pdf")
     """
@@ -42,35 +46,25 @@ def tradeoff(
     if cost not in named:
         raise InputError(f"There is no cost called {cost!r}. {suggest(cost, named.columns)}")
     if len(many):
-        dots = "trials" if isinstance(results, Tuned) else "settings"
-        ax.scatter(
-            many[cost],
-            many["accuracy"],
-            s=14,
-            color=palette.GREY,
-            alpha=0.8,
-            linewidth=0,
-            label=dots,
-        )
-        edge = pareto(many.dropna(subset=["accuracy", cost]), cost)
-        ax.step(
-            edge[cost], edge["accuracy"], ".-", where="post", color=palette.GREY, label="frontier"
-        )
+        _draw_points(ax, many, cost, "trials" if isinstance(results, Tuned) else "settings")
     _draw_arms(ax, named, cost)
     for name, accuracy in ceilings.items():
         ax.axhline(accuracy, ls="--", lw=1, color=palette.GREY, label=f"{_label(name)} (ceiling)")
-    if isinstance(results, Tuned) and (winner := results.winner) is not None:
-        spot = many[cost][winner], many["accuracy"][winner]
-        ax.scatter(*spot, s=110, marker="*", color=palette.BLUE, label="winner", zorder=3)
+    if isinstance(results, Tuned):
+        _draw_star(ax, many.loc[[results.winner]], cost, "winner")
+    elif isinstance(results, Results) and results.axes:
+        best = many.filter(list(results.swept), axis="index").sort_values(cost, kind="stable")
+        best = best.dropna(subset="accuracy").nlargest(1, "accuracy")
+        settings = [_label(part) for name in best.index for part in name.split(", ")]
+        _draw_star(ax, best, cost, "\n".join(["most accurate:", *settings[:_MOST_LINES]]))
     ringed = pd.concat([named, many]).filter(list(marked), axis="index")
     ax.scatter(ringed[cost], ringed["accuracy"], s=170, facecolor="none", edgecolor=palette.RED)
-    ax.set(xlabel=f"{cost} a room", ylabel="accuracy")
+    ax.set(xlabel=f"{cost} per question", ylabel="accuracy (95% interval)")
     ax.set_title(_caption(results), loc="left", fontsize=9)
     ax.margins(0.06, 0.08)
     ax.set_xlim(0, 1.03 * ax.get_xlim()[1])
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.grid(axis="y", color=palette.GREY, alpha=0.18)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+    as_percent(ax.yaxis)
+    legend_beside(ax)
     return ax
 
 
@@ -115,12 +109,26 @@ def price_of(summary: pd.DataFrame) -> str:
     return "cost" if priced else "calls"
 
 
+def _draw_points(ax: Axes, points: pd.DataFrame, cost: str, name: str) -> None:
+    ax.scatter(points[cost], points["accuracy"], s=14, color=palette.GREY, linewidth=0, label=name)
+    if len(edge := pareto(points, cost)) > 1:
+        ax.step(edge[cost], edge["accuracy"], where="post", color=palette.GREY, label="frontier")
+
+
+def _draw_star(ax: Axes, best: pd.DataFrame, cost: str, name: str) -> None:
+    """Its interval sets the scale, without which a gap of one room could fill the plot."""
+    if len(best):
+        style: dict[str, Any] = {"color": mpl.rcParams["text.color"], "capsize": 2.5, "lw": 1}
+        reach = error_bars(best, "accuracy")
+        ax.errorbar(best[cost], best["accuracy"], reach, fmt="*", ms=10, label=name, **style)
+
+
 def _draw_arms(ax: Axes, arms: pd.DataFrame, cost: str) -> None:
     """Arms of equal cost stand a few points apart, or they would hide each other's intervals."""
     peers = arms.groupby(arms[cost].round(2), dropna=False)[cost]
     inches = (peers.cumcount() - (peers.transform("size") - 1) / 2) * _INCHES_APART
     for place, (name, row) in enumerate(arms.iterrows()):
-        reach = [[row["accuracy"] - row["low"]], [row["high"] - row["accuracy"]]]
+        reach = error_bars(arms.iloc[[place]], "accuracy")
         aside = ScaledTranslation(inches.iloc[place], 0, ax.figure.dpi_scale_trans)
         style: dict[str, Any] = {"color": palette.colour(place), "marker": palette.marker(place)}
         style |= {"linestyle": "", "capsize": 2.5, "transform": ax.transData + aside}
@@ -129,11 +137,16 @@ def _draw_arms(ax: Axes, arms: pd.DataFrame, cost: str) -> None:
         ax.update_datalim([(row[cost], row[end]) for end in ("accuracy", "low", "high")])
 
 
+def _rooms_in_words(rooms: Rooms, use: str = "") -> str:
+    """Repeats of a question widen an interval, so it says where there are some."""
+    repeats = "" if rooms.clusters is None else f" of {len(np.unique(rooms.clusters)):,} questions"
+    return f"{len(rooms):,} {rooms.kind} {use}rooms{repeats}"
+
+
 def _caption(results: Results | Tuned | pd.DataFrame) -> str:
     if isinstance(results, Tuned):
-        rooms = results.search_rooms
-        return f"{len(rooms):,} {rooms.kind} search rooms, which flatter the winner"
-    return f"{len(results.rooms):,} {results.kind} rooms" if isinstance(results, Results) else ""
+        return f"{_rooms_in_words(results.search_rooms, 'search ')},\nwhich flatter the winner"
+    return _rooms_in_words(results.rooms) if isinstance(results, Results) else ""
 
 
 def _sort_rows(

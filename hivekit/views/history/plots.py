@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.lab.history import GroupComparison, History, read_history
@@ -15,7 +15,12 @@ from hivekit.lab.rooms.debates import DebateRooms
 from hivekit.views.common import figures, palette
 from hivekit.views.common.html import shorten
 
-_SHARES = ("accuracy", "member_accuracy", "agreement", "unanimous")
+_SHARES = {
+    "accuracy": "vote's accuracy",
+    "member_accuracy": "members' accuracy",
+    "agreement": "agreement",
+    "unanimous": "unanimous",
+}
 _AMOUNTS = ("replies", "tokens", "cost")
 _MOST_SEATS = 12
 
@@ -47,15 +52,15 @@ def by_round(
     ax = figures.axes(ax)
     lines = [(group, name, rows) for group, rows in _groups(table) for name in names]
     for place, (group, name, rows) in enumerate(lines):
-        label = ", ".join(filter(None, [group, name.replace("_", " ") * (len(names) > 1)]))
+        label = ", ".join(filter(None, [group, _SHARES[name] if len(names) > 1 else ""]))
         colour, spread = palette.colour(place), (rows[f"{name}_low"], rows[f"{name}_high"])
         ax.plot(rows[name], marker=palette.marker(place), color=colour, label=label, ms=5)
         ax.fill_between(rows.index, *spread, color=colour, alpha=0.14, linewidth=0)
-    single = names[0].replace("_", " ") if are_shares else f"mean {names[0]} so far"
-    ax.set(xlabel="round", ylabel=single if len(names) == 1 else "share")
+    single = _SHARES[names[0]] if are_shares else f"mean {names[0]} so far"
+    ax.set(xlabel="round", ylabel=f"{single if len(names) == 1 else 'share'} (95% interval)")
     ax.set_ylim(0, 1.03 if are_shares else None)
     if are_shares:
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        figures.as_percent(ax.yaxis)
     return _with_legend(ax)
 
 
@@ -69,14 +74,16 @@ def peer_pressure(history: History, *, by: str | None = None, ax: Axes | None = 
     for place, (group, rows) in enumerate(groups):
         at = rows.index.to_numpy(float) + 0.08 * (place - (len(groups) - 1) / 2)
         style: dict[str, Any] = {"color": palette.colour(place), "marker": palette.marker(place)}
-        ax.errorbar(at, rows["rate"], _errors(rows, "rate"), label=group, capsize=3, **style)
+        ax.errorbar(
+            at, rows["rate"], figures.error_bars(rows, "rate"), label=group, capsize=3, **style
+        )
         tops = rows["high"].fillna(rows["rate"]) + 0.02
         for x, top, count, of in zip(at, tops, rows["count"], rows["of"], strict=True):
             if len(groups) == 1:
                 ax.text(x, top, f"{count:,}/{of:,}", ha="center", size=8)
     ax.set(xlabel="peers against it", ylabel="right answers given up", ylim=(-0.03, 1.1))
     ax.margins(x=0.12)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    figures.as_percent(ax.yaxis)
     return _with_legend(ax)
 
 
@@ -92,14 +99,13 @@ def influence(history: History, *, ax: Axes | None = None) -> Axes:
     seats = sorted(busiest.nlargest(_MOST_SEATS).index)
     rates = table["rate"].unstack().reindex(index=seats, columns=seats)
     ax = figures.axes(ax, size=(5.2, 4.2))
-    # Solid pale cells under dark figures read the same on a light and on a dark page.
     tints = LinearSegmentedColormap.from_list("", ["#eef5fa", palette.SKY])
     ax.pcolormesh(np.ma.masked_invalid(rates.to_numpy(float)), cmap=tints, vmin=0, vmax=1)
     for row in table.reset_index().to_dict("records"):
         if row["mover"] in seats and row["seat"] in seats:
             centre = seats.index(row["seat"]) + 0.5, seats.index(row["mover"]) + 0.5
             text, size = f"{row['rate']:.0%}\n{row['count']}/{row['of']}", 9 - len(seats) // 3
-            ax.text(*centre, text, ha="center", va="center", size=size, color="#111111")
+            ax.text(*centre, text, ha="center", va="center", size=size)
     places, names = np.arange(len(seats)) + 0.5, [_name(seat) for seat in seats]
     ax.set_xticks(places, names, rotation=30, ha="right")
     ax.set_yticks(places, names)
@@ -116,10 +122,15 @@ def losses(history: History, *, ax: Axes | None = None) -> Axes:
     ax = figures.axes(ax, size=(6.4, 1.0 + 0.45 * len(table)))
     names = [f"{cause} ({count:,})" for cause, count in table["count"].items()]
     ax.barh(
-        names, table["rate"], 0.6, xerr=_errors(table, "rate"), color=palette.SKY, ecolor="grey"
+        names,
+        table["rate"],
+        0.6,
+        xerr=figures.error_bars(table, "rate"),
+        color=palette.SKY,
+        ecolor="grey",
     )
     ax.set(xlabel=f"share of the {table['of'].iloc[0]:,} wrong episodes", xlim=(0, 1))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    figures.as_percent(ax.xaxis)
     ax.invert_yaxis()
     return ax
 
@@ -133,13 +144,13 @@ def group_comparison(comparison: GroupComparison, *, ax: Axes | None = None) -> 
     for place in range(len(table)):
         row = table.iloc[[place]]
         style: dict[str, Any] = {"color": palette.colour(place), "marker": palette.marker(place)}
-        errors = _errors(row, comparison.on)
+        errors = figures.error_bars(row, comparison.on)
         ax.errorbar(row[comparison.on], [place], xerr=errors, capsize=3, **style)
     ax.set_yticks(range(len(table)), [_name(name, 36) for name in table.index])
     ax.set(xlabel=comparison.on, ylim=(len(table) - 0.4, -0.6))
     ax.set_title(comparison.gap, size=9, loc="right")
     if comparison.on == "accuracy":
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        figures.as_percent(ax.xaxis)
     return ax
 
 
@@ -161,13 +172,7 @@ def _name(value: object, limit: int = 28) -> str:
     return figures.literal(shorten(str(value), limit))
 
 
-def _errors(rows: pd.DataFrame, column: str) -> Any:
-    value, low, high = rows[[column, "low", "high"]].to_numpy(float).T
-    return np.clip([value - low, high - value], 0, None)
-
-
 def _with_legend(ax: Axes) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
+    figures.legend_above(ax)
     return ax

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
-from matplotlib.ticker import PercentFormatter
 
+from hivekit.core.routing import CERTAIN
 from hivekit.lab.ladder import Ladder, LadderResults
 from hivekit.views.common import figures, palette
 from hivekit.views.common.html import shorten
@@ -24,7 +24,10 @@ def threshold_tradeoff(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Accuracy and declines as one threshold moves. Dots mark its value, with 95% intervals."""
+    """Accuracy and declines as one threshold moves. Dots mark its value, with 95% intervals.
+
+    >>> hk.plots.threshold_tradeoff(ladder.cross_validate(), "minimum_confidence")
+    """
     ax = figures.axes(ax)
     curves, summary = results.tradeoff(threshold), results.summary()
     now = getattr(results.policy, threshold)
@@ -34,11 +37,10 @@ def threshold_tradeoff(
             ax.plot(curves[measure], dashes, color=colour, label=label)
             value, low, high = (summary[part][measure] for part in ("value", "low", "high"))
             ax.errorbar(now, value, [[value - low], [high - value]], fmt="o", color=colour, ms=4)
-    ax.set(xlabel=threshold, ylabel="share of messages", xlim=(0, 1e6), ylim=(-0.03, 1.03))
-    ax.xaxis.set_major_formatter(PercentFormatter(1e6))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
+    ax.set(xlabel=threshold, ylabel="share of messages", xlim=(0, CERTAIN), ylim=(-0.03, 1.03))
+    figures.as_percent(ax.xaxis, CERTAIN)
+    figures.as_percent(ax.yaxis)
+    figures.legend_above(ax)
     return ax
 
 
@@ -46,6 +48,8 @@ def confusion(results: LadderResults[Ladder], *, ax: Axes | None = None) -> Axes
     """Who should answer against who did, shaded by share of the row. Mistakes are red.
 
     With 12 agents or more, it shows those with the most mistakes.
+
+    >>> hk.plots.confusion(ladder.evaluate(texts, agents))
     """
     ax = figures.axes(ax, size=(5.2, 4.4))
     table = results.confusion()
@@ -57,15 +61,13 @@ def confusion(results: LadderResults[Ladder], *, ax: Axes | None = None) -> Axes
 
     right = np.eye(len(shown), dtype=bool)
     for hidden, colour in ((~right, palette.BLUE), (right, palette.RED)):
-        # Solid pale cells under dark counts read the same on a light and on a dark page.
         pale = [1 - strength * (1 - np.array(to_rgb(colour))) for strength in (0.2, 0.6)]
         tints = LinearSegmentedColormap.from_list("", pale)
         cells = np.ma.masked_array(shares, hidden | (counts == 0))
         ax.pcolormesh(cells, cmap=tints, vmin=0, vmax=1)
     size = 9 if len(shown) <= 8 else 7
     for row, column in np.argwhere(counts):
-        place = {"ha": "center", "va": "center", "size": size, "color": "#111111"}
-        ax.annotate(str(counts[row, column]), (column + 0.5, row + 0.5), **place)  # type: ignore[arg-type]
+        ax.text(column + 0.5, row + 0.5, counts[row, column], ha="center", va="center", size=size)
 
     _label(ax, [figures.literal(shorten(name, 28)) for name in table.index[shown]])
     ax.set(xlabel="answered", ylabel="should answer", ylim=(len(shown), 0))

@@ -96,7 +96,7 @@ def _probabilities(response: Response) -> Markup:
 
 def _rounded_down(share: float) -> str:
     """As a rung's reason gives it."""
-    return percent(round(share * CERTAIN))
+    return html.MISSING if pd.isna(share) else percent(round(share * CERTAIN))
 
 
 def results_html(results: LadderResults[Ladder]) -> Markup:
@@ -118,7 +118,7 @@ def headlines_html(results: LadderResults[Ladder]) -> Markup:
     for measure, label in _HEADLINES.items():
         value, low, high, messages = (summary[column][measure] for column in summary)
         if messages:
-            spread = f"{html.interval(low, high)}, n = {messages:,}"
+            spread = f"{html.interval(low, high)}, " * pd.notna(low) + f"n = {messages:,}"
             facts[label] = html.join(html.percent(value), small.format(spread))
     facts["Calls a message"] = results.calls
     frame = results.to_frame()
@@ -146,7 +146,7 @@ def mistakes_of(results: LadderResults[Ladder]) -> pd.DataFrame:
 
 
 def mistakes_html(mistakes: pd.DataFrame) -> Markup:
-    formats = {"text": html.shorten, "confidence": html.percent}
+    formats = {"text": html.shorten, "confidence": _rounded_down}
     keys = mistakes["text"].tolist()
     return html.table(mistakes, formats=formats, keys=keys, limit=MISTAKES_SHOWN)
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from hivekit.core.errors import InputError
 from hivekit.views.common import figures, palette
@@ -37,9 +36,9 @@ def cost_curve(
         ax.plot(at, np.interp(at, budgets, curve["accuracy"]), "o", color=palette.BLUE)
     unit = "cost" if curve.attrs.get("priced", True) else "calls"
     flattered = " (on rooms seen in fitting)" if "caveat" in curve.attrs else ""
-    ax.set(xlabel=f"budget: mean {unit} a question", ylabel=f"accuracy{flattered}")
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=9)
+    ax.set(xlabel=f"budget: mean {unit} per question", ylabel=f"accuracy{flattered}")
+    figures.as_percent(ax.yaxis)
+    figures.legend_above(ax)
     return ax
 
 
@@ -52,17 +51,10 @@ def _mark_members(ax: Axes, curve: pd.DataFrame) -> None:
         if point[0] > dearest * 1.001:
             continue
         ax.plot(*point, "x", color=palette.GREY, ms=5)
-        if (
-            point[1] > best
-            and point[1] >= np.interp(point[0], curve["budget"], curve["chance"]) - 1e-3
-        ):
-            side = -1 if point[0] > dearest / 2 else 1
-            place = {
-                "xytext": (4 * side, -11 if side > 0 else -22),
-                "textcoords": "offset points",
-                "size": 8,
-            }
+        chance = np.interp(point[0], curve["budget"], curve["chance"])
+        if point[1] > best and point[1] >= chance - 1e-3:
+            side, offset = ("right", (-4, -22)) if point[0] > dearest / 2 else ("left", (4, -11))
             text = figures.literal(shorten(name, 24))
-            ax.annotate(text, point, ha="left" if side > 0 else "right", **place)  # type: ignore[arg-type]
+            ax.annotate(text, point, offset, textcoords="offset points", ha=side, size=8)
         best = max(best, point[1])
     ax.margins(y=0.1)

@@ -13,6 +13,7 @@ from hivekit.lab.rooms import Rooms
 from hivekit.lab.studies.results import Results
 from hivekit.views.common import controls, html
 from hivekit.views.common.clickable import Clickable
+from hivekit.views.common.pause import Pause
 from hivekit.views.common.widget import View
 from hivekit.views.experiments.code import as_code
 from hivekit.views.experiments.tuner import readout
@@ -61,13 +62,15 @@ class Tuner(View):
         self.form = ArmForm(self, self._refresh, self.train)
         """Its ``controls`` are the widgets, by setting."""
         self.wrong = WrongRooms(self, self._bench)
-        self._figures = Clickable(self, self.start_from)
+        self._figures = Clickable(self, self._click_row)
         self._score, self._code = widgets.HTML(), widgets.HTML()
+        self._scorer = self.button("Held-out score", self.score_held_out)
+        self._pause = Pause(self._switch, live=self._live)
         self._pin_menu = controls.dropdown("Pins", [])
         self._remover = self.button("Remove pin", lambda: self.unpin(self._pin_menu.value))
         self._pin_row = controls.row(self._pin_menu, self._remover)
         self.on_change(self._menu, self._change_arm)
-        self.on_change(self._pin_menu, self._offer_removal)
+        self.on_change(self._pin_menu, self._switch)
         self.lay_out(
             controls.panes(
                 controls.pane(self._menu, self.form, width=350, grow=0),
@@ -76,7 +79,7 @@ class Tuner(View):
             controls.row(
                 self.button("Pin", self.pin, tooltip="Keep this policy in the table, to compare"),
                 self.button("Show code", self._show_code),
-                self.button("Held-out score", self.score_held_out),
+                self._scorer,
                 self._pin_row,
             ),
             self._score,
@@ -161,6 +164,7 @@ class Tuner(View):
 
     def close(self) -> None:
         """Free the rooms too. :attr:`arm`, :attr:`policy` and :attr:`code` can still be read."""
+        self._pause.cancel()
         if trial := getattr(self, "_trial", None):
             self._last_arm = trial.arm.having_seen(self.train)
         super().close()
@@ -171,6 +175,11 @@ class Tuner(View):
         figures = readout.trial_html(self._bench, self._trial)
         subtitle = readout.in_words(self._trial.arm)
         return html.styled(html.card("Policy tuner", figures, subtitle=subtitle))
+
+    def _click_row(self, name: str) -> None:
+        # The new controls move the buttons, and a stray click must not spend a look.
+        self._pause.begin()
+        self.start_from(name)
 
     def _change_arm(self) -> None:
         self._keep_settings()
@@ -196,9 +205,10 @@ class Tuner(View):
             self._pin_menu.options = list(pins)
             self._pin_menu.value = chosen if chosen in pins else None
         self._pin_row.layout.display = "flex" if pins else "none"
-        self._offer_removal()
+        self._switch()
 
-    def _offer_removal(self) -> None:
+    def _switch(self) -> None:
+        self._scorer.disabled = self._pause.is_on
         self._remover.disabled = self._pin_menu.value is None
 
     def _refresh(self) -> None:

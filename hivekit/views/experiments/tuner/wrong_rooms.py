@@ -17,10 +17,7 @@ _A_PAGE = 50
 
 
 class WrongRooms(widgets.VBox):  # type: ignore[misc]
-    """A search box over ids, subjects and questions, a paged menu of its finds, and the open room.
-
-    The rest of the tuner is drawn on the view's worker, so the list and the room are made there.
-    """
+    """A search over ids, subjects and questions, a paged menu of its finds, and the open room."""
 
     def __init__(self, tuner: View, bench: Bench) -> None:
         self._tuner, self._bench = tuner, bench
@@ -91,6 +88,9 @@ class WrongRooms(widgets.VBox):  # type: ignore[misc]
         rooms = self._bench.train.take(places)
         subjects = rooms.room_subjects if self._bench.train.subjects else [""] * len(rooms)
         rows = zip(rooms.ids.tolist(), subjects, rooms.texts, strict=True)
-        return [
-            " · ".join(str(part) for part in row if pd.notna(part) and part != "") for row in rows
-        ]
+        return list(map(_line, rows))
+
+
+def _line(parts: tuple[Any, ...]) -> str:
+    """A room with no id of its own is named by its question, which is then said once."""
+    return " · ".join(dict.fromkeys(str(part) for part in parts if pd.notna(part) and part != ""))
