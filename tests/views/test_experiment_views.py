@@ -199,7 +199,7 @@ def test_arms_of_equal_cost_stand_apart_and_within_the_axes(few):
 def test_a_sweeps_plot_spans_the_interval_of_its_best_setting(few):
     swept = hk.sweep(few, hk.arms.Hive(), {"turn_budget": [20, 30]})
     low, high = hk.plots.tradeoff(swept, ax=Figure().add_subplot()).get_ylim()
-    best = swept.accuracy(swept.best_name())
+    best = swept.summary().loc[swept.best_name()]
     assert low < best.low < best.high < high
 
 
