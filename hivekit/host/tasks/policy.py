@@ -39,6 +39,8 @@ class _Section(Value):
 
 
 class SecurityPolicy(_Section):
+    """The limits on work in the background."""
+
     max_concurrent_bg_tasks: _Whole | None = Field(None, gt=0)
     """How many tasks may run at once. One more is refused."""
     timeout_per_task_ms: _Whole | None = Field(None, gt=0)
@@ -48,6 +50,8 @@ class SecurityPolicy(_Section):
 
 
 class HistoryPolicy(_Section):
+    """How much of the history of tasks is kept."""
+
     rotation_size_mb: float = Field(10, gt=0, strict=True, allow_inf_nan=False)
     """The size at which the history file is archived."""
     retention_days: _Whole = Field(30, gt=0)
