@@ -1,8 +1,9 @@
 """Routers, cascades and error bounds on public data, always on questions that were not fitted on.
 
-    python -m tests.benchmarks.cascades [router] [dates] [mmlu_pro] [selective] [--splits N]
+    python -m tests.benchmarks.cascades [PART ...] [--splits N]
 
-Each split fits on a random half of the questions and scores the other. All settings are defaults.
+A split fits on a random half of the questions, unless a part says otherwise, and scores the rest.
+All settings are defaults.
 """
 
 import argparse
@@ -30,9 +31,9 @@ def spread(values, form=".3f"):
     return f"{np.mean(values):{form}} (splits: {min(values):{form}} to {max(values):{form}})"
 
 
-def fits(arm, rooms, splits):
+def fits(arm, rooms, splits, unseen=0.5):
     for seed in range(splits):
-        train, test = rooms.split(test=0.5, seed=seed)
+        train, test = rooms.split(test=unseen, seed=seed)
         yield arm.fit(train), test
 
 
@@ -113,8 +114,20 @@ def selective(splits):
         report(f"{name}: over it on the unseen half", f"{runs.over.sum()} of {len(runs)}")
 
 
+def training_size(splits):
+    """The guarantee's price falls as the training questions grow."""
+    arm, rooms = hk.arms.Selective(hk.arms.Weighted(), max_error=0.1), read_mmlu_pro()
+    for unseen in (0.2, 0.1):
+        shares = [
+            hk.compare(test, fitted, progress=False).summary().decided.item()
+            for fitted, test in fits(arm, rooms, 4 * splits, unseen)
+        ]
+        name = f"MMLU-Pro, Selective(Weighted) fitted on {1 - unseen:.0%} of the questions"
+        report(f"{name}: share answered", spread(shares, ".1%"))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (router, dates, mmlu_pro, selective)}
+    parts = {part.__name__: part for part in (router, dates, mmlu_pro, selective, training_size)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--splits", type=int, default=10)
