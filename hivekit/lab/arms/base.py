@@ -17,6 +17,7 @@ from hivekit.core.values import Policy, PolicyError
 from hivekit.lab.questions import Seen
 from hivekit.lab.rooms import Chunk, Offer, Reading, Room, Rooms, require
 from hivekit.lab.rooms.chunk import Floats, Ints, across
+from hivekit.lab.verdicts.caveats import listed
 
 Outcome = Literal[
     "decided",
@@ -236,7 +237,7 @@ class Arm(Policy):
 
     def modelled(self, rooms: Rooms) -> str | None:
         """A sentence, if the result here rests on a model of how members change their minds."""
-        held = (part for part in parts_of(self) if isinstance(part, Arm) and part is not self)
+        held = (part for part in parts_of(self)[1:] if isinstance(part, Arm))
         return next(filter(None, (arm.modelled(rooms) for arm in held)), None)
 
     def revision(self, rooms: Rooms) -> int:
@@ -315,20 +316,24 @@ class Arm(Policy):
         return hash(type(self))
 
 
-def parts_of(value: object) -> Iterator[Policy]:
+def parts_of(policy: Policy) -> list[Policy]:
     """A policy and every policy within it, in lists and dicts too."""
-    if isinstance(value, Policy):
-        yield value
-        value = dict(value)
-    if isinstance(value, dict | list | tuple):
-        for inner in value.values() if isinstance(value, dict) else value:
-            if isinstance(inner, Policy | dict | list | tuple):
-                yield from parts_of(inner)
+    parts: list[Policy] = []
+    waiting: list[Any] = [policy]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, list | tuple | dict):
+            waiting += reversed(value.values() if isinstance(value, dict) else value)
+        elif Policy in type(value).__mro__:  # Far quicker than isinstance, for a sweep's cells.
+            parts.append(value)
+            waiting.append(vars(value))
+    return parts
 
 
 def memories_of(arm: Arm) -> tuple[Seen, ...]:
     """What an arm and each of its parts were fitted or chosen on."""
-    return tuple(value for part in parts_of(arm) for _, value in part if isinstance(value, Seen))
+    fields = (value for part in parts_of(arm) for value in vars(part).values())
+    return tuple(value for value in fields if type(value) is Seen)
 
 
 def _account(room: Room, decision: Decision) -> str:
@@ -361,9 +366,11 @@ def _paths(kind: type[Policy], policy: Policy | None) -> Iterator[str]:
 
 def require_members(arm: Arm, wanted: Sequence[str], rooms: Rooms) -> None:
     """Refuse rooms that lack a member whom the arm would ask."""
-    for name in wanted:
-        if name not in rooms.members:
-            raise InputError(
-                f"{type(arm).__name__} asks {name!r}, who is not in these rooms. "
-                + suggest(name, rooms.members)
-            )
+    if lacking := [name for name in dict.fromkeys(wanted) if name not in rooms.members]:
+        hint = suggest(lacking[0], rooms.members)
+        if "new calls" in rooms.offers:
+            hint += " Or give a model under each name that the arm asks for."
+        raise InputError(
+            f"{type(arm).__name__} asks {listed(lacking, most=20)}, who "
+            f"{'is' if len(lacking) == 1 else 'are'} not among the members. {hint}"
+        )

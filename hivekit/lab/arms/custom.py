@@ -39,12 +39,12 @@ def as_arm(given: object, name: str = "arm") -> Arm:
     function = getattr(given, "decide", given)
     if callable(function):
         return Custom(function=function)
-    remedy = (
-        "Wrap it: hk.arms.Hive(policy)."
-        if type(given).__name__ == "EpisodePolicy"
-        else "Give one of hk.arms, or a function from a room to an option."
-    )
-    raise InputError(f"{name} is of type {type(given).__name__}, which is not an arm. {remedy}")
+    kind = type(given).__name__
+    remedy = {
+        "EpisodePolicy": "Wrap it: hk.arms.Hive(policy).",
+        "str": "For one member give hk.arms.Solo(name), and for a saved arm hk.load(path).",
+    }.get(kind, "Give one of hk.arms, or a function from a room to an option.")
+    raise InputError(f"{name} is of type {kind}, which is not an arm. {remedy}")
 
 
 HeldArm = Annotated[SerializeAsAny[Arm], BeforeValidator(lambda given: as_arm(given))]

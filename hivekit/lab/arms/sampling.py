@@ -39,6 +39,8 @@ class SelfConsistency(OneMember, tag="SelfConsistency"):
         summary = results.summary()
         if arm not in summary.index:
             raise InputError(f"The results have no arm {arm!r}. {suggest(arm, summary.index)}")
+        if "pending" in summary and summary["pending"][arm]:
+            raise InputError(f"{arm!r} is unfinished, so its tokens may change. Finish it first.")
         if "tokens" not in summary or not summary["tokens"][arm] > 0:
             raise InputError(f"No tokens are known for {arm!r}. Use SelfConsistency(samples=...).")
         return cls(member=member, tokens=max(1, round(summary["tokens"][arm])))

@@ -22,7 +22,13 @@ from hivekit.host.desks import DesksLike, Team, as_desks
 from hivekit.host.limits import Limits
 from hivekit.host.progress import Progress, watching
 from hivekit.host.routers import ChatRouter, ChatSelector, Selector
-from hivekit.host.routers.arguments import RouterLike, as_routers, is_router, router_named
+from hivekit.host.routers.arguments import (
+    RouterLike,
+    as_routers,
+    is_router,
+    router_named,
+    trusting_a_guess,
+)
 from hivekit.host.routers.asking import RememberingRouter, RememberingSelector
 from hivekit.host.routers.examples import Examples
 from hivekit.lab.ladder.walker import Account, Walker
@@ -126,5 +132,5 @@ def starting_policy(
         return policy
     if policy is not None and not isinstance(policy, Mapping):
         raise InputError(f"policy is {reprlib.repr(policy)}. Give a RoutingPolicy or a dict.")
-    defaults = RoutingPolicy(minimum_confidence=0) if walker.guesses_alone else RoutingPolicy()
+    defaults = trusting_a_guess(RoutingPolicy()) if walker.guesses_alone else RoutingPolicy()
     return defaults.replace(policy)

@@ -86,7 +86,8 @@ def _arguments(
         "truth": graded.truth,
         "judge": how.score,
     }
-    notes = [*_account(rows, graded, layout), *rows.notes, *graded.notes, *scaling, warning]
+    account = _account(rows, graded, layout, warned=bool(warning))
+    notes = [*account, *rows.notes, *graded.notes, *scaling, warning]
     return {**arguments, "notes": dict.fromkeys(filter(None, notes))}, warning
 
 
@@ -125,13 +126,18 @@ def _replies(rows: AnswerRows, graded: Graded) -> NDArray[Any] | None:
     return np.where(rows.filled("reply"), rows.text("reply").to_numpy(object), read)
 
 
-def _account(rows: AnswerRows, graded: Graded, layout: Layout) -> list[str]:
+def _account(rows: AnswerRows, graded: Graded, layout: Layout, *, warned: bool) -> list[str]:
     blank = int((graded.answers == BLANK).sum())
     notes = [layout.summary("answer") + (f" Blank, and so abstaining: {blank:,}." if blank else "")]
-    if (unusable := graded.answers == UNUSABLE).any():
+    # A warning of replies with no answer has said it all.
+    if (unusable := (graded.answers == UNUSABLE) & ~(graded.said.is_reply & warned)).any():
         row = int(np.argmax(unusable))
-        first = f"{graded.said.texts[graded.said.codes[row]][-80:]!r} ({rows.where(row)})"
-        notes.append(f"Blanked {counted(unusable.sum(), 'unusable answer')}, first {first}.")
-    if (graded.counts == 0).any():
-        notes.append(f"{counted((graded.counts == 0).sum(), 'question')} with free answers.")
+        text, count = graded.said.texts[graded.said.codes[row]], unusable.sum()
+        first = f"{'...' * (len(text) > 80) + text[-80:]!r} ({rows.where(row)})"
+        if graded.said.is_reply[row]:
+            notes.append(f"No answer was found in {count:,} of the replies, first {first}.")
+        else:
+            notes.append(f"Blanked {counted(count, 'unusable answer')}, first {first}.")
+    if (free := graded.counts == 0).any():
+        notes.append(f"{counted(layout.questions(free), 'question')} with free answers.")
     return [*notes, *layout.absences(), *plausibility.extreme_models(rows, graded)]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hivekit.core.errors import InputError
 from hivekit.lab.readers import table_shapes
 from hivekit.lab.readers.answer_rows import Source
 from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source
@@ -27,6 +28,11 @@ def debate_table(source: PathLike | pd.DataFrame, **options: Any) -> Table:
     """A table with a row for each reply. ``options`` are those of :func:`read_table`."""
     table = read_table(source, _COLUMNS, **options)
     table = table_shapes.tidied(table.with_one_spelling("team", "model"))
+    if "round" not in table.frame:
+        raise InputError(
+            f"{table.name} has no column 'round'. Say which it is with columns={{'round': 'your "
+            "heading'}, or read answers that were given alone with hk.read_answers."
+        )
     table.require_filled("question_id", "model", "round")
     return table
 

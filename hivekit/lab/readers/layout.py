@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.sizes import MAX_MEMBERS, check_size
-from hivekit.lab.readers.answer_rows import AnswerRows, Floats, Ints, UnusableQuestions
+from hivekit.lab.readers.answer_rows import AnswerRows, Flags, Floats, Ints, UnusableQuestions
 from hivekit.lab.readers.grids import MAX_CELLS
 from hivekit.lab.readers.plausibility import refuse_strangers
 from hivekit.lab.readers.spellings import folded_name
 from hivekit.lab.readers.tables import SKIP_THEM, counted, skipped_note
+from hivekit.lab.verdicts.caveats import listed
 
 T = TypeVar("T")
 
@@ -107,11 +108,19 @@ class Layout:
     def summary(self, noun: str) -> str:
         rooms, members, *samples = self.shape
         each = f", up to {samples[0]:,} {self._axis}s each" if samples else ""
-        to, unit = ("in", "debate") if self._axis == "round" else ("to", "question")
+        who, unit = ("member", "debate") if self._axis == "round" else ("model", "room")
+        questions = self.questions(np.ones(rooms, dtype=bool))
+        repeated = f" in {counted(rooms, unit)}" if questions < rooms else ""
         return (
-            f"Read {counted(len(self._rows), noun)} of {counted(members, 'model')} {to} "
-            f"{counted(rooms, unit)}{each}."
+            f"Read {counted(len(self._rows), noun)} of {counted(members, who)} to "
+            f"{counted(questions, 'question')}{repeated}{each}."
         )
+
+    def questions(self, rooms: Flags) -> int:
+        """How many distinct questions these rooms have."""
+        if "repeat" not in self._rows:
+            return int(rooms.sum())
+        return len(np.unique(self._rows.coded("question_id")[0][self._rows.first[rooms]]))
 
     def absences(self) -> list[str]:
         if self._axis == "round":
@@ -137,7 +146,10 @@ def _places_along(axis: str, rows: AnswerRows, cells: Ints) -> Ints:
     def cause(row: int) -> str:
         earlier = int(np.argmax(keys == keys[row]))
         name, before = rows.shown("model", row), rows.shown("model", earlier)
-        remedy = "Remove one, or number a model's tries at a question in a sample column."
+        remedy = (
+            "Remove one, or number a model's tries at a question in a sample column. Read a table "
+            "with a round column by hk.read_debates."
+        )
         return (
             f"the model {name} answers question {rows.shown('question_id', row)} again, after "
             f"{rows.where(earlier)}. "
@@ -168,10 +180,9 @@ def _priced(rows: AnswerRows, prices: Mapping[str, float]) -> Floats:
     each = np.array([by_name.get(folded_name(name), np.nan) for name in rows.members])
     own = _amounts(rows, "cost")
     costed = np.bincount(rows.member, ~np.isnan(rows.numbers("cost"))) > 0
-    for member in np.flatnonzero(np.isnan(each) & ~costed):
-        name = rows.members[member]
+    if lacking := [rows.members[member] for member in np.flatnonzero(np.isnan(each) & ~costed)]:
         raise InputError(
-            f"prices= has none for {name!r}. Add it, or leave that model out with models=. "
+            f"prices= has none for {listed(lacking, 20)}. Add each, or leave it out with models=. "
             f"It prices {', '.join(list(prices)[:20])}."
         )
     costs: Floats = each[rows.member]

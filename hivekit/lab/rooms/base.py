@@ -85,7 +85,8 @@ class Rooms(ABC):
 
     def __repr__(self) -> str:
         subjects = f", {len(self.subjects)} subjects" if self.subjects else ""
-        return f"<Rooms: {len(self):,} {self.kind}, {len(self.members)} members{subjects}>"
+        rooms = f"{len(self):,} {self.kind}{of_questions(self)}"
+        return f"<Rooms: {rooms}, {len(self.members)} members{subjects}>"
 
     def __iter__(self) -> Iterator[Room]:
         return (room for room, _ in self.with_keys())
@@ -334,6 +335,11 @@ class Rooms(ABC):
 
     def _scores_per_room(self) -> int:
         return 1
+
+
+def of_questions(rooms: Rooms) -> str:
+    """Words to follow a count of rooms, if they repeat their questions. Intervals rest on those."""
+    return "" if (clusters := rooms.clusters) is None else f" ({clusters.max() + 1:,} questions)"
 
 
 def require_rooms(given: object) -> None:

@@ -12,7 +12,7 @@ from hivekit.core.debate.stopping import Answers
 from hivekit.core.debate.topologies import Topology
 from hivekit.core.errors import InputError
 from hivekit.lab.questions.keys import Flags, Floats, Ints, Key
-from hivekit.lab.rooms.base import PerRoom, Rooms, among, as_column, require_rooms
+from hivekit.lab.rooms.base import PerRoom, Rooms, among, as_column, of_questions, require_rooms
 from hivekit.lab.rooms.chunk import Chunk, ChunkRoom, across, most_voted
 from hivekit.lab.rooms.offers import Offer, require
 from hivekit.lab.rooms.record import NO_OPTION, AnswerArrays
@@ -156,7 +156,8 @@ class DebateRooms(RecordedRooms):
 
     def __repr__(self) -> str:
         size = f"up to {len(self.members)}" if self.has_absences else len(self.members)
-        return f"<Rooms: {len(self):,} recorded debates, {size} members, {self.rounds} rounds>"
+        debates = f"{len(self):,} recorded debates{of_questions(self)}"
+        return f"<Rooms: {debates}, {size} members, {self.rounds} rounds>"
 
     def select(
         self,

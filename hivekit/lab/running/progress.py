@@ -44,11 +44,13 @@ class ProgressBar:
             from tqdm import auto, std
 
             # A widget that papermill saves would say "Loading widget..." for ever.
-            tqdm = auto.tqdm if in_live_notebook() else std.tqdm
+            is_live = in_live_notebook()
+            tqdm = auto.tqdm if is_live else std.tqdm
             self._bar = tqdm(
                 total=self._total,
                 initial=self._done,
                 unit=f" {self._unit}",
                 unit_scale=self._total >= 10_000,
                 leave=False,
+                disable=False if is_live else None,  # None: in a terminal, but not in a log file.
             )

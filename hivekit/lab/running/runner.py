@@ -82,8 +82,9 @@ class Runner:
         """Rooms that were paid for are worth showing, so mark the others of their cells pending."""
         if self._is_paid:
             pending = Rows.of([RoomResult("pending")])
-            for cell, parts in self._parts.items():
-                if cell.engine == "readable":
+            for cell in self._cells:
+                if cell.engine == "readable" and cell not in self._finished:
+                    parts = self._parts.get(cell, {})
                     rows = [parts.get(position, pending) for position in range(len(self._rooms))]
                     self._finish(cell, Rows.joined(rows))
 

@@ -88,9 +88,11 @@ def run_study(
         cause = f"{type(stop).__name__} ({stop!s:.200})" if str(stop) else type(stop).__name__
         reason = f"The run was interrupted by {cause}. {rerun} from here."
     if reason:
-        whole = len(runner.finished())
+        done = f"{len(runner.finished())} of {len(cells)} arms were finished"
         runner.close_partial_cells()
-        reason = f"{whole} of {len(cells)} arms were finished. {reason}"
+        if pending := max((one.tally.outcomes["pending"] for one in runner.finished()), default=0):
+            done += f", and each has at least {len(rooms) - pending:,} of {len(rooms):,} rooms"
+        reason = f"{done}. {reason}"
         warnings.warn(reason, IncompleteWarning, stacklevel=4)
     warn_if_unparsed((done.tally.mishaps for done in runner.finished()), stacklevel=5)
     return results(reason)

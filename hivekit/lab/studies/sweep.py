@@ -75,13 +75,15 @@ def sweep(
 
 def cell_name(settings: Mapping[str, Any]) -> str:
     return ", ".join(
-        f"{name}={value if isinstance(value, str) else _brief(value)}"
+        f"{name}={'2/3' if name == 'quorum' and value == 2 / 3 else brief(value)}"
         for name, value in settings.items()
     )
 
 
-def _brief(value: Any) -> str:
+def brief(value: Any) -> str:
     """A value without float dust, or a policy with only the settings that are off its defaults."""
+    if isinstance(value, str):
+        return value
     if not isinstance(value, Policy):
         return repr(float(f"{value:.12g}") if isinstance(value, float) else value)
     changed = {each.path: each.value for each in settings_of(value) if not each.is_default}

@@ -20,8 +20,8 @@ def advice(
     """The cheapest arm that is within a point of the best and not shown worse, and its rivals.
 
     Those are the strongest of the ``votes``, of the ``simple`` baselines and of the arms that are
-    ``deliberating``. There is no pick if missing or seen rooms could overturn it. ``about`` gives
-    what else to say of the pick.
+    ``deliberating``, and a runner-up that ties or is the only rival. There is no pick if missing
+    or seen rooms could overturn it. ``about`` gives what else to say of the pick.
     """
     ranked = table.ranked(table.contenders)
     if not ranked:
@@ -41,21 +41,26 @@ def advice(
 
     top = "most accurate" if table.within == SCORES else "highest scoring"
     near = "within a point of" if tolerance else "as good as"
-    why = f"{top} arm here" if pick == leader else f"cheapest arm {near} the best"
+    second = next(iter(ranked[1:]), None)
+    is_tied = second is not None and table.mean(second) == table.mean(leader)
+    best = f"{'joint ' * is_tied}{top} arm here"
+    why = best if pick == leader else f"cheapest arm {near} the best"
     lines = [f"Pick {pick!r}, the {why}: {_figures(table, pick)}."]
     if pick != leader and not _gain(table, pick, leader).low >= -tolerance:
-        lines[0] += f" These {table.unit} are too few to confirm that it is so close."
+        lines[0] += f" These {table.sample} are too few to confirm that it is so close."
     lines[0] = f"{lines[0]} {about(pick)}".rstrip()
     vote, plain, talker = (
         next((arm for arm in ranked if arm in kind), None) for kind in (votes, simple, deliberating)
     )
     roles = {vote: "", leader: f", the {top}", plain: ", the strongest simple baseline"}
+    if pick == leader and (is_tied or not roles.keys() - {None, pick}):
+        roles.setdefault(second, ", the runner-up")
     lines += [
         f"Against {rival!r}{role} ({_figures(table, rival)}), it {_standing(table, pick, rival)}."
         for rival, role in roles.items()
         if rival and rival != pick
     ]
-    if talker and talker != pick and plain:
+    if talker and plain and talker != pick and not (plain == pick and talker in roles):
         lines.append(
             f"Deliberation, as {talker!r} ({_figures(table, talker)}), "
             f"{_standing(table, talker, plain)} against {plain!r}."
@@ -112,7 +117,10 @@ def _figures(table: ScoreTable, arm: str) -> str:
     if math.isnan(calls := spend.get("calls", math.nan)):
         return words
     each = table.unit.removesuffix("s")
-    words += f" in {calls:.3g} call{'' if calls == 1 else 's'} a{'n' * (each[0] in 'aeiou')} {each}"
+    words += f" in {calls:.3g} call{'' if calls == 1 else 's'}"
+    if spend.get("tokens", 0) > 0:
+        words += f" and {spend['tokens']:,.0f} tokens"
+    words += f" a{'n' * (each[0] in 'aeiou')} {each}"
     return words + (f", at a cost of {spend['cost']:,.4g}" if table.price([arm]) == "cost" else "")
 
 
@@ -129,6 +137,6 @@ def _standing(table: ScoreTable, arm: str, rival: str) -> str:
         return f"wins by {gain:{form}}{unit} ({found.level} {low:{form}} to {high:{form}})"
     if found.standing == "worse":
         return f"loses by {-gain:{form}}{unit} ({found.level} {-high:{form}} to {-low:{form}})"
-    return (
-        f"shows no clear gap ({gain:+{form}}{unit}, {found.level} {low:+{form}} to {high:+{form}})"
-    )
+    interval = f"{found.level} {low:+{form}} to {high:+{form}}"
+    sample = "" if table.sample == table.unit else f", on {table.sample}"
+    return f"shows no clear gap ({gain:+{form}}{unit}, {interval}{sample})"

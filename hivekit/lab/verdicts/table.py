@@ -197,6 +197,13 @@ class ScoreTable:
         """The arms that could be picked: all but the ceilings."""
         return [name for name, entry in self.entries.items() if not entry.ceiling]
 
+    @property
+    def sample(self) -> str:
+        """What the intervals rest on, in words: the rooms or, if they repeat, their questions."""
+        codes = np.arange(0) if self.questions is None else self.questions
+        distinct = len(np.unique(codes))
+        return f"{distinct:,} questions" if distinct < len(codes) else self.unit
+
     def price(self, arms: Iterable[str]) -> str:
         """What makes one of these arms cheaper: ``cost`` if all have one, else ``calls``."""
         costs = [self.entry(arm).spend.get("cost", math.nan) for arm in arms if self._total(arm)[1]]

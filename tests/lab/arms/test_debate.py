@@ -162,7 +162,7 @@ def test_the_controls():
         ({"protocol": "judge"}, "judge="),
         ({"prompt": "{others}"}, "blank 'others'"),
         ({"quorum": 2}, "quorum is 2"),
-        ({"topology": {"a": ["zed"]}}, "'zed', who is not in these rooms"),
+        ({"topology": {"a": ["zed"]}}, "'zed', who is not among the members"),
     ],
 )
 def test_a_bad_setting_is_named(fields, message):
@@ -226,3 +226,14 @@ def test_the_order_of_a_recordings_labels_does_not_tell_the_golds():
     tasks = [{"question": "One?", "gold": "77"}, {"question": "Two?", "gold": "13"}]
     recorded = hk.record_answers(tasks, {"ana": saying("42")})
     assert recorded.chunk().blind.labels == ("13", "42", "77")
+
+
+def test_an_arm_that_a_limit_kept_from_every_room_still_has_its_row():
+    tasks = [{"question": f"{number} sevens?", "gold": "42"} for number in range(3)]
+    rooms = hk.live_rooms(tasks, {"ana": saying("42")}, limits=hk.Limits(calls=4))
+    with pytest.warns(UserWarning, match="at least 2 of 3 rooms"):
+        stopped = hk.compare(rooms, {"debate": Debate(rounds=2)})
+    with pytest.raises(ValueError, match="unfinished"):
+        hk.arms.SelfConsistency.matching(stopped, "debate")
+    with pytest.warns(UserWarning, match="limit"):
+        assert hk.compare(rooms, SelfRefine(rounds=3)).summary()["pending"].tolist() == [3]

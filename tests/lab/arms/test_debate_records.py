@@ -195,3 +195,14 @@ def test_predicted_rounds_are_not_charged_the_tokens_of_the_short_first_one():
     assert spent[["tokens", "cost"]].notna().to_numpy().tolist() == [[True] * 2, [False] * 2]
     for engine in ("readable", "compiled"):
         assert "tokens" not in hk.compare(test, hk.arms.Hive(), engine=engine).summary()
+
+
+def test_what_is_printed_counts_the_questions_and_names_the_rule(debates):
+    assert "30 questions in 60 debates" in debates.notes[0]
+    assert "30 questions with free answers." in debates.notes
+    swept = hk.sweep(debates, Debate(), {"quorum": [2 / 3]})
+    assert "(30 questions)" in repr(debates) and "(30 questions)" in repr(swept)
+    assert repr(swept.arms["quorum=2/3"]) == f"Debate(quorum={2 / 3})"
+    for match, shown in ((Debate(rounds=2), "Debate(rounds=2)"), ("m0", "Solo(member=m0)")):
+        verdict = hk.tune(debates, Debate(), {"stable": [1]}, match=match).verdict
+        assert "(15 questions)" in verdict and f"'to match' ({shown})" in verdict

@@ -93,7 +93,7 @@ def test_one_question_raises_where_several_are_marked():
     [
         (arms.Oracle(), "Why?", None, "needs a gold"),
         (arms.Weighted(), "Why?", None, "not been fitted"),
-        (arms.Solo("al"), "Why?", None, "Did you mean|not in these rooms"),
+        (arms.Solo("al"), "Why?", None, "Did you mean|not among the members"),
         (arms.Vote(), [], None, "at least one"),
         (arms.Vote(), " ", None, "question"),
         (arms.Vote(), [{"question": "Why?"}], ["a", "b"], "go with texts"),

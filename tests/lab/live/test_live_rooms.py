@@ -245,7 +245,8 @@ def test_a_replay_of_live_episodes_names_their_arm_room_and_truth():
     ]
 
 
-def test_the_bar_shows_before_a_servers_first_reply(capsys):
+def test_the_bar_shows_before_a_servers_first_reply(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     with MockOpenAI(says("Answer: A")) as server:
         rooms = hk.live_rooms(SUMS[:1], [hk.ChatModel("m", base_url=server.url)])
         hk.compare(rooms, {"vote": hk.arms.Vote()})

@@ -130,6 +130,9 @@ def test_the_notes_name_the_agents_and_a_member_who_beats_every_arm():
 
 def test_only_a_long_run_shows_a_bar(monkeypatch, capsys):
     monkeypatch.delenv("HIVEKIT_HEADLESS", raising=False)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", -1)
+    hk.compare(ROOMS, Vote())  # Nobody watches a file.
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     monkeypatch.setattr(progress, "QUIET_SECONDS", 1000)
     hk.compare(ROOMS, Vote())
     monkeypatch.setattr(progress, "QUIET_SECONDS", -1)

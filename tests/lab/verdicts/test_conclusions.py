@@ -145,3 +145,12 @@ def test_series_are_paired_by_their_index():
     assert same.deviation == 0
     with pytest.raises(InputError, match="other labels"):
         paired_difference(first, first.reset_index(drop=True))
+
+
+def test_a_pick_is_set_against_a_runner_up_and_a_tie_is_called_one():
+    spend = {"calls": 6, "tokens": 724}
+    tied = advice(ScoreTable({name: Entry(scores(2, 1), spend) for name in "ab"}))
+    assert "joint most accurate arm here: 66.7% right in 6 calls and 724 tokens a room" in tied[0]
+    assert tied[1].startswith("Against 'b', the runner-up") and "no clear gap" in tied[1]
+    repeats = ScoreTable({"a": scores(30, 10), "b": scores(29, 11)}, np.arange(40) // 4)
+    assert advice(repeats)[1].endswith("on 10 questions).")

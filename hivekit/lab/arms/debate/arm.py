@@ -162,6 +162,9 @@ class Debate(Arm, tag="Debate"):
     def _asks_more(self) -> bool:
         return self.protocol in BALLOTS or self.protocol == "judge"
 
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        return self._changed(type(self).model_fields).items()
+
     def _replace_paths(self, changes: Mapping[str, Any]) -> Self:
         if "judge" in changes and (changes["judge"] is not None or self.protocol == "judge"):
             changes = {"protocol": "plurality" if changes["judge"] is None else "judge", **changes}

@@ -14,6 +14,7 @@ from hivekit.lab import statistics
 from hivekit.lab.arms import BestSolo, Mean, Solo, Vote
 from hivekit.lab.arms.base import OUTCOMES, UNSCORED, Arm
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.rooms.base import of_questions
 from hivekit.lab.rooms.chunk import Floats
 from hivekit.lab.running.cells import Finished
 from hivekit.lab.statistics import Estimate
@@ -60,9 +61,10 @@ class Results:
     def __repr__(self) -> str:
         state = "" if self.complete else ", incomplete"
         arms = "1 arm" if len(self.arms) == 1 else f"{len(self.arms)} arms"
-        head = f"Results: {arms} on {len(self.rooms):,} {self.kind} rooms{state}"
+        rooms = f"{len(self.rooms):,} {self.kind} rooms{of_questions(self.rooms)}"
         table = self._summary.iloc[:, len(self.axes) :]
-        return f"{head}\n{table.to_string(max_rows=20, float_format='{:.3f}'.format)}"
+        shown = table.to_string(max_rows=20, float_format="{:.3f}".format)
+        return f"Results: {arms} on {rooms}{state}\n{shown}"
 
     @property
     def arms(self) -> dict[str, Arm]:

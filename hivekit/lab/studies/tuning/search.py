@@ -16,7 +16,7 @@ from hivekit.host.limits import LimitReached
 from hivekit.host.progress import is_watched, last_attempt, watching
 from hivekit.host.store import StoreLike
 from hivekit.host.tasks.calls import dispatchable
-from hivekit.lab.arms import Arm, Fittable
+from hivekit.lab.arms import Arm, Fittable, Solo
 from hivekit.lab.arms import baselines as simple_baselines
 from hivekit.lab.arms.base import SearchSpace
 from hivekit.lab.arms.custom import Arms, as_arm, named_arms
@@ -31,7 +31,7 @@ from hivekit.lab.studies.results.results import column_for
 from hivekit.lab.studies.sweep import cell_name
 from hivekit.lab.studies.tuning.scoring import HOPELESS, FoldScorer, Goal, Score
 from hivekit.lab.studies.tuning.space import Proposer, Settings, space_for
-from hivekit.lab.studies.tuning.tuned import Trial, Tuned, finalised
+from hivekit.lab.studies.tuning.tuned import TO_MATCH, Trial, Tuned, finalised
 from hivekit.lab.verdicts.caveats import Caveat, IncompleteWarning, listed
 
 BATCH = 4
@@ -72,8 +72,8 @@ def tune(
     """Search an arm's settings on some of the rooms, and score the winner on the share ``test``.
 
     The winner is the most accurate trial whose means stay within ``max_calls`` and ``max_cost``.
-    With ``match``, an arm, it is instead the cheapest by ``cost`` that is shown to be at most
-    ``tolerance`` less accurate than that arm. A tie goes to the cheaper or more accurate trial.
+    With ``match``, an arm or a member, it is instead the cheapest by ``cost`` that is shown to be
+    at most ``tolerance`` less accurate. A tie goes to the cheaper or more accurate trial.
     ``cost`` defaults to money for a match or a ``max_cost`` on priced rooms, and else to calls.
 
     ``space`` gives each setting a list of choices or a ``(low, high)`` range; by default the arm
@@ -105,6 +105,7 @@ def tune(
     rivals = {name: _learnt(rival, train) for name, rival in given.items()}
     if taken := {"tuned", "start"} & rivals.keys():
         raise InputError(f"A baseline cannot be called {taken.pop()!r}. Give it another name.")
+    match = Solo(member=match) if isinstance(match, str) else match
     target = None if match is None else as_arm(match, "match")
 
     caps = caps_of(max_calls, max_cost, priced="costs" in rooms.offers)
@@ -136,7 +137,7 @@ def tune(
         best = finalised(search.winner.arm, train)
         if target is not None:
             target = _learnt(target, train)
-            rival = next((name for name, other in rivals.items() if other == target), "to match")
+            rival = next((name for name, other in rivals.items() if other == target), TO_MATCH)
             rivals[rival] = target
         # A task keeps the trials as its progress and its partial result to the end.
         score = run_quietly if is_watched() else run

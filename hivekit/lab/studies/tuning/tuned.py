@@ -7,13 +7,16 @@ from typing import Any
 import pandas as pd
 
 from hivekit.core.errors import InputError
-from hivekit.lab.arms import Arm, Fittable
+from hivekit.lab.arms import Arm, BestSolo, Fittable
 from hivekit.lab.rooms import Rooms
+from hivekit.lab.rooms.base import of_questions
 from hivekit.lab.statistics import Estimate
 from hivekit.lab.studies.results import Results
 from hivekit.lab.studies.results.results import pareto
-from hivekit.lab.studies.sweep import cell_name
+from hivekit.lab.studies.sweep import brief, cell_name
 from hivekit.lab.verdicts import Caveat
+
+TO_MATCH = "to match"
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +103,24 @@ class Tuned:
 
         if not self.holdout.complete:
             return "The hold-out was not finished, so there is no verdict yet."
-        opening = f"On {len(self.holdout.rooms):,} unseen rooms it scores {figures('tuned')}"
+        rooms = self.holdout.rooms
+        unseen = f"{len(rooms):,} unseen rooms{of_questions(rooms)}"
+        opening = f"On {unseen} it scores {figures('tuned')}"
         if self.rival is None:
             return f"{opening}. {self.holdout.accuracy('tuned').caveat}".rstrip()
         gain = self.holdout.difference("tuned", self.rival)
         return (
-            f"{opening}, against {figures(self.rival)} for {self.rival!r}: {gain.value * 100:+.1f} "
-            f"points ({gain.low * 100:+.1f} to {gain.high * 100:+.1f}), which is {gain.standing}."
+            f"{opening}, against {figures(self.rival)} for {self._named(self.rival)}: "
+            f"{gain.value * 100:+.1f} points ({gain.low * 100:+.1f} to {gain.high * 100:+.1f}), "
+            f"which is {gain.standing}."
             f"{self._match_words(gain)} {gain.caveat}"
         ).rstrip()
+
+    def _named(self, rival: str) -> str:
+        arm = self.holdout.arms[rival]
+        if isinstance(arm, BestSolo) and not arm.by_subject:
+            return f"{rival!r} ({arm.member_for()})"
+        return repr(rival) + (f" ({brief(arm)})" if rival == TO_MATCH else "")
 
     def _match_words(self, gain: Estimate) -> str:
         if self.tolerance is None:
@@ -118,7 +130,8 @@ class Tuned:
             return f" That confirms {match}."
         if gain.assured[1] < -self.tolerance:
             return f" That rules out {match}."
-        return f" These rooms {'cannot' if gain.caveat else 'are too few to'} confirm {match}."
+        sample = self.holdout.score_table().sample
+        return f" These {sample} {'cannot' if gain.caveat else 'are too few to'} confirm {match}."
 
     def __repr__(self) -> str:
         head = f"Tuned {type(self.best).__name__}: {cell_name(self.settings)}"
