@@ -62,7 +62,7 @@ def read_history(
 
     The layout is recognised, or named by ``format``: "store", "export", "table", "openai", "ag2",
     "autogen", "magentic_one", "langchain", "otel", "inspect", "mallm" or "debate". A log may also
-    be given as the list or dict that its JSON holds, and files as a list of their paths. A store is
+    be given as the list or dict that its JSON holds, and files or folders as a list. A store is
     opened read-only, and others may go on writing to it.
 
     ``extract`` finds the answer in a reply: a function from text to an answer or None, or a
@@ -113,7 +113,7 @@ class _Gatherer:
             for conversation in self.conversations.values():
                 conversation.about["settings"] = flatten(source.held_under)
         elif isinstance(source, list) and source and all(isinstance(s, _PATH) for s in source):
-            self.add_files({Path(file).as_posix(): Path(file).expanduser() for file in source})
+            self.add_files({name: file for one in source for name, file in _named(one, one)})
         elif isinstance(source, list | dict):
             self.add_document(parse_json(json.dumps(source, default=_plain), "The log"), "log", "")
         elif not isinstance(source, _PATH):
@@ -122,8 +122,7 @@ class _Gatherer:
             )
             raise InputError(f"Cannot read a history from {source!r:.80}. Pass {hint}.")
         elif (path := Path(source).expanduser()).is_dir():
-            files = {file.relative_to(path).as_posix(): file for file in files_in(path, _SUFFIXES)}
-            self.add_files(dict(sorted(files.items())))
+            self.add_files(dict(_named(path, "")))
         else:
             self.add_file(path, path.name, prefix="")
 
@@ -183,6 +182,13 @@ class _Gatherer:
     def _keep(self, conversation: ImportedRun, id: str, file: str) -> None:
         conversation.about["file"] = file
         self.conversations[id] = conversation
+
+
+def _named(source: PathLike, name: PathLike) -> list[tuple[str, Path]]:
+    """A file under a name, or each file of a folder under that name and its path within."""
+    path = Path(source).expanduser()
+    files = files_in(path, _SUFFIXES) if path.is_dir() else [path]
+    return sorted((Path(name, file.relative_to(path)).as_posix(), file) for file in files)
 
 
 def _plain(value: Any) -> Any:

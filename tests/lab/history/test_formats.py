@@ -398,3 +398,12 @@ def test_a_debates_gold_may_be_a_solution_with_a_box():
     chat = [{"role": "user", "content": "1 + 2?"}, {"role": "assistant", "content": "Answer: 3"}]
     history = hk.read_history({"1 + 2?": [[chat, chat], r"We add them, and get $\boxed{3}$."]})
     assert history.episodes()["score"].tolist() == [1]
+
+
+def test_a_list_may_hold_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in "ab":
+        Path(folder).mkdir()
+        Path(folder, "chat.json").write_text(json.dumps(CHAT))
+    ids = hk.read_history(["a", "b/chat.json"]).episodes()["episode"]
+    assert ids.tolist() == ["a/chat.json", "b/chat.json"]
