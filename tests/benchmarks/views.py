@@ -24,7 +24,7 @@ def slider():
             for chunk in tuner.train.chunks():
                 arm.decide_chunk(chunk)
 
-    figure = Figure(figsize=(6.6, 2.8), dpi=144, layout="constrained")
+    figure = Figure(figsize=(5.8, 2.8), dpi=144, layout="constrained")
     hk.plots.tradeoff(table, ax=figure.add_subplot())
     moved, ran = seconds(move_there_and_back) / 2, seconds(run_both) / 2
     drew = seconds(lambda: figure.savefig(io.BytesIO(), format="png"))

@@ -68,6 +68,7 @@ def test_every_wrong_episode_is_found_and_opens_where_it_went_wrong():
     control(view, "Find").value = "item 19"
     assert view.episode == "log#20" and "log#20 · Item 19?" in page(view)
     assert "agent_1, the last to hold the right answer, dropped it at turn 13" in page(view)
+    assert "turn 12" in page(view).split("Earlier messages")[1].split("</details>")[0]
     assert "turn 13" in page(view).split("hk-message hk-marked")[1].split("hk-message")[0]
 
 

@@ -80,8 +80,9 @@ class Explorer(View, Generic[Study]):
         key = self.picked
 
         def draw() -> tuple[Markup, Markup]:
+            notes = html.footnotes(self._study.notes)
             plot = tradeoff_html(self._study, self._cost, marked=[key])
-            return plot, html.join(self._describe(key), html.code(self._code(key)))
+            return plot, html.join(self._describe(key), html.code(self._code(key)), notes)
 
         def show(drawn: tuple[Markup, Markup]) -> None:
             self._plot.value, self._details.value = drawn

@@ -42,8 +42,8 @@ class HeatMap:
             hint = suggest(metric, summary.columns)
             raise InputError(f"There is no metric called {metric!r}. {hint}")
         self.metric, self.marked, self.is_share = metric, marked, metric in _SHARES
-        self.columns = list(results.axes[self.x])
-        self.rows = list(results.axes[self.y]) if self.y else [""]
+        across, up = list(results.axes[self.x]), list(results.axes[self.y]) if self.y else [""]
+        self.columns, self.rows = _names(across), _names(up)
         self.hidden = [axis for axis in results.axes if axis not in (self.x, self.y)]
 
         settings = results.swept
@@ -51,8 +51,8 @@ class HeatMap:
         self.names: dict[tuple[int, int], str] = {}
         """By row and column, the cell on show."""
         for name in [*accuracy.index, *filter(accuracy.__contains__, [marked])]:
-            row = self.rows.index(settings[name][self.y]) if self.y else 0
-            self.names[row, self.columns.index(settings[name][self.x])] = name
+            row = up.index(settings[name][self.y]) if self.y else 0
+            self.names[row, across.index(settings[name][self.x])] = name
         self.values = np.full((len(self.rows), len(self.columns)), np.nan)
         for square, name in self.names.items():
             self.values[square] = summary[metric][name]
@@ -90,7 +90,7 @@ def heat_html(heat: HeatMap) -> Markup:
     lines.append(html.join(_tick(""), *_ticks(heat.columns, span)))
     table = Markup('<table class="hk-table hk-heat{}" style="--hk-ticks:{}ch">{}</table>').format(
         " hk-dense" * is_dense,
-        max(len(_words(value)) for value in heat.rows) + 1,
+        max(map(len, heat.rows)) + 1,
         html.join(*map(Markup("<tr>{}</tr>").format, lines)),
     )
     return html.join(_key(heat), html.block("hk-scroll", table))
@@ -121,17 +121,23 @@ def _square(heat: HeatMap, row: int, column: int, is_dense: bool) -> Markup:
     )
 
 
-def _ticks(values: Sequence[Any], span: int) -> list[Markup]:
-    places = range(0, len(values), span)
-    return [_tick(values[place], min(span, len(values) - place)) for place in places]
+def _ticks(names: Sequence[str], span: int) -> list[Markup]:
+    places = range(0, len(names), span)
+    return [_tick(names[place], min(span, len(names) - place)) for place in places]
 
 
-def _tick(value: Any, span: int = 1) -> Markup:
-    return Markup('<th colspan="{}">{}</th>').format(span, _words(value))
+def _tick(name: str, span: int = 1) -> Markup:
+    return Markup('<th colspan="{}">{}</th>').format(span, name)
 
 
-def _words(value: Any) -> str:
-    return html.shorten(cell_name({"": value}).removeprefix("="), 32)
+def _names(values: Sequence[Any]) -> list[str]:
+    """Short names for an axis's values. Numbers are rounded only if they still differ then."""
+    exact = [cell_name({"": value}).removeprefix("=") for value in values]
+    pairs = zip(values, exact, strict=True)
+    rounded = [f"{value:.4g}" if isinstance(value, float) else name for value, name in pairs]
+    return [
+        html.shorten(name, 28) for name in (rounded if len({*rounded}) == len(exact) else exact)
+    ]
 
 
 def _two_axes(results: Results, x: str | None, y: str | None) -> tuple[str, str | None]:

@@ -7,7 +7,6 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from hivekit.core.errors import InputError, suggest
@@ -17,6 +16,7 @@ from hivekit.lab.studies.results.results import pareto
 from hivekit.lab.studies.tuning import Tuned
 from hivekit.views.common import palette
 from hivekit.views.common.figures import as_percent, axes, error_bars, legend_beside, literal
+from hivekit.views.common.html import shorten
 from hivekit.views.experiments.heat import COLOURS, HeatMap
 
 _MOST_NAMED = 12
@@ -94,8 +94,9 @@ def heatmap(
             value = heat.values[row, column]
             ink = heat.colours(value)[1]
             ax.text(column, row, heat.label(value), ha="center", va="center", color=ink, size=8.5)
-    scale = PercentFormatter(1) if heat.is_share else None
-    ax.figure.colorbar(image, ax=ax, label=metric, format=scale)
+    scale = ax.figure.colorbar(image, ax=ax, label=metric).ax.yaxis
+    if heat.is_share:
+        as_percent(scale)
     ax.set_xticks(*_ticks(heat.columns))
     ax.set_yticks(*_ticks(heat.rows))
     ax.set_title(f"{_caption(results)}\n{literal(heat.choice)}".strip(), loc="left", fontsize=9)
@@ -163,11 +164,10 @@ def _sort_rows(
     return rows[~many], rows[many], summary["accuracy"][ceilings]
 
 
-def _ticks(values: Sequence[Any]) -> tuple[list[int], list[str]]:
-    places = list(range(0, len(values), -(-len(values) // _MOST_TICKS)))
-    return places, [_label(values[place]) for place in places]
+def _ticks(names: Sequence[str]) -> tuple[list[int], list[str]]:
+    places = list(range(0, len(names), -(-len(names) // _MOST_TICKS)))
+    return places, [literal(names[place]) for place in places]
 
 
 def _label(name: object) -> str:
-    text = str(name)
-    return literal(text if len(text) <= 28 else f"{text[:27]}…")
+    return literal(shorten(str(name), 28))

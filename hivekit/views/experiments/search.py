@@ -41,4 +41,4 @@ class SearchExplorer(Explorer[Tuned]):
         return f"trial {key}{' (the winner)' * (key == self._study.winner)}: {cell_name(tried)}"
 
     def _describe(self, key: Any) -> Markup:
-        return html.join(html.footnotes(self._study.notes), html.heading("The picked trial"))
+        return html.heading("The picked trial")

@@ -64,7 +64,7 @@ def results_html(results: Results) -> Markup:
     subtitle = f"{len(results.arms)} arms on {len(results.rooms):,} {results.kind} rooms"
     if not results.arms:
         return html.card("Results", html.footnotes(results.notes), subtitle=subtitle)
-    summary = results.summary().sort_values("accuracy", ascending=False, kind="stable")
+    summary = results.summary().sort_values(["accuracy", "calls"], ascending=[False, True])
     chart = tradeoff_html(results, plots.price_of(summary))
     if results.axes:
         surplus = [name for name in summary.index if name in results.swept][_BEST_CELLS_SHOWN:]
@@ -167,7 +167,7 @@ def summary_html(
     ceilings: Collection[str] = (),
     pickable: bool = False,
 ) -> Markup:
-    """A summary frame as a table. Columns that it may have beyond the usual ones come last."""
+    """A summary frame as a table. Accuracy and cost come first, where a narrow page has them."""
     extra = [name for name in _OPTIONAL_COLUMNS if name in summary]
 
     def row(name: Any, values: "pd.Series[Any]") -> dict[str, object]:
@@ -177,11 +177,11 @@ def summary_html(
             "95% interval": html.block(
                 "hk-muted hk-whole", html.interval(values["low"], values["high"])
             ),
-            "decided": html.percent(values["decided"]),
-            **({"wrong if decided": _error(values)} if "error_rate" in values else {}),
             "calls": float(values["calls"]),
             "rounds": float(values["rounds"]),
             **{column: _spent(column, values[column]) for column in extra},
+            "decided": html.percent(values["decided"]),
+            **({"wrong if decided": _error(values)} if "error_rate" in values else {}),
         }
 
     rows = [row(name, values) for name, values in summary.head(_MOST_ARMS).iterrows()]
@@ -195,6 +195,8 @@ def summary_html(
 
 
 def _error(values: "pd.Series[Any]") -> Markup:
+    if pd.isna(values["error_rate"]):
+        return html.cell(None)
     spread = html.interval(values["error_low"], values["error_high"])
     return html.block(
         "hk-whole", html.percent(values["error_rate"]), " ", html.muted(f"({spread})")

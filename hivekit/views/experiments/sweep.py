@@ -74,7 +74,6 @@ class SweepExplorer(Explorer[Results]):
         scored_on = html.note(f"It was scored on rooms.replace({cell_name(of_rooms)}).")
         return html.join(
             summary_html(results.summary().drop(index=others), marked=[key]),
-            html.footnotes(results.notes),
             html.heading("The picked arm"),
             scored_on if of_rooms else None,
         )

@@ -103,7 +103,7 @@ def listing(history: History) -> pd.DataFrame:
 def _name(id: str, kind: str, task: str | None) -> str:
     """The id that the frames have, unless a machine made it up, and the question."""
     words = html.shorten(" ".join((task or "")[:400].split()), 60)
-    given = "" if _MADE_UP.search(id) else html.shorten(id, 40)
+    given = "" if _MADE_UP.search(id) else id if len(id) <= 32 else f"…{id[-31:]}"
     return " · ".join(filter(None, [given, words])) or kind
 
 

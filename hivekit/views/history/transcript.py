@@ -41,7 +41,10 @@ def loss_html(loss: Loss | None) -> Markup:
 
 
 def transcript_html(one: History, page: slice, marked: int | None) -> Markup:
-    """A page of the messages of a history that holds one episode, with the answers found."""
+    """A page of the messages of a history that holds one episode, with the answers found.
+
+    Those before the ``marked`` one are folded, so that the page opens there.
+    """
     frames = one.frames
     (episode,) = records(frames["episodes"])
     colours = {seat: colour(place) for place, seat in enumerate(episode["seats"])}
@@ -49,9 +52,11 @@ def transcript_html(one: History, page: slice, marked: int | None) -> Markup:
     routes = {row["sequence"]: row for row in records(frames["routes"])}
     has_rounds = any(turn["round"] != turn["turn"] for turn in answers.values())
     notices = records(frames["notices"])
-    drawn = []
+    drawn: list[Markup] = []
     for row in records(frames["messages"][page]):
         at = row["sequence"]
+        if at == marked and drawn:
+            drawn = [html.folded(html.muted("Earlier messages"), *drawn)]
         label = html.join(_label(row, answers.get(at), has_rounds), " ", _route(routes.get(at)))
         edge, is_reply = colours.get(row["speaker"], GREY), row["thread"] is not None
         drawn.append(

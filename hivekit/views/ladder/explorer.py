@@ -78,6 +78,7 @@ class LadderExplorer(View):
             controls.row(*self.sliders.values()),
             self._scores,
         )
+        self._details.layout.display = "none"
         self._respond()
         self._score()
 

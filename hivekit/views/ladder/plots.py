@@ -84,5 +84,5 @@ def _label(ax: Axes, names: list[str]) -> None:
     else:
         # Names under the columns would leave no room for the cells, so rows lend their numbers.
         numbers = [str(number) for number in range(1, len(names) + 1)]
-        ax.set_xticks(centres, numbers)
+        ax.set_xticks(centres, numbers, size=8)
         ax.set_yticks(centres, [f"{name}  {n}" for name, n in zip(names, numbers, strict=True)])

@@ -1,5 +1,8 @@
 """HTML for a ladder, one response, and results on labelled messages."""
 
+from collections.abc import Callable
+from typing import Any
+
 import pandas as pd
 from markupsafe import Markup
 
@@ -64,34 +67,31 @@ def walk_html(response: Response) -> Markup:
         verdict = html.badge(response.responder_id, "warn" if response.fallback else "good")
     steps = {step.rung: (html.badge("passed"), step.reason) for step in response.passed}
     steps[response.rung] = (verdict, response.reason)
+    verdicts = {
+        rung: html.text(html.join(badge, " ", html.shorten(reason, 400)))
+        for rung, (badge, reason) in steps.items()
+    }
     rungs = [
-        {"rung": rung, "verdict": steps[rung][0], "why": html.shorten(steps[rung][1], 400)}
-        if rung in steps
-        else {
-            "rung": html.muted(rung),
-            "verdict": html.block("hk-muted hk-whole", "not reached"),
-            "why": "",
-        }
-        for rung in RUNGS
+        {"rung": rung, "verdict": verdicts.get(rung, html.muted("not reached"))} for rung in RUNGS
     ]
     ladder = html.table(rungs, marked=[RUNGS.index(response.rung)])
-    return Markup('<div style="display:flex;flex-wrap:wrap;gap:0 22px">{}{}</div>').format(
-        Markup('<div style="flex:1 1 440px;min-width:0">{}</div>').format(ladder),
-        _probabilities(response),
-    )
+    return html.columns(ladder, _probabilities(response)) if response.probabilities else ladder
 
 
 def _probabilities(response: Response) -> Markup:
-    if not (shares := response.probabilities):
-        return Markup()
     rows = [
-        {"candidate": html.shorten(name, 40), "": html.bar(share), "probability": share}
-        for name, share in shares.items()
+        {"candidate": _wrapping(name), "": html.bar(share), "probability": share}
+        for name, share in response.probabilities.items()
     ]
     table = html.table(rows, formats={"probability": _rounded_down}, limit=_MOST_CANDIDATES)
     need = getattr(response.evaluation, "needs_clarification", None)
     footnote = None if need is None else html.muted(f"needs_clarification: {percent(need)}")
     return html.block("", table, footnote)
+
+
+def _wrapping(words: str) -> Markup:
+    """An agent's name may be one long word."""
+    return html.text(html.shorten(words))
 
 
 def _rounded_down(share: float) -> str:
@@ -146,7 +146,8 @@ def mistakes_of(results: LadderResults[Ladder]) -> pd.DataFrame:
 
 
 def mistakes_html(mistakes: pd.DataFrame) -> Markup:
-    formats = {"text": html.shorten, "confidence": _rounded_down}
+    formats: dict[str, Callable[[Any], object]] = {"confidence": _rounded_down}
+    formats |= dict.fromkeys(("text", "expected", "responder"), _wrapping)
     keys = mistakes["text"].tolist()
     return html.table(mistakes, formats=formats, keys=keys, limit=MISTAKES_SHOWN)
 

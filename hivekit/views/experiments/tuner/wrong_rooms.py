@@ -28,8 +28,8 @@ class WrongRooms(widgets.VBox):  # type: ignore[misc]
         self._count, self._room = widgets.HTML(), widgets.VBox()
         self._pager = controls.Pager(tuner, self._list_later, _A_PAGE)
         tuner.on_change(self.search, self._list_later)
-        opener = tuner.button("Open room", self.open_room)
-        listing = controls.row(self.search, self._pager), controls.row(self.menu, opener)
+        self._opener = tuner.button("Open room", self.open_room)
+        listing = controls.row(self.search, self._pager), controls.row(self.menu, self._opener)
         super().__init__([self._count, *listing, self._room])
 
     def show(self, trial: Trial | None) -> None:
@@ -81,6 +81,7 @@ class WrongRooms(widgets.VBox):  # type: ignore[misc]
         ids = self._bench.train.ids[page].tolist()
         labels = (html.shorten(line, 90) for line in self._lines(page))
         self._count.value = html.heading(count)
+        self._opener.disabled = not ids
         self.menu.options = list(zip(labels, ids, strict=True))
         self.menu.value = before if before in ids else next(iter(ids), None)
 
