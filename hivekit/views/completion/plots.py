@@ -1,6 +1,7 @@
 """A completion as lanes, one for each seat."""
 
 from collections.abc import Iterable
+from textwrap import fill
 from typing import Any
 
 import pandas as pd
@@ -117,7 +118,7 @@ class _Lanes:
         for wave in range(round(self._left) + 1, round(self._right) - 1):
             ax.axvline(wave + 0.5, color=GREY, alpha=0.2, linewidth=0.8, zorder=0)
         ax.set(xlim=(self._left, self._right), ylim=(len(seats) - 0.5, -0.5), xlabel="wave")
-        ax.set_yticks(range(len(seats)), [figures.literal(shorten(seat, 14)) for seat in seats])
+        ax.set_yticks(range(len(seats)), [_lane_label(seat) for seat in seats])
         ax.xaxis.set_major_locator(MaxNLocator(16, integer=True, min_n_ticks=1))
         keys = [_line(name, [], [], label=name) for name in _STYLES if name in self._drawn]
         if keys:
@@ -148,6 +149,11 @@ class _Lanes:
                 "mutation_scale": 11,
             }
             self._ax.add_patch(FancyArrowPatch(tail, head, zorder=4, **shape, **_STYLES[name]))
+
+
+def _lane_label(seat: str) -> str:
+    """Long names wrap, since those of models often differ only at the end."""
+    return figures.literal(fill(shorten(seat, 32), 16))
 
 
 def _line(name: str, x: Iterable[float], y: Iterable[float], **more: Any) -> Line2D:
