@@ -1,4 +1,4 @@
-import threading
+from contextlib import closing
 
 import ipywidgets as widgets
 import pytest
@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 import hivekit as hk
 from hivekit.views.common.catalogue import static_html
 from hivekit.views.completion.plots import timeline, timeline_size
-from tests.host.tasks.work import PATIENCE, Gate
+from tests.host.tasks.work import Gate
 from tests.support.browser import HOSTILE
-from tests.views.headless import control, descendants, page
+from tests.views.headless import control, page
+from tests.views.test_workspace_views import shows
 
 TEAM = f"""
 import hivekit as hk
@@ -166,12 +167,10 @@ def test_the_timeline_follows_a_run_and_stops_it(monkeypatch):
         turn.tools.broadcast("Yours.")
 
     completion = hk.Completion("Count.", {"ada": passes_on, "bo": passes_on})
-    view, drawn = hk.view(completion), threading.Event()
-    for part in descendants(view):
-        part.observe(lambda change: "Turns of wave 2" in str(change.new) and drawn.set(), "value")
+    view = hk.view(completion)
     click(view, "Run")
     click(view, "Run")
-    assert drawn.wait(PATIENCE)
+    assert shows(view, "Turns of wave 2")
     gate.await_arrival()
     click(view, "Stop")
     gate.opened.set()
@@ -179,6 +178,20 @@ def test_the_timeline_follows_a_run_and_stops_it(monkeypatch):
     assert (completion.status, completion.report.turns) == ("cancelled", 3)
     view.close()
     assert len(widgets.widgets.widget._instances) == before
+
+
+def test_a_run_that_ends_while_the_timeline_opens_is_shown(completion, monkeypatch):
+    monkeypatch.setenv("HIVEKIT_HEADLESS", "0")
+    transcript = completion.transcript
+
+    def read_as_the_run_ends(*viewer):
+        monkeypatch.setattr(completion, "transcript", transcript)
+        completion.run()
+        return transcript(*viewer)
+
+    monkeypatch.setattr(completion, "transcript", read_as_the_run_ends)
+    with closing(hk.view(completion)) as view:
+        assert shows(view, "Waiting for approval")
 
 
 def test_a_closed_timeline_draws_no_late_approval():

@@ -55,11 +55,12 @@ class CompletionTimeline(View):
             controls.row(self._wave, self._seat),
             controls.panes(controls.pane(self._turns), controls.pane(self._rows, self._pager)),
         )
-        self._show_standing()
-        self._show_wave(self._draw_wave())
         self.on_change(self._wave, self._redraw)
         self.on_change(self._seat, self._redraw)
+        # First, or what happens during the first drawing would never be shown.
         self.follow(self._state, self.refresh)
+        self.refresh()
+        self.wait()
 
     @property
     def wave(self) -> int:

@@ -79,8 +79,9 @@ class WorkspaceView(View):
             ),
             self._footer,
         )
-        self.refresh()
+        # First, or what happens during the first drawing would never be shown.
         self.follow(self._state, self.refresh)
+        self.refresh()
 
     @property
     def conversation(self) -> Conversation:

@@ -57,9 +57,10 @@ class ProjectionViewer(View):
             self._turn,
             self._prompt,
         )
+        # First, or what happens during the first drawing would never be shown.
+        self.follow(workspace.log.head, self.refresh)
         self.refresh()
         self.wait()
-        self.follow(workspace.log.head, self.refresh)
 
     @property
     def prompt(self) -> str | None:
