@@ -402,6 +402,8 @@ def test_a_budget_has_a_slider_whose_every_stop_is_legal():
     assert tuner.error is None
     assert tuner.arm.max_cost == slider.value
     assert tuner.summary()["cost"]["current"] < unlimited / 2
+    tuner.score_held_out()
+    assert "which rules out &#39;vote&#39;" in page(tuner)
 
 
 def test_free_answers_show_with_their_question_and_replies():

@@ -46,11 +46,16 @@ def trial_html(bench: Bench, trial: Trial) -> Markup:
 
 def held_out_html(results: Results, looks: int) -> Markup:
     again = f"This is look {looks}. Choosing by these rooms makes them training rooms too."
+    summary, cap = results.summary(), getattr(results.arms[CURRENT], "max_cost", None)
+    spent = summary[plots.price_of(summary)].drop(CURRENT)
+    dearer = ", ".join(map(repr, spent.index[spent > cap])) if cap else ""
+    over = f"This advice ignores your max_cost of {cap}, which rules out {dearer}."
     return html.join(
         html.heading(f"On {len(results.rooms):,} held-out rooms"),
         html.note(again, "warn") if looks > 1 else None,
         html.note(html.text("\n".join(results.advice()))),
-        summary_html(results.summary(), marked=[CURRENT], ceilings=results.ceilings),
+        html.note(over, "warn") if dearer else None,
+        summary_html(summary, marked=[CURRENT], ceilings=results.ceilings),
     )
 
 
