@@ -15,6 +15,8 @@ def view(subject: object, /, **options: Any) -> View:
 
     Its state can be read back in Python. Where nobody can click, as under papermill, it shows
     itself as static HTML.
+
+    >>> tuner = hk.view(hk.simulate(2000), arm=hk.arms.Sequential())
     """
     widget = shown_for(subject).widget or "hivekit.views.common.widget:StaticView"
     return open_view(pkgutil.resolve_name(widget), subject, options)

@@ -1,11 +1,16 @@
 """What hooks and plugins had to say, for showing among a log's rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from markupsafe import Markup
 
 from hivekit.host.plugins.hub import Events
 from hivekit.views.common import html
+
+
+def notice_html(notice: Mapping[Any, Any]) -> Markup:
+    return html.note(html.join(html.badge(notice["tag"], "info"), html.text(notice["text"])))
 
 
 def notices_after(events: Events, **only: str) -> Iterator[tuple[int, Markup]]:
@@ -15,8 +20,7 @@ def notices_after(events: Events, **only: str) -> Iterator[tuple[int, Markup]]:
     """
     for notice in events.notices().to_dict("records"):
         if only.items() <= notice.items():
-            said = html.join(html.badge(notice["tag"], "info"), html.text(notice["text"]))
-            yield notice["after"], html.note(said)
+            yield notice["after"], notice_html(notice)
     for fault in events.diagnostics().to_dict("records"):
         if only.items() <= fault.items():
             said = html.join(

@@ -113,6 +113,8 @@ class View(widgets.VBox):  # type: ignore[misc]
         not started is dropped for a newer one in its ``lane``, which keeps up with a dragged
         slider. Pass ``lane=None`` for an action that must not be dropped. Where nobody is
         watching, both run at once.
+
+        >>> view.later(lambda: html.table(slow_frame()), table.show)
         """
         request = object()
         lane = request if lane is None else lane
@@ -137,7 +139,10 @@ class View(widgets.VBox):  # type: ignore[misc]
             run()
 
     def wait(self) -> None:
-        """Block until the view has caught up with its controls."""
+        """Block until the view has caught up with its controls.
+
+        >>> tuner.pin(); tuner.wait(); tuner.pinned
+        """
         while self.busy and not self._closed.is_set():
             self._worker.submit(lambda: None).result()
 
@@ -163,7 +168,10 @@ class View(widgets.VBox):  # type: ignore[misc]
             threading.Thread(target=watch, args=[state()], name="hivekit-view", daemon=True).start()
 
     def close(self) -> None:
-        """Free the view's widgets and threads, and let go of what it shows."""
+        """Free the view's widgets and threads, and let go of what it shows.
+
+        >>> hk.view(rooms).close()
+        """
         if self._closed.is_set():
             return
         self._closed.set()

@@ -25,7 +25,10 @@ class DebateGrid(View):
         self.select(_turning_point(debate))
 
     def select(self, speech: Speech) -> None:
-        """Open one of the debate's ``speeches``, as a click on its cell does."""
+        """Open one of the debate's ``speeches``, as a click on its cell does.
+
+        >>> grid.select(debate.speeches[-1])
+        """
         self.selected = speech
         self._grid.show(grid_html(self._debate, self._cell))
         heading = html.heading(f"{speech.member}, round {speech.round}")

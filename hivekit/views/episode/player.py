@@ -73,13 +73,13 @@ class Player(View):
             self._findings,
             widgets.Accordion([other], titles=["Try another policy"]),
         )
-        self._refresh()
         if episode.status in _CAN_RUN:
             self.follow(
                 lambda: (episode.turns_taken, episode.status),
                 self._follow_the_run,
                 until=lambda: episode.status not in _CAN_RUN,
             )
+        self._refresh()
 
     @property
     def turn(self) -> int:
@@ -97,7 +97,10 @@ class Player(View):
         return policy
 
     def step(self) -> None:
-        """Run the episode's next round, and show it."""
+        """Run the episode's next round, and show it.
+
+        >>> player.step(); player.wait()
+        """
         self._is_stepping = True
         self._switch()
 

@@ -7,7 +7,7 @@ _OPEN = "hivekit.views.experiments.opening"
 
 VIEWS = (
     Shown("hivekit.core.values:Policy", f"{_STATIC}:policy_html"),
-    Shown("hivekit.lab.arms.base:Poll", f"{_STATIC}:poll_html"),
+    Shown("hivekit.lab.arms.base:Poll", "hivekit.views.experiments.poll:poll_html"),
     Shown("hivekit.lab.statistics:Estimate", f"{_STATIC}:estimate_html"),
     Shown("hivekit.lab.rooms.base:Rooms", f"{_STATIC}:rooms_html", f"{_OPEN}:view_rooms"),
     Shown(

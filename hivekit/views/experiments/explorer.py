@@ -36,9 +36,12 @@ class Explorer(View, Generic[Study]):
     ) -> None:
         super().__init__(study, title, subtitle)
         self._study: Study = study
-        self._points, self._cost = points, cost
-        self._frontier = pareto(points, cost).index
-        ranked = points.sort_values(["accuracy", cost], ascending=[False, True], kind="stable")
+        self._points: pd.DataFrame = points
+        self._cost: str = cost
+        self._frontier: list[Any] = pareto(points, cost).index.tolist()
+        ranked: pd.DataFrame = points.sort_values(
+            ["accuracy", cost], ascending=[False, True], kind="stable"
+        )
         self._listed = list(dict.fromkeys([*self._frontier[::-1], *ranked.index]))
         self._picked = next(iter(self._listed), None)
         self._table = Clickable(self, self._click)

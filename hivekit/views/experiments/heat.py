@@ -50,7 +50,8 @@ class HeatMap:
         accuracy = summary["accuracy"].filter(list(settings)).dropna().sort_values(kind="stable")
         self.names: dict[tuple[int, int], str] = {}
         """By row and column, the cell on show."""
-        for name in [*accuracy.index, *filter(accuracy.__contains__, [marked])]:
+        last = [marked] if marked is not None and marked in accuracy else []
+        for name in [*accuracy.index, *last]:
             row = up.index(settings[name][self.y]) if self.y else 0
             self.names[row, across.index(settings[name][self.x])] = name
         self.values = np.full((len(self.rows), len(self.columns)), np.nan)

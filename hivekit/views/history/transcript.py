@@ -7,6 +7,7 @@ from markupsafe import Markup
 from hivekit.lab.history import History, Loss
 from hivekit.lab.history.frames import records
 from hivekit.views.common import html
+from hivekit.views.common.notices import notice_html
 from hivekit.views.common.palette import GREY, colour
 from hivekit.views.common.transcript import content_html, message_html
 from hivekit.views.history.static import verdict_html
@@ -62,11 +63,7 @@ def transcript_html(one: History, page: slice, marked: int | None) -> Markup:
         drawn.append(
             message_html(label, _body(row), edge=edge, marked=at == marked, reply=is_reply)
         )
-        drawn += (
-            html.note(html.join(html.badge(notice["tag"], "info"), html.text(notice["text"])))
-            for notice in notices
-            if notice["after"] == at
-        )
+        drawn += (notice_html(notice) for notice in notices if notice["after"] == at)
     return html.join(*drawn) if drawn else html.block("hk-muted", "No messages.")
 
 

@@ -121,21 +121,33 @@ class Tuner(View):
         return self.wrong.opened
 
     def summary(self) -> pd.DataFrame:
-        """The table on show: the current arm, the baselines and the pins, on the training rooms."""
+        """The table on show: the current arm, the baselines and the pins, on the training rooms.
+
+        >>> tuner.summary()["accuracy"]
+        """
         self.wait()
         return self._bench.table(self._trial or self._bench.attempt(self.arm))
 
     def pin(self) -> None:
-        """Keep the current arm in the table and the plot."""
+        """Keep the current arm in the table and the plot.
+
+        >>> tuner.pin()
+        """
         arm = self.form.policy
         self.later(lambda: self._bench.pin(arm), self._show_pins, lane=None)
 
     def unpin(self, name: str) -> None:
-        """Take a pin, such as ``"pin 1"``, out of the table and the plot."""
+        """Take a pin out of the table and the plot.
+
+        >>> tuner.unpin("pin 1")
+        """
         self.later(lambda: self._bench.unpin(name), self._show_pins, lane=None)
 
     def start_from(self, name: str) -> None:
-        """Put a row of the table, such as ``"pin 1"``, on the controls, as a click on it does."""
+        """Put a row of the table on the controls, as a click on it does.
+
+        >>> tuner.start_from("best solo")
+        """
         if name == CURRENT:
             return
         # An entry of its own, so that the settings on the controls now are kept.
@@ -148,7 +160,10 @@ class Tuner(View):
         self._show_arm()
 
     def score_held_out(self) -> None:
-        """Score the current arm, the pins and the baselines on the rooms kept back."""
+        """Score the current arm, the pins and the baselines on the rooms kept back.
+
+        >>> tuner.score_held_out(); tuner.wait(); tuner.held_out.summary()
+        """
         arm = self.form.policy
 
         def show(results: Results) -> None:
@@ -159,7 +174,10 @@ class Tuner(View):
         self.later(lambda: self._bench.hold_out(arm), show, lane="held out")
 
     def open_room(self, room: Any) -> None:
-        """Show how the current arm decided one training room, from where it went wrong."""
+        """Show how the current arm decided one training room, from where it went wrong.
+
+        >>> tuner.open_room(tuner.train.ids[0])
+        """
         self.wrong.open_room(room)
 
     def close(self) -> None:
