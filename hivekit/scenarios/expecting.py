@@ -140,7 +140,7 @@ class _ArmClaims:
             for name, bound in bounds.items():
                 _check_fraction(name, bound)
         statement = f"{self.arm}: {self.metric} is {_wording(bounds, form)}"
-        claim = _judge(statement, estimate, form, self.table.unit, **bounds)
+        claim = _judge(statement, estimate, form, self.table, **bounds)
         return claim if estimate.assured[0] > -math.inf else _in_doubt(claim, estimate)
 
     def equals(self, wanted: Any) -> Claim:
@@ -162,7 +162,7 @@ class _ArmClaims:
             statement = f"{self.arm} beats {rival}" + (f" by {margin}" if by else "")
         table = self.table
         gain = table.difference(self.arm, table.searched(rival), confidence=self.confidence)
-        return _judge(statement, gain, points if is_share else _plain_number, table.unit, by)
+        return _judge(statement, gain, points if is_share else _plain_number, table, by)
 
     def keeps_up_with(self, now: Baseline, tolerance: float) -> Claim:
         _check_fraction("tolerance", tolerance)
@@ -184,7 +184,7 @@ class _ArmClaims:
             confidence=self.confidence,
             comparisons=getattr(self.arm, "among", 1),
         )
-        return _judge(statement, change, points, table.unit, -tolerance, planned_gap=tolerance)
+        return _judge(statement, change, points, table, -tolerance, planned_gap=tolerance)
 
     def _estimate(self, metric: str) -> Estimate:
         if isinstance(self.subject, Results):
@@ -196,7 +196,7 @@ def _judge(
     statement: str,
     estimate: Estimate,
     form: Callable[[float], str],
-    unit: str,
+    table: ScoreTable | None,
     at_least: float = -math.inf,
     at_most: float = math.inf,
     *,
@@ -207,6 +207,7 @@ def _judge(
     Otherwise advise a number of rooms: enough for ``planned_gap`` between truth and bound if the
     run was smaller than that, else enough for the gap that was seen.
     """
+    unit = table.unit if table else "cases"
     if math.isnan(estimate.low):
         evidence = f"{estimate.n} scored {unit} give no interval. {estimate.caveat or 'Run more.'}"
         return Claim(statement=statement, verdict=Verdict.INCONCLUSIVE, evidence=evidence)
@@ -227,6 +228,8 @@ def _judge(
         advice = (_rooms_to_settle(estimate, gap) for gap in gaps if gap)
         needed = next((rooms for rooms in advice if rooms > estimate.n), 2 * estimate.n)
         evidence += f" About {needed:,} {unit} would settle it."
+        if table and table.sample != unit:
+            evidence += f" These are only {table.sample}, so add questions, not repeats."
     return Claim(
         statement=statement,
         verdict=verdict,
@@ -289,7 +292,7 @@ def _within(label: str, value: Any, bounds: dict[str, Any], confidence: float | 
                 f"confidence is {confidence!r}, but this estimate has a {value.level}. "
                 "Pass confidence= to the function that made it."
             )
-        return _judge(statement, value, _plain_number, "cases", **bounds)
+        return _judge(statement, value, _plain_number, None, **bounds)
     if not isinstance(value, Real | np.bool_):
         raise InputError(f"{label} is {_brief(value)}. Only a number can be held to a bound.")
     holds = bounds.get("at_least", -math.inf) <= float(value) <= bounds.get("at_most", math.inf)

@@ -11,7 +11,7 @@ import hivekit as hk
 from hivekit.core.values import Value
 
 CORE = ("answers", "asides", "briefing", "completion", "deliberation", "routing", "transcript")
-HOST = ("completion", "episode", "plugins", "routers", "workspace")
+HOST = ("completion", "episode", "plugins", "routers", "tasks", "workspace")
 MODULES = [
     *(f"hivekit.core.{name}" for name in CORE),
     *(f"hivekit.host.{name}" for name in HOST),

@@ -85,6 +85,18 @@ def test_a_malformed_claim_says_what_to_change(results, arguments, claim, messag
         hk.expect(results, *arguments, **claim)
 
 
+def test_an_inconclusive_claim_on_repeated_questions_asks_for_new_ones():
+    rows = [
+        {"team": team, "question_id": q, "model": m, "round": 1, "answer": q % 2, "gold": 1}
+        for team in "xyz"
+        for q in range(10)
+        for m in "ab"
+    ]
+    results = hk.compare(hk.read_debates(pd.DataFrame(rows)), hk.arms.Vote())
+    claim = hk.expect(results, at_least=0.45)
+    assert "only 10 questions, so add questions" in claim.evidence
+
+
 def test_a_baseline_must_exist_and_hold_the_same_rooms(results, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     missing = hk.expect(results, "mean", baseline="best")

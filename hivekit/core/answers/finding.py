@@ -128,7 +128,9 @@ def unparsed_note(unparsed: Sequence[str], total: int, cut_off: int = 0) -> str 
     )
     if cut_off:
         return note + f"{cut_off:,} were cut off: raise max_tokens."
-    return note + 'Ask for a last line such as "Answer: ...", or pass extract=.'
+    return (
+        note + 'Ask for a last line such as "Answer: ...", allow longer replies, or pass extract=.'
+    )
 
 
 def _read(text: str, choices: Choices) -> Found:

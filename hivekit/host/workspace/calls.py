@@ -8,7 +8,7 @@ from typing import Any
 from hivekit.core.completion.tool_definitions import parse_arguments
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.masking import marker_lines
-from hivekit.core.routing import agent_wording
+from hivekit.core.routing import DenyReason, agent_wording
 from hivekit.core.transcript import LogMessage, SystemAuthor
 from hivekit.host.events import Lifecycle
 from hivekit.host.store import Store
@@ -88,7 +88,7 @@ class Calls:
             roster=team.roster,
             desks=team.desks,
             emit=partial(life.emit, desk=place(job.errand.conversation)[0]),
-            word_denial=agent_wording,
+            word_denial=_denial,
         )
         seat, arguments = job.errand.agent_id or "", json.dumps(written)
         use = ToolUse(job.call_id, job.call_id, seat, turn, tool.name, arguments)
@@ -121,3 +121,7 @@ class Calls:
         self._jobs.write(
             errand.post, name, errand.conversation, _TOOLS, content, audience_beside(source)
         )
+
+
+def _denial(reason: DenyReason) -> str:
+    return "a person said no to it" if reason == "remembered_refusal" else agent_wording(reason)

@@ -40,7 +40,10 @@ class SelfConsistency(OneMember, tag="SelfConsistency"):
         if arm not in summary.index:
             raise InputError(f"The results have no arm {arm!r}. {suggest(arm, summary.index)}")
         if "pending" in summary and summary["pending"][arm]:
-            raise InputError(f"{arm!r} is unfinished, so its tokens may change. Finish it first.")
+            raise InputError(
+                f"{arm!r} is unfinished, so its tokens may change. Run it again to the end, with a "
+                "higher limit if one stopped it."
+            )
         if "tokens" not in summary or not summary["tokens"][arm] > 0:
             raise InputError(f"No tokens are known for {arm!r}. Use SelfConsistency(samples=...).")
         return cls(member=member, tokens=max(1, round(summary["tokens"][arm])))

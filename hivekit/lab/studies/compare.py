@@ -91,7 +91,8 @@ def run_study(
         done = f"{len(runner.finished())} of {len(cells)} arms were finished"
         runner.close_partial_cells()
         if pending := max((one.tally.outcomes["pending"] for one in runner.finished()), default=0):
-            done += f", and each has at least {len(rooms) - pending:,} of {len(rooms):,} rooms"
+            share = f"{len(rooms) - pending:,} of {len(rooms):,} rooms"
+            done = f"{done}, and each has at least {share}" if cells[1:] else f"It finished {share}"
         reason = f"{done}. {reason}"
         warnings.warn(reason, IncompleteWarning, stacklevel=4)
     warn_if_unparsed((done.tally.mishaps for done in runner.finished()), stacklevel=5)

@@ -59,7 +59,7 @@ def test_a_no_is_stored_and_the_call_never_runs(mailroom, sent):
     workspace = mailroom(Script(SEND))
     (waiting,) = workspace.post("ops", "tell them").pending
     workspace.post("ops", "hold on")
-    assert "refused" in workspace.answer(waiting.id, False).messages[-1].content
+    assert "a person said no" in workspace.answer(waiting.id, False).messages[-1].content
     assert (sent, list(workspace.approvals.to_frame()["status"])) == ([], ["refused"])
 
 

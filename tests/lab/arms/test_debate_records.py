@@ -205,4 +205,4 @@ def test_what_is_printed_counts_the_questions_and_names_the_rule(debates):
     assert repr(swept.arms["quorum=2/3"]) == f"Debate(quorum={2 / 3})"
     for match, shown in ((Debate(rounds=2), "Debate(rounds=2)"), ("m0", "Solo(member=m0)")):
         verdict = hk.tune(debates, Debate(), {"stable": [1]}, match=match).verdict
-        assert "(15 questions)" in verdict and f"'to match' ({shown})" in verdict
+        assert "(15 questions)" in verdict and f"for {shown}:" in verdict

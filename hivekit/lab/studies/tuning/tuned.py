@@ -120,7 +120,7 @@ class Tuned:
         arm = self.holdout.arms[rival]
         if isinstance(arm, BestSolo) and not arm.by_subject:
             return f"{rival!r} ({arm.member_for()})"
-        return repr(rival) + (f" ({brief(arm)})" if rival == TO_MATCH else "")
+        return brief(arm) if rival == TO_MATCH else repr(rival)
 
     def _match_words(self, gain: Estimate) -> str:
         if self.tolerance is None:
