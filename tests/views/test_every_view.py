@@ -94,7 +94,7 @@ CASES = {
         "hk.simulate(100)",
         "view.arm.margin == 0.564273 and view.arm.max_calls == 9",
         button("Held-out score"),
-        "view.held_out and 'look 2' not in view.children[4].value",
+        "view.held_out and view._bench.looks == 1",
         opening="hk.view(subject, arm=hk.arms.Sequential(margin=0.564273, max_calls=9))",
     ),
     "debate tuner": Case(
@@ -171,8 +171,8 @@ CASES = {
         "ProjectionViewer",
         "office().projection('General', 'ana')",
         "view.left.messages == subject.messages",
-        ".noUi-handle",
-        "view.left.messages == subject.messages",
+        ".noUi-base",
+        "0 < len(view.left.messages) < len(subject.messages)",
     ),
     "timeline": Case(
         "CompletionTimeline",
@@ -223,7 +223,7 @@ def click_twice(nb, target):
     for count in (1, 2):
         nb.page.mouse.down(click_count=count)
         nb.page.mouse.up(click_count=count)
-        nb.settle()
+        assert nb.settle() or count == 2, "the click never reached Python"
         nb.value("view.wait()")
 
 

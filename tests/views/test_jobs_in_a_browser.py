@@ -56,11 +56,12 @@ def test_setting_a_budget(nb):
         "view = hk.view(hk.read_answers(table, prices=prices), arm=hk.arms.Router()); view"
     )
     expect(nb.box("max_cost")).to_have_value("no limit")
-    nb.slide("max_cost", -2)
-    nb.settle()
-    row, budget = nb.value("view.summary().iloc[0].to_dict(), view.arm.max_cost")
-    assert row["cost"] <= budget
-    expect(nb.box("max_cost")).to_have_value(f"{budget:g}")
+    nb.slide("max_cost", -1)
+    nb.until("view.arm.max_cost")
+    nb.type("max_cost", "150")
+    nb.until("view.arm.max_cost == 150")
+    row = nb.value("view.summary().iloc[0].to_dict()")
+    assert row["cost"] <= 150
     expect(nb.view.locator(".hk-facts")).to_contain_text(f"{row['accuracy']:.1%}")
     nb.screenshot("budget-tuner")
 
@@ -116,6 +117,22 @@ def test_playing_an_episode_and_trying_another_policy(nb):
     nb.type("quorum.window", "many")
     expect(nb.view.locator(".hk-problem .hk-bad")).to_be_in_viewport(ratio=0.9)
     expect(nb.view.locator(".hk-title")).not_to_be_in_viewport()
+
+
+def test_watching_an_episode_that_a_cell_runs(nb):
+    nb.run(
+        "seats = dict.fromkeys(['ana', 'bo'], lambda turn: '!question Why?')\n"
+        "policy = {'turn_budget': 6, 'blind_round': False}\n"
+        "episode = hk.Episode('Talk.', seats, policy=policy); view = hk.view(episode); view"
+    )
+    expect(nb.view).to_contain_text("has not decided yet")
+    nb.run("episode.step();")
+    expect(nb.view).to_contain_text("got turn 1")
+    nb.run("episode.run();")
+    expect(nb.view).to_contain_text("all 6 turns were spent")
+    expect(nb.view).to_contain_text("got turn 6")
+    nb.settle()
+    assert nb.value("view.turn") == 6
 
 
 def test_driving_an_episode_of_a_model_server(nb, live_url):  # noqa: F811
