@@ -18,7 +18,8 @@ from hivekit.host.replies import clean_reply
 from hivekit.host.seats.chat import ChatSeat
 from hivekit.host.seats.turn import Spoken, Turn
 from hivekit.host.spending import UnknownSpending
-from hivekit.host.spending.sponsors import needs_sponsor, sponsoring
+from hivekit.host.spending.charges import current_charge, current_sponsor
+from hivekit.host.spending.sponsors import sponsoring
 from hivekit.host.store import StoreError
 
 T = TypeVar("T")
@@ -71,10 +72,11 @@ def check_seats(seats: Seats) -> dict[str, Seat]:
 
 
 def call_within_limits(function: Callable[[T], Any], given: T, timeout: float | None) -> Any:
-    """Call a seat or a tool. A user's own is held to the limits even on threads that it starts."""
-    if not needs_sponsor() or isinstance(function, Identified):
+    """Call a seat or a tool. The calls of a user's own are metered even on its own threads."""
+    charge, outer = current_charge.get(), current_sponsor.get()
+    if charge is None or (outer and outer.is_strict) or isinstance(function, Identified):
         return call(function, given, timeout=timeout)
-    with sponsoring():
+    with sponsoring(strict=charge.is_capped):
         return call(function, given, timeout=timeout)
 
 

@@ -63,13 +63,15 @@ class Charge:
 
 @dataclass(eq=False)
 class Sponsor:
-    """The charge under which a user's own code runs. It pays even where another meter asks."""
+    """The charge under which a user's own code runs."""
 
     active: ClassVar[set["Sponsor"]] = set()
 
     charge: Charge | None
+    is_strict: bool
+    """Whether it pays even where another meter asks, and refuses a call that it cannot count."""
     limit: LimitReached | None = None
-    """One that stopped such a call."""
+    """One of its own that stopped a call."""
 
 
 @dataclass
@@ -121,9 +123,7 @@ def metered(model: Payable, request: Request) -> Reply:
     check_abandoned()
     charge, reply, ended = _charge_in_force(), None, under_way()
     try:
-        reply = (
-            charge.answer(model, request, charge) if charge else send(model, request, _draw.get())
-        )
+        reply = _answer(charge, model, request) if charge else send(model, request, _draw.get())
     finally:
         ended()
         for counted in _tallies.get():
@@ -134,14 +134,24 @@ def metered(model: Payable, request: Request) -> Reply:
     return reply
 
 
+def _answer(charge: Charge, model: Payable, request: Request) -> Reply:
+    try:
+        return charge.answer(model, request, charge)
+    except LimitReached as limit:
+        sponsor = current_sponsor.get()
+        if sponsor and sponsor.charge and sponsor.charge.answer == charge.answer:
+            sponsor.limit = limit
+        raise
+
+
 def _charge_in_force() -> Charge | None:
     charge, sponsor = current_charge.get(), current_sponsor.get()
     if sponsor is None or sponsor in Sponsor.active or charge is not sponsor.charge:
         return charge
-    if Sponsor.active:
+    if any(other.is_strict for other in Sponsor.active.copy()):
         raise InputError(
             "A model was called on a thread that was started in an earlier room or turn, so the "
-            "call cannot be counted. Make the thread pool inside the arm, seat or tool."
+            "call cannot be counted. Use a ThreadPoolExecutor, or start the thread anew."
         )
     return None
 
@@ -149,7 +159,7 @@ def _charge_in_force() -> Charge | None:
 def _other_payer() -> Charge | None:
     """The sponsor's charge, if the current one is another meter's."""
     charge, sponsor = current_charge.get(), current_sponsor.get()
-    if charge and sponsor and sponsor.charge and sponsor in Sponsor.active:
+    if charge and sponsor and sponsor.is_strict and sponsor.charge and sponsor in Sponsor.active:
         return None if charge.answer == sponsor.charge.answer else sponsor.charge
     return None
 
@@ -157,14 +167,10 @@ def _other_payer() -> Charge | None:
 def send(model: Payable, request: Request, draw: tuple[object, ...]) -> Reply:
     """Make the call itself. ``draw`` tells this sample from the others of the same request."""
     check_not_stopped()
-    if (sponsor := current_sponsor.get()) and (payer := _other_payer()):
+    if payer := _other_payer():
         asking = replace(payer, seat=cast(Charge, current_charge.get()).seat)
-        try:
-            with under(asking):
-                return payer.answer(model, request, asking)
-        except LimitReached as limit:
-            sponsor.limit = limit
-            raise
+        with under(asking):
+            return _answer(asking, model, request)
     # A function that stands in for a model may itself call one: that is the same call.
     with under(None), setting(current_sponsor, None), setting(_tallies, ()), setting(_draw, draw):
         return model.send({**request, **_own_seed(request, draw)})

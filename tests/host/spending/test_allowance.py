@@ -1,5 +1,6 @@
 """One allowance for a store and id, prices as they are today, previews, and the queue of calls."""
 
+import asyncio
 import subprocess
 import sys
 import threading
@@ -178,3 +179,34 @@ def test_the_threads_that_a_seat_starts_are_held_to_the_limit(kind):
         run = getattr(hk, kind.title())("Which?", {"ana": seat}, limits=limits)
         assert run.run().step == "limit"
     assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize("limits", [None, hk.Limits(calls=100)])
+def test_a_pool_that_serves_many_turns_counts_each_call_for_its_seat(limits):
+    model, submit = hk.ScriptedModel("Hmm."), ThreadPoolExecutor.submit
+
+    async def on_the_loops_pool(turn):
+        return await asyncio.get_running_loop().run_in_executor(None, model, turn.prompt)
+
+    with ThreadPoolExecutor(1) as pool:
+        seats = dict.fromkeys("ab", lambda turn: pool.submit(model, turn.prompt).result())
+        seats |= dict.fromkeys("cd", on_the_loops_pool)
+        episode = hk.Episode("Which?", seats, policy={"turn_budget": 4}, limits=limits)
+        assert episode.run().step != "error"
+        assert pool.submit(model, "Later").result() == "Hmm."
+    assert sorted(episode.calls()["seat"]) == list("abcd")
+    assert ThreadPoolExecutor.submit is submit
+
+
+def test_a_seat_that_catches_every_error_still_stops_at_the_limit():
+    model = hk.ScriptedModel("!propose #oak")
+
+    def seat(turn):
+        try:
+            return model(turn.prompt)
+        except Exception:
+            return "!propose #elm"
+
+    episode = hk.Episode("Which?", dict.fromkeys("abc", seat), limits=hk.Limits(calls=1))
+    assert episode.run().step == "limit"
+    assert "elm" not in " ".join(episode.turns()["text"])

@@ -1,6 +1,9 @@
 """However an arm reaches a model, the call is limited and counted."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from multiprocessing.pool import ThreadPool
 
 import pytest
 
@@ -17,6 +20,19 @@ def on_threads(model):
     return arm
 
 
+def on_a_kept_pool(model):
+    pool = ThreadPoolExecutor(1)
+    return lambda room: hk.find_answer(pool.submit(model, room.task).result())
+
+
+def catching_every_error(model):
+    def arm(room):
+        with suppress(Exception):
+            return hk.find_answer(model(room.task))
+
+    return arm
+
+
 def in_an_episode(model):
     def arm(room):
         seats = {"ana": hk.ChatSeat(model), "bo": hk.ChatSeat(model)}
@@ -25,7 +41,7 @@ def in_an_episode(model):
     return arm
 
 
-@pytest.mark.parametrize("way", [on_threads, in_an_episode])
+@pytest.mark.parametrize("way", [on_threads, on_a_kept_pool, catching_every_error, in_an_episode])
 def test_calls_are_limited_cached_and_counted(way, tmp_path):
     model = hk.ScriptedModel("Answer: A")
 
@@ -41,10 +57,11 @@ def test_calls_are_limited_cached_and_counted(way, tmp_path):
     assert study(100)["calls"].sum() == len(model.requests)
 
 
-def test_a_pool_that_outlives_its_room_is_refused():
+def test_a_thread_that_outlives_its_room_is_refused():
     model = hk.ScriptedModel("Answer: A")
     rooms = hk.live_rooms(TASKS, {"m": model}, limits=hk.Limits(concurrency=1))
-    with ThreadPoolExecutor(1) as pool:
-        with pytest.raises(hk.HivekitError, match="inside the arm"):
-            hk.compare(rooms, {"own": lambda room: pool.submit(model, room.task).result() and "A"})
-        assert pool.submit(model, "Later").result() == "Answer: A"
+    pool = cache(lambda: ThreadPool(1))
+    with pytest.raises(hk.HivekitError, match="earlier room"):
+        hk.compare(rooms, {"own": lambda room: pool().apply(model, [room.task]) and "A"})
+    with pool():
+        assert pool().apply(model, ["Later"]) == "Answer: A"
