@@ -26,7 +26,7 @@ class Unclear(Enum):
 Named = str | Unclear | None
 
 _LABEL = (
-    r"(?i:(?:options?|choices?|letter)\s++)?(?P<opens>[#(\[{<*_\"' ]{0,5}+)"
+    r"(?i:(?:options?|choices?|letter)[\s-]++)?(?P<opens>[#(\[{<*_\"' ]{0,5}+)"
     r"(?P<label>[A-Za-z]|\d{1,4}+)(?![^\W_]|['-]\w|[.,/:]\d|\.[A-Za-z]\b|\. [A-Z]\.| ?[=+^]"
     r"|\([a-z\d])"
 )
@@ -37,7 +37,8 @@ _NEXT_LABEL = re.compile(
 )
 _OR_ANOTHER = re.compile(
     r"\.?(?![^.;]*\b[Bb]oth\b)[^.;]*?(?:\b(?:or|and|possibly|(?P<may>(?:could|might) (?:also )?be))"
-    r"|,(?= [A-Z]\) )) (?:option )?(?:\((?P<bracketed>[A-Z])\)|(?P<bare>[A-Z])(?(may)\b|[).] ))"
+    r"|,(?= [A-Z]\) )) (?:option )?(?:\((?P<bracketed>[A-Z])\)"
+    r"|(?P<bare>[A-Z])(?(may)\b|(?:[).] | \()))"
 )
 _GOES_ON_AS_PROSE = re.compile(r" (?!(?:because|since|as|or|vs|and|is|which|given)\b)\w")
 _IS_A_SUBJECT = re.compile(r"\W*+(?:is|are|was|were|would|does|do|has|have|can|being|I)\b")
@@ -53,10 +54,11 @@ _NO_AS_A_PREFIX = re.compile(r"\bno (?!(?:because|since|as|and|but|or|it|the|i)\
 
 FULL_STOP = r"(?<!\b[A-Z])(?<!\b(?:Mr|Dr|St|Mt|Ms|Jr|vs))(?<!\bMrs)[.!?]"
 _END_OF_CLAUSE = re.compile(
-    rf"{FULL_STOP}(?: |$)|;| - (?=[^\W\d]{{2}})|—"
+    rf"{FULL_STOP}(?: |$)|;| - (?=[^\W\d]{{2}})|—| TERMINATE\b"
     r"|,? (?:because|since|which|as (?:it|the|this|shown)|given)\b"
 )
-_END_OF_QUANTITY = re.compile(r"(?<=\D),|, (?=[^\W\d])| \(|: | for (?=\d)")
+_END_OF_QUANTITY = re.compile(r"(?<=\D),|, (?=[^\W\d])| \(|: | for (?=\d)| ?(?:≈|\\approx)")
+_WORKING = re.compile(r" \([^()=]*+=[^()]*+\)$|,? (?:when|with|where|if|at|for) \w ?=.*")
 _TWO_NUMBERS = re.compile(
     rf"(?:either |between |maybe )?(?P<one>{NUMBER})(?P<unit>%| [a-z]++)?(?:,? \(?or|,| to| and)"
     rf" (?:maybe |possibly |perhaps )?(?P<other>{NUMBER})(?(unit)(?:(?P=unit)|(?![ %]?\w)))"
@@ -192,7 +194,7 @@ class Choices:
 
 def read_clause(written: str, choices: Choices, *, in_prose: bool = False) -> Named:
     """The answer with which some words open. Words ``in_prose`` must also look like an answer."""
-    text = undress(written).lstrip(":*_ ")
+    text = undress(written).lstrip(":*_ ✅✔✓👉→\ufe0f")
     text = text[_length(_ROUGHLY, text) :]
     if "X" not in choices.texts:
         text = text.removeprefix("(X)").lstrip(": ")
@@ -225,6 +227,8 @@ def _number_in(clause: str) -> Named:
     if two and not re.fullmatch(NUMBER, clause):
         one = quantity(two["one"])
         return one if one == quantity(two["other"]) else Unclear.HEDGE
+    if re.search(r"\d", before_working := _WORKING.sub("", clause)):
+        clause = before_working
     if "=" in clause and not re.search(r"=.*(?:,|\band\b|\bor\b).*=", clause):
         clause = clause.rpartition("=")[2].strip()
     if (number := quantity(_END_OF_QUANTITY.split(clause)[0])) is not None:

@@ -23,18 +23,23 @@ _EDGE = 600
 _NEXT_QUESTION = re.compile(
     r"\n[ *#\[]{0,8}+(?:(?:(?:next|new|another|follow-up) )?(?:question|problem|exercise|q)"
     r"(?: ?\d{1,3}\.?\**+ ?:?|\**+ ?[:\]\n])|(?:human|user):|the following are multiple choice)"
-    r"|(?<=\.) (?-i:Question|Q):|<\|(?:endoftext|im_end|eot_id)\|>"
+    r"|(?<=\.) (?-i:Question|Q):|\n### Instruction:|\[INST\]|</s>|<(?:eos|end_of_turn)>"
+    r"|<\|(?:end|end[_▁]?of[_▁]?(?:text|sentence|turn)|im_end|eot_id)\|>"
     r"|\n\n[^\n?]{1,300}+\?\n++(?-i:\(?A[.)]) ",
     re.IGNORECASE,
 )
-_MARKUP = re.compile(r"</?(?:b|i|em|strong|code)>|~~[^~\n]{1,80}+~~")
+_MARKUP = re.compile(r"</?(?:b|i|em|strong|code)>|<\|(?:begin|end)_of_box\|>|~~[^~\n]{1,80}+~~")
 _RETRACTION = re.compile(
     r"\b(?:wait|oops|hold on|edit)[,.!:][ a-z,]{0,12}?\b(?:(?:that|this)(?:'s| is| was) "
     r"(?:wrong|incorrect|not right)|i (?:forgot|misread|miscalculated|made an? (?:mistake|error)))"
     r"(?!\?)",
     re.IGNORECASE,
 )
-_SIGN_OFF = re.compile(r"\W*+(?:(?:please )?let me know|(?:i )?hope th|feel free)", re.IGNORECASE)
+_SIGN_OFF = re.compile(
+    r"\W*+(?:(?:please )?let me know|(?:i )?hope th|feel free|(?<=\()check\b"
+    r"|(?:my )?confidence(?: level| score)?\**+:|i(?:'m| am) (?:about )?\d++% (?:sure|confident))",
+    re.IGNORECASE,
+)
 _UNFINISHED = re.compile(r"(?:[?,:=+]|\b(?:and|which|the|then|is|to|of|with))$")
 _SENTENCE_END = re.compile(rf"{FULL_STOP}[*\"')]*+\s++|\n\s*+")
 _LETTER = re.compile(r"(?<![\w)])\(([A-J])\)|\b[Oo]ption ([A-J])\b")
@@ -47,6 +52,11 @@ _REJECTS = re.compile(
 _LAST_VALUE = re.compile(
     r"(?<![\w.,/:^{])(?:\d++(?:[/-]\d++){2}|\d++:\d\d"
     rf"|(?P<or>{NUMBER} or )?{NUMBER})(?![^\W\d]{{3}}|π|\\pi)"
+)
+_GIVES_NO_VALUE = re.compile(
+    r"\b(?:cannot|can't|unable|sorry|please)\b|\bis not \d|^\W*+\w*error(?: code)?(?::| \d)"
+    r"|\bconfidence[\"']:",
+    re.IGNORECASE,
 )
 _YES_OR_NO = re.compile(r"\W*+(yes|no|true|false)\**+(?:[,.:!]|\s*+$)", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*([^*\n]{1,80}+)\*\*")
@@ -241,7 +251,7 @@ def _is_a_bare_answer(text: str) -> bool:
 
 
 def _last_number(written: str, sentence: str) -> Named:
-    if re.search(r"\b(?:cannot|can't|unable|sorry|please)\b|\bis not \d", sentence, re.IGNORECASE):
+    if _GIVES_NO_VALUE.search(sentence):
         return None
     stressed = [part for part in _BOLD.findall(written) if _LAST_VALUE.search(undress(part))]
     values = list(_LAST_VALUE.finditer(undress(stressed[-1]) if stressed else sentence))

@@ -40,7 +40,7 @@ _PARTS = re.compile(
     rf"|(?P<decimal>{_DECIMAL})(?P<power>{_POWER})?(?: (?P<scale>{'|'.join(_SCALES)}))?)"
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
-_MONTHS = "jan|feb|mar(?:ch)?\\b|apr|may\\b|june?\\b|july?\\b|aug|sept|octob|nov(?:ember)?\\b|decem"
+_MONTHS = r"jan|feb|apr|aug|sept|octob|novem|decem|(?:mar|march|may|june?|july?|sep|oct|nov|dec)\b"
 _NOT_A_UNIT = (
     rf"(?i:{_MONTHS}|[ap]\.?m\b|b\.?c|or\b|pi\b|π|(?-i:(?![JNVW]))[a-fijn-rtu-z]\b"
     r"|(?<=\d )(?:squared|cubed|factorial|hundred|halves|thirds?|(?:four|fif|six|eigh|ten)ths)\b)"

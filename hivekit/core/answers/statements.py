@@ -25,13 +25,15 @@ _CUE = re.compile(
                                                    |(?:go|stay|stick)\ with)\b
                 | \b(?:change|revise|update|switch)\w{{0,3}}\ my\ answer
                   (?:\ from\ \S{{1,20}}+)?\ to\b
+                | \b(?:keep|maintain|stand\ by)\ my\ (?:\w++\ )?answer\ of\b
                 | \b(?:actually|wait|sorry|no|oops|on\ second\ thoughts?|on\ reflection
                       |scratch\ that)[,.!:-]
                   (?: (?=\ (?:{_LONE_LETTER}|\$?\d[\d,.]{{0,20}}+$))
                     | [^.\n]{{0,30}}?\b(?:(?:it|that)(?:'s|\ is|\ should\ be)|make\ that
                                        |i\ meant?)\b )
-                | (?P<lone> \b(?:it(?:'s|\ is|\ must\ be)(?:\ actually)?|i(?:'d|\ would)\ say
-                               |so,|therefore,|(?:statement|step)\ is)(?=\ {_LONE_LETTER}) )
+                | (?P<lone> \b(?:it(?:'s|\ is|\ (?:must|has\ to)\ be)(?:\ actually)?
+                               |i(?:'d|\ would)\ say|so,|therefore,|(?:statement|step)\ is)
+                           (?=\ {_LONE_LETTER}) )
                 | \bcorrection: | \bcorrect\ \w{{1,20}}+\ is\b
                 | \bis:(?=[\s*]{{1,6}}+(?-i:\(?[A-J])[.)][^\n]{{0,400}}+\Z) )
     | (?P<filled_in> (?-i:\(X\))(?=\ \S) )
@@ -44,7 +46,8 @@ _CUE = re.compile(
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[.!?;]\s|\n|\b(?:but|however|so|therefore|thus)\b)", re.I)
 _DISOWNED = re.compile(
     r"\b(?:wrong|incorrect|tempting|mistaken|naive|previous|earlier|original|initial|first|their"
-    r"|his|her|\w+'s|second|next|another|alternative)(?:[ -](?:final|best|possible))?\W*+\Z",
+    r"|his|her|\w+'s|\w+s'|second|next|another|alternative|runner-up"
+    r"|confidence in(?: my| the| this)?)(?:[ -](?:final|best|possible))?\W*+\Z",
     re.IGNORECASE,
 )
 _DOUBTED = re.compile(
@@ -55,7 +58,8 @@ _DOUBTED = re.compile(
 _IN_PASSING = re.compile(
     r"^\W*+(?:if|unless|suppose|had|were|otherwise|for example|e\.g|at first)\b|^\s*+(?:>|\(\w\w)"
     r"|\b(?:said|says?|wrote|claim(?:s|ed)?|(?:might|may) (?:think|assume)|thought)\b"
-    r"|\b(?:agent \w++|this|possible)\W*+\Z",
+    r"|\b(?:agent \w++|this|possible|a common|majority"
+    r"|(?:check|verify)(?:ing)? (?:the|my|our))\W*+\Z",
     re.IGNORECASE,
 )
 _A_REMARK = re.compile(
@@ -69,7 +73,8 @@ _BOX_BEFORE = re.compile(
     r"\\boxed\s?\{([^{}]*+)\}(?:[ $),]|\\\))*+(?:\\text\{ ?)?(?:or|and|(?<=, ))[\s$\\(}]*+\Z"
 )
 _LEAD_IN = re.compile(r"(?:[\s:]|[*_$]++(?=[\s:])|(?:\\\[|[\])])(?=\s)|-(?= \(?[A-J]\b))*+")
-_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+_FIELD_TEXT = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*+)\1""")
+_ESCAPE = re.compile(r"\\(?:u(?!d[89a-f])([0-9a-f]{4})|\\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +106,9 @@ def statements(text: str) -> Iterator[Statement]:
         corrects = _CORRECTS.search((before[-80:] if cue["lone"] else sentence) + cue[0])
         corrects = corrects or re.search(r"final \Z", sentence, re.IGNORECASE)
         is_code = cue[0].endswith("=")
-        yields = in_passing or is_code or (is_weak and not corrects)
+        # Another field of a JSON reply, such as its explanation, may speak of answers too.
+        is_in_field = text.endswith(('": ', '":'), 0, max(0, text.rfind('"', 0, cue.start())))
+        yields = in_passing or is_code or is_in_field or (is_weak and not corrects)
         yield Statement(rule, words, cue.start(), bool(yields))
 
 
@@ -118,10 +125,15 @@ def _words_at(cue: re.Match[str], rule: str, before: str) -> str:
     if "\n" in after[:start] and _LISTS_OPTIONS.match(after, start):
         return ""
     line = after[start:].partition("\n")[0].partition("</")[0]
-    if before.endswith('"') and '"' in cue[0]:
-        value = _JSON_STRING.match(line)
-        return value[1].replace("\\\\", "\\") if value else re.split(r',(?! ?"\w"[],])|}', line)[0]
-    return line
+    return _field_value(line) if before.endswith(('"', "'")) and before[-1] in cue[0] else line
+
+
+def _field_value(line: str) -> str:
+    """The value that opens a line of JSON, or of a Python dict."""
+    if text := _FIELD_TEXT.match(line):
+        return _ESCAPE.sub(lambda mark: chr(int(mark[1], 16)) if mark[1] else "\\", text[2])
+    value = re.split(r""",(?! ?["']\w["'][],])|}""", line)[0]
+    return "" if value.strip() in ("null", "None") else value
 
 
 def _in_braces(text: str) -> str:

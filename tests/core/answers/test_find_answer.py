@@ -22,6 +22,15 @@ ANIMALS = {"A": "D. melanogaster", "B": "Zebrafish", "C": "E. coli", "D": "Yeast
 AMOUNTS = {"A": "500", "B": "900", "C": "4500", "D": "2.5 kg"}
 
 LETTERS = {
+    "Answer: B\nConfidence in answer: 0.9": "B",
+    "Answer: C\nRunner-up answer: A": "C",
+    "Answer: C\n\nA common answer is A, but that is a mistake.": "C",
+    "The other agents' answer is (A). I keep my answer of C.": "C",
+    "The majority answer is A, but it has to be C.": "C",
+    '{"answer": "B", "why": "Some hold that the answer is A."}': "B",
+    "Answer: B (60%) or C (40%)": None,
+    "Answer: ✅ Option-B": "B",
+    "<|begin_of_box|>B<|end_of_box|>": "B",
     "Answer: \\(C\\)": "C",
     "Answer: `C`": "C",
     "The answer is $\\text{C}$.": "C",
@@ -106,6 +115,22 @@ LETTERS = {
     "Answer: $LETTER": None,
 }
 FREE = {
+    "Answer: 42\n\nTo check the answer: 42 / 6 = 7.": "42",
+    "So the total is 18 dollars.\n\nConfidence: 95%": "18",
+    "She has 18 left. (Check: 18 + 2 = 20.)": "18",
+    "Answer: 12 apples (5 + 7 = 12)": "12",
+    "The answer is 15 when x = 3.": "15",
+    "Answer: 2 (3 + 4) = 14": "14",
+    "Answer: 1/3 ≈ 0.33": "1/3",
+    "Answer: 3 Dec": "3 dec",
+    "Answer: 42<｜end▁of▁sentence｜>": "42",
+    "Answer: Paris<end_of_turn>": "paris",
+    "FINAL ANSWER: Paris TERMINATE": "paris",
+    "The answer is 14.\n\n### Instruction:\nHalve six.\n\n### Response:\nThe answer is 3.": "14",
+    "{'answer': 'Paris', 'confidence': 0.9}": "paris",
+    '{"answer": "Z\\u00fcrich"}': "zürich",
+    '{"answer": null, "confidence": 0.2}': None,
+    "Error 429: rate limit exceeded": None,
     "Adding up.\n#### 1,200": "1200",
     "So 9*2=<<9*2=18>>18\nA: 18": "18",
     "The answer is 64, all told.": "64",
