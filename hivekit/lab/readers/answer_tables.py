@@ -1,5 +1,6 @@
 """Long and wide tables of answers."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +10,11 @@ import pandas as pd
 
 from hivekit.lab.readers import table_shapes
 from hivekit.lab.readers.answer_rows import PROBABILITY, Floats, Source
+from hivekit.lab.readers.grids import TEXT
 from hivekit.lab.readers.headers import plain_name
 from hivekit.lab.readers.numbers import parse_numbers
-from hivekit.lab.readers.options import gather_options
+from hivekit.lab.readers.options import accepted_answers, gather_options
+from hivekit.lab.readers.spellings import VERDICT_WORDS
 from hivekit.lab.readers.tables import Table, unused_note
 
 KNOWN_COLUMNS: Mapping[str, Sequence[str]] = {
@@ -29,7 +32,8 @@ _NUMBERS = ("n_options", "confidence", "cost", "tokens")
 _ABOUT_QUESTION = (
     *("question_id", "gold", "subject", "question", "options", "n_options", "repeat", "sample"),
 )
-_DETAIL_OF = re.compile(f"(.+?)({table_shapes.DETAILS})")
+_DETAIL_OF = re.compile(f"(.+?)(?:{table_shapes.DETAILS})|(?:{table_shapes.DETAILS})(.+)")
+_ANSWER_WORD = re.compile("^{0}|{0}$".format("(answer|pred(iction)?|response|output|choice)"))
 _PROBABILITY = re.compile(r"p(?:rob(?:ability)?)?(?:[_ (.-]+(.+?)\)?|([a-z]))", re.IGNORECASE)
 _ROWS_THAT_SHOW_A_MARK = 1_000
 
@@ -67,10 +71,29 @@ def table_source(
     return Source(table.name, frame[used].assign(**values), notes, number_cells=shown)
 
 
+def with_aliases(source: Source) -> Source:
+    """Golds that list the accepted answers, unless the answers are lists too."""
+    frame = source.frame
+    if source.generated or "gold" not in frame or not frame["gold"].iloc[0].startswith("["):
+        return source
+    listed = {gold: accepted_answers(gold) for gold in frame["gold"].unique() if gold}
+    said = (frame[name] for name in ("answer", "reply") if name in frame)
+    if not all(listed.values()) or any(cells.str.contains(r"""\[['"]""").any() for cells in said):
+        return source
+    firsts = frame["gold"].map(lambda gold: gold and listed[gold][0])
+    aliases = frame["gold"].map(lambda gold: gold and json.dumps(listed[gold]))
+    frame = frame.assign(gold=firsts.astype(TEXT), aliases=aliases.astype(TEXT))
+    note = f"{source.name}: took each gold for a list of answers, any of which is right."
+    return replace(source, frame=frame, notes=[*source.notes, note])
+
+
 def _verdicts(table: Table, trusted: bool) -> Floats | None:
     """The score column, unless it may be something else of that name, such as a probability."""
     if "score" not in table.frame:
         return None
+    cells = table.frame["score"]
+    digits = cells.str.lower().map(VERDICT_WORDS).fillna(cells).astype(cells.dtype)
+    table = table.changed(table.frame.assign(score=digits))
     if trusted or "gold" not in table.frame or (table.frame["gold"] == "").all():
         return table.numbers("score")
     values, unusable = parse_numbers(table.frame["score"], lambda: None)
@@ -95,6 +118,7 @@ def _wide(table: Table, models: Sequence[str] | None) -> Source:
     others = list(frame.columns.drop(about.columns))
     if models is None:
         headings = set(map(plain_name, others))
+        headings |= {_ANSWER_WORD.sub("", heading) for heading in headings}
         chosen = [name for name in others if _holds_answers(name, headings)]
     else:
         chosen = table_shapes.named_columns(others, models)
@@ -107,6 +131,8 @@ def _wide(table: Table, models: Sequence[str] | None) -> Source:
 
 
 def _holds_answers(heading: str, headings: set[str]) -> bool:
-    """False for the usual headings of other things, and for ``gpt_correct`` beside ``gpt``."""
+    """False for the usual headings of other things, and for ``gpt_cost`` beside ``gpt_answer``."""
     detail = _DETAIL_OF.fullmatch(plain_name(heading))
-    return table_shapes.may_be_model(heading) and not (detail and detail[1] in headings)
+    return table_shapes.may_be_model(heading) and not (
+        detail and (detail[1] or detail[2]) in headings
+    )

@@ -7,7 +7,7 @@ from typing import Literal
 from hivekit.core.answers import Extract
 from hivekit.core.errors import InputError
 from hivekit.lab.questions.keys import Judge
-from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source
+from hivekit.lab.readers.answer_tables import KNOWN_COLUMNS, table_source, with_aliases
 from hivekit.lab.readers.assembly import assemble
 from hivekit.lab.readers.grading import Grading
 from hivekit.lab.readers.normalisers import Normaliser, choose_normaliser
@@ -80,5 +80,7 @@ def read_answers(
     to_source = partial(table_source, models=names, trust_scores="score" in (columns or ()))
     kind = TableKind(KNOWN_COLUMNS, ("answer", "reply"), to_source)
     sources, origin = open_sources(source, kind, columns=columns, encoding=encoding, sheet=sheet)
+    if score is None and normalise is None:
+        sources = list(map(with_aliases, sources))
     arguments = assemble(sources, how, models=names, prices=priced, skip_unusable=skip_unusable)
     return RecordedRooms(**arguments, source=origin, gap=gap, seed=seed)

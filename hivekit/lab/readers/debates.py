@@ -17,7 +17,7 @@ from hivekit.lab.readers.tables import Table, read_table
 
 _COLUMNS = {
     **{name: others for name, others in KNOWN_COLUMNS.items() if name != "sample"},
-    "model": (*KNOWN_COLUMNS["model"], "speaker", "seat", "agent_id", "debater"),
+    "model": (*KNOWN_COLUMNS["model"], "speaker", "seat", "agent_name", "agent_id", "debater"),
     "reply": (*KNOWN_COLUMNS["reply"], "text", "content", "message"),
     "round": ("round_number", "round_id", "round_index", "debate_round"),
     "team": ("group", "panel", "team_name", "team_id"),
@@ -94,7 +94,8 @@ def _require_whole_debates(table: Table, debate: np.ndarray, rounds: "pd.Series[
         raise table.error(
             row := again.idxmax(),
             f"{who(row)} replies twice in round {frame['round'][row]}. If teams differ, "
-            "say which column tells them apart with columns={'team': 'your heading'}.",
+            "say which column tells them apart with columns={'team': 'your heading'}. If several "
+            "members share a model, name the members' column with columns={'model': ...}.",
         )
     lengths = rows.groupby("debate")["round"].transform("max")
     replies = rows.groupby(["debate", "model"])["round"].transform("size")

@@ -13,6 +13,8 @@ from hivekit.lab.readers.numbers import EITHER_WAY, DecimalMark, showing, with_d
 from hivekit.lab.readers.said import Said
 from hivekit.lab.readers.spellings import MISSING_MARKS, NO_ANSWER_MARKS
 
+_YES_AND_NO = (("yes", "no"), ("T", "F"), ("Y", "N"), ("1", "0"))
+_MOST_SPELLINGS = 12
 _STRAY = 10
 """Under one decimal comma in this many numbers is a list or a slip, and no sign of the file's."""
 
@@ -75,6 +77,8 @@ def grade_free(
             golds, stated = _with_points(golds), _with_points(stated)
             notes.append("Took the commas in golds and answers for decimal marks.")
 
+    as_golds = {} if as_written else _spelt_as_golds(set(golds) - no_gold)
+
     def gold(code: int) -> int:
         return BLANK if golds[code] in no_gold else spellings.code(golds[code])
 
@@ -82,7 +86,11 @@ def grade_free(
         text = (stated if is_typed else said.texts)[code]
         if text in no_answer:
             return BLANK
-        return spellings.code(find_answer(text, (), extract=said.extract) if is_reply else text)
+        found = find_answer(text, (), extract=said.extract) if is_reply else text
+        # A 1 or 0 in a reply is a number, where in a cell it may be a yes or no.
+        if as_golds and found and not (is_reply and found.isdigit()):
+            found = as_golds.get(canonical(found), found)
+        return spellings.code(found)
 
     truths, answers = np.full((2, len(rows)), BLANK)
     truths[inside] = for_distinct(gold, gold_codes[inside])
@@ -96,6 +104,23 @@ def grade_free(
     kinds = (flags[inside].astype(int) for flags in (said.is_reply, typed))
     answers[inside] = for_distinct(answer, said.codes[inside], *kinds)
     return FreeAnswers(rows.agreed("gold", truths, BLANK), answers, notes)
+
+
+def _spelt_as_golds(golds: set[str]) -> dict[str | None, str]:
+    """Where every gold is a yes or a no, the gold that each other way to write one stands for."""
+    if len(golds) > _MOST_SPELLINGS:
+        return {}
+    written = {canonical(gold): gold for gold in sorted(golds)}
+    for pair in _YES_AND_NO:
+        if written.keys() <= set(pair):
+            ways = (
+                way
+                for other in _YES_AND_NO
+                if other != pair
+                for way in zip(other, pair, strict=True)
+            )
+            return {other: written.get(own, own) for other, own in ways}
+    return {}
 
 
 def _with_points(cells: list[str]) -> list[str]:

@@ -39,13 +39,24 @@ def parse_options(cell: str) -> list[str]:
     if cell in ("", "[]"):
         return []
     check_size("The length of the options", len(cell), MAX_MESSAGE_CHARS, "Shorten them.")
-    listed = parse_list(cell) if cell.startswith("[") and cell.endswith("]") else cell.split("|")
+    is_list = cell.startswith("[") and cell.endswith("]")
+    listed = parse_list(cell) if is_list else _in_object(cell) or cell.split("|")
     if len(listed) < 2:
         raise InputError(
             f'options is {reprlib.repr(cell)}. List two or more, as ["red", "blue"] or as red|blue.'
         )
     check_size("The number of options", len(listed), MAX_OPTIONS, "Group the rare ones.")
     return [cell_text(option) for option in listed]
+
+
+def _in_object(cell: str) -> list[object]:
+    """The texts of ``{"A": "red", "B": "blue"}``, or of ARC's ``{"text": ["red", "blue"]}``."""
+    match parse_list(f"[{cell}]") if cell.startswith("{") else None:
+        case [{"text": list(texts)}]:
+            return texts
+        case [dict(texts)] if list(texts) == list(ascii_uppercase[: len(texts)]):
+            return list(texts.values())
+    return []
 
 
 def options_in_question(task: str) -> dict[str, str]:
@@ -68,6 +79,14 @@ def parse_list(cell: str) -> list[object]:
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
     return []
+
+
+def accepted_answers(gold: str) -> list[str]:
+    """The texts of a gold such as ``["Mumbai", "Bombay"]``. Several letters are one selection."""
+    listed = parse_list(gold) if gold[:2] in ("['", '["') else []
+    texts = [text for text in listed if isinstance(text, str)]
+    is_selection = len(texts) > 1 and all(letter_place(text) is not None for text in texts)
+    return texts if texts == listed and not is_selection else []
 
 
 def match_option(

@@ -32,6 +32,7 @@ _COLUMNS: Mapping[str, Sequence[str]] = {
 _ABOUT_QUESTION = ("question_id", "subject", "question", "repeat", "sample")
 _WORDS = VERDICT_WORDS | dict.fromkeys("tyc", "1") | dict.fromkeys("fni", "0")
 _DETAIL_OF = re.compile(rf"(.+?)[\W_]+(?:total.)?({table_shapes.DETAILS}|is.correct)", re.I)
+_MEASURE_OF = re.compile(rf"({table_shapes.MEASURES})[\W_]+(.+)", re.I)
 
 
 def read_scores(
@@ -108,7 +109,8 @@ def _wide(table: Table, models: Sequence[str] | None) -> Source:
     names: dict[str, str] = {}
     details: dict[tuple[str, str], str] = {}
     for heading in frame.columns.drop(about.columns):
-        detail = _DETAIL_OF.fullmatch(heading)
+        measure = _MEASURE_OF.fullmatch(heading)
+        detail = _DETAIL_OF.fullmatch(f"{measure[2]}_{measure[1]}" if measure else heading)
         name, kind = (detail[1], detail[2].lower()) if detail else (heading, "score")
         if heading in (models or ()):
             names[heading] = heading

@@ -29,13 +29,11 @@ GOLD_NAMES = (
     *("gold_answer", "correct_answer", "right_answer", "answer_key", "ground_truth"),
     *("truth", "target", "label"),
 )
-DETAILS = (
-    "(is)?correct|score|accuracy|confidence|(total)?cost|(total)?tokens|latency|seconds|"
-    "explanation|rationale|reasoning"
-)
+MEASURES = "confidence|(?:total)?cost(?:.?usd)?|price|(?:total)?tokens|latency|seconds|time"
+DETAILS = f"(?:is)?correct|score|accuracy|{MEASURES}|explanation|rationale|reasoning"
 _NEVER_MODELS = re.compile(
     r"fold|split|source|index|unnamed\d+|notes?|comments?|remarks?|difficulty|level|dataset|"
-    r"benchmark|task|prompt|context|passage|solution|date|time(stamp)?|url|majority(vote)?|"
+    r"benchmark|task|prompt|context|passage|solution|date|timestamp|url|majority(vote)?|"
     r"total|sum|mean|average|oracle|gold|key|(expected|reference)(answer)?|.*unused|"
     r"(n|num)?(options|choices)|"
     + "|".join(

@@ -231,3 +231,45 @@ def test_a_file_that_shows_both_marks_must_be_told_which_it_means():
 def test_a_subtotal_is_no_question(name):
     table = pd.DataFrame({"id": ["1", "2", name], "gold": [4, 5, 9], "ana": [4, 5, 9]})
     assert len(hk.read_answers(table)) == 2
+
+
+def accuracy(rooms):
+    arms = {member: hk.arms.Solo(member) for member in rooms.members}
+    return hk.compare(rooms, arms).summary()["accuracy"].to_dict()
+
+
+@pytest.mark.parametrize(("yes", "no"), [("True", "False"), ("T", "F"), ("Y", "N"), ("1", "0")])
+def test_yes_and_no_are_the_same_however_they_are_written(yes, no):
+    rooms = hk.read_answers(table("id,gold,a,b,c", f"1,{yes},Yes,1,F", f"2,{no},no,0,F"))
+    assert accuracy(rooms) == {"a": 1, "b": 1, "c": 0.5}
+
+
+@pytest.mark.parametrize("headings", ["a_pred,a_correct,a_cost", "pred_a,correct_a,time_a"])
+def test_the_details_of_a_models_answers_are_no_models(headings):
+    rooms = hk.read_answers(table(f"id,gold,{headings}", "1,1,1,1,0.5", "2,7,7,1,0.5"))
+    assert rooms.members == (headings.partition(",")[0],)
+
+
+def test_a_cost_that_is_named_first_is_no_score():
+    rooms = hk.read_scores(table("id,a,b,cost_a,cost_b,b_time", "1,1,0,0.1,0.5,0.3"))
+    assert rooms.members == ("a", "b")
+    assert rooms.to_frame()["cost"].tolist() == [0.1, 0.5]
+
+
+def test_a_score_column_of_true_and_false_is_a_verdict():
+    frame = table("id,model,gold,answer", "1,a,NYC,New York", "2,a,Rome,Oslo")
+    assert accuracy(hk.read_answers(frame.assign(score=[True, False]))) == {"a": 0.5}
+
+
+def test_a_gold_may_list_the_accepted_answers_unless_answers_are_lists():
+    golds = pd.DataFrame({"id": [1, 2], "gold": [["Mumbai", "Bombay"], ["Oslo", "Christiania"]]})
+    assert accuracy(hk.read_answers(golds.assign(a=["Bombay", "Bergen"]))) == {"a": 0.5}
+    assert accuracy(hk.read_answers(golds.assign(a=[["Mumbai", "Bombay"], "Oslo"]))) == {"a": 0.5}
+
+
+@pytest.mark.parametrize(
+    "options", [{"A": "oak", "B": "elm"}, {"text": ["oak", "elm"], "label": ["A", "B"]}]
+)
+def test_options_may_be_an_object(options):
+    (task,) = hk.read_tasks([{"question": "Which?", "choices": options, "answerKey": "B"}])
+    assert (task.options, task.gold) == (("oak", "elm"), "elm")
