@@ -114,6 +114,8 @@ class _Gatherer:
                 conversation.about["settings"] = flatten(source.held_under)
         elif isinstance(source, list) and source and all(isinstance(s, _PATH) for s in source):
             self.add_files({name: file for one in source for name, file in _named(one, one)})
+        elif not self.format and _is_records(source) and "role" not in source[0]:
+            self.add_table(pd.DataFrame(source, dtype=object), "frame", prefix="")
         elif isinstance(source, list | dict):
             self.add_document(parse_json(json.dumps(source, default=_plain), "The log"), "log", "")
         elif not isinstance(source, _PATH):
@@ -221,5 +223,6 @@ def _is_records(value: Any) -> bool:
         case [dict(first), *_]:
             is_placed = not {"episode", "round"}.isdisjoint(first)
             has_text = not {"text", "content", "reply"}.isdisjoint(first)
-            return "speaker" in first or (is_placed and has_text)
+            is_no_chat = "agent" in first and first.keys().isdisjoint(("role", "source", "type"))
+            return "speaker" in first or (has_text and (is_placed or is_no_chat))
     return False

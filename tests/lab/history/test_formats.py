@@ -407,3 +407,63 @@ def test_a_list_may_hold_folders(tmp_path, monkeypatch):
         Path(folder, "chat.json").write_text(json.dumps(CHAT))
     ids = hk.read_history(["a", "b/chat.json"]).episodes()["episode"]
     assert ids.tolist() == ["a/chat.json", "b/chat.json"]
+
+
+def said(text, **more):
+    return {"role": "assistant", "content": text} | more
+
+
+ASKED = {"role": "user", "content": "Add."}
+USE = {"type": "tool_use", "id": "c1", "name": "add", "input": {"a": 2}}
+RESULT = {"type": "tool_result", "tool_use_id": "c1", "content": "5"}
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [said([USE]), {"role": "user", "content": [RESULT]}],
+        [
+            {"type": "reasoning", "summary": []},
+            {"type": "function_call", "call_id": "c1", "name": "add", "arguments": '{"a": 2}'},
+            {"type": "function_call_output", "call_id": "c1", "output": "5"},
+        ],
+    ],
+)
+def test_tool_use_is_kept_in_the_forms_of_other_apis(steps):
+    messages = hk.read_history([ASKED, *steps]).messages()
+    assert rows(messages, "role", "text") == [("person", "Add."), ("agent", ""), ("tool", "5")]
+    assert messages["tool_calls"][1] == ({"id": "c1", "name": "add", "arguments": '{"a": 2}'},)
+    assert messages["tool_call_id"][2] == "c1"
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        {"conversations": [{"from": "human", "value": "Add."}, {"from": "gpt", "value": "5"}]},
+        {"messages": [ASKED], "response": "Answer: 5"},
+        {"messages": [said("Answer: 6")], "is_correct": 1},
+        {"messages": [said("Answer: 6")], "final_answer": "5"},
+        {"messages": [said("Answer: B")], "options": ["4", "5"]},
+        {"messages": [said("Answer: 5")], "gold": "Two and three.\n#### 5"},
+        {"messages": [said("Answer: Bombay")], "gold": ["Mumbai", "Bombay"]},
+        {"messages": [said("5", agent="a"), said("5", agent="b"), said("6", agent="c")]},
+        {"messages": [said("Add 2 and 3", name="user_proxy"), said("5", name="solver")]},
+    ],
+)
+def test_a_run_that_was_right_is_scored_so(run):
+    assert hk.read_history([{"gold": "5"} | run]).episodes()["correct"].tolist() == [True]
+
+
+def test_messages_keep_their_own_conversations_and_rounds():
+    log = [said("5", name=seat, round=1, session_id=id) for id in "xy" for seat in "ab"]
+    assert rows(hk.read_history(log).turns(), "episode", "round") == [
+        (id, 1) for id in ("log#x", "log#x", "log#y", "log#y")
+    ]
+
+
+def test_early_langchain_messages_keep_their_calls_and_tokens():
+    usage = {"token_usage": {"prompt_tokens": 9, "completion_tokens": 2}}
+    about = {"additional_kwargs": {"tool_calls": [CALL]}, "response_metadata": usage}
+    history = hk.read_history([{"type": "ai", "content": ""} | about])
+    assert history.messages()["tool_calls"][0][0]["name"] == "add"
+    assert rows(history.calls(), "input_tokens", "output_tokens") == [(9, 2)]

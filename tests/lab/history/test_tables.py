@@ -180,3 +180,30 @@ def test_options_are_read_as_pandas_writes_a_list():
     table = pd.DataFrame([{"speaker": "ana", "text": "Answer: B", "truth": "blue"}])
     history = hk.read_history(table.assign(options="['red', 'blue']"))
     assert history.episodes()["score"].tolist() == [1]
+
+
+@pytest.mark.parametrize("heading", ["session_id", "Chat ID", "qid"])
+def test_conversations_under_another_heading_stay_apart(heading):
+    history = read(f"{heading},speaker,text,correct_answer\n1,a,Answer: A,A\n2,a,Answer: B,A")
+    assert history.episodes()["correct"].tolist() == [True, False]
+
+
+def test_agents_that_share_a_role_or_a_model_are_told_apart_by_name():
+    history = read("agent_name,role,model,text\n,user,,Which?\nx,assistant,m,A\ny,assistant,m,B")
+    assert history.messages()["speaker"].tolist() == ["user", "x", "y"]
+
+
+@pytest.mark.parametrize("heading", ["turn", "round_number"])
+def test_numbered_turns_are_put_in_order(heading):
+    history = read(f"{heading},speaker,text\n1,a,first\n10,a,last\n2,a,second")
+    assert history.messages()["text"].tolist() == ["first", "second", "last"]
+
+
+def test_two_data_sets_may_use_one_question_id():
+    lines = [f"{name},1,{seat},Answer: A,A" for name in ("arc", "mmlu") for seat in "ab"]
+    assert len(read("\n".join(["dataset,question_id,speaker,text,gold", *lines])).episodes()) == 2
+
+
+def test_a_list_of_records_is_a_table_whose_options_may_have_bars():
+    record = {"agent": "a", "content": "Answer: B", "gold": "elm", "options": "oak|elm"}
+    assert hk.read_history([record]).episodes()["correct"].tolist() == [True]

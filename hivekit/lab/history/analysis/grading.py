@@ -23,6 +23,8 @@ from hivekit.lab.history.frames import (
     tidy,
 )
 from hivekit.lab.history.truths import option_for, options_of
+from hivekit.lab.readers.normalisers import final_answer
+from hivekit.lab.readers.options import accepted_answers
 
 PLACE = {"episode": TEXT, "turn": COUNT, "round": COUNT, "seat": TEXT, "sequence": MAYBE_COUNT}
 ANSWERS = PLACE | {"visibility": TEXT, "answer": TEXT, "truth": TEXT, "correct": MAYBE_FLAG}
@@ -106,6 +108,10 @@ def _talk_course(episode: Row, rows: list[Row], extract: Extract) -> EpisodeCour
         # A run that records its outcome would have recorded a decision too.
         vote = course.last_vote() if episode["outcome"] is None else None
         course.episode["final"] = vote and vote["answer"]
+    final, accepted = course.episode["final"], accepted_answers(episode["truth"] or "")
+    if accepted and final != reader.truth:
+        is_right = final in map(canonical, accepted)
+        course.episode["truth"] = final if is_right else canonical(accepted[0])
     return course
 
 
@@ -120,7 +126,8 @@ class _AnswerReader:
     @classmethod
     def of(cls, episode: Row, extract: Extract) -> Self:
         truth, options = episode["truth"], options_of(episode)
-        return cls(options, truth and canonical(option_for(truth, options) or truth), extract)
+        truth = truth and canonical(option_for(truth, options) or final_answer(truth))
+        return cls(options, truth, extract)
 
     def find(self, reply: str) -> str | None:
         found = read_answer(reply, self.options or None, extract=self.extract)

@@ -1,31 +1,37 @@
 """Lists of chat messages: OpenAI's, and those of AG2, AutoGen and Magentic-One."""
 
+import json
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from hivekit.lab.history.formats.conversation import (
     ROLES,
+    TRUTH_KEYS,
     ImportedRun,
     LogFormat,
     maybe_count,
     maybe_text,
     maybe_time,
+    options_in,
     plain_fields,
     text_of,
     tool_calls,
 )
 from hivekit.lab.history.frames import Row
 
-_LIST_KEYS = ("history", "chat_history", "messages", "traj")
+_LIST_KEYS = ("history", "chat_history", "messages", "traj", "conversations", "conversation")
 _TASK_KEYS = ("question", "task")
-_TRUTH_KEYS = ("ground_truth", "truth", "gold")
+_TRUTH_KEYS = ("ground_truth", "truth", *TRUTH_KEYS)
+_SPEAKER_KEYS = ("name", "agent", "agent_name", "speaker", "sender")
 # Who&When spells it both ways.
 _CORRECT_KEYS = ("is_correct", "is_corrected")
+_ASKER = re.compile(r"(user|human)([ _]?proxy)?([ _]?agent)?|admin", re.IGNORECASE)
 
 
 def is_message(value: Any) -> bool:
-    if not isinstance(value, dict) or any(key in value for key in _LIST_KEYS):
+    if not isinstance(value, dict) or isinstance(messages_of(value), list):
         return False
     has_content = any(key in value for key in ("content", "tool_calls", "function_call"))
     has_content |= value.get("type") == "CodeExecutionEvent"
@@ -33,9 +39,43 @@ def is_message(value: Any) -> bool:
 
 
 def messages_of(run: Any) -> Any:
-    if isinstance(run, dict):
-        return next((run[key] for key in _LIST_KEYS if key in run), None)
-    return run
+    """A run's list of messages, in OpenAI's form as far as they are in a dialect of it."""
+    listed = _first(run, _LIST_KEYS) if isinstance(run, dict) else run
+    if not isinstance(listed, list):
+        return listed
+    return [message for written in listed for message in _in_openai_form(written)]
+
+
+def _in_openai_form(message: Any) -> list[Any]:
+    """ShareGPT's messages, the items of the Responses API, and Anthropic's blocks for tools."""
+    match message:
+        case {"from": str(role), "value": content}:
+            return [message | {"role": role, "content": content}]
+        case {"type": "reasoning", "summary": _}:
+            return []
+        case {"type": "function_call", "call_id": id}:
+            return [{"role": "assistant", "tool_calls": [message | {"id": id}]}]
+        case {"type": "function_call_output", "call_id": id, "output": content}:
+            return [{"role": "tool", "tool_call_id": id, "content": content}]
+        case {"role": _, "content": list(parts)} if not message.get("tool_calls"):
+            results = [part for part in parts if _is_a(part, "tool_result")]
+            said = [part for part in parts if not _is_a(part, "tool_result")]
+            calls = [part for part in said if _is_a(part, "tool_use")]
+            own = [message | {"content": said, "tool_calls": calls}] if said or not results else []
+            return [*map(_tool_reply, results), *own]
+    return [message]
+
+
+def _is_a(part: Any, kind: str) -> bool:
+    return isinstance(part, dict) and part.get("type") == kind
+
+
+def _tool_reply(block: Row) -> Row:
+    return {
+        "role": "tool",
+        "tool_call_id": block.get("tool_use_id"),
+        "content": block.get("content"),
+    }
 
 
 def _any_message(test: Callable[[Row], object], run: Any) -> bool:
@@ -60,23 +100,31 @@ def read_chat(
     """A run's messages, each of which ``fits`` and is given to ``add``, and what is beside them."""
     conversation = ImportedRun()
     if isinstance(run, dict):
-        correct = _first(run, _CORRECT_KEYS)
+        correct, truth = _first(run, _CORRECT_KEYS), _first(run, _TRUTH_KEYS)
+        if isinstance(truth, list) and len(truth) > 1:
+            truth = json.dumps(truth, ensure_ascii=False)
         conversation.problem = maybe_text(run.get("error") or None)
         conversation.about = {
             "task": maybe_text(_first(run, _TASK_KEYS)),
-            "truth": maybe_text(_first(run, _TRUTH_KEYS)),
-            "score": float(correct) if isinstance(correct, bool) else None,
+            "truth": maybe_text(truth),
+            "options": options_in(_first(run, ("options", "choices"))),
+            "decision": maybe_text(run.get("final_answer")),
+            "score": float(correct) if correct in (0, 1) else None,
             "labels": plain_fields(run, skip=(*_TASK_KEYS, *_TRUTH_KEYS, *_CORRECT_KEYS)),
         }
     for number, message in enumerate(messages_of(run) or (), 1):
         if not fits(message):
             raise ValueError(f"message {number} lacks a role or content")
         add(conversation, message)
+    # A log of requests keeps each reply beside the messages that asked for it.
+    reply = _first(run, ("response", "completion", "output")) if isinstance(run, dict) else None
+    if isinstance(reply, str) and conversation.messages and not conversation.turns:
+        conversation.say("assistant", "agent", reply)
     return conversation
 
 
 def _first(run: Row, keys: tuple[str, ...]) -> Any:
-    return next((run[key] for key in keys if key in run), None)
+    return next((run[key] for key in keys if run.get(key) is not None), None)
 
 
 def add_message(
@@ -91,9 +139,10 @@ def add_message(
     legacy_call = message.get("function_call")
     calls = tool_calls(message.get("tool_calls") or ([legacy_call] if legacy_call else None))
     conversation.say(
-        speaker or message.get("name") or text_of(message["role"]).lower(),
+        speaker or maybe_text(_first(message, _SPEAKER_KEYS)) or text_of(message["role"]).lower(),
         role,
         message.get("refusal") or message.get("content"),
+        round=maybe_count(message.get("round")),
         tag=maybe_text(message.get("role")),
         tool_calls=calls,
         tool_call_id=maybe_text(message.get("tool_call_id")),
@@ -104,8 +153,11 @@ def add_message(
 def _add_ag2(conversation: ImportedRun, message: Row) -> None:
     # "user" and "assistant" only say whether the agent that kept the log was the speaker.
     is_peer = message.get("name") and _role(message) == "person"
+    role = "agent" if is_peer else None
+    if not conversation.messages and _ASKER.fullmatch(text_of(message.get("name"))):
+        role = "person"  # It only sets the task, in which no answer is to be found.
     for part in message.get("tool_responses") or [{}]:
-        add_message(conversation, message | part, role="agent" if is_peer else None)
+        add_message(conversation, message | part, role=role)
 
 
 def _add_magentic(conversation: ImportedRun, message: Row) -> None:

@@ -3,21 +3,27 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from string import ascii_uppercase
 from typing import Any
 
 import pandas as pd
 
+from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, check_size
 from hivekit.core.transcript.text import storable
 from hivekit.lab.history.frames import LoadedFrames, Row
+from hivekit.lab.readers.files import parse_json
+from hivekit.lab.readers.options import parse_options
 from hivekit.lab.readers.spellings import one_spelling
 
 ROLES = {
     "assistant": "agent",
     "agent": "agent",
     "ai": "agent",
+    "gpt": "agent",
     "user": "person",
     "human": "person",
     "person": "person",
@@ -26,8 +32,17 @@ ROLES = {
     "developer": "system",
     "tool": "tool",
     "function": "tool",
+    "ipython": "tool",
+    "observation": "tool",
 }
 """From the roles that logs write to those of the message frame."""
+
+TRUTH_KEYS = ("gold", "ground_truth", "gold_answer", "correct_answer")
+CONVERSATION_KEYS = (
+    *("episode", "episode_id", "question_id", "task_id", "qid", "problem_id"),
+    *("conversation_id", "debate_id", "dialogue_id", "session_id", "chat_id"),
+)
+"""What tells one conversation's messages from another's, where a log has them all in one list."""
 
 # An answer that reasoning only weighs must not be found, and tool calls have their own column.
 _UNSAID_PARTS = ("reasoning", "thinking", "redacted_thinking", "tool_use", "tool_call")
@@ -162,6 +177,20 @@ def maybe_time(value: Any) -> datetime | None:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def options_in(listed: Any) -> Row:
+    """Options by label, from a list, an object or a cell that holds one. Anything else has none."""
+    with suppress(InputError):
+        if isinstance(listed, str):
+            listed = parse_json(listed, "options") if listed[:1] == "{" else parse_options(listed)
+        if isinstance(listed, list):
+            listed = dict(zip(ascii_uppercase, listed, strict=False))
+        if isinstance(listed, dict) and not any(
+            isinstance(t, list | dict) for t in listed.values()
+        ):
+            return {label: str(text) for label, text in listed.items()}
+    return {}
+
+
 def _part_text(part: Any) -> str:
     if not isinstance(part, dict):
         return text_of(part)
@@ -177,7 +206,7 @@ def tool_calls(calls: Iterable[Mapping[str, Any]] | None) -> tuple[Row, ...]:
         function = call.get("function")
         inner = function if isinstance(function, dict) else call
         name = inner.get("name", function)
-        arguments = text_of(inner.get("arguments", inner.get("args")))
+        arguments = text_of(inner.get("arguments", inner.get("args", inner.get("input"))))
         tidied.append({"id": maybe_text(call.get("id")), "name": name, "arguments": arguments})
     return tuple(tidied)
 

@@ -4,7 +4,12 @@ from typing import Any
 
 from hivekit.core.errors import InputError
 from hivekit.lab.history.formats import chats, debates, inspect_ai, langchain, spans
-from hivekit.lab.history.formats.conversation import ImportedRun, LogFormat
+from hivekit.lab.history.formats.conversation import (
+    CONVERSATION_KEYS,
+    TRUTH_KEYS,
+    ImportedRun,
+    LogFormat,
+)
 from hivekit.lab.readers.inspect_logs import current_layout, is_inspect_log, unfinished_note
 
 # The more particular layouts come first: nearly any of them also passes for OpenAI's.
@@ -81,13 +86,27 @@ def _split(value: Any) -> dict[str, Any]:
         return _numbered(traces)
     if isinstance(value, dict) and any(map(debates.is_debate, value.values())):
         return _numbered([debates.DuEntry(*entry) for entry in value.items()])
-    if isinstance(value, list) and not any(map(_is_message, value)):
-        return _numbered(value)
-    return {"": value}
+    if not isinstance(value, list):
+        return {"": value}
+    return _by_conversation(value) if any(map(_is_message, value)) else _numbered(value)
+
+
+def _by_conversation(messages: list[Any]) -> dict[str, Any]:
+    """One run, unless its messages say that they belong to several."""
+    for key in CONVERSATION_KEYS:
+        if all(isinstance(message, dict) and key in message for message in messages):
+            runs: dict[str, Any] = {}
+            for message in messages:
+                about = {name: message[name] for name in (key, *TRUTH_KEYS) if name in message}
+                run = runs.setdefault(str(message[key]), about | {"messages": []})
+                run["messages"].append(message)
+            if len(runs) > 1:
+                return runs
+    return {"": messages}
 
 
 def _is_message(value: Any) -> bool:
-    return chats.is_message(value) or langchain.is_message(value)
+    return any(map(chats.is_message, chats.messages_of([value]))) or langchain.is_message(value)
 
 
 def _numbered(runs: list[Any]) -> dict[str, Any]:

@@ -43,15 +43,17 @@ def _fields(value: Any) -> Row | None:
 def _add(conversation: ImportedRun, saved: Row) -> None:
     message = _fields(saved) or {}
     calls = [*(message.get("tool_calls") or ()), *(message.get("invalid_tool_calls") or ())]
+    calls = calls or (message.get("additional_kwargs") or {}).get("tool_calls") or []
     role = _ROLES[message["type"]] or message["role"]
     add_message(conversation, message | {"role": role, "tool_calls": calls})
-    if usage := message.get("usage_metadata"):
+    about = message.get("response_metadata") or {}
+    if usage := message.get("usage_metadata") or about.get("token_usage"):
         conversation.charge(
             turn=len(conversation.turns),
             seat=conversation.messages[-1]["speaker"],
-            model=maybe_text((message.get("response_metadata") or {}).get("model_name")),
-            input_tokens=maybe_count(usage.get("input_tokens")),
-            output_tokens=maybe_count(usage.get("output_tokens")),
+            model=maybe_text(about.get("model_name")),
+            input_tokens=maybe_count(usage.get("input_tokens", usage.get("prompt_tokens"))),
+            output_tokens=maybe_count(usage.get("output_tokens", usage.get("completion_tokens"))),
         )
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import pandas as pd
 
 from hivekit.core.errors import InputError
+from hivekit.lab.history.formats.conversation import CONVERSATION_KEYS
 from hivekit.lab.readers.headers import plain_name
 from hivekit.lab.readers.tables import Table
 
 _SET_UPS = {
     *("team", "teamid", "teamname", "policy", "arm", "condition", "config", "configuration"),
-    *("setup", "experiment", "method", "variant", "topology"),
+    *("setup", "experiment", "method", "variant", "topology", "dataset", "benchmark"),
     *("repeat", "trial", "epoch", "seed", "sample"),
 }
 """Columns that say who debated a question, how, or for which time."""
@@ -43,7 +44,9 @@ def _questions(frame: pd.DataFrame) -> "pd.Series[str]":
     if "question_id" in frame:
         return _filled(frame["question_id"], everything)
     if "task" not in frame:
-        return everything
+        headings = {plain_name(heading): heading for heading in frame.columns}
+        keys = (frame[headings[n]] for n in map(plain_name, CONVERSATION_KEYS) if n in headings)
+        return _filled(next((key for key in keys if key.nunique() > 1), everything), everything)
     tasks, distinct = pd.factorize(_filled(frame["task"], everything))
     return pd.Series(tasks + 1, frame.index).astype(str) if len(distinct) > 1 else everything
 

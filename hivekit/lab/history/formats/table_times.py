@@ -52,9 +52,10 @@ def read_times(table: Table, written: list[Any], episodes: "pd.Series[str]") -> 
 
 
 def counted_order(frame: pd.DataFrame, episodes: "pd.Series[str]") -> list[float] | None:
-    """The order in a column of turn numbers or clock times, if it shows the newest row first.
+    """The order in a column of turn numbers or clock times, if it tells one.
 
-    Either may start again within an episode, so the file's order stands unless they never rise.
+    Either may start again within an episode, so the file's order stands unless they never rise, or
+    no turn number comes twice.
     """
     for name, cells in frame.items():
         if name == "time":
@@ -64,7 +65,10 @@ def counted_order(frame: pd.DataFrame, episodes: "pd.Series[str]") -> list[float
             values = pd.to_numeric(cells, errors="coerce").astype(float)
         else:
             continue
-        if not values.hasnans and not (values.groupby(episodes).diff() > 0).any():
+        is_each_once = (
+            name != "time" and not pd.concat([episodes, values], axis=1).duplicated().any()
+        )
+        if not values.hasnans and (is_each_once or not (values.groupby(episodes).diff() > 0).any()):
             return values.tolist()
     return None
 

@@ -3,9 +3,8 @@
 import math
 import re
 from collections import defaultdict
-from contextlib import suppress
+from functools import reduce
 from itertools import pairwise
-from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,9 @@ import pandas as pd
 from hivekit.core.errors import InputError
 from hivekit.lab.history.formats.conversation import (
     ROLES,
+    TRUTH_KEYS,
     ImportedRun,
+    options_in,
     tool_calls,
 )
 from hivekit.lab.history.formats.table_episodes import episode_ids
@@ -22,7 +23,7 @@ from hivekit.lab.history.formats.table_times import Times, counted_order, read_t
 from hivekit.lab.history.frames import Row, records
 from hivekit.lab.readers.debates import bare_rounds
 from hivekit.lab.readers.files import parse_json
-from hivekit.lab.readers.options import parse_list
+from hivekit.lab.readers.headers import plain_name
 from hivekit.lab.readers.spellings import VERDICT_WORDS, folded_name
 from hivekit.lab.readers.tables import Table
 
@@ -35,11 +36,11 @@ KNOWN = {
     "speaker": ["seat", "agent", "author", "name", "sender", "member"],
     "text": ["content", "message", "utterance", "reply", "response"],
     "sequence": [],
-    "round": [],
+    "round": ["round_number", "round_num", "round_id", "round_index", "round_idx", "debate_round"],
     "role": [],
     "to": ["recipient"],
     "task": ["question"],
-    "truth": ["gold", "ground_truth"],
+    "truth": list(TRUTH_KEYS),
     "time": ["timestamp", "created_at"],
     "decision": ["final_answer"],
     "correct": ["is_correct"],
@@ -48,6 +49,10 @@ KNOWN = {
 }
 _LABELS = ("question_id", "team", "model", "answer", "decision", "correct", "options")
 """Known columns that are also kept as they were written."""
+_STAND_INS = {
+    "speaker": ("agentname", "speakername", "agentid", "speakerid", "role", "model"),
+    "text": ("answer",),
+}
 _ONE_OR_ZERO = re.compile(r"[01]([.,]0+)?")
 
 
@@ -83,9 +88,12 @@ def read_rows(table: Table, notes: list[str]) -> dict[str, ImportedRun]:
 def _with_speaker_and_text(table: Table) -> Table:
     """A table of roles or of models has its speakers, and one of bare answers its texts."""
     frame = table.frame
-    for name, stand_ins in {"speaker": ("role", "model"), "text": ("answer",)}.items():
-        if name not in frame and (found := [each for each in stand_ins if each in frame]):
-            frame = frame.assign(**{name: frame[found[0]]})
+    headings = {plain_name(heading): heading for heading in frame.columns}
+    for name, stand_ins in _STAND_INS.items():
+        found = [frame[headings[each]] for each in stand_ins if each in headings]
+        if name not in frame and found:
+            cells = reduce(lambda first, other: first.mask(first == "", other), found)
+            frame = frame.assign(**{name: cells})
     table = table.changed(frame)
     table.require("text", "speaker")
     return table
@@ -149,7 +157,7 @@ def _about(table: Table, rows: list[Row], varying: set[str]) -> Row:
     return about | {
         "kind": "table",
         "score": _verdict(first("correct") or ""),
-        "options": _options(first("options") or ""),
+        "options": options_in(first("options")),
         "labels": labels | ({"question": first("question_id")} if "question_id" in labels else {}),
     }
 
@@ -157,15 +165,6 @@ def _about(table: Table, rows: list[Row], varying: set[str]) -> Row:
 def _verdict(cell: str) -> float | None:
     written = VERDICT_WORDS.get(cell.lower(), cell)
     return float(written[0]) if _ONE_OR_ZERO.fullmatch(written) else None
-
-
-def _options(cell: str) -> Row:
-    """A list of options, or a JSON object of them. Anything else is only a label."""
-    if cell.startswith("{"):
-        with suppress(InputError):
-            return {key: str(text) for key, text in parse_json(cell, "options").items()}
-    listed = parse_list(cell) if cell.startswith("[") else []
-    return dict(zip(ascii_uppercase, map(str, listed), strict=False))
 
 
 def _conversation(table: Table, rows: list[Row], varying: set[str]) -> ImportedRun:
