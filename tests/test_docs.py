@@ -57,7 +57,7 @@ def test_samples_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", pages_with("python live"))
 def test_live_samples_run(page, live_url, tmp_path, monkeypatch):  # noqa: F811
     def on_the_test_server(source):
-        return re.sub(r"max_tokens=\d+", "max_tokens=24", source.replace(SAMPLE_URL, live_url))
+        return re.sub(r"max_tokens=\d+", "max_tokens=6", source.replace(SAMPLE_URL, live_url))
 
     monkeypatch.chdir(tmp_path)
     run_samples(page, "python live", on_the_test_server)
