@@ -28,7 +28,7 @@ Named = str | Unclear | None
 _LABEL = (
     r"(?i:(?:options?|choices?|letter)[\s-]++)?(?P<opens>[#(\[{<*_\"' ]{0,5}+)"
     r"(?P<label>[A-Za-z]|\d{1,4}+)(?![^\W_]|['-]\w|[.,/:]\d|\.[A-Za-z]\b|\. [A-Z]\.| ?[=+^]"
-    r"|\([a-z\d])"
+    r"|\([a-z\d]|\([^()]{1,9}+\) ?=| ?(?:[≈≤≥<>]|\\approx) ?-?\d)"
 )
 _OPENING_LABEL = re.compile(_LABEL)
 _NEXT_LABEL = re.compile(
@@ -57,7 +57,10 @@ _END_OF_CLAUSE = re.compile(
     rf"{FULL_STOP}(?: |$)|;| - (?=[^\W\d]{{2}})|—| TERMINATE\b"
     r"|,? (?:because|since|which|as (?:it|the|this|shown)|given)\b"
 )
-_END_OF_QUANTITY = re.compile(r"(?<=\D),|, (?=[^\W\d])| \(|: | for (?=\d)| ?(?:≈|\\approx)")
+_END_OF_QUANTITY = re.compile(
+    r"(?<=\D),|, (?=[^\W\d])| \(|: | for (?=\d|all )| ?(?:≈|\\approx)"
+    r"| (?:rather than|instead of|after|and it|in \d++ (?:day|week|month|year|hour|minute)s?)\b"
+)
 _WORKING = re.compile(r" \([^()=]*+=[^()]*+\)$|,? (?:when|with|where|if|at|for) \w ?=.*")
 _TWO_NUMBERS = re.compile(
     rf"(?:either |between |maybe )?(?P<one>{NUMBER})(?P<unit>%| [a-z]++)?(?:,? \(?or|,| to| and)"
@@ -66,7 +69,7 @@ _TWO_NUMBERS = re.compile(
 _ROUGHLY = re.compile(
     r"(?:(?:about|approximately|roughly|around|exactly|indeed|still|therefore|thus|clearly|likely"
     r"|most(?= likely)|probably|actually|definitely|simply|again|then|now|just),? "
-    r"|(?:\\approx|≈|=) ?)*+",
+    r"|(?:(?:[a-z] ?)?(?:\\approx|≈)|=) ?)*+",
     re.IGNORECASE,
 )
 _ANY_NUMBER = re.compile(rf"(?<![\w.,/:^]){NUMBER}")

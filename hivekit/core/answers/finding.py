@@ -28,11 +28,15 @@ _NEXT_QUESTION = re.compile(
     r"|\n\n[^\n?]{1,300}+\?\n++(?-i:\(?A[.)]) ",
     re.IGNORECASE,
 )
-_MARKUP = re.compile(r"</?(?:b|i|em|strong|code)>|<\|(?:begin|end)_of_box\|>|~~[^~\n]{1,80}+~~")
+_MARKUP = re.compile(
+    r"</?(?:b|i|em|strong|code|output|solution|response)>|~~[^~\n]{1,80}+~~"
+    r"|<\|(?:begin|start|end)_(?:of_)?(?:box|response|solution)\|>",
+    re.IGNORECASE,
+)
 _RETRACTION = re.compile(
-    r"\b(?:wait|oops|hold on|edit)[,.!:][ a-z,]{0,12}?\b(?:(?:that|this)(?:'s| is| was) "
-    r"(?:wrong|incorrect|not right)|i (?:forgot|misread|miscalculated|made an? (?:mistake|error)))"
-    r"(?!\?)",
+    r"\b(?:wait|oops|hold on|edit|actually)[,.!:][ a-z,]{0,12}?\b(?:(?:that|this)(?:'s| is| was) "
+    r"(?:wrong|incorrect|not right)|i (?:was wrong|forgot|misread|miscalculated"
+    r"|made an? (?:mistake|error)))(?!\?)",
     re.IGNORECASE,
 )
 _SIGN_OFF = re.compile(
@@ -49,6 +53,7 @@ _REJECTS = re.compile(
     r"|rules? out|ruled out|eliminated?|except|while|whereas|correct too)\b|n't\b",
     re.IGNORECASE,
 )
+_HEADS_OTHERS = re.compile(r"(?:incorrect|wrong|eliminated|second|least|other) [\w ]*:", re.I)
 _LAST_VALUE = re.compile(
     r"(?<![\w.,/:^{])(?:\d++(?:[/-]\d++){2}|\d++:\d\d"
     rf"|(?P<or>{NUMBER} or )?{NUMBER})(?![^\W\d]{{3}}|π|\\pi)"
@@ -160,7 +165,8 @@ def _candidates(text: str, choices: Choices) -> Iterator[tuple[str, Named]]:
         is_listed = len(sentences) > 1 and len(earlier := undress(sentences[-2])) < 8
         if is_listed and _OPENS_WITH_LETTER.match(earlier) and earlier.strip("().") not in last:
             yield "", Unclear.HEDGE
-        yield "closing letter", choices.named_by(last)
+        if len(sentences) < 2 or not _HEADS_OTHERS.fullmatch(undress(sentences[-2])):
+            yield "closing letter", choices.named_by(last)
     stated = list(statements(text))
     endorsed = {one.words.strip("()") for one in stated if one.rule == "endorsed"}
     for statement in sorted(stated, key=lambda one: one.in_passing):

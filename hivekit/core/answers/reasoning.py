@@ -2,12 +2,12 @@
 
 import re
 
-_TAGS = "think|thinking|thought|reasoning|reflection|scratchpad|seed:think"
+_TAGS = "think|thinking|thoughts?|reasoning|reflection|scratchpad|seed:think|inner_monologue"
 _MARK = re.compile(
     rf"""(?P<opens> <(?:{_TAGS})(?:\ \w++="[^<>]{{0,80}}+)?> | \[think\] | ◁think▷
                   | <\|begin_of_thought\|> | <\|start_thinking\|> )
     | (?P<closes> </(?:{_TAGS})> | \[/think\] | ◁/think▷ | <\|end_of_thought\|>
-                | <\|end_thinking\|> )""",
+                | <\|end_thinking\|> | <\|/think\|> )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CHANNEL = re.compile(r"<\|channel\|>\s*+(\w*+)(?:[^<]|<\|constrain\|>){0,80}+<\|message\|>")

@@ -17,7 +17,7 @@ _CUE = re.compile(
                                      |ans[.:]|choice:)
                   | <(?:final_)?answer> | 答案[是为]?:? )
     | (?P<marked> (?<![\#\S])\#\#\#\#(?!\#) | ^(?-i:A):(?![^\n]{{0,400}}+\n++(?-i:B):) )
-    | (?P<announced> \b(?:answer(?:\ (?:to|for|here)\b[^.:\n]{{0,60}}?)?
+    | (?P<announced> \b(?:answer(?:\ (?:to|for|here)\b[^.:\n]{{0,60}}?|,\ \w++,)?
                         |(?:correct|right|best|final|my|accurate)\ (?:option|choice|vote))
                      [*_\ ]{{1,4}}+(?:is|remains|stays|(?:should|must|will)\ be
                                      |(?P<supposed>would\ be))\b )
@@ -26,28 +26,29 @@ _CUE = re.compile(
                 | \b(?:change|revise|update|switch)\w{{0,3}}\ my\ answer
                   (?:\ from\ \S{{1,20}}+)?\ to\b
                 | \b(?:keep|maintain|stand\ by)\ my\ (?:\w++\ )?answer\ of\b
-                | \b(?:actually|wait|sorry|no|oops|on\ second\ thoughts?|on\ reflection
+                | \b(?:actually|wait|sorry|no|oops|edit|on\ second\ thoughts?|on\ reflection
                       |scratch\ that)[,.!:-]
                   (?: (?=\ (?:{_LONE_LETTER}|\$?\d[\d,.]{{0,20}}+$))
                     | [^.\n]{{0,30}}?\b(?:(?:it|that)(?:'s|\ is|\ should\ be)|make\ that
                                        |i\ meant?)\b )
                 | (?P<lone> \b(?:it(?:'s|\ is|\ (?:must|has\ to)\ be)(?:\ actually)?
                                |i(?:'d|\ would)\ say|so,|therefore,|(?:statement|step)\ is)
-                           (?=\ {_LONE_LETTER}) )
-                | \bcorrection: | \bcorrect\ \w{{1,20}}+\ is\b
+                           (?=\ {_LONE_LETTER})
+                         | \bit\ should\ be(?=\ \$?\d[\d,.]{{0,20}}+\Z) )
+                | \bcorrection:(?:\ the\ \w{{1,20}}+\ is\b)? | \bcorrect\ \w{{1,20}}+\ is\b
                 | \bis:(?=[\s*]{{1,6}}+(?-i:\(?[A-J])[.)][^\n]{{0,400}}+\Z) )
     | (?P<filled_in> (?-i:\(X\))(?=\ \S) )
     | (?P<endorsed> (?-i:\([A-Z]\)|(?<=[oO]ption\ )[A-Z]|(?<=\*\*)[A-Z]|(?<!ment\ )\b[A-H])
                     (?=[*\ ]{{1,4}}+is\ (?:indeed\ )?
-                       (?:(?P<merely>correct|right\.?$)|the\ (?:correct|right|best)\b)) )
+                       (?:(?P<merely>correct|right\.?$)|the\ (?:correct|right|best|better)\b)) )
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _SENTENCE_START = re.compile(r"(?s:.*)(?:[.!?;]\s|\n|\b(?:but|however|so|therefore|thus)\b)", re.I)
 _DISOWNED = re.compile(
     r"\b(?:wrong|incorrect|tempting|mistaken|naive|previous|earlier|original|initial|first|their"
-    r"|his|her|\w+'s|\w+s'|second|next|another|alternative|runner-up"
-    r"|confidence in(?: my| the| this)?)(?:[ -](?:final|best|possible))?\W*+\Z",
+    r"|his|her|\w+'s|\w+s'|second|next|another|alternative)"
+    r"(?:[ -](?:final|best|possible))?\W*+\Z",
     re.IGNORECASE,
 )
 _DOUBTED = re.compile(
@@ -58,10 +59,17 @@ _DOUBTED = re.compile(
 _IN_PASSING = re.compile(
     r"^\W*+(?:if|unless|suppose|had|were|otherwise|for example|e\.g|at first)\b|^\s*+(?:>|\(\w\w)"
     r"|\b(?:said|says?|wrote|claim(?:s|ed)?|(?:might|may) (?:think|assume)|thought)\b"
-    r"|\b(?:agent \w++|this|possible|a common|majority"
-    r"|(?:check|verify)(?:ing)? (?:the|my|our))\W*+\Z",
+    r"|\b(?:agent \w++|this|possible)\W*+\Z",
     re.IGNORECASE,
 )
+_QUALIFIED = re.compile(
+    r"(?:\b(?:of|for|in|check(?:ing)?|verify(?:ing)?) (?:the|my|our)|least \w++"
+    r"|\b(?!(?:the|my|our|your|an?|so|and|but|thus|hence|therefore|then|that|final|correct|right"
+    r"|best|new|true|real|actual|exact|accurate|appropriate|suitable|probable|overall|consensus"
+    r"|definitive|ultimate|numeric(?:al)?|\w+ed|\w+ly) )[a-z]{2,}+) \Z",
+    re.IGNORECASE,
+)
+"""What makes an answer some other one, as in "backup answer" or "units of the answer"."""
 _A_REMARK = re.compile(
     r"(?!(?:option|choice|yes|no|true|false|about|still|\w+ly|indeed|therefore|thus)\b)[a-z]{2}"
     r"|[^.,]{0,40}? only (?:if|when)\b"
@@ -103,6 +111,7 @@ def statements(text: str) -> Iterator[Statement]:
         in_passing = cue["supposed"] or cue["filled_in"] or _IN_PASSING.search(sentence)
         # "(A) is correct" and "the answer is reasonable" are as often said beside the answer.
         is_weak = cue["merely"] or cue["lone"] or (rule == "announced" and _A_REMARK.match(words))
+        is_weak = is_weak or (cue[0].lower().startswith("answer") and _QUALIFIED.search(sentence))
         corrects = _CORRECTS.search((before[-80:] if cue["lone"] else sentence) + cue[0])
         corrects = corrects or re.search(r"final \Z", sentence, re.IGNORECASE)
         is_code = cue[0].endswith("=")

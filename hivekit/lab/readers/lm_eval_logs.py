@@ -111,7 +111,9 @@ def _about(sample: dict[str, Any], task: str) -> dict[str, Any]:
 def _answer(sample: dict[str, Any], metric: str | None, path: Path, line: int) -> dict[str, Any]:
     responses = sample["filtered_resps"]
     if not isinstance(responses[0], list):
-        return _generated(sample)
+        return _generated(sample, responses[0])
+    if (metric or "").startswith("pass"):  # Tasks in code list their programs.
+        return _generated(sample, responses[0][0])
     if len(responses) < 2:
         raise InputError(
             f"{path}, line {line}: one likelihood is no choice among options. "
@@ -135,8 +137,8 @@ def _answer(sample: dict[str, Any], metric: str | None, path: Path, line: int) -
     return {**row, "answer": option_label(int(likelihoods.argmax())), **shares}
 
 
-def _generated(sample: dict[str, Any]) -> dict[str, Any]:
-    target, filtered = sample["target"], sample["filtered_resps"][0]
+def _generated(sample: dict[str, Any], filtered: Any) -> dict[str, Any]:
+    target = sample["target"]
     listed = (
         parse_list(target) if isinstance(target, str) and target[:2] in ("['", '["') else target
     )

@@ -22,6 +22,13 @@ ANIMALS = {"A": "D. melanogaster", "B": "Zebrafish", "C": "E. coli", "D": "Yeast
 AMOUNTS = {"A": "500", "B": "900", "C": "4500", "D": "2.5 kg"}
 
 LETTERS = {
+    "Answer: B\nLeast likely answer: D": "B",
+    "Answer: B\nThe most popular answer is D.": "B",
+    "Answer: B\n\nSecond most likely:\nD": "B",
+    "Answer: A\nImproved answer: B": "B",
+    "Answer: A\nEdit: B": "B",
+    "The answer is A. On reading again, B is the better choice.": "B",
+    "<thoughts>Answer: A</thoughts><output>B</output>": "B",
     "Answer: B\nConfidence in answer: 0.9": "B",
     "Answer: C\nRunner-up answer: A": "C",
     "Answer: C\n\nA common answer is A, but that is a mistake.": "C",
@@ -115,6 +122,13 @@ LETTERS = {
     "Answer: $LETTER": None,
 }
 FREE = {
+    "Answer: 42\nUnits of the answer: metres": "42",
+    "\\boxed{40}\n\nHmm, that counts one twice. It should be 45.": "45",
+    "Answer: 40\n\nCorrection: the total is 45.": "45",
+    "Answer: v ≈ 3 m/s": "3",
+    "Answer: P(A) = 1/2": "0.5",
+    "The answer, then, is 64 rather than 32.": "64",
+    "The answer is $64 in 2 days.": "64",
     "Answer: 42\n\nTo check the answer: 42 / 6 = 7.": "42",
     "So the total is 18 dollars.\n\nConfidence: 95%": "18",
     "She has 18 left. (Check: 18 + 2 = 20.)": "18",

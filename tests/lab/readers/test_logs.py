@@ -210,3 +210,17 @@ def test_early_harness_logs_are_lists_named_after_the_models_arguments(tmp_path)
         name = f"pretrained__{model.replace('/', '__')}_quiz.jsonl"
         save(tmp_path, json.dumps(early, indent=2), name)
     assert hk.read_answers(tmp_path).fingerprint == hk.read_answers(QUIZ).fingerprint
+
+
+def test_a_harness_log_of_programs_keeps_its_pass_rate(tmp_path):
+    samples = [
+        {
+            "doc_id": n,
+            "target": "check(f)",
+            "filtered_resps": [[f"def f(): return {n}"]],
+            "pass@1": n,
+        }
+        for n in (0, 1)
+    ]
+    (path := tmp_path / "m.jsonl").write_text("\n".join(map(json.dumps, samples)))
+    assert hk.compare(hk.read_answers(path), {"m": hk.arms.Solo("m")}).accuracy("m").value == 0.5
