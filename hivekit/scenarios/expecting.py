@@ -24,7 +24,7 @@ from hivekit.scenarios.claims import Claim, Verdict, show
 from hivekit.scenarios.recording import enter_claim
 from hivekit.views.common.html import percent, points
 
-_NOT_GIVEN: Any = object()
+_NOT_GIVEN: Any = ...
 _SHARES = ("accuracy", "decided", "error_rate")
 _HIGHER_IS_BETTER = ("accuracy", "score", "out_of_scope_declined")
 _UPDATE = "`hivekit check SUITE --update` stores this run as the baseline."

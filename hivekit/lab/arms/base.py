@@ -185,6 +185,8 @@ class Arm(Policy):
     """Whether it stores episodes, which are labelled with the gold for later analysis."""
     fixed_calls: ClassVar[bool] = False
     """Whether its calls and rounds cannot depend on the replies."""
+    holds_back: ClassVar[bool] = False
+    """Whether it abstains on purpose, so that its errors are reported even if it never did."""
     fast_engine: ClassVar[str] = "vectorised"
 
     seen: Seen = Field(default=Seen(), repr=False)

@@ -40,6 +40,7 @@ class Selective(Fittable, tag="Selective", positional=("arm",)):
     """
 
     fit_settings: ClassVar[tuple[str, ...]] = ("arm",)
+    holds_back: ClassVar[bool] = True
 
     arm: HeldArm
     """The arm whose answers are given or held back. If it learns, it is fitted here too."""

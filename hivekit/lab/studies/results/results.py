@@ -320,7 +320,8 @@ class Results:
         frame.insert(3, "decided", [tally.means["decided"] for tally in tallies])
         if not tallies:
             return frame.assign(calls=math.nan, rounds=math.nan)
-        if any(tally.outcomes["abstained"] for tally in tallies):
+        holds_back = any(arm.holds_back for arm in self.arms.values())
+        if holds_back or any(tally.outcomes["abstained"] for tally in tallies):
             rates = (self.estimate(name, ERROR_RATE, confidence=confidence) for name in frame.index)
             frame[[ERROR_RATE, "error_low", "error_high"]] = [
                 (rate.value, rate.low, rate.high) for rate in rates

@@ -31,6 +31,7 @@ def test_a_looser_bound_answers_more_from_the_same_saved_fit(careful, halves, tm
     loaded = hk.load(hk.save(careful, tmp_path / "careful.json"))
     swept = hk.sweep(halves[1], loaded, {"max_error": [0.001, 0.1, 0.5]}).summary()
     assert swept.decided.iloc[[0, 2]].tolist() == [0, 1]
+    assert hk.compare(halves[1], loaded.replace(max_error=0.5)).summary().error_rate.item() > 0.25
     assert "answers nothing" in loaded.replace(max_error=0.001).describe()
 
 
