@@ -15,7 +15,7 @@ from hivekit.core.errors import InputError, suggest
 from hivekit.host.completion import Completion, ModelAgent
 from hivekit.host.completion.position import FINAL
 from hivekit.host.completion.setup import PolicyLike, Seats, check_agents, check_policy
-from hivekit.host.limits import Limits
+from hivekit.host.limits import LimitReached, Limits
 from hivekit.host.plugins import HookSet
 from hivekit.host.progress import watching
 from hivekit.host.spending import meter_for
@@ -121,7 +121,13 @@ def _measure(
 ) -> dict[str, Any]:
     outcome, report = completion.outcome, completion.report
     assert outcome is not None
-    value: object = score(completion) if outcome.step in FINAL else math.nan
+    step, reason = outcome.step, outcome.reason
+    try:
+        # A judge that is a model is paid for under the limits, but is no cost of the policy.
+        with completion.meter.charging(role="judge", repeat=cell.repeat):
+            value: object = score(completion) if step in FINAL else math.nan
+    except LimitReached as limit:
+        value, step, reason = math.nan, "limit", str(limit)
     if not isinstance(value, Real | np.bool_) or math.isinf(value):
         raise InputError(
             f"score gave {value!r:.80} for task {cell.task!r} under {cell.policy!r}. "
@@ -133,14 +139,14 @@ def _measure(
     return {
         **cell._asdict(),
         "score": float(value),
-        "outcome": outcome.step,
+        "outcome": step,
         "turns": report.turns,
         "waves": report.waves,
         "calls": calls,
         "tokens": math.nan if tokens is None else tokens,
         "cost": math.nan if cost is None else cost,
         "answer": outcome.answer,
-        "reason": outcome.reason,
+        "reason": reason,
         "findings": " ".join(finding.code for finding in completion.lint()),
         "id": completion.id,
     }

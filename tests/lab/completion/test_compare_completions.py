@@ -127,6 +127,18 @@ def test_a_score_that_rests_on_a_crashed_seat_is_noted():
     assert results.notes[0].startswith("In 1 of 2 scored episodes a seat raised")
 
 
+def test_a_judge_is_limited_and_is_not_paid_twice():
+    judge = hk.ScriptedModel("yes")
+    arguments = TASKS, SEATS, {"long": {}}
+    options = {"score": lambda done: judge(done.labels["task"]) == "yes", "store": hk.Store()}
+    with pytest.warns(IncompleteWarning, match="6 limit"):
+        compare_completions(*arguments, limits=hk.Limits(calls=2), **options)
+    assert len(judge.requests) == 2
+    finished = compare_completions(*arguments, **options)
+    assert (finished.complete, len(judge.requests)) == (True, 8)
+    assert finished.summary().loc["long", ["score", "calls"]].to_list() == [1, 0]
+
+
 def test_no_change_to_the_study_renews_its_limit():
     model = hk.ScriptedModel("Thinking it over.")
     same = {"score": bool, "store": hk.Store(), "limits": hk.Limits(calls=4)}
