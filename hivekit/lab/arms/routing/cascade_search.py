@@ -112,7 +112,9 @@ class CascadeSearch:
                     gains[rate], worth[rate] = gain[rate], tried.worth[rate]
                     orders[rate], stops[rate] = order, tried.least_gains[rate]
             near = (other for order in [*orders, strongest] for other in self._near(order))
-            waiting = [order for order in dict.fromkeys(near) if order not in seen]
+            fresh = (order for order in dict.fromkeys(near) if order not in seen)
+            # A member who is never right can only seem to help by noise.
+            waiting = [order for order in fresh if self._accuracies[[*order]].all()]
             seen.update(waiting)
         cheapest = min(alone, key=lambda one: (self._prices[one[0]], -self._accuracies[one[0]]))
         return list(map(self._played, [cheapest, *orders], [np.zeros(0), *stops]))

@@ -70,7 +70,8 @@ class Selective(Fittable, tag="Selective", positional=("arm",)):
         if len(rehearsed) < FEWEST_QUESTIONS:
             raise InputError(
                 f"{type(self.arm).__name__} answered only {len(rehearsed)} of the "
-                f"{len(practice):,} rooms that Selective learns from. Give more rooms."
+                f"{len(practice):,} rooms that Selective learns from, a quarter of those given, "
+                f"and {FEWEST_QUESTIONS} are needed. Give hundreds of rooms if you can."
             )
         sureness = Sureness.learn(rehearsed)
         expected = sureness.of([(one.room, one.decision) for one in rehearsed])

@@ -89,3 +89,10 @@ def test_it_is_swept_and_tuned(cascade, halves):
         progress=False,
     )
     assert tuned.best.max_cost < 15
+
+
+def test_it_does_not_pay_for_a_member_who_never_answers():
+    table = answers(60, seed=6).query("model != 'twin'")
+    table = table.assign(answer=table.answer.where(table.model == "big"))
+    rooms = hk.read_answers(table, prices={"small": 1, "big": 10})
+    assert "small" not in hk.arms.Cascade().fit(rooms).describe()
