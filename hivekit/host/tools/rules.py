@@ -1,20 +1,39 @@
 """Approval rules as a host holds them: none forbids in vain, and the strictest wins."""
 
+import os
 from collections.abc import Collection
+from pathlib import Path
 
 from hivekit.core.errors import InputError, suggest
 from hivekit.core.findings import Finding
 from hivekit.core.routing import Action, ApprovalPolicy, ApprovalRule, lint_approval
-from hivekit.core.routing.scopes import within
+from hivekit.core.routing.scopes import NamedTarget, ResourceScope, ResourceTarget, within
 from hivekit.host.tools.tool import Tool
 
 
 def strictest_for(action: Action, policy: ApprovalPolicy) -> ApprovalPolicy:
-    """The policy under which ask beats allow for this action. In the core, allow beats ask."""
-    if not any(rule.verdict == "ask" and rule.matches(action) for rule in policy.rules):
+    """The policy with no allow rule, if a deny or ask rule fits. In the core, allow beats ask."""
+    strict = tuple(_respelt(rule, action) for rule in policy.rules if rule.verdict != "allow")
+    if not any(rule.matches(action) for rule in strict):
         return policy
-    strict = tuple(rule for rule in policy.rules if rule.verdict != "allow")
     return policy.model_copy(update={"rules": strict})
+
+
+def _respelt(rule: ApprovalRule, action: Action) -> ApprovalRule:
+    """The rule with no target, if the action only spells that target another way."""
+    match rule.target, action.target:
+        case NamedTarget(name=name), NamedTarget(name=asked):
+            is_same = name.strip().casefold() == asked.strip().casefold()
+        case ResourceScope(root=root), ResourceTarget(path=path):
+            is_same = _in_full(path).is_relative_to(_in_full(root))
+        case _:
+            is_same = False
+    return rule.model_copy(update={"target": None}) if is_same else rule
+
+
+def _in_full(path: str) -> Path:
+    # Path.expanduser would raise on a name such as ~$draft.docx.
+    return Path(os.path.realpath(os.path.expanduser(path.replace("\0", ""))))  # noqa: PTH111
 
 
 def approvers(policy: ApprovalPolicy) -> list[str]:

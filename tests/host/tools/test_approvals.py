@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 
-from hivekit import Store
+from hivekit import Completion, Store, Tool
 from hivekit.core.errors import InputError
 from hivekit.core.routing import (
     Action,
@@ -104,3 +106,32 @@ def test_a_grant_that_could_never_apply_is_refused():
         approvals.grant("pia", write(), ttl=1001)
     with pytest.raises(InputError, match="within"):
         approvals.grant("pia", write(), within="/other")
+
+
+@pytest.mark.parametrize("verdict", ["deny", "ask"])
+@pytest.mark.parametrize(
+    ("kind", "ruled", "spelt", "other"),
+    [
+        ("target", "payroll", " Payroll", "payroll2"),
+        ("path", "data", "{here}/data/a", "{here}/database"),
+        ("path", "{here}/data", "data/a", "~$data.docx"),
+    ],
+)
+def test_a_rule_holds_however_its_target_is_spelt(verdict, kind, ruled, spelt, other):
+    opened, here = [], Path.cwd().as_posix()
+    ruled, spelt, other = (text.format(here=here) for text in (ruled, spelt, other))
+    target = {"kind": "named", "name": ruled}
+    if kind == "path":
+        target = {"kind": "resource", "root": ruled}
+
+    def seat(turn):
+        for place in (other, spelt):
+            turn.tools.call("open", place=place)
+        turn.tools.complete_episode("Done.")
+
+    tool = Tool(
+        lambda place: opened.append(place), name="open", effect="mutating", **{kind: "place"}
+    )
+    rules = [{"verdict": "allow"}, {"target": target, "verdict": verdict}]
+    Completion("Open.", {"ana": seat}, tools=[tool], approval={"rules": rules}).run()
+    assert opened == [other]
