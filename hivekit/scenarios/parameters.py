@@ -203,7 +203,7 @@ def _annotated_type(annotation: ast.expr | None) -> Any:
 
 
 def _type_like(default: object) -> Any:
-    if isinstance(default, list | tuple):
+    if isinstance(default, list | tuple | set):
         kinds = {type(item) for item in default}
         return list[kinds.pop()] if len(kinds) == 1 and kinds <= {str, int, float} else list  # type: ignore[misc]
     return type(default) if isinstance(default, bool | int | float | str | dict) else Any
@@ -222,7 +222,11 @@ def _literal(text: str) -> Any:
 
 
 def _shaped_like(value: Any, default: Any) -> Any:
-    """A value from a suite or a command line, with tuples and keys as its default has them."""
+    """A value from a suite or a command line, with tuples, keys and floats like its default's."""
+    if type(value) is int and type(default) is float:
+        return float(value)  # To `tune`, (0, 2) is a range of whole numbers.
+    if isinstance(value, list | tuple) and type(default) is tuple and len(value) == len(default):
+        return tuple(map(_shaped_like, value, default))
     if isinstance(value, list) and isinstance(default, list | tuple | set):
         example = next(iter(default), None)
         return type(default)(_shaped_like(item, example) for item in value)

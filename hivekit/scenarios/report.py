@@ -2,11 +2,12 @@
 
 import base64
 import re
+from contextlib import suppress
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from jinja2 import Environment
 from markupsafe import Markup
@@ -39,6 +40,14 @@ def report_html(run: Run, document: Any, folder: Path) -> str:
     )
 
 
+class _Renderer(IPythonRenderer):
+    def _src_to_base64(self, src: str) -> str | None:
+        """nbconvert would miss a file with a space in its name, and raise on an empty link."""
+        with suppress(OSError):
+            return super()._src_to_base64(unquote(src))
+        return None
+
+
 def _prose(markdown: str, attachments: Any = None, folder: Path | None = None) -> Markup:
     """Markdown with its pictures inside: those pasted in, and those in the notebook's folder."""
     # The renderer would miss a quoted name or an <img> tag, and raise on a deleted attachment.
@@ -47,7 +56,7 @@ def _prose(markdown: str, attachments: Any = None, folder: Path | None = None) -
             for written in (name, quote(name)):
                 inline = f"data:{kind};base64,{''.join(data.split())}"
                 markdown = markdown.replace(f"attachment:{written}", inline)
-    renderer = IPythonRenderer(escape=False, embed_images=bool(folder), path=str(folder))
+    renderer = _Renderer(escape=False, embed_images=bool(folder), path=str(folder))
     return Markup(MarkdownWithMath(renderer).render(_LOST_ATTACHMENT.sub(r"\1#", markdown)))
 
 

@@ -102,6 +102,8 @@ def test_command_line_text_takes_the_declared_type(notebook, name, text, value):
     ("cell", "written", "value"),
     [
         ("x = (0.0, 1.0)", [0.0, 2.0], (0.0, 2.0)),
+        ("x = (0.0, 1.0)", [0, 2], (0.0, 2.0)),
+        ("x = (0.5, 3)", [1, 2], (1.0, 2)),
         ("x = {1: 2.0}", {"3": 5.0}, {3: 5.0}),
         ("x = {'margin': (0, 1)}", {"margin": [0, 2], "b": [1]}, {"margin": (0, 2), "b": [1]}),
         ("x = Path('a') / 'b'", "c.csv", Path("c.csv")),
@@ -112,7 +114,7 @@ def test_command_line_text_takes_the_declared_type(notebook, name, text, value):
 )
 def test_a_suites_value_takes_the_type_of_its_default(tmp_path, cell, written, value):
     notebook = Notebook.read(write_notebook(tmp_path / "typed.ipynb", parameters=cell))
-    assert declared_parameters(notebook)["x"].typed(written, from_text=True) == value
+    assert repr(declared_parameters(notebook)["x"].typed(written, from_text=True)) == repr(value)
 
 
 def test_only_what_looks_like_an_existing_path_is_made_absolute(notebook):

@@ -54,7 +54,9 @@ def mixed_run(tmp_path_factory):
     document.cells[1:1] = [
         new_code_cell("late = 0\nseed = 1", metadata={"tags": ["parameters"]}),
         new_markdown_cell("![](attachment:my%20plan.png) ![](attachment:gone)", attachments=pasted),
+        new_markdown_cell("![](my%20plot.svg) ![To do]()"),
     ]
+    (folder / "my plot.svg").write_text("<svg/>")
     nbformat.write(document, notebook)
     stale = folder / "out" / "fresh-stores" / "1" / "store.db"
     stale.parent.mkdir(parents=True)
@@ -85,6 +87,10 @@ def test_a_run_overwrites_no_notebook_of_the_same_name(tmp_path):
 
 def test_a_pasted_image_is_in_the_report(mixed_run):
     assert f'src="data:image/png;base64,{PIXEL}"' in mixed_run.report.read_text()
+
+
+def test_a_picture_beside_the_notebook_is_in_the_report_whatever_its_name(mixed_run):
+    assert 'src="data:image/svg+xml;base64,PHN2Zy8+"' in mixed_run.report.read_text()
 
 
 def test_hashing_a_store_that_a_notebook_names_loses_no_later_episode(tmp_path):
