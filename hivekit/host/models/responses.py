@@ -16,6 +16,8 @@ _NO_CREDIT = re.compile(
     re.IGNORECASE,
 )
 _FAILED_MIDWAY = ("error", "insufficient_system_resource", "abort", "network_error")
+_PARTS = ("content", "tool_calls", "refusal")
+_COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens")
 _FILTERED = "Stopped by a content filter."
 _LABEL = re.compile(r"[\s(\[{*\"'#$]*([A-Z]|\d{1,3})[\s.,:)\]}*\"'$]*")
 _CHARS_BEFORE_A_LABEL = 24
@@ -27,6 +29,8 @@ def failure_in(body: Any) -> object:
     if error := body.get("error") or choice.get("error"):
         return error
     reason = choice.get("finish_reason")
+    if not reason and (reply := choice.get("message")) and not any(map(reply.get, _PARTS)):
+        return "the reply is empty and has no finish_reason"
     return f"finish_reason is {reason!r}" if str(reason).lower() in _FAILED_MIDWAY else None
 
 
@@ -61,6 +65,8 @@ def read_reply(body: Any) -> Reply:
     choice = body["choices"][0]
     message, usage = choice["message"], body.get("usage") or {}
     content = message.get("content") or ""
+    if content and max(usage.get(count) or 0 for count in _COUNTS) <= 0:
+        usage = {}  # A server that does not count sends 0 or -1, which no limit would ever reach.
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
     filtered = _FILTERED * (choice.get("finish_reason") == "content_filter")

@@ -111,7 +111,7 @@ class ChatSeat(Identified):
         if reply.refusal is not None:
             said = Spoken()
             said.problem = f"The model refused: {reply.refusal}"
-        elif reply.finish_reason == "length":
+        elif reply.is_cut_off:
             said.problem = "The reply was cut off. Raise the model's max_tokens."
         elif schema and reply.text.strip() and not said:
             said.problem = "The reply holds no answer in JSON."

@@ -62,7 +62,7 @@ class Reply(Value):
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     finish_reason: str | None = None
-    """As the server gave it: "length" means that the reply was cut off."""
+    """As the server gave it."""
     refusal: str | None = None
     """Why the model or its content filter declined to answer."""
     input_tokens: int | None = None
@@ -78,6 +78,11 @@ class Reply(Value):
         if self.input_tokens is None or self.output_tokens is None:
             return None
         return self.input_tokens + self.output_tokens
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether it ran out of tokens."""
+        return str(self.finish_reason).lower() in ("length", "model_length", "max_tokens")
 
     def probabilities(self, labels: Iterable[str], chosen: str | None) -> dict[str, float] | None:
         """Each label's share of the probability where the reply states ``chosen``, if known."""

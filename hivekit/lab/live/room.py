@@ -191,7 +191,7 @@ class LiveRoom(Room):
     def _reading(self, ask: LiveRequest, reply: Reply) -> Reading:
         found = read_answer(reply.text, ask.options, extract=self.extract)
         answer = found.answer
-        cut_off = reply.finish_reason == "length"
+        cut_off = reply.is_cut_off
         if cut_off and found.rule == "last number":
             answer = None  # It is a step of the working, at which the tokens ran out.
         options = list(ask.options)

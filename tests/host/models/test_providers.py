@@ -30,6 +30,7 @@ def meter():
         says("", finish_reason="insufficient_system_resource"),
         says("Half an ans", finish_reason="abort"),
         says("", finish_reason="ERROR"),
+        says("", finish_reason=None),
         says("", error={"code": 502, "message": "The provider went away."}),
         Step(json.dumps({"error": {"code": 503, "message": "Overloaded."}})),
     ],
@@ -181,3 +182,17 @@ def test_public_arguments_make_the_model_again_unless_one_is_secret():
     assert (again.identity, again.omitted) == (model.identity, {"temperature"})
     for secret in ({"api_key": "k"}, {"extra_headers": {"a": "b"}}, {"base_url": f"{url}?key=k"}):
         assert hk.ChatModel("m", **{"base_url": url, **secret}).public_arguments() is None
+
+
+@pytest.mark.parametrize("count", [0, -1])
+def test_a_usage_that_counts_nothing_is_unknown(count):
+    with MockOpenAI(says("Oak.", usage=(count, count))) as server:
+        assert hk.ChatModel("m", base_url=server.url).complete("Which?").tokens is None
+
+
+@pytest.mark.parametrize("reason", ["length", "model_length", "MAX_TOKENS"])
+def test_a_reply_is_known_to_be_cut_off_whatever_its_server_calls_that(reason):
+    with MockOpenAI(says("It is", finish_reason=reason)) as server:
+        episode = hk.Episode("Which?", {"ana": hk.ChatModel("m", base_url=server.url)})
+        episode.step()
+    assert "max_tokens" in episode.turns()["error"][0]
