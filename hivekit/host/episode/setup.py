@@ -212,7 +212,9 @@ def _option_ids(options: Options | None) -> tuple[str, ...]:
     ids = tuple(options)
     check_size("The number of options", len(ids), MAX_OPTIONS, "Use fewer.")
     for option in ids:
-        if not isinstance(option, str) or option.split() != [option] or option.startswith("#"):
+        if not isinstance(option, str):
+            raise InputError(f"The option {option!r:.80} is not text. Give {str(option)!r:.80}.")
+        if option.split() != [option] or option.startswith("#"):
             raise InputError(
                 f"The option {option!r} cannot be written after a #. Give one word with no #, "
                 'or a dict from short ids to texts, such as {"A": "West City"}.'
