@@ -18,6 +18,7 @@ from typing import Any
 from hivekit.host.bridge import check_abandoned
 from hivekit.host.events.event import Event, EventName, Phase, Refusal
 from hivekit.host.events.listeners import HookWarning, ListenerSet
+from hivekit.host.keys import without_keys
 from hivekit.host.limits import LimitReached
 from hivekit.host.progress import Aborted
 from hivekit.host.store import StoreError
@@ -203,7 +204,8 @@ class Lifecycle:
             except (Aborted, StoreError):
                 raise
             except Exception as error:
-                report(self.ledger, event.origin, "exception", f"{type(error).__name__}: {error}")
+                failure = without_keys(f"{type(error).__name__}: {error}")
+                report(self.ledger, event.origin, "exception", failure)
 
 
 def report(ledger: HookTables, origin: Origin, kind: str, message: str) -> None:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hivekit.core.routing import JevRouter, Router, RoutingRequest, SelectionRequest
-from hivekit.host.bridge import call
 from hivekit.host.routers.arguments import Selector
 from hivekit.host.routers.fitted import FittedRouter
-from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, call_within_limits
 from hivekit.host.spending import charging, tally
 
 _AnyRequest = RoutingRequest | SelectionRequest
@@ -33,7 +32,7 @@ def ask(chooser: Any, request: _AnyRequest, timeout: float | None) -> RouterAnsw
     value, error = None, None
     with charging(role="router" if routing else "selector"), tally() as counted:
         try:
-            value = call(chooser.evaluate if routing else chooser, request, timeout=timeout)
+            value = call_within_limits(chooser.evaluate if routing else chooser, request, timeout)
         except NOT_THE_SEATS_FAULT:
             raise
         except Exception as failure:

@@ -28,6 +28,7 @@ from hivekit.core.routing import (
     responder_plan,
     route_message,
 )
+from hivekit.host.keys import without_keys
 from hivekit.host.models import Model
 from hivekit.host.replies import clean_reply
 from hivekit.host.routers.arguments import Selector, as_router, as_selector, is_router
@@ -149,7 +150,7 @@ def _select(
     request = plan.request.model_copy(update={"thread_agent": thread_agent})
     answer, error, calls = ask(selector, request, timeout)
     if error is not None:
-        failed = f"The selector failed ({type(error).__name__}: {error})."
+        failed = without_keys(f"The selector failed ({type(error).__name__}: {error}).")
         return _stand_in(plan, "unavailable", failed, calls=calls)
 
     if isinstance(answer, SelectionEvaluation):

@@ -10,6 +10,7 @@ from hivekit.core.sizes import MAX_MEMBERS, MAX_MESSAGE_CHARS, check_size
 from hivekit.core.transcript.text import flatten
 from hivekit.host.bridge import call
 from hivekit.host.extras import MissingExtra
+from hivekit.host.keys import without_keys
 from hivekit.host.limits import LimitReached
 from hivekit.host.models import Model
 from hivekit.host.models.identity import CannotTell, Identified
@@ -72,7 +73,7 @@ def check_seats(seats: Seats) -> dict[str, Seat]:
 
 
 def call_within_limits(function: Callable[[T], Any], given: T, timeout: float | None) -> Any:
-    """Call a seat or a tool. The calls of a user's own are metered even on its own threads."""
+    """Call a seat, tool, router or digester. Its model calls are metered even on its threads."""
     charge, outer = current_charge.get(), current_sponsor.get()
     if charge is None or (outer and outer.is_strict) or isinstance(function, Identified):
         return call(function, given, timeout=timeout)
@@ -107,4 +108,5 @@ def ask_seat(seat: Seat, turn: Turn, timeout: float | None = None) -> Answer:
 
 def describe(error: BaseException) -> str:
     """A failure in one line."""
-    return str(error) if isinstance(error, HivekitError) else f"{type(error).__name__}: {error}"
+    kind = "" if isinstance(error, HivekitError) else f"{type(error).__name__}: "
+    return without_keys(f"{kind}{error}")

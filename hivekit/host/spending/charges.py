@@ -50,6 +50,8 @@ class Charge:
     answer: Callable[[Payable, Request, "Charge"], Reply]
     is_capped: bool = False
     """Whether its meter has a limit on calls, tokens or cost."""
+    store: object = None
+    """The path of its meter's store, or the store itself if that is in memory."""
     run: str | None = None
     turn: int | None = None
     seat: str | None = None
@@ -97,6 +99,8 @@ class CallTally:
 
 current_charge: ContextVar[Charge | None] = ContextVar("charge", default=None)
 current_sponsor: ContextVar[Sponsor | None] = ContextVar("sponsor", default=None)
+thread_sponsor: ContextVar[Sponsor | None] = ContextVar("thread_sponsor", default=None)
+"""The one under which this thread was started. The thread may go on to do others' work."""
 _tallies: ContextVar[tuple[CallTally, ...]] = ContextVar("tallies", default=())
 _draw: ContextVar[tuple[object, ...]] = ContextVar("draw", default=())
 
@@ -128,7 +132,7 @@ def metered(model: Payable, request: Request) -> Reply:
         ended()
         for counted in _tallies.get():
             counted.replies.append((model, reply))
-    for told in (charge, _other_payer()):
+    for told in (charge, other_payer()):
         if told and told.on_reply:
             told.on_reply(model, reply)
     return reply
@@ -145,7 +149,7 @@ def _answer(charge: Charge, model: Payable, request: Request) -> Reply:
 
 
 def _charge_in_force() -> Charge | None:
-    charge, sponsor = current_charge.get(), current_sponsor.get()
+    charge, sponsor = current_charge.get(), thread_sponsor.get()
     if sponsor is None or sponsor in Sponsor.active or charge is not sponsor.charge:
         return charge
     if any(other.is_strict for other in Sponsor.active.copy()):
@@ -156,7 +160,7 @@ def _charge_in_force() -> Charge | None:
     return None
 
 
-def _other_payer() -> Charge | None:
+def other_payer() -> Charge | None:
     """The sponsor's charge, if the current one is another meter's."""
     charge, sponsor = current_charge.get(), current_sponsor.get()
     if charge and sponsor and sponsor.is_strict and sponsor.charge and sponsor in Sponsor.active:
@@ -167,8 +171,9 @@ def _other_payer() -> Charge | None:
 def send(model: Payable, request: Request, draw: tuple[object, ...]) -> Reply:
     """Make the call itself. ``draw`` tells this sample from the others of the same request."""
     check_not_stopped()
-    if payer := _other_payer():
-        asking = replace(payer, seat=cast(Charge, current_charge.get()).seat)
+    if payer := other_payer():
+        # Under the asker's own key, a payer in the same store would wait for the asker forever.
+        asking = replace(payer, seat=cast(Charge, current_charge.get()).seat, sample=-1)
         with under(asking):
             return _answer(asking, model, request)
     # A function that stands in for a model may itself call one: that is the same call.

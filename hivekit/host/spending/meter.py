@@ -17,9 +17,18 @@ from hivekit.core.errors import InputError
 from hivekit.core.transcript.text import storable
 from hivekit.host.bridge import Lanes, check_abandoned, gather, gather_batches, sleep
 from hivekit.host.context import setting
+from hivekit.host.keys import without_keys
 from hivekit.host.limits import Limits, Spending
 from hivekit.host.spending.allowance import Allowance
-from hivekit.host.spending.charges import Charge, Payable, ReplySource, digest, send, under
+from hivekit.host.spending.charges import (
+    Charge,
+    Payable,
+    ReplySource,
+    digest,
+    other_payer,
+    send,
+    under,
+)
 from hivekit.host.spending.prices import PriceList, Quote, quote
 from hivekit.host.spending.reply import OutOfCredit, Reply, Request
 from hivekit.host.store import Store, StoreError, StoreLike, open_store
@@ -114,7 +123,8 @@ class Meter:
         ``run``, ``turn``, ``seat`` and ``role`` are recorded with each call. ``seat``, ``repeat``
         and ``sample`` are part of its cache key. ``on_reply(model, reply)`` hears of each reply.
         """
-        return under(Charge(self._answer, self.limits.caps_spending, **fields))
+        store = self.store.path or self.store
+        return under(Charge(self._answer, self.limits.caps_spending, store, **fields))
 
     @contextmanager
     def running(self, earlier: Sitting | None = None) -> Iterator[Sitting]:
@@ -254,12 +264,15 @@ class Meter:
         _flights.unsaved[place] = reply
         if reply.tokens is None:
             self._allowance.uncounted.add((call.model.server, call.model.name))
+        # One store shows a call as paid once, unless a second limit must count it too.
+        payer = None if call.charge.is_capped else other_payer()
+        is_paid_for = payer is not None and payer.store == call.charge.store
         with self.store.transaction():
             self._allowance.release(call.key)
             self._tables.keep_reply(
                 call.key, reply.model_dump_json(exclude_defaults=True), call.body
             )
-            self._record(call, reply, seconds=time.perf_counter() - started)
+            self._record(call, reply, cached=is_paid_for, seconds=time.perf_counter() - started)
         del _flights.unsaved[place]
         return reply
 
@@ -268,7 +281,7 @@ class Meter:
     ) -> None:
         ending: tuple[str, str | None, int | None, int | None, float | None]
         if isinstance(result, Exception):
-            ending = ("error", storable(str(result)), None, None, None)
+            ending = ("error", storable(without_keys(str(result))), None, None, None)
         else:
             usage = (result.input_tokens, result.output_tokens, call.model.cost_of(result))
             ending = ("ok" if result.refusal is None else "refused", result.refusal, *usage)

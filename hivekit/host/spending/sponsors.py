@@ -13,7 +13,7 @@ from contextvars import Context, copy_context
 from functools import cache, partial, wraps
 from typing import Any
 
-from hivekit.host.spending.charges import Sponsor, current_charge, current_sponsor
+from hivekit.host.spending.charges import Sponsor, current_charge, current_sponsor, thread_sponsor
 
 Method = Callable[..., Any]
 
@@ -62,8 +62,10 @@ def _starting(start: Method) -> Method:
 
     @wraps(start)
     def start_in_context(thread: Any) -> None:
-        if current_sponsor.get() is not None and not thread.name.startswith("hivekit"):
-            thread.run = partial(copy_context().run, thread.run)
+        if (sponsor := current_sponsor.get()) and not thread.name.startswith("hivekit"):
+            context = copy_context()
+            context.run(thread_sponsor.set, sponsor)
+            thread.run = partial(context.run, thread.run)
         start(thread)
 
     _unwrapped[start_in_context] = start

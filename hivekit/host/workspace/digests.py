@@ -21,10 +21,9 @@ from hivekit.core.transcript import (
     render_messages,
 )
 from hivekit.core.transcript.digests import blank_digest
-from hivekit.host.bridge import call
 from hivekit.host.models import Model, ModelLike, as_model
 from hivekit.host.replies import clean_reply
-from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, describe
+from hivekit.host.seats.asking import NOT_THE_SEATS_FAULT, call_within_limits, describe
 from hivekit.host.seats.turn import paragraphs
 from hivekit.host.store.workspace import WorkspaceTables
 from hivekit.host.workspace.team import place
@@ -96,7 +95,7 @@ class _WatchedDigester:
             if not self.calls:
                 self._announce()
             self.calls += 1
-            return clean_reply(call(self._digester.digest, request, timeout=self._timeout))
+            return clean_reply(call_within_limits(self._digester.digest, request, self._timeout))
         except Exception as error:
             self.error = error
             raise

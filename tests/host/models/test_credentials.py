@@ -62,3 +62,18 @@ def test_a_connection_setting_under_another_name_is_not_put_in_the_request(serve
 def test_numpy_numbers_will_do_as_parameters(server):
     hk.ChatModel("m", base_url=server.url, max_tokens=np.int64(9))("Hi", top_p=np.float32(0.5))
     assert (server.requests[-1]["max_tokens"], server.requests[-1]["top_p"]) == (9, 0.5)
+
+
+@pytest.mark.parametrize(
+    "quoted", ["for url: https://host/v1?alt=json&key={}", "header b'Bearer {}'", "x-key: {}-env"]
+)
+def test_a_key_in_the_error_of_a_users_own_client_is_not_stored(quoted, tmp_path, monkeypatch):
+    secret = "AIzaSy0123456789"
+    monkeypatch.setenv("MY_API_KEY", f"{secret}-env")
+
+    def model(messages):
+        raise ConnectionError(f"401 {quoted.format(secret)}")
+
+    episode = hk.Episode("Which?", {"ana": hk.ChatSeat(model)}, store=tmp_path / "s.db")
+    assert "401" in episode.run().reason
+    assert not any(secret.encode() in file.read_bytes() for file in tmp_path.iterdir())

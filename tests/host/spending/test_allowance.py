@@ -210,3 +210,41 @@ def test_a_seat_that_catches_every_error_still_stops_at_the_limit():
     episode = hk.Episode("Which?", dict.fromkeys("abc", seat), limits=hk.Limits(calls=1))
     assert episode.run().step == "limit"
     assert "elm" not in " ".join(episode.turns()["text"])
+
+
+def test_the_threads_that_a_router_starts_are_held_to_the_limit():
+    model = hk.ScriptedModel("bo")
+
+    def router(request):
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(model, "abc"))
+
+    seats = dict.fromkeys(["ana", "bo", "cy"], lambda turn: turn.tools.broadcast("Go on."))
+    completion = hk.Completion("Count.", seats, router=router, limits=hk.Limits(calls=2))
+    assert (completion.run().step, len(model.requests)) == ("limit", 2)
+
+
+def test_an_episode_that_a_seat_runs_in_the_same_store_is_paid_for_by_the_outer_one():
+    model, store = hk.ScriptedModel("!propose #oak"), hk.Store()
+
+    def seat(turn):
+        return hk.Episode("Which wood?", dict.fromkeys("ab", model), store=store).run().topic
+
+    outer = hk.Episode("Ask.", {"ana": seat}, store=store, limits=hk.Limits(calls=9), timeout=20)
+    outer.step()
+    assert outer.turns()["text"][0] == "oak"
+    paid = store.frame("SELECT * FROM calls WHERE NOT cached")
+    assert outer.meter.spent.calls == len(paid) == len(model.requests)
+
+
+def test_work_that_a_seat_leaves_running_is_still_counted():
+    model, ended = hk.ScriptedModel("Hmm."), threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+
+        def seat(turn):
+            pool.submit(lambda: ended.wait(20) and model("Sum it up."))
+
+        episode = hk.Episode("Which?", {"ana": seat})
+        episode.step()
+        ended.set()
+    assert episode.meter.spent.calls == len(model.requests) == 1
