@@ -40,8 +40,8 @@ def report_html(run: Run, document: Any, folder: Path) -> str:
     )
 
 
-class _Renderer(IPythonRenderer):
-    def _src_to_base64(self, src: str) -> str | None:
+class _Renderer(IPythonRenderer):  # type: ignore[misc]
+    def _src_to_base64(self, src: str) -> Any:
         """nbconvert would miss a file with a space in its name, and raise on an empty link."""
         with suppress(OSError):
             return super()._src_to_base64(unquote(src))
