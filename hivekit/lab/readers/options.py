@@ -20,6 +20,7 @@ _LETTER = re.compile(r"[(\[*]{0,3}([A-Za-z])[)\].:*]{0,4}")
 _LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[).:]\s(.+)", re.DOTALL)
 _LETTER_MARK = re.compile(r"(?<!\S)\(?([A-Z])[).:]\s")
 _OPTION_HEADING = re.compile(r"(?:option|choice)?([a-z])")
+_NUMBERED_OPTION_HEADING = re.compile(r"(?:option|choice)(\d\d?)")
 
 
 def option_label(place: int) -> str:
@@ -125,7 +126,7 @@ def _value_or_words(text: str) -> str | None:
 
 
 def gather_options(frame: pd.DataFrame, *, bare_letters: bool) -> pd.DataFrame:
-    """Make one options column of ``option_a``, ``option_b``, ... or of the bare ``A``, ``B``."""
+    """Make one options column of those headed ``option_a``, ``option1`` or a bare ``A``."""
     by_letter = {
         found[1].upper(): heading
         for heading in frame.columns
@@ -135,6 +136,9 @@ def gather_options(frame: pd.DataFrame, *, bare_letters: bool) -> pd.DataFrame:
     headings: list[str] = []
     while heading := by_letter.get(option_label(len(headings))):
         headings.append(heading)
+    if not headings:
+        numbered = ((_NUMBERED_OPTION_HEADING.fullmatch(plain_name(h)), h) for h in frame.columns)
+        headings = [h for _, h in sorted((int(found[1]), h) for found, h in numbered if found)]
     if len(headings) < 2 or "options" in frame:
         return frame
     listed = [_option_list(row) for row in frame[headings].to_numpy().tolist()]

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from hivekit.core.errors import InputError
 from hivekit.core.sizes import MAX_MESSAGE_CHARS, MAX_OPTIONS
 from hivekit.core.values import Value, explained
+from hivekit.lab.readers.headers import plain_name
 from hivekit.lab.readers.normalisers import final_answer, unbracketed
 from hivekit.lab.readers.options import (
     gather_options,
@@ -33,6 +34,7 @@ _COLUMNS = {
     "shared_facts": ["shared_information", "shared_fact"],
     "hidden_facts": ["hidden_information", "hidden_fact", "private_facts"],
 }
+_PASSAGES = {"context", "passage", "paragraph", "article", "story", "premise"}
 _SECOND_OPTION = re.compile(r"\b[Bb][).:\]]")
 
 Cells = Mapping[str, str]
@@ -114,8 +116,9 @@ def read_tasks(
     right option's text, letter or number; with none, the answer is free. A task with no gold can be
     decided but not scored. ``question_id``, ``subject``, ``shared_facts`` and ``hidden_facts`` are
     optional, and HiddenBench's names for them will do. Every other column, such as a
-    ``rationale``, is dropped here and so reaches no model. ``skip_unusable`` leaves out the tasks
-    that would be refused, and counts them in ``notes``.
+    ``rationale``, is dropped here and so reaches no model, which is why a ``passage`` or
+    ``context`` is refused. ``skip_unusable`` leaves out the tasks that would be refused, and counts
+    them in ``notes``.
     """
     are_texts = False
     if isinstance(source, Sequence) and not isinstance(source, str):
@@ -131,6 +134,7 @@ def read_tasks(
         source = pd.DataFrame(records, dtype=object)
     table = read_table(source, _COLUMNS, columns=columns, encoding=encoding, sheet=sheet)
     table.require("question")
+    _refuse_unseen_passages(table)
     table = table.changed(gather_options(table.frame, bare_letters=True))
     table = table.without_totals("question_id").with_one_spelling("subject")
     table = table.without_missing_marks("options", "shared_facts", "hidden_facts")
@@ -199,6 +203,16 @@ def _gold(cells: Cells, options: Sequence[str]) -> str:
     if gold in options:
         return gold
     return "" if gold in MISSING_MARKS else gold if options else final_answer(gold)
+
+
+def _refuse_unseen_passages(table: Table) -> None:
+    """A question about a text that reaches no model would be paid for, and answered by guessing."""
+    for heading in table.frame.columns:
+        if plain_name(heading) in _PASSAGES and table.frame[heading].ne("").any():
+            raise InputError(
+                f"{table.name} has the column {heading!r}, which no model would see. Put its text "
+                "into the question or, to ask without it, drop the column."
+            )
 
 
 def _refuse_letters_without_options(table: Table, golds: Mapping[Any, str]) -> None:

@@ -89,7 +89,7 @@ def test_golds_that_could_be_texts_or_places_are_refused():
 def test_options_and_gold_may_be_left_out_task_by_task(tmp_path):
     tasks = hk.read_tasks(
         [
-            {"question": "Six sevens?", "gold": "6 * 7 = 42\n#### 42", "context": "Sums"},
+            {"question": "Six sevens?", "gold": "6 * 7 = 42\n#### 42", "source": "Sums"},
             {"question": "Half of one?", "gold": r"It is $\boxed{0.5}$."},
             {"question": "Which tree?", "options": TREES},
             {"question": "Why?", "gold": "NA"},
@@ -97,7 +97,7 @@ def test_options_and_gold_may_be_left_out_task_by_task(tmp_path):
     )
     read = [(task.options, task.gold) for task in tasks]
     assert read == [((), "42"), ((), "0.5"), (tuple(TREES), None), ((), None)]
-    assert tasks.notes == ("Columns not used: context.",)
+    assert tasks.notes == ("Columns not used: source.",)
     tasks.to_frame().to_csv(tmp_path / "tasks.csv")
     assert hk.read_tasks(tmp_path / "tasks.csv") == hk.read_tasks(list(tasks)) == tasks
     assert hk.read_tasks([{"question": "Why?"}])[0].gold is None
@@ -110,3 +110,21 @@ def test_unusable_tasks_are_skipped_and_counted_on_request():
     tasks = hk.read_tasks(records, skip_unusable=True)
     assert [task.question_id for task in tasks] == ["0", "2"]
     assert tasks.notes[0].startswith("Skipped 2 unusable questions. First: the DataFrame, row 2")
+
+
+def test_options_may_be_numbered_columns():
+    rows = [
+        {"question": f"Tree {n}?", "Option 2": "elm", "option1": "oak", "answer": n} for n in "12"
+    ]
+    tasks = hk.read_tasks(rows)
+    assert [(task.options, task.gold) for task in tasks] == [
+        (("oak", "elm"), "oak"),
+        (("oak", "elm"), "elm"),
+    ]
+
+
+def test_a_passage_that_no_model_would_see_is_refused():
+    task = {"question": "Is it red?", "Passage": "The barn is red.", "gold": "yes"}
+    with pytest.raises(InputError, match="'Passage', which no model would see"):
+        hk.read_tasks([task])
+    assert len(hk.read_tasks([task | {"Passage": ""}])) == 1
