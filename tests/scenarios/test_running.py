@@ -219,7 +219,7 @@ def test_bare_papermill_saves_no_widget_of_a_view_or_a_progress_bar(tmp_path, mo
     executed = tmp_path / "executed.ipynb"
     papermill.execute_notebook(notebook, executed, kernel_name="python3", language="python")
     saved = executed.read_text(encoding="utf-8")
-    assert "rooms/s" in saved
+    assert "rooms/s" not in saved
     assert "hk-card" in saved
     assert "widget-view" not in saved
 

@@ -231,7 +231,7 @@ def test_the_order_of_a_recordings_labels_does_not_tell_the_golds():
 def test_an_arm_that_a_limit_kept_from_every_room_still_has_its_row():
     tasks = [{"question": f"{number} sevens?", "gold": "42"} for number in range(3)]
     rooms = hk.live_rooms(tasks, {"ana": saying("42")}, limits=hk.Limits(calls=4))
-    with pytest.warns(UserWarning, match="at least 2 of 3 rooms"):
+    with pytest.warns(UserWarning, match="finished 2 of 3 rooms"):
         stopped = hk.compare(rooms, {"debate": Debate(rounds=2)})
     with pytest.raises(ValueError, match="unfinished"):
         hk.arms.SelfConsistency.matching(stopped, "debate")

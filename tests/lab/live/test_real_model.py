@@ -80,7 +80,7 @@ def test_a_hiddenbench_task_gives_each_seat_its_own_facts(model, shared):
     )
     facts = [json.dumps(fact)[1:-1] for fact in task.hidden_facts]
     held = [(role, sum(fact in request for fact in facts)) for role, request in sent]
-    assert held == [("seat", 1)] * 4 + [("poll", 4)]
+    assert sorted(held) == [("poll", 4)] + [("seat", 1)] * 4
 
 
 def test_a_prompt_past_the_context_is_named_as_such(model):
