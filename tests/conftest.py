@@ -25,7 +25,12 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    # The course takes a quarter of the suite's time, so one notebook stands for it in a plain run.
+    for item in items:
+        if item.path.name == "suite.toml" and item.name != "tune_quorum":
+            item.add_marker("slow")
     if not config.getoption("--all"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
