@@ -51,6 +51,7 @@ _UNIT = (
 )
 _QUANTITY = re.compile(rf"(?P<number>{NUMBER}){_UNIT}(?:(?<=[a-z])(?:\^\{{?[23]\}}?|[²³]))?")
 _LETTER = re.compile(r"[(\[]?([A-Za-z])[)\]]?|\(?([A-Z])\)\s.*")
+_LETTERS = re.compile(r"[A-Za-z](?: ?, ?[A-Za-z])++")
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁻]+")
 _FORMULA = re.compile(r"\\[a-z]|[\^=]|[\w)] ?[+*] ?[\w(]")
 _ONES = "one two three four five six seven eight nine"
@@ -134,6 +135,8 @@ def canonical(answer: object) -> str | None:
     text = _bare(undress(written))
     if letter := _LETTER.fullmatch(text):
         return (letter[1] or letter[2]).upper()
+    if _LETTERS.fullmatch(text):
+        return text.replace(" ", "").lower()
     if (number := quantity(text)) is not None:
         return number
     if is_formula(text):

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -65,6 +66,12 @@ def verdict(sample: dict[str, Any]) -> float | None:
     """The first scorer's value, if it is a number from 0 to 1 or a word for one."""
     value = _value(sample)
     return value if 0 <= value <= 1 else None
+
+
+def holds_ratings(samples: Iterable[Any]) -> bool:
+    """Whether scores leave 0 to 1. Then a 1 is no verdict either: it may be the worst of 5."""
+    values = (_value(sample) for sample in samples if isinstance(sample, dict))
+    return any(value < 0 or value > 1 for value in values)
 
 
 def _value(sample: dict[str, Any]) -> float:

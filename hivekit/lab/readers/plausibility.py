@@ -11,6 +11,8 @@ from hivekit.lab.verdicts.caveats import listed
 
 _TOO_MANY_MISSES = 15
 _TOO_MANY_HITS = 50
+_BY_CHANCE = 0.2
+"""This share of a column of counts or years may equal the answer to some other question."""
 
 
 def refuse_strangers(rows: AnswerRows) -> None:
@@ -35,12 +37,14 @@ def refuse_stray_columns(rows: AnswerRows, graded: Graded) -> None:
     for member in np.flatnonzero(suspects & (given > 0)):
         own = rows.member == member
         elsewhere = np.concatenate([graded.truth, graded.answers[~own]])
-        if not np.isin(graded.answers[own], elsewhere[elsewhere >= 0]).any():
-            row = int(np.argmax(own & (graded.answers != BLANK)))
+        filled = own & (graded.answers != BLANK)
+        if np.isin(graded.answers[filled], elsewhere[elsewhere >= 0]).mean() <= _BY_CHANCE:
+            row = int(np.argmax(filled))
             raise rows.error(
                 row,
-                f"the column {rows.members[member]!r} holds {rows.shown('answer', row)}, and never "
-                "a gold or another model's answer. List the columns that are models in models=.",
+                f"the column {rows.members[member]!r} holds {rows.shown('answer', row)}, is never "
+                "right, and is unlike the golds and the other models' answers. List the columns "
+                "that are models in models=.",
             )
 
 

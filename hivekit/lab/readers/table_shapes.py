@@ -35,7 +35,7 @@ _NEVER_MODELS = re.compile(
     r"fold|split|source|index|unnamed\d+|notes?|comments?|remarks?|difficulty|level|dataset|"
     r"benchmark|task|prompt|context|passage|solution|date|timestamp|url|majority(vote)?|"
     r"total|sum|mean|average|oracle|gold|key|(expected|reference)(answer)?|.*unused|"
-    r"(n|num)?(options|choices)|"
+    r"(n|num)?(options|choices)|year|month|seed|version|lang(uage)?|(question|prompt)?length|"
     + "|".join(
         [DETAILS, *map(plain_name, GOLD_NAMES)]
         + [plain_name(name) for names in SHARED_COLUMNS.values() for name in names]

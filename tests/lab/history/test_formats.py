@@ -193,6 +193,16 @@ def test_inspects_own_verdicts_stand_unless_regraded():
     assert regraded["correct"].tolist() == [False, True, False]
 
 
+def test_the_lowest_rating_of_five_is_not_taken_for_right():
+    def sample(reply, rating):
+        messages = [{"role": "assistant", "content": reply}]
+        return {"target": "Lima", "messages": messages, "scores": {"judge": {"value": rating}}}
+
+    history = hk.read_history(inspect_log(sample("Oslo", 1), sample("Lima", 5)))
+    assert history.episodes()["correct"].tolist() == [False, True]
+    assert "outside 0 to 1" in " ".join(history.notes)
+
+
 def test_inspects_messages_and_cached_tokens_go_to_their_own_models():
     messages = [
         {"role": "assistant", "content": "Answer: D", "source": "input"},

@@ -84,7 +84,7 @@ def test_a_question_that_a_model_was_never_asked_does_not_count_against_it():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda t: t.assign(year=2020), "the column 'year' holds '2020'.*models="),
+        (lambda t: t.assign(printed=2020), "the column 'printed' holds '2020'.*models="),
         (lambda t: t.assign(Ana=t["bo"]), "'Ana' answers .* If 'ana' is another model"),
         (lambda t: t.assign(gold="Paris", ana="A", bo="B"), "answers are letters.*options column"),
         (
@@ -273,3 +273,20 @@ def test_a_gold_may_list_the_accepted_answers_unless_answers_are_lists():
 def test_options_may_be_an_object(options):
     (task,) = hk.read_tasks([{"question": "Which?", "choices": options, "answerKey": "B"}])
     assert (task.options, task.gold) == (("oak", "elm"), "elm")
+
+
+def test_a_column_of_numbers_is_no_model_though_one_is_some_gold():
+    golds = [2001, *range(1, 40)]
+    wide = pd.DataFrame({"id": range(40), "gold": golds, "ana": golds})
+    years = list(range(1980, 2020))
+    assert hk.read_answers(wide.assign(Year=years)).members == ("ana",)
+    with pytest.raises(InputError, match=r"the column 'printed'.*models="):
+        hk.read_answers(wide.assign(printed=years))
+    always_wrong = wide.assign(bo=[gold + 1 for gold in golds])
+    assert hk.read_answers(always_wrong).members == ("ana", "bo")
+
+
+def test_a_list_of_letters_keeps_its_order_but_not_its_spacing():
+    answers = {"tight": "A,C", "loose": "a , c", "reversed": "C, A"}
+    rooms = hk.read_answers(pd.DataFrame({"id": [1], "gold": "A, C", **answers}))
+    assert rooms.member_accuracy().to_dict() == {"tight": 1, "loose": 1, "reversed": 0}

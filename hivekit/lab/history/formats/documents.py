@@ -10,7 +10,12 @@ from hivekit.lab.history.formats.conversation import (
     ImportedRun,
     LogFormat,
 )
-from hivekit.lab.readers.inspect_logs import current_layout, is_inspect_log, unfinished_note
+from hivekit.lab.readers.inspect_logs import (
+    current_layout,
+    holds_ratings,
+    is_inspect_log,
+    unfinished_note,
+)
 
 # The more particular layouts come first: nearly any of them also passes for OpenAI's.
 FORMATS: dict[str, LogFormat] = {
@@ -54,6 +59,8 @@ def read_document(
     recognised = "inspect" if is_inspect_log(value) else next(fitting, None)
     if recognised == "inspect":
         notes += unfinished_note(value, name)
+        if any(getattr(run, "is_rated", False) for run in runs.values()):
+            notes.append(f"{name} has scores outside 0 to 1, so it is graded by its targets.")
     if (kind := format or recognised) is None:
         raise UnknownLayout.of(name)
     conversations, problems = {}, []
@@ -81,7 +88,8 @@ def read_document(
 def _split(value: Any) -> dict[str, Any]:
     if is_inspect_log(value):
         samples = current_layout(value).get("samples") or ()
-        return _numbered([inspect_ai.InspectSample(value["eval"], each) for each in samples])
+        header, rated = value["eval"], holds_ratings(samples)
+        return _numbered([inspect_ai.InspectSample(header, each, rated) for each in samples])
     if traces := spans.traces_in(value):
         return _numbered(traces)
     if isinstance(value, dict) and any(map(debates.is_debate, value.values())):

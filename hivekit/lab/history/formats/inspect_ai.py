@@ -25,10 +25,12 @@ class InspectSample(NamedTuple):
 
     header: Row
     fields: Any
+    is_rated: bool
+    """Whether the log's scores are on another scale than 0 to 1."""
 
 
 def _read(run: InspectSample) -> ImportedRun:
-    header, sample = run
+    header, sample, is_rated = run
     model = text_of(header.get("model")) or "assistant"
     labels = plain_fields(sample.get("metadata") or {}, skip=()) | {
         "question": f"{header.get('task')}/{sample['id']}",
@@ -41,7 +43,7 @@ def _read(run: InspectSample) -> ImportedRun:
         "decision": maybe_text(first_score(sample).get("answer")),
         "truth": maybe_text(target[0] if isinstance(target, list) and target else target),
         "options": dict(zip(ascii_uppercase, sample.get("choices") or (), strict=False)),
-        "score": verdict(sample),
+        "score": None if is_rated else verdict(sample),
         "labels": labels,
     }
     error = sample.get("error")
