@@ -10,6 +10,8 @@ from typing import Any
 
 import nbformat
 import papermill
+import zmq
+from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
@@ -30,6 +32,17 @@ class Execution:
     error: str | None
 
 
+class _ShellChannel(AsyncZMQSocketChannel):
+    """nbclient answers an Output widget on the socket where it awaits the cell's reply.
+
+    That send can use up the socket's one signal that the reply has come, and the run would hang.
+    """
+
+    def send(self, msg: dict[str, Any]) -> None:
+        super().send(msg)
+        self.socket.get(zmq.EVENTS)  # This wakes whoever waits for a message that is there.
+
+
 class _Kernel:
     """One run's kernel: the current Python, which needs no registered kernelspec."""
 
@@ -47,6 +60,9 @@ class _Kernel:
             @property
             def kernel_spec(self) -> KernelSpec:
                 return spec
+
+            def client(self, **options: Any) -> Any:
+                return super().client(**options, shell_channel_class=_ShellChannel)
 
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 made.append(self)

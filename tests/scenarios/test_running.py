@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from xml.etree import ElementTree
@@ -13,10 +14,12 @@ import nbformat
 import pandas as pd
 import psutil
 import pytest
+from jupyter_client.session import Session
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 import hivekit as hk
 from hivekit.scenarios.inputs import input_hashes
+from hivekit.scenarios.kernel import kill_kernels
 from hivekit.scenarios.notebooks import Notebook
 from tests.support.browser import HOSTILE, chromium
 from tests.support.notebooks import hivekit, write_notebook
@@ -336,3 +339,24 @@ def test_the_plugin_leaves_a_project_without_a_suite_alone(tmp_path, monkeypatch
         "    assert not {'pandas', 'pydantic', 'numpy', 'papermill'} & {*sys.modules}\n"
     )
     assert "1 passed" in run_pytest(tmp_path, "-p", "hivekit")
+
+
+@pytest.mark.slow
+def test_a_cell_that_ends_while_its_widget_is_answered_is_not_waited_for(tmp_path, monkeypatch):
+    send = Session.send
+
+    def send_once_the_cell_has_ended(session, stream, message, *rest, **options):
+        if isinstance(message, dict) and message["msg_type"] == "comm_msg":
+            time.sleep(0.5)
+        return send(session, stream, message, *rest, **options)
+
+    monkeypatch.setattr(Session, "send", send_once_the_cell_has_ended)
+    boxed = "with ipywidgets.Output(): print(1, flush=True); time.sleep(0.2)"
+    notebook = write_notebook(tmp_path / "boxed.ipynb", "import ipywidgets, time", boxed)
+    # A time-out would hide the hang: the reply is noticed when it runs out.
+    rescue = threading.Timer(60, kill_kernels)
+    rescue.start()
+    try:
+        assert hk.run_scenario(notebook, out=tmp_path / "out", report=False).error is None
+    finally:
+        rescue.cancel()
