@@ -70,8 +70,11 @@ def verdict(sample: dict[str, Any]) -> float | None:
 
 def holds_ratings(samples: Iterable[Any]) -> bool:
     """Whether scores leave 0 to 1. Then a 1 is no verdict either: it may be the worst of 5."""
-    values = (_value(sample) for sample in samples if isinstance(sample, dict))
-    return any(value < 0 or value > 1 for value in values)
+    for sample in samples:
+        with suppress(AttributeError):  # A malformed sample is reported when it is read.
+            if (value := _value(sample)) < 0 or value > 1:
+                return True
+    return False
 
 
 def _value(sample: dict[str, Any]) -> float:

@@ -203,6 +203,14 @@ def test_the_lowest_rating_of_five_is_not_taken_for_right():
     assert "outside 0 to 1" in " ".join(history.notes)
 
 
+@pytest.mark.parametrize("scores", [["C"], {"judge": "C"}])
+def test_a_sample_with_malformed_scores_does_not_cost_the_rest_of_its_log(scores):
+    sound = {"target": "Lima", "messages": [{"role": "assistant", "content": "Lima"}]}
+    history = hk.read_history(inspect_log(sound | {"scores": scores}, sound))
+    assert len(history.episodes()) == 1
+    assert "run 1, cannot be read as inspect" in " ".join(history.notes)
+
+
 def test_inspects_messages_and_cached_tokens_go_to_their_own_models():
     messages = [
         {"role": "assistant", "content": "Answer: D", "source": "input"},
